@@ -1,0 +1,46 @@
+// Package abi defines the messages that pass between Sluice and its plugins.
+// The host and the Go SDK both use these types, so the two cannot disagree.
+// docs/abi.md describes the same messages for other languages.
+//
+// Within one [Version], fields and methods are only ever added. Readers must
+// ignore fields that they do not know.
+package abi
+
+import "encoding/json"
+
+// Version is the ABI that this package describes.
+const Version = 1
+
+// Kind says which job a plugin does, and so which methods it answers.
+type Kind string
+
+// KindGate plugins judge a change. They answer [MethodEvaluate].
+const KindGate Kind = "gate"
+
+// Manifest is the output of a module's describe export.
+type Manifest struct {
+	ABI     int      `json:"abi"`
+	Plugins []Plugin `json:"plugins"`
+}
+
+// Plugin describes one of the plugins in a module.
+type Plugin struct {
+	Name        string `json:"name"`
+	Kind        Kind   `json:"kind"`
+	Version     string `json:"version"`
+	Description string `json:"description,omitempty"`
+	// Capabilities are requests. Only an operator's grant makes them usable.
+	Capabilities []Capability `json:"capabilities"`
+	// ConfigSchema is a JSON Schema for the policy's "with" value. Without
+	// one, any value is accepted.
+	ConfigSchema json.RawMessage `json:"config_schema,omitempty"`
+}
+
+// Call is the input of a module's call export. The output is the method's
+// result.
+type Call struct {
+	Plugin string          `json:"plugin"`
+	Method string          `json:"method"`
+	Config json.RawMessage `json:"config"`
+	Input  json.RawMessage `json:"input"`
+}

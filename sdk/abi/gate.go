@@ -1,0 +1,162 @@
+package abi
+
+// MethodEvaluate asks a gate to judge a [GateInput] and answer a [GateResult].
+const MethodEvaluate = "evaluate"
+
+// GateInput is everything a gate knows without calling the host. It is kept in
+// the decision record, so it names content by git object id and holds none.
+type GateInput struct {
+	Task    Task     `json:"task"`
+	Change  Change   `json:"change"`
+	Reviews []Review `json:"reviews"`
+	Checks  []Check  `json:"checks"`
+}
+
+// Task is the work that a change claims to do.
+type Task struct {
+	ID           string   `json:"task_id"`
+	Board        string   `json:"board_id"`
+	Title        string   `json:"title"`
+	Status       string   `json:"status"`
+	Objective    string   `json:"objective,omitempty"`
+	Acceptance   string   `json:"acceptance,omitempty"`
+	Labels       []string `json:"labels"`
+	Dependencies []string `json:"dependencies"`
+	// AllowedFiles and Leases are patterns for [Match].
+	AllowedFiles []string `json:"allowed_files"`
+	Leases       []string `json:"leases"`
+	// Authors are all who ever owned the task.
+	Authors []string `json:"authors"`
+	Attempt int      `json:"attempt"`
+}
+
+// Change is the difference between two commits.
+type Change struct {
+	Base  string `json:"base"`
+	Head  string `json:"head"`
+	Files []File `json:"files"`
+	// Commits are the author's own, oldest first. Uncommitted work has none.
+	Commits []Commit `json:"commits"`
+}
+
+// Commit is one commit of a change. A merge has more than one parent.
+type Commit struct {
+	ID      string `json:"id"`
+	Author  string `json:"author"`
+	Message string `json:"message"`
+	Merge   bool   `json:"merge,omitempty"`
+}
+
+// FileStatus says what a change did to a file.
+type FileStatus string
+
+// The statuses of a [File].
+const (
+	Added    FileStatus = "added"
+	Modified FileStatus = "modified"
+	Deleted  FileStatus = "deleted"
+	Renamed  FileStatus = "renamed"
+)
+
+// The git modes of a [File].
+const (
+	ModeFile       = "100644"
+	ModeExecutable = "100755"
+	ModeSymlink    = "120000"
+	ModeSubmodule  = "160000"
+)
+
+// File is one changed file. The mode and object id of an absent side are
+// empty; a submodule's ids are the commits that it points to.
+type File struct {
+	// Path is the name after the change, or the last name of a deleted file.
+	Path string `json:"path"`
+	// OldPath is set only for a rename.
+	OldPath string     `json:"old_path,omitempty"`
+	Status  FileStatus `json:"status"`
+	Mode    string     `json:"mode,omitempty"`
+	OldMode string     `json:"old_mode,omitempty"`
+	ID      string     `json:"id,omitempty"`
+	OldID   string     `json:"old_id,omitempty"`
+	// Additions and Deletions count lines. Both are zero for a binary file.
+	Additions int `json:"additions"`
+	Deletions int `json:"deletions"`
+	// Binary is judged by content alone, never by git attributes. A binary
+	// file has no patch.
+	Binary bool `json:"binary,omitempty"`
+	// Shared marks a file that the policy keeps outside leases and scope.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// Paths returns the file's name and, for a rename, its old name.
+func (f File) Paths() []string {
+	if f.OldPath == "" {
+		return []string{f.Path}
+	}
+	return []string{f.Path, f.OldPath}
+}
+
+// ReviewVerdict is a reviewer's answer.
+type ReviewVerdict string
+
+// The verdicts of a [Review].
+const (
+	ReviewPass ReviewVerdict = "PASS"
+	ReviewFail ReviewVerdict = "FAIL"
+)
+
+// Review is a verdict on exactly this change. A gate sees each reviewer's
+// latest review, and none by an author.
+type Review struct {
+	Reviewer string        `json:"reviewer"`
+	Verdict  ReviewVerdict `json:"verdict"`
+	Evidence string        `json:"evidence,omitempty"`
+	// Human is false when the review came from an agent or a bot.
+	Human bool `json:"human"`
+}
+
+// CheckStatus is how a check ended.
+type CheckStatus string
+
+// The statuses of a [Check].
+const (
+	CheckPassed   CheckStatus = "passed"
+	CheckFailed   CheckStatus = "failed"
+	CheckTimedOut CheckStatus = "timed_out"
+	CheckPending  CheckStatus = "pending" // it has not finished
+	CheckSkipped  CheckStatus = "skipped" // its condition does not hold
+)
+
+// Check is the receipt of a command that ran on exactly this change.
+type Check struct {
+	Name     string      `json:"name"`
+	Status   CheckStatus `json:"status"`
+	ExitCode int         `json:"exit_code"`
+	// Reason is the host's own account of a status other than passed, such as
+	// "exit status 1". It never holds the command's output.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Verdict is a gate's answer.
+type Verdict string
+
+// The verdicts of a [GateResult].
+const (
+	Pass    Verdict = "pass"
+	Fail    Verdict = "fail"
+	Pending Verdict = "pending" // nothing is wrong, but something is awaited
+)
+
+// GateResult is the result of [MethodEvaluate].
+type GateResult struct {
+	Verdict  Verdict   `json:"verdict"`
+	Findings []Finding `json:"findings"`
+}
+
+// Finding explains a verdict. Line counts from 1 in the file after the change;
+// zero means the whole file, and an empty Path the whole change.
+type Finding struct {
+	Message string `json:"message"`
+	Path    string `json:"path"`
+	Line    int    `json:"line"`
+}
