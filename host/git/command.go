@@ -1,0 +1,83 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/fault"
+)
+
+// locationVariables tie git to one repository or index. Git exports them to
+// hooks, where they would misdirect our commands in other worktrees.
+var locationVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX",
+	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE",
+}
+
+// Environ returns this process's environment without the variables that tie
+// git to one repository. Any child that may run git elsewhere needs it.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(locationVariables, name)
+	})
+}
+
+// exitError is a git command that ran and failed.
+type exitError struct {
+	command string
+	status  int
+	stderr  string
+}
+
+func (e *exitError) Error() string {
+	return fmt.Sprintf("%s: exit status %d: %s", e.command, e.status, e.stderr)
+}
+
+// command prepares git to run in the worktree. Paths are never patterns, and
+// git neither prompts, takes optional locks nor follows replacement refs.
+func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = r.Root
+	cmd.Env = append(Environ(),
+		"LC_ALL=C", "GIT_LITERAL_PATHSPECS=1", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")
+	return cmd
+}
+
+// run runs a command to its end and returns what it printed, unless the caller
+// has set Stdout.
+func run(cmd *exec.Cmd) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	if cmd.Stdout == nil {
+		cmd.Stdout = &stdout
+	}
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = &exitError{strings.Join(cmd.Args, " "), exit.ExitCode(), strings.TrimSpace(stderr.String())}
+	} else if errors.Is(err, exec.ErrNotFound) {
+		err = fault.Failed.New("git is not installed: %w", err).WithHint("Install git 2.38 or later and put it on PATH.")
+	}
+	return stdout.Bytes(), err
+}
+
+// output runs git and returns what it printed, less the final newline.
+func (r *Repo) output(ctx context.Context, args ...string) (string, error) {
+	out, err := run(r.command(ctx, args...))
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+// optional is output for commands whose exit status 1 means "there is none".
+func (r *Repo) optional(ctx context.Context, args ...string) (string, error) {
+	out, err := r.output(ctx, args...)
+	if failure, ok := errors.AsType[*exitError](err); ok && failure.status == 1 {
+		return "", nil
+	}
+	return out, err
+}

@@ -1,0 +1,57 @@
+// Package git is the only code that runs git. It knows commits, trees and
+// worktrees, and nothing of tasks.
+//
+// It is not a public API; only sdk/... is.
+package git
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice/sluice/host/fault"
+)
+
+// Repo is one worktree of a repository. It is safe for concurrent use.
+type Repo struct {
+	// Root is the top of the worktree, with symlinks resolved.
+	Root string
+	// GitDir is this worktree's own git folder, and CommonDir the one that all
+	// worktrees share. Both are absolute.
+	GitDir, CommonDir string
+}
+
+// Open finds the worktree that holds dir. Outside one it fails with
+// [fault.NoRepository].
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	out, err := (&Repo{Root: dir}).output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+	if failure, ok := errors.AsType[*exitError](err); ok {
+		return nil, fault.NoRepository.New("%s is not in a git worktree: %s", dir, failure.stderr).
+			WithHint("Run this inside your repository, or make one with `git init`.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	paths := strings.Split(out, "\n")
+	if len(paths) != 3 {
+		return nil, fault.NoRepository.New("git did not name the worktree of %s", dir).
+			WithHint("Sluice needs git 2.38 or later, and a repository path with no line break in it.")
+	}
+	return &Repo{Root: filepath.Clean(paths[0]), GitDir: filepath.Clean(paths[1]), CommonDir: filepath.Clean(paths[2])}, nil
+}
+
+// Linked reports whether this worktree was made by `git worktree add`.
+func (r *Repo) Linked() bool { return r.GitDir != r.CommonDir }
+
+// Resolve returns the id of the commit that rev names, or "" if there is none,
+// as for HEAD before the first commit.
+func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	return r.optional(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+}
+
+// Branch returns the name of the branch checked out, or "" if HEAD is detached.
+func (r *Repo) Branch(ctx context.Context) (string, error) {
+	ref, err := r.optional(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return strings.TrimPrefix(ref, "refs/heads/"), err
+}
