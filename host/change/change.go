@@ -1,0 +1,102 @@
+// Package change decides what a task changed, freezes it as a commit, reads it
+// for gates and lands it on a branch. docs/changes.md gives the rules.
+//
+// It is not a public API; only sdk/... is.
+package change
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Start is the state of a worktree when a task was first claimed. Store all of
+// it, and Time to the nanosecond.
+type Start struct {
+	// Commit is HEAD, or "" before the first commit.
+	Commit string    `json:"commit"`
+	Time   time.Time `json:"time"`
+	// Missing are the tracked files that were already deleted. They have no
+	// timestamp to show that the task left them alone.
+	Missing []string `json:"missing,omitempty"`
+}
+
+// Request says whose change to freeze, and what else goes on in the repository.
+type Request struct {
+	Task string
+	// Message is the frozen commit's message. Keep it equal from one
+	// submission to the next, and equal content gets equal ids.
+	Message string
+	Start   Start
+	// Target is the branch that the work is meant for.
+	Target string
+	// Own are the task's files and leases, as patterns for [abi.Match].
+	Own []string
+	// Leases are the live leases of other tasks.
+	Leases []Lease
+	// Accepted are the latest accepted submissions of other tasks, with those
+	// that are done in the order of their completion.
+	Accepted []Submission
+	// PolicyFiles maps each of the applied policy's own files to the SHA-256
+	// of its content, in hex.
+	PolicyFiles map[string]string
+	// Shared are patterns for the files that no lease covers.
+	Shared []string
+}
+
+// Lease is another task's hold on some paths.
+type Lease struct {
+	Task, Pattern string
+	// SameWorktree is true if that task works in the worktree being frozen.
+	SameWorktree bool
+	// Reserved is true if that task is in review. Its paths are then closed to
+	// others, and it accounts only for the content that it submitted.
+	Reserved bool
+}
+
+// Submission is a task's frozen change.
+type Submission struct {
+	Task, Base, Head string
+	Done             bool
+	// SameWorktree is true if it came from the worktree being frozen.
+	SameWorktree bool
+	// Landed is the commit that [Land] returned for it, if any.
+	Landed string
+}
+
+// Frozen is a change that no later edit can alter.
+type Frozen struct {
+	// Base and Head are the commits before and after. Head's only parent is Base.
+	Base, Head string
+	// Tip is the worktree's HEAD, or "" before the first commit.
+	Tip string
+	// Commits are the author's own, oldest first.
+	Commits []abi.Commit
+	// LeftOut are the files that differ from the start but are not in the
+	// change, sorted by path.
+	LeftOut []LeftOut
+	// Empty is true if Base and Head hold the same files.
+	Empty bool
+}
+
+// LeftOut is a file that differs from the start, and why it is not the task's.
+type LeftOut struct {
+	Path   string `json:"path"`
+	Reason Reason `json:"reason"`
+	// Task is the other task that accounts for the file, if one does.
+	Task string `json:"task_id,omitempty"`
+}
+
+// Reason is why a file is left out of a change.
+type Reason string
+
+// The reasons. Scripts depend on their values.
+const (
+	FromTarget       Reason = "target"            // it came from the target branch
+	Leased           Reason = "leased"            // another task in this worktree leases it
+	Submitted        Reason = "submitted"         // another task in this worktree submitted this content
+	Done             Reason = "done"              // it is the work of a task that is done
+	Policy           Reason = "policy"            // it is one of the applied policy's files
+	Untouched        Reason = "untouched"         // it was already so at the start
+	NestedRepository Reason = "nested_repository" // it is a repository, but not a submodule
+)
