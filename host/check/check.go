@@ -1,0 +1,66 @@
+// Package check runs commands in a clean checkout of a commit and gives a
+// receipt for each. It knows nothing of the store or the policy.
+//
+// It is not a public API; only sdk/... is.
+package check
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+const (
+	// DefaultTimeout limits a check or a setup that sets no limit of its own.
+	DefaultTimeout = 10 * time.Minute
+	// MaxOutput is how many bytes of a command's output a receipt keeps.
+	MaxOutput = 64 << 10
+)
+
+// Job is the checks of one change.
+type Job struct {
+	// Task, Base and Head reach the commands as SLUICE_TASK, SLUICE_BASE and
+	// SLUICE_HEAD. Head is the id of the commit to check out.
+	Task, Base, Head string
+	Workspace        Workspace
+	// Commands run in order, each whatever became of the one before.
+	Commands []Command
+	// MaxParallel is how many jobs this user may run at once on this machine.
+	// Zero means the number of CPUs. SLUICE_MAX_CHECKS overrides it.
+	MaxParallel int
+
+	// OnWait is called once if the job has to queue, and OnStart and OnDone
+	// around each command. They may be nil, and run on the caller's goroutine.
+	OnWait  func()
+	OnStart func(Command)
+	OnDone  func(Receipt)
+}
+
+// Workspace says how to make a checkout ready for commands.
+type Workspace struct {
+	// Setup is a shell command, run after the files are copied.
+	Setup string
+	// Copy holds an [abi.Pattern] for each untracked file or folder to bring in.
+	Copy []string
+	// Timeout limits Setup. Zero means [DefaultTimeout].
+	Timeout time.Duration
+}
+
+// Command is one check.
+type Command struct {
+	Name string
+	// Run is a line for the platform's shell.
+	Run string
+	// Timeout limits Run. Zero means [DefaultTimeout].
+	Timeout time.Duration
+}
+
+// Receipt is how a [Command] ended. Its exit code is -1 if it gave none.
+type Receipt struct {
+	abi.Check
+	Command string `json:"command"`
+	// Output is the end of stdout and stderr together, as valid UTF-8. It may
+	// hold control characters.
+	Output   string        `json:"output"`
+	Duration time.Duration `json:"duration_ns"`
+}
