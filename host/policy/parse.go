@@ -1,0 +1,252 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/plugin"
+)
+
+// The limits of a policy.
+const (
+	maxEntries   = 256 // of gates, of checks and of agents
+	maxNameBytes = 64
+
+	maxCommandTime = 24 * time.Hour
+	maxPluginTime  = 5 * time.Minute
+
+	minPluginMemory Size = 16 << 20
+	maxPluginMemory Size = 2 << 30
+)
+
+// Parse reads a policy file, which errors call name. It loads no plugin, so it
+// leaves gates and their settings for [Resolve] to check. Its errors have the
+// code [fault.InvalidPolicy].
+func Parse(name string, src []byte) (*Policy, error) {
+	root, err := jsonc.Parse(name, src, fault.InvalidPolicy)
+	if err != nil {
+		return nil, err
+	}
+	p := &Policy{root: root}
+	if err := root.Decode(p); err != nil {
+		return nil, err
+	}
+	err = cmp.Or(p.checkCounts(), p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
+		p.checkGates(), p.checkLimits(), p.checkAgents(), p.checkFactory())
+	if err != nil {
+		return nil, err
+	}
+	p.fillGates()
+	return p, nil
+}
+
+func (p *Policy) checkCounts() error {
+	atMost := func(key string, count int) error {
+		if count > maxEntries {
+			return p.root.Get(key).Errorf("there are %d, and the limit is %d", count, maxEntries)
+		}
+		return nil
+	}
+	return cmp.Or(atMost("gates", len(p.Gates)), atMost("checks", len(p.Checks)), atMost("agents", len(p.Agents)))
+}
+
+func (p *Policy) checkTarget() error {
+	n := p.root.Get("target")
+	if n.Exists() && (p.Target == "" || p.Target[0] == '-' || strings.Contains(p.Target, "..") ||
+		strings.ContainsAny(p.Target, ` ~^:?*[\`) || strings.ContainsFunc(p.Target, unicode.IsControl)) {
+		return n.Want(`the name of a branch, such as "main"`)
+	}
+	return nil
+}
+
+func (p *Policy) checkWorkspace() error {
+	n := p.root.Get("workspace")
+	return cmp.Or(
+		checkCommand(n.Get("setup"), p.Workspace.Setup),
+		checkPatterns(n.Get("copy"), p.Workspace.Copy),
+		checkTime(n.Get("timeout"), p.Workspace.Timeout, maxCommandTime))
+}
+
+func (p *Policy) checkShared() error {
+	for i, n := range p.root.Get("shared").Elements() {
+		shared := p.Shared[i]
+		err := cmp.Or(required(n, "path"), checkPattern(n.Get("path"), shared.Path), checkCommand(n.Get("regenerate"), shared.Regenerate))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkChecks() error {
+	taken := names{}
+	for _, check := range p.Checks {
+		n := p.root.Get("checks").Get(check.Name)
+		if strings.EqualFold(check.Name, VerifyCheck) {
+			return n.Errorf("the name %q is reserved for a task's own command", VerifyCheck).WithHint("Give this check another name.")
+		}
+		err := cmp.Or(taken.add(n, check.Name), required(n, "run"), checkCommand(n.Get("run"), check.Run),
+			checkWhen(n.Get("when"), check.When), checkTime(n.Get("timeout"), check.Timeout, maxCommandTime))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkGates() error {
+	taken := names{}
+	for i, n := range p.root.Get("gates").Elements() {
+		gate := p.Gates[i]
+		err := cmp.Or(required(n, "use"), checkName(n.Get("use"), gate.Use), checkWhen(n.Get("when"), gate.When))
+		if name := n.Get("name"); err == nil && name.Exists() {
+			err = taken.add(name, gate.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fillGates gives each gate the defaults that its entry leaves out.
+func (p *Policy) fillGates() {
+	uses := map[string]int{}
+	for _, gate := range p.Gates {
+		uses[strings.ToLower(gate.Name)]++
+	}
+	for i := range p.Gates {
+		gate := &p.Gates[i]
+		gate.Mode = cmp.Or(gate.Mode, Enforce)
+		if gate.With == nil {
+			gate.With = json.RawMessage("{}")
+		}
+		if gate.Name == "" {
+			gate.Name = gate.Use
+			if uses[gate.Use]++; uses[gate.Use] > 1 {
+				gate.Name = fmt.Sprintf("%s#%d", gate.Use, uses[gate.Use])
+			}
+		}
+	}
+}
+
+func (p *Policy) checkLimits() error {
+	n := p.root.Get("limits")
+	if memory := p.Limits.Memory; memory != 0 && (memory < minPluginMemory || memory > maxPluginMemory) {
+		return n.Get("memory").Want(fmt.Sprintf("a size from %s to %s", minPluginMemory, maxPluginMemory))
+	}
+	return checkTime(n.Get("timeout"), p.Limits.Timeout, maxPluginTime)
+}
+
+func (p *Policy) checkAgents() error {
+	taken := names{}
+	for name, n := range p.root.Get("agents").Members() {
+		if err := cmp.Or(taken.add(n, name), required(n, "use"), checkName(n.Get("use"), p.Agents[name].Use)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkFactory() error {
+	n := p.root.Get("factory")
+	return cmp.Or(
+		p.checkPool(n.Get("pools").Get("plan"), p.Factory.Pools.Plan),
+		p.checkPool(n.Get("pools").Get("implement"), p.Factory.Pools.Implement),
+		p.checkPool(n.Get("pools").Get("review"), p.Factory.Pools.Review),
+		checkPositive(n.Get("max_parallel"), p.Factory.MaxParallel),
+		checkPositive(n.Get("max_attempts"), p.Factory.MaxAttempts),
+		checkPositive(n.Get("max_review_rounds"), p.Factory.MaxReviewRounds),
+		checkPositive(n.Get("budget_usd"), p.Factory.BudgetUSD))
+}
+
+func (p *Policy) checkPool(list jsonc.Node, pool []string) error {
+	for i, n := range list.Elements() {
+		if _, known := p.Agents[pool[i]]; !known {
+			return n.Unknown("agent", pool[i], slices.Collect(maps.Keys(p.Agents)))
+		}
+	}
+	return nil
+}
+
+func required(object jsonc.Node, key string) error {
+	if !object.Get(key).Exists() {
+		return object.Errorf("the key %q is missing", key)
+	}
+	return nil
+}
+
+// names holds the names in use, by their lower-case form.
+type names map[string]string
+
+func (taken names) add(n jsonc.Node, name string) error {
+	if other, used := taken[strings.ToLower(name)]; used {
+		return n.Errorf("the name %q is already in use", other).WithHint("Names must differ in more than letter case.")
+	}
+	taken[strings.ToLower(name)] = name
+	return checkName(n, name)
+}
+
+func checkName(n jsonc.Node, name string) error {
+	foreign := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.:/ ", r)
+	}
+	if name == "" || len(name) > maxNameBytes || name != strings.TrimSpace(name) || strings.ContainsFunc(name, foreign) {
+		return n.Errorf("%.80q is not a valid name", name).
+			WithHint("A name has 1 to %d bytes: letters, digits, inner spaces and the marks - _ . : /", maxNameBytes)
+	}
+	return nil
+}
+
+func checkCommand(n jsonc.Node, command string) error {
+	if n.Exists() && (strings.TrimSpace(command) == "" || strings.ContainsRune(command, 0)) {
+		return n.Want("a shell command")
+	}
+	return nil
+}
+
+func checkTime(n jsonc.Node, d Duration, limit time.Duration) error {
+	if d.Duration > limit {
+		return n.Want("at most " + limit.String())
+	}
+	return nil
+}
+
+func checkPositive[T int | float64](n jsonc.Node, value T) error {
+	if n.Exists() && value <= 0 {
+		return n.Want("a number above zero")
+	}
+	return nil
+}
+
+func checkWhen(n jsonc.Node, when When) error {
+	paths := n.Get("paths")
+	if paths.Exists() && len(when.Paths) == 0 {
+		return paths.Errorf("an empty list could mean every change or none").WithHint(`List some paths, or delete "when" to cover every change.`)
+	}
+	return checkPatterns(paths, when.Paths)
+}
+
+func checkPatterns(list jsonc.Node, patterns []string) error {
+	for i, n := range list.Elements() {
+		if err := checkPattern(n, patterns[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkPattern(n jsonc.Node, pattern string) error {
+	if err := plugin.CheckPattern(pattern); err != nil {
+		return n.Errorf("%w", err).WithHint(`Patterns start at the repository's root, as in "src/**/*.go".`)
+	}
+	return nil
+}
