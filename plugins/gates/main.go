@@ -1,0 +1,24 @@
+// Gates is the module that holds Sluice's built-in gates, which docs/gates.md
+// describes. It is not a public API; only sdk/... is.
+package main
+
+import "github.com/sluice/sluice/sdk"
+
+const version = sdk.Version("1.0.0")
+
+func init() {
+	sdk.Gate("approvals", approvals, version,
+		sdk.Description("Waits until enough reviewers have passed the change."))
+	sdk.Gate("checks", checks, version,
+		sdk.Description("Refuses a change whose checks did not pass."))
+	sdk.Gate("scope", scope, version,
+		sdk.Description("Keeps a change inside its task's files and leases."))
+	sdk.Gate("protected-paths", protectedPaths, version,
+		sdk.Description("Refuses a change that touches a protected path."))
+	sdk.Gate("secrets", secrets, version, sdk.ChangeRead,
+		sdk.Description("Refuses a change that adds a provider's key or a private key."))
+	sdk.Gate("test-integrity", testIntegrity, version, sdk.ChangeRead,
+		sdk.Description("Refuses a change that deletes, skips or focuses tests."))
+}
+
+func main() {}

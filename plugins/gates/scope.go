@@ -1,0 +1,41 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/sdk"
+)
+
+func scope(in *sdk.Input, _ struct{}) (sdk.Result, error) {
+	allowed, err := sdk.ParsePatterns(slices.Concat(in.Task.AllowedFiles, in.Task.Leases)...)
+	if err != nil {
+		return sdk.Result{}, err
+	}
+	if len(allowed) == 0 {
+		return sdk.Pass(), nil
+	}
+	var findings []sdk.Finding
+	for _, file := range in.Change.Files {
+		for _, path := range file.Paths() {
+			// Shared speaks of the file's present name. Renaming another
+			// file onto a shared one must not carry it out of scope.
+			if shared := file.Shared && path == file.Path; !shared && !allowed.Match(path) {
+				findings = append(findings, sdk.FileFindingf(path,
+					"%s, but outside the task's files and leases; undo that, or lease the path", action(file, path)))
+			}
+		}
+	}
+	return sdk.FailIfAny(findings), nil
+}
+
+// action says what a change did at path, which is one of the file's names.
+func action(file sdk.File, path string) string {
+	switch {
+	case file.Status != sdk.Renamed:
+		return string(file.Status)
+	case path == file.OldPath:
+		return "moved away"
+	default:
+		return "moved here"
+	}
+}

@@ -1,0 +1,117 @@
+package sdk
+
+import (
+	"errors"
+	"io/fs"
+	"iter"
+
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/internal/guest"
+)
+
+// Input is what a gate judges. Its fields need no capability; its methods ask
+// the host, and each needs one. It is not safe for concurrent use.
+//
+// The iterators fetch a batch at a time and have no error to check: if one
+// cannot finish, it stops, and the gate fails whatever it returns.
+type Input struct {
+	Task    Task
+	Change  Change
+	Reviews []Review
+	Checks  []Check
+
+	host guest.Host
+	err  error // the first error of an iterator
+}
+
+func (in *Input) failOn(err error) {
+	if in.err == nil {
+		in.err = err
+	}
+}
+
+// AddedLines yields every line that the change adds to a text file. It needs
+// [ChangeRead].
+func (in *Input) AddedLines() iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for patch := range in.Patches(in.Change.Files) {
+			for line := range patch.Lines() {
+				if line.Kind == LineAdded && !yield(line) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Patches yields the patches of some of the change's files. It passes over
+// files that have none, such as binary files and pure renames, and files
+// outside a narrowed grant. It needs [ChangeRead].
+func (in *Input) Patches(files []File) iter.Seq[Patch] {
+	return func(yield func(Patch) bool) {
+		if len(files) == 0 {
+			return
+		}
+		wanted := make(map[string]*File, len(files))
+		for i := range files {
+			wanted[files[i].Path] = &files[i]
+		}
+		// Naming no paths asks for all, and spares sending them with each batch.
+		var paths []string
+		if len(files) != len(in.Change.Files) || &files[0] != &in.Change.Files[0] {
+			for _, file := range files {
+				paths = append(paths, file.Path)
+			}
+		}
+		params := func(from int) any { return abi.ChangeReadParams{Paths: paths, From: from} }
+		in.failOn(in.host.Contents(abi.HostChangeRead, params, func(patch abi.Content) bool {
+			file, ok := wanted[patch.Path]
+			return !ok || yield(Patch{File: *file, text: patch.Text, in: in})
+		}))
+	}
+}
+
+// ReadFile returns a file's exact content before or after the change. If there
+// is no such file, the error is [fs.ErrNotExist]. It needs [RepoRead].
+func (in *Input) ReadFile(side Side, path string) (string, error) {
+	var text string
+	params := func(int) any { return abi.RepoReadParams{Path: path, Side: side} }
+	err := in.host.Contents(abi.HostRepoRead, params, func(file abi.Content) bool {
+		text = file.Text
+		return false
+	})
+	if refusal, ok := errors.AsType[*abi.Error](err); ok && refusal.Code == abi.CodeNotFound {
+		return "", &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+	}
+	return text, err
+}
+
+// ReadFiles yields the path and content of each of the files that exists. It
+// needs [RepoRead].
+func (in *Input) ReadFiles(side Side, paths []string) iter.Seq2[string, string] {
+	return func(yield func(path, content string) bool) {
+		if len(paths) == 0 {
+			return
+		}
+		params := func(from int) any { return abi.RepoReadParams{Paths: paths, Side: side, From: from} }
+		in.failOn(in.host.Contents(abi.HostRepoRead, params, func(file abi.Content) bool {
+			return file.Missing || yield(file.Path, file.Text)
+		}))
+	}
+}
+
+// ListFiles returns the sorted paths that match any of the patterns, or all
+// paths if none is given. It needs [RepoRead].
+func (in *Input) ListFiles(side Side, patterns ...string) ([]string, error) {
+	var list abi.PathList
+	err := in.host.Ask(abi.HostRepoList, abi.RepoListParams{Patterns: patterns, Side: side}, &list)
+	return list.Paths, err
+}
+
+// Tasks returns the tasks that the filter selects, oldest first. It needs
+// [TasksRead].
+func (in *Input) Tasks(filter TaskFilter) ([]Task, error) {
+	var list abi.TaskList
+	err := in.host.Ask(abi.HostTasksRead, filter, &list)
+	return list.Tasks, err
+}

@@ -1,0 +1,133 @@
+// Package guest is the part of a module that is the same for every kind of
+// plugin: the list of plugins, the describe and call exports, and requests to
+// the host. It is not a public API.
+package guest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Plugin is one entry of the module.
+type Plugin struct {
+	abi.Plugin
+	// Schema makes the ConfigSchema, which only describe should pay for.
+	Schema  func() (json.RawMessage, error)
+	Methods map[string]Method
+}
+
+// Method answers an encoded [abi.Call].
+type Method func(host Host, call []byte) ([]byte, error)
+
+// NewMethod gives a typed function the shape of a [Method].
+func NewMethod[In, Out any](answer func(host Host, config json.RawMessage, in In) (Out, error)) Method {
+	return func(host Host, encoded []byte) ([]byte, error) {
+		var call struct {
+			Config json.RawMessage `json:"config"`
+			Input  In              `json:"input"`
+		}
+		if err := json.Unmarshal(encoded, &call); err != nil {
+			return nil, fmt.Errorf("read the call: %w", err)
+		}
+		out, err := answer(host, call.Config, call.Input)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(out)
+	}
+}
+
+// plugins is written only while packages are initialised.
+var plugins []Plugin
+
+// Register adds a plugin to the module.
+func Register(p Plugin) { plugins = append(plugins, p) }
+
+// Find returns the plugin with that name.
+func Find(name string) (Plugin, error) {
+	i := slices.IndexFunc(plugins, func(p Plugin) bool { return p.Name == name })
+	if i < 0 {
+		return Plugin{}, fmt.Errorf("this module has no plugin %q; register it in an init function", name)
+	}
+	return plugins[i], nil
+}
+
+// Describe returns the module's encoded [abi.Manifest].
+func Describe() ([]byte, error) {
+	manifest := abi.Manifest{ABI: abi.Version, Plugins: []abi.Plugin{}}
+	for i, p := range plugins {
+		if slices.ContainsFunc(plugins[:i], func(earlier Plugin) bool { return earlier.Name == p.Name }) {
+			return nil, fmt.Errorf("plugin %q is registered twice", p.Name)
+		}
+		var err error
+		if p.ConfigSchema, err = p.Schema(); err != nil {
+			return nil, fmt.Errorf("plugin %q: %w", p.Name, err)
+		}
+		manifest.Plugins = append(manifest.Plugins, p.Plugin)
+	}
+	return json.Marshal(manifest)
+}
+
+// Call hands an encoded [abi.Call] to its method. A panic becomes an error
+// that says where it happened.
+func Call(host Host, call []byte) (output []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			output, err = nil, fmt.Errorf("panic at %s: %v", panicSite(), cause)
+		}
+	}()
+	name, method, err := addressee(call)
+	if err != nil {
+		return nil, fmt.Errorf("read the call: %w", err)
+	}
+	p, err := Find(name)
+	if err != nil {
+		return nil, err
+	}
+	answer, ok := p.Methods[method]
+	if !ok {
+		return nil, fmt.Errorf("%s %q has no method %q", p.Kind, name, method)
+	}
+	return answer(host, call)
+}
+
+// addressee reads no further into a call than its plugin and method, so that
+// the input, which may be large, is parsed only once its type is known.
+func addressee(call []byte) (plugin, method string, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(call))
+	_, err = decoder.Token()
+	for err == nil && (plugin == "" || method == "") && decoder.More() {
+		var key json.Token
+		switch key, err = decoder.Token(); {
+		case err != nil:
+		case key == "plugin":
+			err = decoder.Decode(&plugin)
+		case key == "method":
+			err = decoder.Decode(&method)
+		default:
+			err = decoder.Decode(new(json.RawMessage))
+		}
+	}
+	return plugin, method, err
+}
+
+// panicSite names the innermost frame outside the runtime. Only a deferred
+// function may call it, while the panicking frames are still on the stack.
+func panicSite() string {
+	const skip = 3 // runtime.Callers, panicSite and the deferred function
+	var counters [16]uintptr
+	frames := runtime.CallersFrames(counters[:runtime.Callers(skip, counters[:])])
+	for {
+		frame, more := frames.Next()
+		inRuntime := strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")
+		if !inRuntime || !more {
+			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package sdk
+
+import "github.com/sluice/sluice/sdk/abi"
+
+// The types that a gate is given. Package abi documents their fields.
+type (
+	// Task is the work that a change claims to do.
+	Task = abi.Task
+	// Change is the difference between two commits.
+	Change = abi.Change
+	// Commit is one commit of a change.
+	Commit = abi.Commit
+	// File is one changed file.
+	File = abi.File
+	// FileStatus says what a change did to a file.
+	FileStatus = abi.FileStatus
+	// Review is a reviewer's latest verdict on exactly this change.
+	Review = abi.Review
+	// ReviewVerdict is a reviewer's answer.
+	ReviewVerdict = abi.ReviewVerdict
+	// Check is the receipt of a command that ran on exactly this change.
+	Check = abi.Check
+	// CheckStatus is how a check ended.
+	CheckStatus = abi.CheckStatus
+	// Side is one of the two commits of a change.
+	Side = abi.Side
+	// TaskFilter selects tasks. Empty fields select all.
+	TaskFilter = abi.TasksReadParams
+)
+
+// The statuses of a [File].
+const (
+	Added    = abi.Added
+	Modified = abi.Modified
+	Deleted  = abi.Deleted
+	Renamed  = abi.Renamed
+)
+
+// The git modes of a [File].
+const (
+	ModeFile       = abi.ModeFile
+	ModeExecutable = abi.ModeExecutable
+	ModeSymlink    = abi.ModeSymlink
+	ModeSubmodule  = abi.ModeSubmodule
+)
+
+// The verdicts of a [Review].
+const (
+	ReviewPass = abi.ReviewPass
+	ReviewFail = abi.ReviewFail
+)
+
+// The statuses of a [Check].
+const (
+	CheckPassed   = abi.CheckPassed
+	CheckFailed   = abi.CheckFailed
+	CheckTimedOut = abi.CheckTimedOut
+	CheckPending  = abi.CheckPending
+	CheckSkipped  = abi.CheckSkipped
+)
+
+// The sides of a change.
+const (
+	Base = abi.Base // before it
+	Head = abi.Head // after it
+)
