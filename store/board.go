@@ -1,0 +1,42 @@
+package store
+
+// Board is a named group of tasks.
+type Board struct {
+	ID        string `json:"board_id"`
+	Title     string `json:"title"`
+	CreatedAt Time   `json:"created_at"`
+}
+
+func boardColumns(b *Board) []any { return []any{&b.ID, &b.Title, &b.CreatedAt} }
+
+// AddBoard makes a board, or fails with [ErrExists].
+func (tx *Tx) AddBoard(id, title string) (Board, error) {
+	added, err := tx.count(`INSERT INTO boards (id, title, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, id, title, tx.now)
+	if err == nil && added == 0 {
+		err = ErrExists
+	}
+	return Board{id, title, tx.now}, err
+}
+
+// Board returns a board, or [ErrNotFound].
+func (tx *Tx) Board(id string) (Board, error) {
+	return first(each(tx, boardColumns, `SELECT id, title, created_at FROM boards WHERE id = $1`, id))
+}
+
+// Boards returns every board, oldest first.
+func (tx *Tx) Boards() ([]Board, error) {
+	return collect(each(tx, boardColumns, `SELECT id, title, created_at FROM boards ORDER BY created_at, id`))
+}
+
+// Tally is how many tasks of a board have a status.
+type Tally struct {
+	Board  string
+	Status Status
+	Tasks  int
+}
+
+// Tallies counts the tasks of every board by status. It leaves out zeros.
+func (tx *Tx) Tallies() ([]Tally, error) {
+	into := func(t *Tally) []any { return []any{&t.Board, &t.Status, &t.Tasks} }
+	return collect(each(tx, into, `SELECT board_id, `+currentStatus+`, count(*) FROM tasks t GROUP BY 1, 2`, tx.now))
+}

@@ -1,0 +1,63 @@
+package store
+
+// Lease is a task's hold on the paths that match a pattern. It lasts as long as
+// the task's claim, or its review.
+type Lease struct {
+	Path string `json:"path"`
+	// IsFile is true when the pattern names files, not folders.
+	IsFile    bool   `json:"-"`
+	Task      string `json:"task_id"`
+	Owner     string `json:"owner"`
+	ExpiresAt Time   `json:"expires_at"`
+	// Reserved is true while the task is in review, when it does not expire.
+	Reserved bool   `json:"reserved"`
+	Worktree string `json:"-"`
+}
+
+// Leases returns every live lease and reservation.
+func (tx *Tx) Leases() ([]Lease, error) {
+	into := func(l *Lease) []any {
+		return []any{&l.Path, &l.IsFile, &l.Task, &l.Owner, &l.ExpiresAt, &l.Reserved, &l.Worktree}
+	}
+	// CROSS JOIN keeps the few leases, not the many tasks, as the outer loop.
+	return collect(each(tx, into, `
+		SELECT l.path, l.is_file, t.id, t.owner, t.expires_at, t.status = 'in_review', t.worktree
+		FROM leases l CROSS JOIN tasks t
+		WHERE t.id = l.task_id AND (t.status = 'in_review' OR t.expires_at > $1) ORDER BY l.task_id, l.path`, tx.now))
+}
+
+// AddLease leases a pattern to a task. If the task holds it already, the new
+// token replaces the old one.
+func (tx *Tx) AddLease(task, path string, isFile bool) (Token, error) {
+	token, digest := mint()
+	return token, tx.exec(`
+		INSERT INTO leases (task_id, path, is_file, token_digest) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (task_id, path) DO UPDATE SET is_file = $3, token_digest = $4`, task, path, isFile, digest)
+}
+
+// LeasedPath returns the pattern that a lease token was issued for, or
+// [ErrNotFound].
+func (tx *Tx) LeasedPath(task string, token Token) (string, error) {
+	return first(each(tx, scalar[string], `SELECT path FROM leases WHERE task_id = $1 AND token_digest = $2`, task, token.digest()))
+}
+
+// Reserve voids the tokens of a task's leases, and adds files to what it holds.
+func (tx *Tx) Reserve(task string, files []string) error {
+	for _, file := range files {
+		err := tx.exec(`INSERT INTO leases (task_id, path, is_file) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, task, file, true)
+		if err != nil {
+			return err
+		}
+	}
+	return tx.exec(`UPDATE leases SET token_digest = NULL WHERE task_id = $1`, task)
+}
+
+// DropLease ends one lease of a task.
+func (tx *Tx) DropLease(task, path string) error {
+	return tx.exec(`DELETE FROM leases WHERE task_id = $1 AND path = $2`, task, path)
+}
+
+// DropLeases ends all the leases and reservations of a task.
+func (tx *Tx) DropLeases(task string) error {
+	return tx.exec(`DELETE FROM leases WHERE task_id = $1`, task)
+}

@@ -1,0 +1,94 @@
+package store
+
+import "encoding/json"
+
+// Submission is a frozen change that the gates accepted for review.
+type Submission struct {
+	ID   int64
+	Task string
+	// Base and Head are the commits before and after the change.
+	Base, Head string
+	Worktree   string
+	// Detail is the host's own account of the change.
+	Detail json.RawMessage
+	// Landed is the commit that put the change on a branch, if any has.
+	Landed    string
+	Done      bool
+	CreatedAt Time
+}
+
+func submissionColumns(s *Submission) []any {
+	return []any{&s.ID, &s.Task, &s.Base, &s.Head, &s.Worktree, &s.Landed, &s.Done, &s.CreatedAt, document{&s.Detail}}
+}
+
+const selectSubmissions = `SELECT s.id, s.task_id, s.base, s.head, s.worktree, s.landed, s.completion > 0, s.created_at, `
+
+// AddSubmission stores s and sets its ID and CreatedAt.
+func (tx *Tx) AddSubmission(s *Submission) (err error) {
+	s.CreatedAt = tx.now
+	s.ID, err = first(each(tx, scalar[int64], `
+		INSERT INTO submissions (task_id, base, head, worktree, detail, landed, created_at, completion)
+		VALUES ($1, $2, $3, $4, $5, '', $6, 0) RETURNING id`, s.Task, s.Base, s.Head, s.Worktree, document{s.Detail}, tx.now))
+	return err
+}
+
+// Submission returns a submission, or [ErrNotFound].
+func (tx *Tx) Submission(id int64) (Submission, error) {
+	return first(each(tx, submissionColumns, selectSubmissions+`s.detail FROM submissions s WHERE s.id = $1`, id))
+}
+
+// LatestSubmissions returns, without details, the latest submission of every
+// unfinished task, and then those of the last so many tasks to be completed, in
+// that order.
+func (tx *Tx) LatestSubmissions(completed int) ([]Submission, error) {
+	return collect(each(tx, submissionColumns, selectSubmissions+`'null'
+		FROM submissions s CROSS JOIN tasks t
+		WHERE t.id = s.task_id AND t.submission_id = s.id
+			AND (s.completion = 0 OR s.completion > (SELECT max(completion) FROM submissions) - $1)
+		ORDER BY s.completion, s.id`, completed))
+}
+
+// MarkDone records that a submission completed its task.
+func (tx *Tx) MarkDone(submission int64) error {
+	return tx.exec(`UPDATE submissions SET completion = (SELECT max(completion) + 1 FROM submissions) WHERE id = $1`, submission)
+}
+
+// MarkLanded records the commit that put a submission on a branch.
+func (tx *Tx) MarkLanded(submission int64, commit string) error {
+	return tx.exec(`UPDATE submissions SET landed = $2 WHERE id = $1`, submission, commit)
+}
+
+// Review is a verdict on one submission.
+type Review struct {
+	Reviewer  string `json:"reviewer"`
+	Verdict   string `json:"verdict"`
+	Evidence  string `json:"evidence,omitempty"`
+	Human     bool   `json:"human"`
+	CreatedAt Time   `json:"created_at"`
+}
+
+// AddReview stores a review of a submission.
+func (tx *Tx) AddReview(submission int64, r Review) error {
+	return tx.exec(`INSERT INTO reviews (submission_id, reviewer, verdict, evidence, human, created_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+		submission, r.Reviewer, r.Verdict, r.Evidence, r.Human, tx.now)
+}
+
+// Reviews returns the reviews of a submission, oldest first.
+func (tx *Tx) Reviews(submission int64) ([]Review, error) {
+	into := func(r *Review) []any { return []any{&r.Reviewer, &r.Verdict, &r.Evidence, &r.Human, &r.CreatedAt} }
+	return collect(each(tx, into, `
+		SELECT reviewer, verdict, evidence, human, created_at FROM reviews WHERE submission_id = $1 ORDER BY id`, submission))
+}
+
+// AddReceipt stores the result of running a recipe, which stands for a command
+// and its workspace, on a frozen commit.
+func (tx *Tx) AddReceipt(head, recipe string, receipt any) error {
+	return tx.exec(`INSERT INTO receipts (head, recipe, detail, created_at) VALUES ($1, $2, $3, $4)`, head, recipe, document{receipt}, tx.now)
+}
+
+// LatestReceipt returns the last receipt that [Tx.AddReceipt] stored for a
+// commit and a recipe, or [ErrNotFound].
+func LatestReceipt[T any](tx *Tx, head, recipe string) (T, error) {
+	into := func(receipt *T) []any { return []any{document{receipt}} }
+	return first(each(tx, into, `SELECT detail FROM receipts WHERE head = $1 AND recipe = $2 ORDER BY id DESC LIMIT 1`, head, recipe))
+}
