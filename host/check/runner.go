@@ -1,28 +1,124 @@
 package check
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/process"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // Options place a [Runner]'s files. The zero value is right outside tests.
 type Options struct {
-	Dir     string
+	// Dir holds this repository's checkouts. By default it is in the user's
+	// cache folder: inside the repository, tools that search parent folders
+	// would find the user's own node_modules or go.work.
+	Dir string
+	// SlotDir holds the locks that cap jobs across all repositories. By default
+	// it is in the user's cache folder too.
 	SlotDir string
 	Log     hclog.Logger
 }
 
-// Runner runs jobs for one worktree.
-type Runner struct{}
+// Runner runs jobs for one worktree. It is safe for concurrent use, also beside
+// runners in other processes.
+type Runner struct {
+	repo    *git.Repo
+	options Options
+}
 
-// NewRunner returns a runner for the task's worktree.
-func NewRunner(repo *git.Repo, options Options) *Runner { return &Runner{} }
+// NewRunner returns a runner that takes files to copy, and submodule commits,
+// first from repo: the task's worktree. It touches nothing until a job runs.
+func NewRunner(repo *git.Repo, options Options) *Runner {
+	if options.Log == nil {
+		options.Log = hclog.NewNullLogger()
+	}
+	return &Runner{repo, options}
+}
 
-// Run returns a receipt for each of the job's commands, in order.
+// Run returns a receipt for each of the job's commands, in order. A failed
+// setup fails them all. An error means that the change could not be judged, as
+// when ctx is done or a file to copy is missing; there are then no receipts.
 func (r *Runner) Run(ctx context.Context, job Job) ([]Receipt, error) {
-	return nil, errors.ErrUnsupported
+	if len(job.Commands) == 0 {
+		return nil, nil
+	}
+	commit, err := r.repo.Resolve(ctx, job.Head)
+	if err != nil {
+		return nil, err
+	}
+	if commit == "" {
+		return nil, fault.NotFound.New("commit %q is not in this repository", job.Head).
+			WithHint("Run the checks in the repository where the change was submitted.")
+	}
+	job.Head = commit
+
+	release, err := r.awaitSlot(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	b, err := r.takeBench(job)
+	if err != nil {
+		return nil, err
+	}
+	defer b.release()
+
+	var receipts []Receipt
+	for _, command := range job.Commands {
+		if job.OnStart != nil {
+			job.OnStart(command)
+		}
+		receipt, err := b.check(ctx, command)
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		if job.OnDone != nil {
+			job.OnDone(receipt)
+		}
+		receipts = append(receipts, receipt)
+	}
+	return receipts, nil
+}
+
+// execute runs one command of the job in dir.
+func execute(ctx context.Context, job Job, dir string, command Command) (Receipt, error) {
+	limit := cmp.Or(max(command.Timeout, 0), DefaultTimeout)
+	output := &process.Tail{Limit: MaxOutput}
+	result, err := process.Run(ctx, process.Command{
+		Shell: command.Run, Dir: dir, Env: environment(job, dir), Stdout: output, Stderr: output, Timeout: limit,
+	})
+	if err != nil {
+		return Receipt{}, fmt.Errorf("check %s: %w", command.Name, err)
+	}
+	return Receipt{outcome(command.Name, result, limit), command.Run, output.String(), result.Duration}, nil
+}
+
+func outcome(name string, result process.Result, limit time.Duration) abi.Check {
+	check := abi.Check{Name: name, Status: abi.CheckPassed, ExitCode: result.ExitCode}
+	switch {
+	case result.TimedOut:
+		check.Status, check.Reason = abi.CheckTimedOut, fmt.Sprintf("timed out after %s", limit)
+	case result.ExitCode != 0:
+		check.Status, check.Reason = abi.CheckFailed, fmt.Sprintf("exit status %d", result.ExitCode)
+	}
+	return check
+}
+
+// environment is ours, less what would let a check act on the task or the store.
+func environment(job Job, dir string) []string {
+	inherited := slices.DeleteFunc(git.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.EqualFold(name, "SLUICE_CLAIM_TOKEN") || strings.EqualFold(name, "SLUICE_DB")
+	})
+	return append(inherited,
+		"PWD="+dir, "SLUICE_TASK="+job.Task, "SLUICE_BASE="+job.Base, "SLUICE_HEAD="+job.Head, insideVariable+"=1")
 }

@@ -1,0 +1,159 @@
+package check
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// reusableMark is a file that a bench has only between jobs, and only if the
+// last one left it in order. Without it the next job starts from nothing.
+const reusableMark = "reusable"
+
+// bench is one checkout of the repository's pool, locked for one job.
+type bench struct {
+	repo *git.Repo
+	log  hclog.Logger
+	job  Job
+	lock *flock.Flock
+	dir  string
+
+	checkout *git.Checkout
+	// copied names the files to take away again, as they may hold secrets.
+	copied []string
+	// furnished is true if the copies and the setup left only ignored files,
+	// which need not be made again after a reset.
+	furnished bool
+	// failedSetup stands for every command once the setup has failed.
+	failedSetup *Receipt
+	// spoiled is true while ignored files may be half made.
+	spoiled bool
+}
+
+// takeBench locks the first idle bench, so the pool grows only to the most jobs
+// that ever ran at once.
+func (r *Runner) takeBench(job Job) (*bench, error) {
+	key := sha256.Sum256([]byte(r.repo.CommonDir))
+	pool, err := folder(r.options.Dir, filepath.Join("checkouts", fmt.Sprintf("%x", key[:8])))
+	if err != nil {
+		return nil, err
+	}
+	lock, err := lockFirstFree(pool, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{repo: r.repo, log: r.options.Log, job: job, lock: lock, dir: strings.TrimSuffix(lock.Path(), ".lock")}
+	if os.Remove(filepath.Join(b.dir, reusableMark)) != nil {
+		if err := b.wipe(); err != nil {
+			lock.Close()
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func (b *bench) release() {
+	defer b.lock.Close()
+	if err := b.removeCopies(); err != nil || b.spoiled {
+		return
+	}
+	if err := os.WriteFile(filepath.Join(b.dir, reusableMark), nil, 0o600); err != nil {
+		b.log.Debug("checkout will not be reused", "error", err)
+	}
+}
+
+// check runs a command on the commit as the setup leaves it.
+func (b *bench) check(ctx context.Context, command Command) (Receipt, error) {
+	if b.failedSetup == nil {
+		if err := b.prepare(ctx); err != nil {
+			return Receipt{}, err
+		}
+	}
+	if b.failedSetup != nil {
+		receipt := *b.failedSetup
+		receipt.Name, receipt.Command = command.Name, command.Run
+		receipt.Status, receipt.Reason = abi.CheckFailed, "workspace setup failed: "+receipt.Reason
+		return receipt, nil
+	}
+	return execute(ctx, b.job, b.checkout.Dir, command)
+}
+
+func (b *bench) prepare(ctx context.Context) error {
+	if err := b.reset(ctx); err != nil || b.furnished {
+		return err
+	}
+	if err := b.copyFiles(ctx); err != nil {
+		return err
+	}
+	if workspace := b.job.Workspace; workspace.Setup != "" {
+		b.spoiled = true
+		setup, err := execute(ctx, b.job, b.checkout.Dir, Command{"setup", workspace.Setup, workspace.Timeout})
+		if err != nil {
+			return err
+		}
+		if setup.Status != abi.CheckPassed {
+			b.failedSetup = &setup
+			return nil
+		}
+		b.spoiled = false
+	}
+	if len(b.job.Commands) > 1 {
+		altered, err := b.checkout.Altered(ctx)
+		b.furnished = err == nil && !altered
+	}
+	return nil
+}
+
+// reset brings the checkout to the commit, from nothing if the last command
+// left it beyond repair.
+func (b *bench) reset(ctx context.Context) error {
+	checkout, err := b.repo.Checkout(ctx, b.dir, b.job.Head)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, fault.NotFound) {
+		b.log.Debug("making the checkout again", "dir", b.dir, "error", err)
+		if err = b.wipe(); err == nil {
+			checkout, err = b.repo.Checkout(ctx, b.dir, b.job.Head)
+		}
+	}
+	if err != nil {
+		b.spoiled = true
+		return fmt.Errorf("make a clean checkout: %w", err)
+	}
+	if b.checkout == nil {
+		for _, path := range checkout.Unpopulated {
+			b.log.Warn("submodule is not initialised in any worktree, so checks see it empty", "path", path)
+		}
+	}
+	b.checkout = checkout
+	return nil
+}
+
+// wipe deletes the bench, read-only folders included.
+func (b *bench) wipe() error {
+	b.copied, b.furnished = nil, false
+	if os.RemoveAll(b.dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(b.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The removal below reports what this could not mend.
+		}
+		return nil
+	})
+	if err := os.RemoveAll(b.dir); err != nil {
+		return fault.Failed.New("clear an old checkout: %w", err).WithHint("Delete %s; it is only a cache.", b.dir)
+	}
+	return nil
+}
