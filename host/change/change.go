@@ -19,6 +19,10 @@ type Start struct {
 	// Missing are the tracked files that were already deleted. They have no
 	// timestamp to show that the task left them alone.
 	Missing []string `json:"missing,omitempty"`
+	// Dirty are the other files that already differed from Commit. Timestamps
+	// cannot show that a file's folder was moved, or that it is gone. Nil,
+	// unlike empty, means that they are not known.
+	Dirty []string `json:"dirty,omitzero"`
 }
 
 // Request says whose change to freeze, and what else goes on in the repository.
@@ -62,6 +66,9 @@ type Submission struct {
 	SameWorktree bool
 	// Landed is the commit that [Land] returned for it, if any.
 	Landed string
+	// At is when it was submitted. Without it, work that was discarded or
+	// reverted before the task's start can be taken for the task's parent.
+	At time.Time
 }
 
 // Frozen is a change that no later edit can alter.
