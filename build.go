@@ -1,0 +1,40 @@
+package sluice
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+)
+
+// ErrNoGo means that a plugin had to be built, and Go is not installed.
+var ErrNoGo = errors.New("the go command is not on PATH; install Go from https://go.dev/dl")
+
+// BuildPlugin compiles the Go main package in dir to the Wasm module out. The
+// same source and toolchain give the same bytes, wherever they are.
+func BuildPlugin(ctx context.Context, dir, out string) error {
+	goCommand, err := exec.LookPath("go")
+	if err != nil {
+		return ErrNoGo
+	}
+	if out, err = filepath.Abs(out); err != nil {
+		return err
+	}
+	// Panics still show files and lines without the symbols that -s drops.
+	cmd := exec.CommandContext(ctx, goCommand, "build", "-buildmode=c-shared", "-trimpath", "-ldflags=-s -buildid=", "-o", out, ".")
+	cmd.Dir = dir
+	// GOFLAGS must not be empty, or the user's own, such as -race, would apply.
+	cmd.Env = append(cmd.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false")
+	output, err := cmd.CombinedOutput()
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case len(output) > 0:
+		return fmt.Errorf("go build failed:\n%s", bytes.TrimSpace(output))
+	}
+	return fmt.Errorf("go build: %w", err)
+}

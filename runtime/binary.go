@@ -1,0 +1,290 @@
+package runtime
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// What a module may declare. These live outside its linear memory, where
+// wazero would allow gigabytes.
+const (
+	maxTables       = 4
+	maxTableEntries = 1 << 20
+	maxLocals       = 50_000 // in one function, as in browsers
+	maxModuleLocals = 1 << 24
+)
+
+// From the WebAssembly binary format.
+const (
+	wasmHeader = "\x00asm\x01\x00\x00\x00"
+
+	sectionCustom    = 0
+	sectionImport    = 2
+	sectionTable     = 4
+	sectionMemory    = 5
+	sectionExport    = 7
+	sectionStart     = 8
+	sectionCode      = 10
+	sectionDataCount = 12
+
+	externFunction = 0
+	limitsWithMax  = 1
+	typeEmpty      = 0x40
+
+	opBlock        = 0x02
+	opLoop         = 0x03
+	opEnd          = 0x0b
+	opCall         = 0x10
+	opCallIndirect = 0x11
+	opLocalSet     = 0x21
+	opGlobalGet    = 0x23
+)
+
+// binaryModule is a module that is fit to be compiled.
+type binaryModule struct {
+	bytes         []byte
+	initialMemory int
+}
+
+// prepare checks a module's imports, exports and declarations, and copies it
+// with three changes: tables get a maximum, recursion becomes interruptible,
+// and custom sections are dropped. Validation is left to wazero.
+//
+// It reads the sections itself because Extism does not expose what wazero has
+// decoded, and to decode twice would add half to the cost of loading.
+func prepare(wasm []byte) (*binaryModule, error) {
+	if len(wasm) > MaxModuleBytes {
+		return nil, fmt.Errorf("has %d bytes, past the limit of %s", len(wasm), size(MaxModuleBytes))
+	}
+	sections, ok := bytes.CutPrefix(wasm, []byte(wasmHeader))
+	if !ok {
+		return nil, fmt.Errorf("is not a WebAssembly core module: it starts with %.8q", wasm)
+	}
+
+	module := &binaryModule{bytes: append(make([]byte, 0, len(wasm)+len(wasm)/64), wasmHeader...)}
+	var exports []string
+	for file := (&reader{rest: sections}); len(file.rest) > 0; {
+		id, content := file.byte(), file.vector()
+		section := &reader{rest: content, err: file.err}
+		if id == sectionCustom && file.err == nil {
+			continue
+		}
+		// The size is filled in below, padded to a fixed five bytes.
+		module.bytes = append(module.bytes, id, 0x80, 0x80, 0x80, 0x80, 0)
+		start := len(module.bytes)
+		switch id {
+		case sectionTable:
+			module.bytes = appendTables(module.bytes, section)
+		case sectionCode:
+			module.bytes = appendCode(module.bytes, section)
+		default:
+			module.bytes = append(module.bytes, content...)
+		}
+		for i := range 5 {
+			module.bytes[start-5+i] |= byte((len(module.bytes)-start)>>(7*i)) & 0x7f
+		}
+
+		switch id {
+		case sectionImport:
+			readImports(section)
+		case sectionExport:
+			exports = readExports(section)
+		case sectionMemory:
+			module.initialMemory = readMemory(section)
+		case sectionTable, sectionCode, sectionStart, sectionDataCount:
+		default:
+			section.count()
+		}
+		if section.err != nil {
+			return nil, section.err
+		}
+	}
+	return module, checkExports(exports)
+}
+
+func readImports(r *reader) {
+	for n := r.count(); n > 0 && r.err == nil; n-- {
+		module, name, kind := r.vector(), r.vector(), r.byte()
+		r.number()
+		if err := checkImport(string(module), string(name), kind == externFunction); err != nil {
+			r.fail(err)
+		}
+	}
+}
+
+func readExports(r *reader) (functions []string) {
+	for n := r.count(); n > 0 && r.err == nil; n-- {
+		name, kind := r.vector(), r.byte()
+		r.number()
+		if kind == externFunction {
+			functions = append(functions, string(name))
+		}
+	}
+	return functions
+}
+
+// readMemory returns the bytes with which the memory starts.
+func readMemory(r *reader) int {
+	if r.count() == 0 {
+		return 0
+	}
+	pages, _ := r.limits()
+	return min(pages, math.MaxInt/2/pageBytes) * pageBytes
+}
+
+func appendTables(out []byte, r *reader) []byte {
+	count := r.count()
+	if count > maxTables {
+		r.fail(fmt.Errorf("declares %d tables, past the limit of %d", count, maxTables))
+	}
+	out = appendNumber(out, count)
+	for ; count > 0 && r.err == nil; count-- {
+		kind := r.valueType()
+		minimum, maximum := r.limits()
+		if minimum > maxTableEntries {
+			r.fail(fmt.Errorf("declares a table of %d entries, past the limit of %d", minimum, maxTableEntries))
+		}
+		out = append(out, kind, limitsWithMax)
+		out = appendNumber(appendNumber(out, minimum), min(maximum, maxTableEntries))
+	}
+	r.end()
+	return out
+}
+
+// appendCode starts with an empty loop each function that might recurse
+// unwatched. wazero looks at the deadline only at the head of a loop, so a tree
+// of calls with no loop in it, like a naive Fibonacci, could not be stopped.
+func appendCode(out []byte, r *reader) []byte {
+	count, moduleLocals := r.count(), 0
+	out = appendNumber(out, count)
+	for ; count > 0 && r.err == nil; count-- {
+		function := r.vector()
+		body, locals := reader{rest: function}, 0
+		for n := body.count(); n > 0 && body.err == nil && locals <= maxLocals; n-- {
+			locals += min(body.number(), maxLocals+1)
+			body.valueType()
+		}
+		if moduleLocals += locals; locals > maxLocals || moduleLocals > maxModuleLocals {
+			r.fail(fmt.Errorf("declares more than %d locals in a function, or %d in all", maxLocals, maxModuleLocals))
+		}
+		r.fail(body.err)
+
+		var check []byte
+		if mayCall(body.rest) && !startsWithLoop(body.rest) {
+			check = []byte{opLoop, typeEmpty, opEnd}
+		}
+		out = appendNumber(out, len(function)+len(check))
+		out = append(out, function[:len(function)-len(body.rest)]...)
+		out = append(append(out, check...), body.rest...)
+	}
+	r.end()
+	return out
+}
+
+// mayCall errs on the safe side: the bytes may be operands.
+func mayCall(code []byte) bool {
+	return bytes.IndexByte(code, opCall) >= 0 || bytes.IndexByte(code, opCallIndirect) >= 0
+}
+
+// startsWithLoop recognizes the prologue of most functions that Go compiles,
+// which need no second check.
+func startsWithLoop(code []byte) bool {
+	for r := (reader{rest: code}); ; {
+		switch r.byte() {
+		case opLoop:
+			return true
+		case opBlock, opGlobalGet, opLocalSet:
+			r.number()
+		default:
+			return false
+		}
+	}
+}
+
+func appendNumber(out []byte, n int) []byte { return binary.AppendUvarint(out, uint64(n)) }
+
+// reader reads the binary format. After its first error it yields zeros.
+type reader struct {
+	rest []byte
+	err  error
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil && err != nil {
+		r.rest, r.err = nil, err
+	}
+}
+
+func (r *reader) malformed() {
+	r.fail(errors.New("is not valid WebAssembly: it is cut short or damaged"))
+}
+
+func (r *reader) end() {
+	if len(r.rest) > 0 {
+		r.malformed()
+	}
+}
+
+func (r *reader) byte() byte {
+	if len(r.rest) == 0 {
+		r.malformed()
+		return 0
+	}
+	b := r.rest[0]
+	r.rest = r.rest[1:]
+	return b
+}
+
+// number reads a u32. One too large for any use here is capped.
+func (r *reader) number() int {
+	n, length := binary.Uvarint(r.rest)
+	if length <= 0 || length > binary.MaxVarintLen32 {
+		r.malformed()
+		return 0
+	}
+	r.rest = r.rest[length:]
+	return int(min(n, math.MaxInt32))
+}
+
+// count reads how many items follow. wazero allocates for as many as a module
+// claims, so the claim is checked: each item takes at least a byte.
+func (r *reader) count() int {
+	n := r.number()
+	if n > len(r.rest) {
+		r.malformed()
+		return 0
+	}
+	return n
+}
+
+func (r *reader) vector() []byte {
+	n := r.count()
+	content := r.rest[:n]
+	r.rest = r.rest[n:]
+	return content
+}
+
+// valueType reads a type of WebAssembly 2.0, all of which take one byte.
+func (r *reader) valueType() byte {
+	const externref, funcref, v128, i32 = 0x6f, 0x70, 0x7b, 0x7f
+	t := r.byte()
+	if t != externref && t != funcref && (t < v128 || t > i32) {
+		r.fail(fmt.Errorf("uses type %#x, which is not in WebAssembly 2.0", t))
+	}
+	return t
+}
+
+func (r *reader) limits() (minimum, maximum int) {
+	flags := r.byte()
+	if flags > limitsWithMax {
+		r.fail(errors.New("uses a shared or 64-bit memory or table, which is not in WebAssembly 2.0"))
+	}
+	minimum, maximum = r.number(), math.MaxInt32
+	if flags == limitsWithMax {
+		maximum = r.number()
+	}
+	return minimum, maximum
+}

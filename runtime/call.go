@@ -1,0 +1,224 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	extism "github.com/extism/go-sdk"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Call is one use of a plugin's method.
+type Call struct {
+	Plugin string
+	Method string
+	// Config and Input are JSON. Empty means null.
+	Config json.RawMessage
+	Input  json.RawMessage
+	// Grants are all that the plugin may ask of Host.
+	Grants []abi.Capability
+	// Host serves granted requests. If nil, they are answered "unavailable".
+	Host   Host
+	Limits Limits
+}
+
+// Result is what a call left behind.
+type Result struct {
+	// Output is the method's result: valid JSON, or nil if the call failed.
+	Output json.RawMessage
+	// Exchanges are the plugin's requests and their replies, in order.
+	Exchanges []Exchange
+	// Log is what the plugin printed to stdout and stderr.
+	Log string
+}
+
+// Call runs a method in a fresh instance. If the plugin is at fault the error
+// is an [*Error]; otherwise it is the context's or the [Host]'s. The Result's
+// Exchanges and Log are set in either case.
+func (m *Module) Call(ctx context.Context, call Call) (Result, error) {
+	message := abi.Call{Plugin: call.Plugin, Method: call.Method, Config: orNull(call.Config), Input: orNull(call.Input)}
+	input, err := json.Marshal(message)
+	if err != nil {
+		return Result{}, fmt.Errorf("encode the input of plugin %q: %w", call.Plugin, err)
+	}
+	return m.run(ctx, callExport, input, call)
+}
+
+func orNull(value json.RawMessage) json.RawMessage {
+	if len(value) == 0 {
+		return nil
+	}
+	return value
+}
+
+// instance is the host's side of one call.
+type instance struct {
+	call Call // with its limits filled in
+	// stop ends the call. The first cause given is the call's error.
+	stop context.CancelCauseFunc
+
+	log       []byte
+	exchanges []Exchange
+	recorded  int // bytes in exchanges
+	// exit is set once the guest or the kernel is closed, as proc_exit does.
+	exit atomic.Pointer[uint32]
+}
+
+type instanceKey struct{}
+
+func (m *Module) run(ctx context.Context, export string, input []byte, call Call) (Result, error) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if m.compiled == nil {
+		return Result{}, errors.New("the module is closed")
+	}
+
+	call.Limits = call.Limits.withDefaults()
+	limited, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	timer := time.AfterFunc(call.Limits.Time, func() {
+		stop(failure(CauseTimeout, "ran past its time limit of %s", call.Limits.Time))
+	})
+	defer timer.Stop()
+
+	in := &instance{call: call, stop: stop}
+	output, err := in.run(limited, m, export, input)
+	result := Result{Exchanges: in.exchanges, Log: string(in.log)}
+	if ctx.Err() != nil {
+		return result, ctx.Err()
+	}
+	// What a stopped guest reports is only a consequence of the stop.
+	if cause := context.Cause(limited); cause != nil {
+		err = cause
+	}
+	if blame, ok := errors.AsType[*Error](err); ok {
+		blame.Plugin, blame.Log = call.Plugin, excerpt(in.log)
+	}
+	if err == nil {
+		result.Output = output
+	}
+	return result, err
+}
+
+func (in *instance) run(ctx context.Context, m *Module, export string, input []byte) ([]byte, error) {
+	limits := in.call.Limits
+	if len(input) > limits.Input {
+		return nil, failure(CauseInput, "cannot be given %d bytes of input: the limit is %s", len(input), size(limits.Input))
+	}
+	// Neither wazero nor Extism copes with a refusal of these first bytes.
+	if kernelMemory+m.initialMemory+len(input) > limits.Memory {
+		return nil, in.outOfMemory()
+	}
+	memory, err := newArena(limits.Memory, func() { in.stop(in.outOfMemory()) })
+	if err != nil {
+		return nil, err
+	}
+	defer memory.release()
+
+	// If this exists, Extism hands the guest the process's own stdout.
+	_ = os.Unsetenv("EXTISM_ENABLE_WASI_OUTPUT")
+	// wazero's defaults are the sandbox: no environment, arguments or files,
+	// a fake clock, instant sleep and random bytes from a fixed seed.
+	config := wazero.NewModuleConfig().WithStdout(in).WithStderr(in)
+	setup := experimental.WithCloseNotifier(experimental.WithMemoryAllocator(ctx, memory), in)
+	plugin, err := m.compiled.Instance(setup, extism.PluginInstanceConfig{ModuleConfig: config})
+	if err != nil {
+		return nil, failure(CauseInvalidModule, "could not start: %s", firstLine(err.Error()))
+	}
+	defer plugin.Close(ctx)
+	defer watchKernel(ctx, plugin)()
+
+	status, output, err := plugin.CallWithContext(context.WithValue(ctx, instanceKey{}, in), export, input)
+	if blame := in.diagnose(status, output, err); blame != nil {
+		return nil, blame
+	}
+	return output, nil
+}
+
+// diagnose returns nil only for a guest that returned 0, with no error and
+// with JSON for its answer. Extism itself takes an exit with status 0, and a
+// non-zero return with no message, for success.
+func (in *instance) diagnose(status uint32, output []byte, err error) *Error {
+	exit := in.exit.Load()
+	var report string
+	if err != nil {
+		report = err.Error()
+	}
+	_, trap, trapped := strings.Cut(firstLine(report), "wasm error: ")
+	switch {
+	case (err != nil || exit != nil) && panicStart(in.log) >= 0:
+		return failure(CausePanic, "panicked")
+	case exit != nil:
+		return failure(CauseExit, "exited with status %d instead of answering", *exit)
+	case strings.TrimPrefix(report, "failed to initialize runtime: ") == "stack overflow":
+		return failure(CauseStack, "ran out of stack")
+	case trapped:
+		return failure(CauseTrap, "trapped: %s", trap)
+	case strings.Contains(report, "(recovered by wazero)"):
+		return failure(CauseTrap, "trapped in an import: %s", strings.TrimSuffix(firstLine(report), " (recovered by wazero)"))
+	case err != nil:
+		return failure(CauseReported, "failed: %s", report)
+	case status != 0:
+		return failure(CauseReported, "failed with status %d and no message", status)
+	case len(output) > in.call.Limits.Output:
+		return failure(CauseOutput, "answered %d bytes, past its output limit of %s", len(output), size(in.call.Limits.Output))
+	case len(output) == 0:
+		return failure(CauseNonsense, "gave no answer")
+	case !json.Valid(output):
+		return failure(CauseNonsense, "answered something that is not JSON: %.60q", output)
+	}
+	return nil
+}
+
+func (in *instance) outOfMemory() *Error {
+	return failure(CauseMemory, "ran past its memory limit of %s", size(in.call.Limits.Memory))
+}
+
+// Write takes the guest's stdout and stderr.
+func (in *instance) Write(text []byte) (int, error) {
+	room := in.call.Limits.Log - len(in.log)
+	in.log = append(in.log, text[:min(room, len(text))]...)
+	if len(text) > room {
+		in.stop(failure(CauseOutput, "printed more than its limit of %s", size(in.call.Limits.Log)))
+	}
+	return len(text), nil
+}
+
+// CloseNotify implements [experimental.CloseNotifier].
+func (in *instance) CloseNotify(_ context.Context, status uint32) { in.exit.Store(&status) }
+
+// kernelGrace lets a stopped call unwind before its kernel is closed under it.
+// Extism prints to stdout if it finds the kernel closed as a call begins.
+const kernelGrace = 250 * time.Millisecond
+
+// watchKernel closes the kernel if it still runs after ctx has ended, until the
+// returned function is called. Several of Extism's imports enter the kernel
+// with no deadline, and a guest can bend its list of blocks into a circle.
+func watchKernel(ctx context.Context, plugin *extism.Plugin) (dismiss func()) {
+	returned, gone := make(chan struct{}), make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(gone)
+		select {
+		case <-returned:
+		case <-time.After(kernelGrace):
+			// Entering the kernel with an ended context closes it. Unlike
+			// plugin.Close, this leaves alone the guest, which is running.
+			plugin.GetErrorWithContext(ctx)
+		}
+	})
+	return func() {
+		close(returned)
+		if !cancel() {
+			<-gone
+		}
+	}
+}

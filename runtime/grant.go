@@ -1,0 +1,89 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Scope is the paths to which a capability is granted. The zero Scope has none.
+type Scope struct {
+	whole    bool
+	patterns []abi.Pattern
+}
+
+// Allows reports whether the path is in scope.
+func (s Scope) Allows(path string) bool {
+	return s.whole || slices.ContainsFunc(s.patterns, func(p abi.Pattern) bool { return p.Match(path) })
+}
+
+// CheckCapability says what is wrong with a request or a grant, if anything.
+func CheckCapability(capability abi.Capability) error {
+	whole, narrowing := capability.Split()
+	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.State}
+	switch {
+	case !slices.Contains(known, whole):
+		return fmt.Errorf("unknown capability %q (known: %s)", capability, strings.Trim(fmt.Sprint(known), "[]"))
+	case capability == whole:
+		return nil
+	case !readsRepository(whole):
+		return fmt.Errorf("capability %q cannot be narrowed", whole)
+	}
+	if _, err := abi.ParsePattern(narrowing); err != nil {
+		return fmt.Errorf("capability %q: %w", whole, err)
+	}
+	return nil
+}
+
+func readsRepository(c abi.Capability) bool { return c == abi.ChangeRead || c == abi.RepoRead }
+
+// authorize refuses a request that the grants do not cover. A malformed grant
+// covers nothing.
+func authorize(grants []abi.Capability, request abi.Request) (Scope, error) {
+	needed := request.Method.Capability()
+	if needed == "" {
+		return Scope{}, Refuse(abi.CodeInvalid, "unknown host method %q", request.Method)
+	}
+	var scope Scope
+	for _, grant := range grants {
+		whole, narrowing := grant.Split()
+		if grant == needed {
+			scope.whole = true
+		} else if whole == needed && readsRepository(needed) {
+			if pattern, err := abi.ParsePattern(narrowing); err == nil {
+				scope.patterns = append(scope.patterns, pattern)
+			}
+		}
+	}
+	if !scope.whole && scope.patterns == nil {
+		return Scope{}, Refuse(abi.CodeDenied, "%s needs the capability %s, which is not granted", request.Method, needed)
+	}
+	if request.Method == abi.HostRepoRead {
+		return scope, authorizePaths(scope, request)
+	}
+	return scope, nil
+}
+
+func authorizePaths(scope Scope, request abi.Request) error {
+	params, err := Params[abi.RepoReadParams](request)
+	if err != nil {
+		return err
+	}
+	if params.Path != "" {
+		params.Paths = append(params.Paths, params.Path)
+	}
+	for _, path := range params.Paths {
+		// Else "docs/../key" would pass for a file beneath docs.
+		for name := range strings.SplitSeq(path, "/") {
+			if name == "" || name == "." || name == ".." || strings.ContainsRune(name, 0) {
+				return Refuse(abi.CodeInvalid, `%q is not a path from the repository's root, such as "src/a.go"`, path)
+			}
+		}
+		if !scope.Allows(path) {
+			return Refuse(abi.CodeDenied, "%q is outside the grant of %s", path, abi.RepoRead)
+		}
+	}
+	return nil
+}

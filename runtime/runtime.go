@@ -1,0 +1,98 @@
+// Package runtime is the sandbox in which plugins run. It loads Wasm modules,
+// holds each call to its limits, checks capabilities and records what the host
+// was asked. It knows nothing of tasks. docs/abi.md is its contract with guests.
+//
+// It is not a public API; only sdk/... is.
+package runtime
+
+import (
+	"context"
+	"errors"
+	goruntime "runtime"
+	"sync"
+
+	extism "github.com/extism/go-sdk"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
+)
+
+// MaxModuleBytes is the size of the largest module that can be loaded.
+const MaxModuleBytes = 32 << 20
+
+// maxVariableBytes bounds Extism's variables, which live outside the guest's
+// memory and end with the call.
+const maxVariableBytes = 1 << 20
+
+// Runtime loads modules. It holds no resources and is safe for concurrent use.
+type Runtime struct {
+	cacheDir string
+}
+
+// New returns a Runtime that keeps compiled code in a private folder beneath
+// cacheDir, which many processes may share. If cacheDir is empty or cannot be
+// written, modules are compiled on every load. New itself touches nothing.
+func New(cacheDir string) *Runtime { return &Runtime{cacheDir: cacheDir} }
+
+// Module is compiled code. It is safe for concurrent use, and no state passes
+// from one call to another.
+type Module struct {
+	initialMemory int
+
+	mu       sync.RWMutex // calls share it; Close takes it alone
+	compiled *extism.CompiledPlugin
+	code     wazero.CompilationCache
+}
+
+// Load compiles a module, or finds it compiled. It runs none of its code. A
+// module that is malformed or does not fit the ABI gives an [*Error].
+func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
+	prepared, err := prepare(wasm)
+	if err != nil {
+		return nil, &Error{Cause: CauseInvalidModule, Detail: err.Error()}
+	}
+	module, err := r.compileCached(ctx, prepared)
+	if err == nil && module == nil {
+		if module, err = compile(ctx, prepared, wazero.NewCompilationCache()); err != nil {
+			err = failure(CauseInvalidModule, "is not valid WebAssembly: %s", firstLine(err.Error()))
+		}
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return module, err
+}
+
+// compile takes ownership of code.
+func compile(ctx context.Context, prepared *binaryModule, code wazero.CompilationCache) (*Module, error) {
+	// No hosts, paths or configuration: sluice_call is the only door.
+	manifest := extism.Manifest{
+		Wasm:   []extism.Wasm{extism.WasmData{Data: prepared.bytes}},
+		Memory: &extism.ManifestMemory{MaxVarBytes: maxVariableBytes},
+	}
+	config := extism.PluginConfig{
+		EnableWasi:    true,
+		RuntimeConfig: wazero.NewRuntimeConfig().WithCloseOnContextDone(true).WithCompilationCache(code),
+	}
+	handle := []extism.ValueType{extism.ValueTypeI64}
+	door := extism.NewHostFunctionWithStack(hostImport, sluiceCall, handle, handle)
+
+	ctx = experimental.WithCompilationWorkers(ctx, goruntime.GOMAXPROCS(0))
+	compiled, err := extism.NewCompiledPlugin(ctx, manifest, config, []extism.HostFunction{door})
+	if err != nil {
+		return nil, errors.Join(err, code.Close(ctx))
+	}
+	return &Module{initialMemory: prepared.initialMemory, compiled: compiled, code: code}, nil
+}
+
+// Close waits for calls in progress and releases the compiled code. Later
+// calls fail. It may be called more than once.
+func (m *Module) Close(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.compiled == nil {
+		return nil
+	}
+	err := errors.Join(m.compiled.Close(ctx), m.code.Close(ctx))
+	m.compiled = nil
+	return err
+}

@@ -1,0 +1,54 @@
+// Package sluice carries what the binary needs from its own source tree: the
+// built-in plugin modules and the source of the SDK. The command itself is
+// cmd/sluice.
+//
+// With the build tag "prebuilt", which make sets, the modules are embedded.
+// Without it their source is, and each is built on first use.
+//
+// It is not a public API; only sdk/... is.
+package sluice
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+//go:embed sdk
+var sdk embed.FS
+
+// SDK returns the contents of the sdk folder, tests included.
+func SDK() fs.FS {
+	folder, _ := fs.Sub(sdk, "sdk") // it fails only for a malformed name
+	return folder
+}
+
+// Builtins lists the built-in modules. Each is built from plugins/NAME.
+func Builtins() []string { return []string{"gates"} }
+
+// Builtin returns the bytes of a built-in module. A binary that does not embed
+// them needs Go the first time, and keeps the result beneath cacheDir.
+func Builtin(ctx context.Context, cacheDir, name string) ([]byte, error) {
+	if err := checkBuiltin(name); err != nil {
+		return nil, err
+	}
+	return builtin(ctx, cacheDir, name)
+}
+
+// BuiltinDigest returns the SHA-256 of what [Builtin] returns, in hex. For an
+// embedded module it reads and hashes nothing.
+func BuiltinDigest(ctx context.Context, cacheDir, name string) (string, error) {
+	if err := checkBuiltin(name); err != nil {
+		return "", err
+	}
+	return builtinDigest(ctx, cacheDir, name)
+}
+
+func checkBuiltin(name string) error {
+	if !slices.Contains(Builtins(), name) {
+		return fmt.Errorf("there is no built-in module %q", name)
+	}
+	return nil
+}

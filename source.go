@@ -1,0 +1,139 @@
+//go:build !prebuilt
+
+package sluice
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+//go:embed plugins
+var plugins embed.FS
+
+//go:embed go.mod
+var goMod string
+
+const lockPoll = 50 * time.Millisecond
+
+func builtinDigest(ctx context.Context, cacheDir, name string) (string, error) {
+	wasm, err := builtin(ctx, cacheDir, name)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(wasm)), nil
+}
+
+func builtin(ctx context.Context, cacheDir, name string) ([]byte, error) {
+	if cacheDir == "" {
+		return nil, fmt.Errorf("the built-in %s must be built, and there is no cache folder to keep them in", name)
+	}
+	files, err := sources()
+	if err != nil {
+		return nil, err
+	}
+	module := filepath.Join(cacheDir, "builtin", fmt.Sprintf("%s-%x.wasm", name, fingerprint(files)[:16]))
+	if wasm, err := os.ReadFile(module); err == nil {
+		return wasm, nil
+	}
+	if err := buildOnce(ctx, files, name, module); err != nil {
+		return nil, fmt.Errorf("build the built-in %s, which only a binary from make or a release holds ready: %w", name, err)
+	}
+	return os.ReadFile(module)
+}
+
+type sourceFile struct {
+	name    string
+	content []byte
+}
+
+// sources returns a Go module with all that built-ins are made of. They need
+// only the standard library, so its go.mod requires nothing and builds offline.
+func sources() ([]sourceFile, error) {
+	var header []byte
+	for line := range strings.Lines(goMod) {
+		if strings.HasPrefix(line, "module ") || strings.HasPrefix(line, "go ") {
+			header = append(header, line...)
+		}
+	}
+	files := []sourceFile{{"go.mod", header}}
+	for _, tree := range []embed.FS{sdk, plugins} {
+		err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+			if path.Base(name) == "testdata" {
+				return fs.SkipDir
+			}
+			if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
+				return err
+			}
+			content, err := tree.ReadFile(name)
+			files = append(files, sourceFile{name, content})
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func fingerprint(files []sourceFile) []byte {
+	hash := sha256.New()
+	for _, file := range files {
+		fmt.Fprintf(hash, "%q %d\n", file.name, len(file.content))
+		hash.Write(file.content)
+	}
+	return hash.Sum(nil)
+}
+
+// buildOnce writes module, whole or not at all, unless another process does so
+// first.
+func buildOnce(ctx context.Context, files []sourceFile, name, module string) error {
+	if err := os.MkdirAll(filepath.Dir(module), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(module + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(module); err == nil {
+		return nil
+	}
+
+	// The name is fixed, so what a killed build left goes with the next one.
+	work := module + ".src"
+	defer os.RemoveAll(work)
+	for _, file := range files {
+		target := filepath.Join(work, filepath.FromSlash(file.name))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, file.content, 0o600)); err != nil {
+			return err
+		}
+	}
+	out := filepath.Join(work, rand.Text()+".wasm")
+	if err := BuildPlugin(ctx, filepath.Join(work, "plugins", name), out); err != nil {
+		return err
+	}
+	if err := syncFile(out); err != nil {
+		return err
+	}
+	return os.Rename(out, module)
+}
+
+func syncFile(name string) error {
+	file, err := os.OpenFile(name, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
