@@ -115,8 +115,10 @@ func (p *copyPlan) addPattern(text string) error {
 	for _, from := range p.origins {
 		err := fs.WalkDir(os.DirFS(from.root), ".", func(name string, entry fs.DirEntry, err error) error {
 			switch {
-			case err != nil || name == ".":
+			case name == "." || err != nil && pattern.Match(name):
 				return err
+			case err != nil: // An unreadable folder that "**" only passes through.
+				return fs.SkipDir
 			case entry.IsDir() && (entry.Name() == ".git" || !pattern.Match(name) && !mayLeadTo(segments, name)):
 				return fs.SkipDir
 			case entry.IsDir() || entry.Name() == ".git" || !pattern.Match(name):

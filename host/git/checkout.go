@@ -228,7 +228,7 @@ func (p *checkoutPart) switchFiles(ctx context.Context) error {
 }
 
 // claimFolder deals with what git overlooks in a tracked folder and those above
-// it: a repository made inside, or a symlink in its place.
+// it: a repository made inside, a symlink in its place, or lost permissions.
 func (p *checkoutPart) claimFolder(name string, claimed map[string]bool) error {
 	if claimed[name] {
 		return nil
@@ -238,8 +238,8 @@ func (p *checkoutPart) claimFolder(name string, claimed map[string]bool) error {
 		return err
 	}
 	dir := filepath.Join(p.dir, filepath.FromSlash(name))
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("%s is no longer a folder", dir)
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || info.Mode()&0o600 != 0o600 {
+		return fmt.Errorf("%s is no longer a writable folder", dir)
 	}
 	return os.RemoveAll(filepath.Join(dir, ".git"))
 }
