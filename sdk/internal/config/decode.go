@@ -16,7 +16,8 @@ import (
 const root = "with"
 
 // Decode reads a policy's "with" value, which may be absent, into a C. It
-// fills in defaults at every depth and refuses what [Schema] would refuse.
+// fills in defaults at every depth and holds the value to the rules of [Schema],
+// except that a null key counts as absent.
 func Decode[C any](with json.RawMessage) (C, error) {
 	var config C
 	err := decode(reflect.ValueOf(&config).Elem(), with, rules{}, root)
@@ -64,7 +65,7 @@ func decodeList(target reflect.Value, value json.RawMessage, r rules, where stri
 	}
 	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
 	for i, item := range items {
-		if err := decode(target.Index(i), item, r, where+"["+strconv.Itoa(i)+"]"); err != nil {
+		if err := decodeElement(target.Index(i), item, r, where+"["+strconv.Itoa(i)+"]"); err != nil {
 			return err
 		}
 	}
@@ -80,12 +81,20 @@ func decodeDictionary(target reflect.Value, value json.RawMessage, r rules, wher
 	target.Set(reflect.MakeMap(t))
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		member := reflect.New(t.Elem()).Elem()
-		if err := decode(member, members[key], r, where+"."+key); err != nil {
+		if err := decodeElement(member, members[key], r, where+"."+key); err != nil {
 			return err
 		}
 		target.SetMapIndex(reflect.ValueOf(key).Convert(t.Key()), member)
 	}
 	return nil
+}
+
+// decodeElement refuses null, which for a struct's key stands for the default.
+func decodeElement(target reflect.Value, value json.RawMessage, r rules, where string) error {
+	if want := shapeOf(target.Type()).jsonType(); want != "" && absent(value) {
+		return fmt.Errorf("%s: want %s, not null", where, want)
+	}
+	return decode(target, value, r, where)
 }
 
 func decodeObject(target reflect.Value, value json.RawMessage, where string) error {

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/sdk/sdktest"
+)
+
+const (
+	hex      = "0123456789abcdef"
+	base32   = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+	base62   = base32 + "0189abcdefghijklmnopqrstuvwxyz"
+	base64   = base62 + "+/"
+	base64WS = base62 + "-_" // the web-safe alphabet
+)
+
+// noise makes the random part of keys, so that no key is in this source.
+type noise struct{ *rand.Rand }
+
+func newNoise() noise { return noise{rand.New(rand.NewPCG(1, 2))} }
+
+func (n noise) of(alphabet string, size int) string {
+	text := make([]byte, size)
+	for i := range text {
+		text[i] = alphabet[n.IntN(len(alphabet))]
+	}
+	return string(text)
+}
+
+func TestSecretsFindsProvidersKeys(t *testing.T) {
+	n := newNoise()
+	for kind, key := range map[string]string{
+		"AWS access key":             "AKIA" + n.of(base32, 16),
+		"AWS secret key":             "AWS_SECRET_ACCESS_KEY = " + n.of(base64, 40),
+		"Anthropic API key":          "sk-ant-api03-" + n.of(base64WS, 95),
+		"DigitalOcean token":         "dop_v1_" + n.of(hex, 64),
+		"Docker Hub token":           "dckr_pat_" + n.of(base64WS, 27),
+		"GitHub token":               "ghp_" + n.of(base62, 36),
+		"GitLab token":               "glpat-" + n.of(base64WS, 20),
+		"Google API key":             "AIza" + n.of(base64WS, 35),
+		"Google OAuth client secret": "GOCSPX-" + n.of(base64WS, 28),
+		"Hugging Face token":         "hf_" + n.of(base62, 34),
+		"npm token":                  "npm_" + n.of(base62, 36),
+		"OpenAI API key":             "sk-proj-" + n.of(base64WS, 156),
+		"PyPI token":                 "pypi-AgE" + n.of(base64WS, 150),
+		"SendGrid API key":           "SG." + n.of(base62, 22) + "." + n.of(base64WS, 43),
+		"Shopify token":              "shpat_" + n.of(hex, 32),
+		"Slack token":                "xoxb-" + n.of(hex[:10], 12) + "-" + n.of(hex[:10], 12) + "-" + n.of(base62, 24),
+		"Slack webhook":              "https://hooks.slack.com/services/T" + n.of(base32, 10) + "/B" + n.of(base32, 10) + "/" + n.of(base62, 24),
+		"Stripe key":                 "sk_live_" + n.of(base62, 99),
+	} {
+		for _, setting := range []string{"%s", "\ufeff%s\r\n", `key = "%s";`, "${KEY:-%s}", `"a\n%s\n"`, "https://me:%s@host", "# clé %s."} {
+			got := sdktest.Run(t, "secrets", given{After: files{"a": fmt.Sprintf(setting, key)}})
+			require.Len(t, got.Findings, 1, "%s in %q", kind, setting)
+			assert.Equal(t, fail, got.Verdict)
+			assert.Equal(t, kind+" added; remove it, revoke it, and load its successor at run time", got.Findings[0].Message)
+		}
+	}
+}
+
+// A pattern of bytes before a key must not make the scan step over it.
+func TestSecretsFindsAKeyAtAnyOffset(t *testing.T) {
+	n := newNoise()
+	var text strings.Builder
+	const lines = 300
+	for i := range lines {
+		fmt.Fprintf(&text, "%s AKIA%s\n", n.of("abcdefg ", i), n.of(base32, 16))
+	}
+	assert.Len(t, sdktest.Run(t, "secrets", given{After: files{"a": text.String()}}).Findings, lines)
+}
+
+func TestSecretsIsQuiet(t *testing.T) {
+	n := newNoise()
+	lines := []string{
+		"AKIA" + "IOSFODNN7EXAMPLE",
+		"ghp_" + strings.Repeat("x", 36),
+		"ghp_" + "1234567890" + n.of(base62, 26),
+		"ghp_" + n.of(base62, 10),
+		"glpat-" + "YOUR_TOKEN_GOES_HERE_NOW",
+		"sk-proj-" + "a-long-name-of-a-style-class-that-only-starts-like-a-key",
+		"sk_test_" + n.of(base62, 24),
+		"task-" + n.of(base62, 48),
+		"ASIA" + "PACIFICREGIONALSalesReport",
+		"aws_secret_access_key = os.environ['AWS_SECRET_ACCESS_KEY']",
+		"aws_secret_access_key = " + "wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY",
+		strings.Repeat("-", 80),
+	}
+	for range 2000 {
+		lines = append(lines, "commit "+n.of(hex, 40), "integrity: sha512-"+n.of(base64, 86)+"==", n.of(base64WS, 200))
+	}
+	assert.Empty(t, sdktest.Run(t, "secrets", given{After: files{"a": strings.Join(lines, "\n")}}).Findings)
+}
+
+func TestSecrets(t *testing.T) {
+	n := newNoise()
+	token := "ghp_" + n.of(base62, 36) + "\n"
+	material := func() string { return n.of(base64, 64) + "\n" + n.of(base64, 64) + "\n" }
+	block := func(label, body string) string {
+		return "-----BEGIN " + label + "-----\n" + body + "-----END " + label + "-----\n"
+	}
+	key := func(body string) string { return block("RSA PRIVATE KEY", body) }
+	inJSON := func(text string) string { return fmt.Sprintf(`{"key": %q}`, text) }
+	adding := func(text string) given { return given{After: files{"a": text}} }
+	old := key(material())
+	table{
+		"file and line": {adding("\n\n" + token), fail, []string{"a:3: GitHub token"}},
+		"already there": {given{Before: files{"a": token + old}, After: files{"a": "x\n" + token + old + "y\n"}}, pass, nil},
+		"removed":       {given{Before: files{"a": token + old}}, pass, nil},
+		"ignored":       {given{Config: `{"ignore":["**/testdata"]}`, After: files{"a/testdata/k": token, "b": token}}, fail, []string{"b:1:"}},
+		"all ignored":   {given{Config: `{"ignore":["a"]}`, After: files{"a": token}}, pass, nil},
+
+		"private key":       {adding(key(material())), fail, []string{"a:2: private key"}},
+		"two keys":          {adding(key(material()) + block("OPENSSH PRIVATE KEY", material())), fail, []string{"a:2:", "a:6:"}},
+		"encrypted key":     {adding(key("Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC," + n.of(hex, 32) + "\n\n" + material())), fail, []string{"a:5:"}},
+		"PGP key":           {adding(block("PGP PRIVATE KEY BLOCK", "\n"+material())), fail, []string{"a:3:"}},
+		"key in JSON":       {adding(inJSON(block("CERTIFICATE", material()) + key(material()))), fail, []string{"a:1: private key"}},
+		"key replaced":      {given{Before: files{"a": old}, After: files{"a": key(material())}}, fail, []string{"a:2: private key"}},
+		"certificate":       {adding(block("CERTIFICATE", material())), pass, nil},
+		"elided key":        {adding(key("MIIE...\n") + material()), pass, nil},
+		"header in code":    {adding(`if bytes.HasPrefix(pem, "-----BEGIN PRIVATE KEY-----") {` + "\nreturn parse(pem)\n}\n"), pass, nil},
+		"hash further down": {adding("-----BEGIN PRIVATE KEY-----" + strings.Repeat("\n", 9) + material()), pass, nil},
+	}.run(t, "secrets")
+}

@@ -1,0 +1,112 @@
+// Package sdktest runs a gate under plain go test, with no Wasm and no git:
+//
+//	got := sdktest.Run(t, "no-todo", sdktest.Case{
+//		After: sdktest.Files{"a.go": "package a\n// TODO\n"},
+//	})
+//	if got.Verdict != sdk.VerdictFail { ... }
+//
+// The gate exchanges the same messages as in the sandbox, and may use only the
+// capabilities that it is granted. The sandbox's limits on time and memory do
+// not apply, and package variables outlive a call.
+package sdktest
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/internal/guest"
+)
+
+// Files is a repository: the content of each path.
+type Files map[string]string
+
+// Case is a change to judge. Every field is optional.
+type Case struct {
+	// Config is the policy's "with" value, as JSON.
+	Config string
+
+	// Before and After are the whole repository on each side, so a file that
+	// is only in Before is deleted. One with a NUL byte is binary.
+	Before, After Files
+	// Renames gives the new name of each file that was both moved and edited.
+	// A move with equal content is found without it.
+	Renames map[string]string
+	// Shared are the patterns of the policy's shared files.
+	Shared []string
+
+	Task    sdk.Task
+	Commits []sdk.Commit
+	Reviews []sdk.Review
+	Checks  []sdk.Check
+
+	// Tasks are what [sdk.Input.Tasks] selects from, oldest first.
+	Tasks []sdk.Task
+	// State is the JSON value of each of the gate's keys.
+	State map[string]string
+	// Grants, unless nil, replace the capabilities that the gate requests.
+	Grants []sdk.Capability
+}
+
+// Outcome is a gate's answer.
+type Outcome struct {
+	sdk.Result
+	// State is what would be stored if the task completed. It can be the State
+	// of the next [Case].
+	State map[string]string
+}
+
+// Run is [Evaluate] for a gate that should answer. It ends the test otherwise.
+func Run(t testing.TB, gate string, c Case) Outcome {
+	t.Helper()
+	outcome, err := Evaluate(gate, c)
+	if err != nil {
+		t.Fatalf("gate %q: %v", gate, err)
+	}
+	return outcome
+}
+
+// Evaluate runs a gate that was registered with [sdk.Gate]. An error means that
+// the case is malformed or the gate gave no answer, which Sluice counts as a
+// failure.
+func Evaluate(gate string, c Case) (Outcome, error) {
+	// Sluice would not load a module that cannot describe itself.
+	if _, err := guest.Describe(); err != nil {
+		return Outcome{}, err
+	}
+	plugin, err := guest.Find(gate)
+	if err != nil {
+		return Outcome{}, err
+	}
+	h, err := newHost(c, plugin.Capabilities)
+	if err != nil {
+		return Outcome{}, err
+	}
+	call, err := h.call(gate)
+	if err != nil {
+		return Outcome{}, err
+	}
+	encoded, err := json.Marshal(call)
+	if err != nil {
+		return Outcome{}, fmt.Errorf("the case's Config is not JSON: %w", err)
+	}
+	output, err := guest.Call(h.answer, encoded)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome := Outcome{State: h.State}
+	err = json.Unmarshal(output, &outcome.Result)
+	return outcome, err
+}
+
+// call returns the message that asks a gate to judge the case.
+func (h *host) call(gate string) (abi.Call, error) {
+	input, err := json.Marshal(abi.GateInput{Task: h.Task, Change: h.change, Reviews: h.Reviews, Checks: h.Checks})
+	call := abi.Call{Plugin: gate, Method: abi.MethodEvaluate, Input: input}
+	if h.Config != "" {
+		call.Config = json.RawMessage(h.Config)
+	}
+	return call, err
+}

@@ -1,0 +1,146 @@
+package sdktest
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/sdk"
+	_ "github.com/sluice/sluice/sdk/sdktest/testdata/probe"
+)
+
+func TestEvaluate(t *testing.T) {
+	suite(t, func(c Case) (Outcome, error) { return Evaluate("probe", c) })
+}
+
+func numbered(n int) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, "line %d\n", i+1)
+	}
+	return text.String()
+}
+
+// suite is what the probe gate must see, natively and as Wasm.
+func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
+	t.Helper()
+	repo := Files{"docs/a.md": "a\n", "src/b.go": "b\n"}
+	docsOnly := []sdk.Capability{sdk.RepoRead.Only("docs/**"), sdk.ChangeRead.Only("docs/**")}
+	none := []sdk.Capability{}
+	large := Files{"a": numbered(2000), "b": numbered(2001), "c": numbered(2002)}
+	sum := func(path string) string { return fmt.Sprintf("%s %x", path, crc32.ChecksumIEEE([]byte(large[path]))) }
+
+	tests := map[string]struct {
+		Case
+		want  []string
+		state map[string]string
+		err   string
+	}{
+		"files": {
+			Case: Case{
+				Config:  `{"do":"files"}`,
+				Before:  Files{"same": "s\n", "edit": "1\n2\n", "gone": "g\n", "old": "moved\n", "was": "x\ny\n"},
+				After:   Files{"same": "s\n", "edit": "1\n3\n4\n", "logo": "\x00\n", "new": "moved\n", "now": "x\nz\n"},
+				Renames: map[string]string{"was": "now"},
+			},
+			want: []string{
+				"modified [edit] +2 -1 binary=false", "deleted [gone] +0 -1 binary=false", "added [logo] +0 -0 binary=true",
+				"renamed [new old] +0 -0 binary=false", "renamed [now was] +1 -1 binary=false",
+			},
+		},
+		"added lines of messy files": {
+			Case: Case{Config: `{"do":"added"}`, After: Files{"bin": "\x00", "empty": "", "né e.txt": "\ufeffone\r\n\r\n++ two\n@@ -1 +1 @@\n\xffend"}},
+			want: []string{`né e.txt:1 "one"`, `né e.txt:2 ""`, `né e.txt:3 "++ two"`, `né e.txt:4 "@@ -1 +1 @@"`, `né e.txt:5 "\xffend"`},
+		},
+		"added lines across batches": {Case: Case{Config: `{"do":"count"}`, After: large}, want: []string{"6003"}},
+		"leaving a loop early":       {Case: Case{Config: `{"do":"first"}`, After: large}, want: []string{"line 1"}},
+		"hunks of chosen files": {
+			Case: Case{
+				Config: `{"do":"hunks"}`,
+				Before: Files{"b": numbered(10)},
+				After:  Files{"a": "unread\n", "b": "top\n" + numbered(9)},
+			},
+			want: []string{
+				"@@ b", "+0,1 top", " 1,2 line 1", " 2,3 line 2", " 3,4 line 3",
+				"@@ b", " 7,8 line 7", " 8,9 line 8", " 9,10 line 9", "-10,0 line 10",
+			},
+		},
+		"choosing no files reads none": {Case: Case{Config: `{"do":"hunks"}`, After: Files{"a": "unread\n"}}},
+		"read the head":                {Case: Case{Config: `{"do":"read","paths":["a"]}`, After: Files{"a": "\xff\r\n\x00"}}, want: []string{`"\xff\r\n\x00"`}},
+		"read the base":                {Case: Case{Config: `{"do":"read","side":"base","paths":["src/b.go"]}`, Before: repo}, want: []string{`"b\n"`}},
+		"read a missing file":          {Case: Case{Config: `{"do":"read","paths":["src/b.go"]}`, Before: repo}, want: []string{`"missing"`}},
+		"read across batches":          {Case: Case{Config: `{"do":"sums","paths":["c","x","a","b"]}`, After: large}, want: []string{sum("c"), sum("a"), sum("b")}},
+		"list":                         {Case: Case{Config: `{"do":"list","paths":["**/*.go"]}`, After: repo}, want: []string{"[src/b.go]"}},
+		"tasks": {
+			Case: Case{
+				Config: `{"do":"tasks"}`,
+				Task:   sdk.Task{Board: "web"},
+				Tasks:  []sdk.Task{{ID: "1", Board: "web", Status: "done"}, {ID: "2", Board: "web"}, {ID: "3", Status: "done"}},
+			},
+			want: []string{"1"},
+		},
+		"first state": {Case: Case{Config: `{"do":"state"}`}, want: []string{"0 false 1"}, state: map[string]string{"runs": "1"}},
+		"later state": {
+			Case: Case{Config: `{"do":"state"}`, State: map[string]string{"runs": "4", "stale": `"x"`}},
+			want: []string{"4 true 5"}, state: map[string]string{"runs": "5"},
+		},
+		"state of another type": {Case: Case{Config: `{"do":"state"}`, State: map[string]string{"runs": `"x"`}}, err: `read state "runs"`},
+
+		"narrowed patches":         {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: docsOnly}, want: []string{`docs/a.md:1 "a"`}},
+		"narrowed list":            {Case: Case{Config: `{"do":"list"}`, After: repo, Grants: docsOnly}, want: []string{"[docs/a.md]"}},
+		"narrowed read":            {Case: Case{Config: `{"do":"read","paths":["src/b.go"]}`, After: repo, Grants: docsOnly}, err: "outside the grant"},
+		"path with dots":           {Case: Case{Config: `{"do":"read","paths":["docs/../src/b.go"]}`, After: repo, Grants: docsOnly}, err: "not a path"},
+		"denied lines fail closed": {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: none}, err: "capability change.read"},
+		"denied files fail closed": {Case: Case{Config: `{"do":"sums","paths":["a"]}`, Grants: none}, err: "capability repo.read"},
+		"denied tasks":             {Case: Case{Config: `{"do":"tasks"}`, Grants: none}, err: "capability tasks.read"},
+		"denied state":             {Case: Case{Config: `{"do":"state"}`, Grants: none}, err: "capability state"},
+
+		"no config":  {err: `with: key "do" is required`},
+		"error":      {Case: Case{Config: `{"do":"error"}`}, err: "out of order"},
+		"no verdict": {Case: Case{Config: `{"do":"nothing"}`}, err: `verdict "" is not`},
+		"panic":      {Case: Case{Config: `{"do":"panic"}`}, err: `probe\.go:\d+: runtime error: index out of range`},
+	}
+	for name, tt := range tests {
+		t.Run(name, func(t *testing.T) {
+			got, err := evaluate(tt.Case)
+			if tt.err != "" {
+				require.Error(t, err)
+				assert.Regexp(t, tt.err, err.Error())
+				return
+			}
+			require.NoError(t, err)
+			var messages []string
+			for _, finding := range got.Findings {
+				messages = append(messages, finding.Message)
+			}
+			assert.Equal(t, tt.want, messages)
+			if tt.state != nil {
+				assert.Equal(t, tt.state, got.State)
+			}
+		})
+	}
+
+	t.Run("findings past the limit are counted", func(t *testing.T) {
+		got, err := evaluate(Case{Config: `{"do":"added"}`, After: large})
+		require.NoError(t, err)
+		require.Len(t, got.Findings, 501)
+		assert.Equal(t, "and 5503 more", got.Findings[500].Message)
+	})
+}
+
+func TestMalformedCase(t *testing.T) {
+	for want, c := range map[string]Case{
+		"Config is not JSON":       {Config: "{do: 1}"},
+		`State["k"] is not JSON`:   {State: map[string]string{"k": "bare"}},
+		`cannot rename "a" to "b"`: {Renames: map[string]string{"a": "b"}},
+	} {
+		_, err := Evaluate("probe", c)
+		require.ErrorContains(t, err, want)
+	}
+	_, err := Evaluate("prob", Case{})
+	require.ErrorContains(t, err, `no plugin "prob"`)
+}
