@@ -51,18 +51,18 @@ func newMarkers(in *sdk.Input, suites []sdk.File) []sdk.Finding {
 	var added []addition
 	removed := map[string]int{}
 	for patch := range in.Patches(suites) {
-		language := testfile.LanguageOf(patch.File.Path)
+		scanner := testfile.NewScanner(patch.File.Path)
 		for line := range patch.Lines() {
 			if line.Kind == sdk.LineUnchanged {
 				continue
 			}
-			switch marker, ok := language.Marker(line.Text); {
+			switch marker, ok := scanner.Find(line.Text); {
 			case ok && line.Kind == sdk.LineRemoved:
 				removed[essence(line.Text)]++
 			case ok && marker.Focus:
-				added = append(added, addition{essence(line.Text), line.Findingf("test focused with %s, so the others do not run; remove it", marker.Name)})
+				added = append(added, addition{essence(line.Text), line.Findingf("test focused with %s, so the others do not run; remove it", marker)})
 			case ok:
-				added = append(added, addition{essence(line.Text), line.Findingf("test skipped with %s; remove it and make the test pass", marker.Name)})
+				added = append(added, addition{essence(line.Text), line.Findingf("test skipped with %s; remove it and make the test pass", marker)})
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package sdktest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,10 +127,21 @@ func withParams[P any](request abi.Request, allows scope, method func(P, scope) 
 }
 
 func (h *host) readChange(p abi.ChangeReadParams, allows scope) (any, error) {
+	files := h.change.Files
+	if len(p.Paths) > 0 {
+		files = nil
+	}
+	for _, path := range p.Paths {
+		i, found := slices.BinarySearchFunc(h.change.Files, path, func(f abi.File, path string) int { return cmp.Compare(f.Path, path) })
+		if !found {
+			return nil, refuse(abi.CodeNotFound, "%q is not in the change", path)
+		}
+		files = append(files, h.change.Files[i])
+	}
 	var patches []abi.Content
-	for _, file := range h.change.Files {
-		wanted := len(p.Paths) == 0 || slices.Contains(p.Paths, file.Path)
-		if patch := h.patches[file.Path]; wanted && patch != "" && allows(file.Path) {
+	for _, file := range files {
+		// A rename's patch shows lines from under its old name too.
+		if patch := h.patches[file.Path]; patch != "" && allows(file.Path) && allows(cmp.Or(file.OldPath, file.Path)) {
 			patches = append(patches, abi.Content{Path: file.Path, Size: len(patch), Text: patch})
 		}
 	}

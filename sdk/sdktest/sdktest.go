@@ -59,11 +59,11 @@ type Outcome struct {
 }
 
 // Run is [Evaluate] for a gate that should answer. It ends the test otherwise.
-func Run(t testing.TB, gate string, c Case) Outcome {
-	t.Helper()
+func Run(tb testing.TB, gate string, c Case) Outcome {
+	tb.Helper()
 	outcome, err := Evaluate(gate, c)
 	if err != nil {
-		t.Fatalf("gate %q: %v", gate, err)
+		tb.Fatalf("gate %q: %v", gate, err)
 	}
 	return outcome
 }

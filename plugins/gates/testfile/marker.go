@@ -1,72 +1,89 @@
 package testfile
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Marker is code that keeps tests from running.
 type Marker struct {
-	Name string
+	code string
 	// Focus is true if it runs only this test, and false if it skips this test.
 	Focus bool
 }
 
-// Marker returns the first marker in a line, outside its strings and comments.
+// String returns the marker's name, such as "t.Skip".
+func (m Marker) String() string { return strings.Trim(m.code, ".(#[") }
+
+// Scanner finds one language's markers. Loops are slow in the sandbox, so it
+// reads closely only the few lines that might hold one.
+type Scanner struct {
+	comment, quotes string
+	markers         []Marker
+	// endings has the last two trigrams of each marker. Wherever a marker is
+	// in a line, one of the two starts at an even offset.
+	endings [1 << 12]bool
+}
+
+// NewScanner returns a Scanner for a file's language. It finds nothing in an
+// unknown one.
+func NewScanner(file string) *Scanner {
+	l := languageOf(file)
+	s := &Scanner{comment: l.comment, quotes: l.quotes}
+	for i, code := range slices.Concat(l.skips, l.focuses) {
+		s.markers = append(s.markers, Marker{code: code, Focus: i >= len(l.skips)})
+		*s.ending(code, len(code)-4), *s.ending(code, len(code)-3) = true, true
+	}
+	return s
+}
+
+// ending returns the entry for the three bytes at i.
+func (s *Scanner) ending(text string, i int) *bool {
+	return &s.endings[(uint(text[i])*961+uint(text[i+1])*31+uint(text[i+2]))%uint(len(s.endings))]
+}
+
+func (s *Scanner) mightHoldMarker(line string) bool {
+	for i := 0; i+3 <= len(line); i += 2 {
+		if *s.ending(line, i) {
+			return true
+		}
+	}
+	return false
+}
+
+// Find returns the first marker in a line, outside its strings and comments.
 // It sees one line, so it takes the inside of a longer string for code.
-func (l *Language) Marker(line string) (Marker, bool) {
-	line = strings.TrimLeft(line, " \t")
-	if l.comment == "" || strings.HasPrefix(line, "*") { // inside a block comment
+func (s *Scanner) Find(line string) (Marker, bool) {
+	if !s.mightHoldMarker(line) || strings.HasPrefix(strings.TrimSpace(line), "*") { // inside a block comment
 		return Marker{}, false
 	}
-	for i := 0; i < len(line); {
-		rest := line[i:]
-		switch c := line[i]; {
-		case c == '.' || c == '@' || c == '#' && l.comment != "#":
-			if marker, ok := l.markerAt(rest); ok {
-				return marker, true
-			}
-			i++
-		case isNameByte(c):
-			if i == 0 || line[i-1] != '.' {
-				if marker, ok := l.markerAt(rest); ok {
-					return marker, true
-				}
-			}
-			for i < len(line) && isNameByte(line[i]) {
-				i++
-			}
-		case strings.HasPrefix(rest, l.comment):
+	for i := 0; i < len(line); i++ {
+		switch c, rest := line[i], line[i:]; {
+		case c == ' ' || c == '\t':
+		case isNameByte(c) && i > 0 && (isNameByte(line[i-1]) || line[i-1] == '.'):
+			// Neither "list.Skip" nor "model.fit(" holds a marker.
+		case strings.IndexByte(s.quotes, c) >= 0:
+			i += quotedLength(rest) - 1
+		case strings.HasPrefix(rest, s.comment):
 			return Marker{}, false
 		case strings.HasPrefix(rest, "/*"):
 			_, after, _ := strings.Cut(rest, "*/")
-			i = len(line) - len(after)
-		case c != ' ' && strings.IndexByte(l.quotes, c) >= 0:
-			i += quotedLength(rest)
+			i = len(line) - len(after) - 1
 		default:
-			i++
+			for _, marker := range s.markers {
+				if marker.code[0] == c && marker.starts(rest) {
+					return marker, true
+				}
+			}
 		}
 	}
 	return Marker{}, false
 }
 
-func (l *Language) markerAt(code string) (Marker, bool) {
-	if name := firstName(l.skips, code); name != "" {
-		return Marker{Name: name}, true
-	}
-	name := firstName(l.focuses, code)
-	return Marker{Name: name, Focus: true}, name != ""
-}
-
-// firstName returns the name of the marker with which code starts, or "".
-func firstName(markers []string, code string) string {
-	for _, marker := range markers {
-		if marker[0] != code[0] {
-			continue
-		}
-		rest, ok := strings.CutPrefix(code, marker)
-		if ok && (rest == "" || !isNameByte(rest[0]) || strings.HasSuffix(marker, "(")) {
-			return strings.Trim(marker, ".(#[")
-		}
-	}
-	return ""
+// starts reports whether code starts with the marker, and not a longer name.
+func (m Marker) starts(code string) bool {
+	rest, ok := strings.CutPrefix(code, m.code)
+	return ok && (rest == "" || !isNameByte(rest[0]) || strings.HasSuffix(m.code, "("))
 }
 
 // quotedLength measures the string with which code starts.

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Language is the conventions of one language's test runners.
-type Language struct {
+// language is the conventions of one language's test runners.
+type language struct {
 	extensions []string
 	// A test's name, less its extension, has one of the prefixes or suffixes,
 	// or it lies beneath one of the folders.
@@ -22,7 +22,7 @@ type Language struct {
 	skips, focuses []string
 }
 
-var languages = [...]Language{
+var languages = [...]language{
 	{
 		extensions: []string{".go"},
 		suffixes:   []string{"_test"},
@@ -85,20 +85,20 @@ var languages = [...]Language{
 // foreignFolders hold other people's tests, or data that only looks like tests.
 var foreignFolders = [...]string{"testdata", "fixtures", "__fixtures__", "vendor", "node_modules"}
 
-// LanguageOf returns a file's language. An unknown one has no conventions.
-func LanguageOf(file string) Language {
+// languageOf returns a file's language. An unknown one has no conventions.
+func languageOf(file string) language {
 	extension := path.Ext(file)
 	for i := range languages {
 		if slices.Contains(languages[i].extensions, extension) {
 			return languages[i]
 		}
 	}
-	return Language{}
+	return language{}
 }
 
 // IsTest reports whether a file is named as its language names tests.
 func IsTest(file string) bool {
-	l := LanguageOf(file)
+	l := languageOf(file)
 	stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
 	named := slices.ContainsFunc(l.prefixes, func(prefix string) bool { return strings.HasPrefix(stem, prefix) }) ||
 		slices.ContainsFunc(l.suffixes, func(suffix string) bool { return hasWordSuffix(stem, suffix) })
@@ -114,7 +114,7 @@ func hasWordSuffix(stem, suffix string) bool {
 
 // MayEmbedTests reports whether a file can hold tests whatever its name.
 func MayEmbedTests(file string) bool {
-	return LanguageOf(file).embedsTests && !beneath(file, foreignFolders[:])
+	return languageOf(file).embedsTests && !beneath(file, foreignFolders[:])
 }
 
 func beneath(file string, folders []string) bool {
