@@ -1,0 +1,196 @@
+package change
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+)
+
+// Differing returns the files of a change that a worktree does not hold as they
+// are in head, sorted, except those that match a pattern of ignore.
+func Differing(ctx context.Context, worktree *git.Repo, base, head string, ignore []string) ([]string, error) {
+	var edits []git.Edit
+	var index *git.Index
+	var group errgroup.Group
+	group.Go(func() (err error) { edits, err = worktree.Edits(ctx, git.Span{From: base, To: head}); return })
+	group.Go(func() (err error) { index, err = worktree.Index(ctx); return })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	ignored := parsePatterns(ignore...)
+	edits = slices.DeleteFunc(edits, func(edit git.Edit) bool { return ignored.match(edit.Path) })
+	now, err := current(ctx, worktree, index, edits)
+	if err != nil {
+		return nil, err
+	}
+	var differing []string
+	for _, edit := range edits {
+		if now[edit.Path] != edit.New {
+			differing = append(differing, edit.Path)
+		}
+	}
+	slices.Sort(differing)
+	return differing, nil
+}
+
+// current returns what a worktree holds at the paths of some edits. A deleted
+// file that stays on disk, untracked and ignored, counts as gone.
+func current(ctx context.Context, worktree *git.Repo, index *git.Index, edits []git.Edit) (git.Entries, error) {
+	now, err := worktree.Hash(ctx, index, editPaths(edits))
+	if err != nil {
+		return nil, err
+	}
+	var status *git.Status
+	for _, edit := range edits {
+		if edit.New.Exists() || !now[edit.Path].Exists() || index.Files[edit.Path].Exists() {
+			continue
+		}
+		if status == nil {
+			if status, err = worktree.Status(ctx, false); err != nil {
+				return nil, err
+			}
+		}
+		if status.Files[edit.Path] != git.Present {
+			delete(now, edit.Path)
+		}
+	}
+	return now, nil
+}
+
+// Lacking returns the tasks whose work a worktree plainly lacks, in the order
+// given. Work that is there and has been edited further, or that its history
+// once held, is not lacking.
+func Lacking(ctx context.Context, repo *git.Repo, submissions []Submission) ([]string, error) {
+	if len(submissions) == 0 {
+		return nil, nil
+	}
+	heads := make([]string, len(submissions))
+	for i, submission := range submissions {
+		heads[i] = submission.Head
+	}
+	var edits map[string][]git.Edit
+	var index *git.Index
+	var group errgroup.Group
+	group.Go(func() (err error) { edits, err = repo.CommitEdits(ctx, heads); return })
+	group.Go(func() (err error) { index, err = repo.Index(ctx); return })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var all []git.Edit
+	for _, head := range heads {
+		all = append(all, edits[head]...)
+	}
+	now, err := current(ctx, repo, index, all)
+	if err != nil {
+		return nil, err
+	}
+	// A version that another of these tasks replaced has served its purpose.
+	replaced := map[version]bool{}
+	for _, edit := range all {
+		if now[edit.Path] == edit.New {
+			replaced[version{edit.Path, edit.Old}] = true
+		}
+	}
+
+	var lacking []string
+	for _, submission := range submissions {
+		own, known := edits[submission.Head]
+		doubtful := slices.DeleteFunc(slices.Clone(own), func(edit git.Edit) bool {
+			return now[edit.Path] == edit.New || replaced[version{edit.Path, edit.New}]
+		})
+		lacks := !known
+		if len(doubtful) > 0 {
+			if lacks, err = lacksEdits(ctx, repo, submission, doubtful, now); err != nil {
+				return nil, err
+			}
+		}
+		if lacks {
+			lacking = append(lacking, submission.Task)
+		}
+	}
+	return lacking, nil
+}
+
+// version is one content of one file.
+type version struct {
+	path string
+	git.Entry
+}
+
+// lacksEdits reports whether some edit of a submission never reached a worktree.
+func lacksEdits(ctx context.Context, repo *git.Repo, submission Submission, edits []git.Edit, now git.Entries) (bool, error) {
+	tip, err := repo.Resolve(ctx, "HEAD")
+	if err != nil {
+		return false, err
+	}
+	commits, err := repo.Log(ctx, tip, submission.Base)
+	if err != nil {
+		return false, err
+	}
+	ids := commitIDs(commits)
+	if slices.Contains(ids, submission.Landed) {
+		return false, nil
+	}
+	history, err := repo.CommitEdits(ctx, ids)
+	if err != nil {
+		return false, err
+	}
+	held := map[version]bool{}
+	for _, commit := range history {
+		for _, edit := range commit {
+			held[version{edit.Path, edit.New}] = true
+		}
+	}
+	blobs := repo.Blobs()
+	defer blobs.Close()
+	for _, edit := range edits {
+		switch file := now[edit.Path]; {
+		case held[version{edit.Path, edit.New}]:
+		case file == edit.Old, !edit.New.Exists():
+			return true, nil
+		default:
+			missed, err := missedEdit(ctx, repo, blobs, git.Span{From: submission.Base, To: submission.Head}, edit, file)
+			if missed != nil || err != nil {
+				return true, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// texts are a file on disk, and its versions before and after an edit.
+type texts struct{ disk, old, new []byte }
+
+// missedEdit returns the texts of a file that has been edited on disk but holds
+// no part of this edit, so that undoing the edit changes nothing. If it holds
+// any, or that cannot be told, the result is nil.
+func missedEdit(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, span git.Span, edit git.Edit, now git.Entry) (*texts, error) {
+	if !edit.Old.Regular() || !edit.New.Regular() || !now.Regular() || edit.Old.ID == edit.New.ID {
+		return nil, nil
+	}
+	if info, err := worktree.Lstat(edit.Path); err != nil || info.Size() > git.MaxBlobBytes {
+		return nil, nil //nolint:nilerr // a file outside a sparse checkout is not on disk
+	}
+	var file texts
+	var diskErr, oldErr, newErr error
+	file.disk, diskErr = os.ReadFile(worktree.Path(edit.Path))
+	file.old, _, oldErr = blobs.Read(ctx, span.From, edit.Path)
+	file.new, _, newErr = blobs.Read(ctx, span.To, edit.Path)
+	if err := errors.Join(diskErr, oldErr, newErr); errors.Is(err, fault.TooLarge) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	undone, clean, err := worktree.MergeText(ctx, file.disk, file.new, file.old)
+	if !clean || !bytes.Equal(undone, file.disk) {
+		return nil, err
+	}
+	return &file, nil
+}

@@ -1,0 +1,174 @@
+package change
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+const (
+	refPrefix = "refs/sluice/"
+	// doneMessage marks a commit that adds done work to a change's origin.
+	doneMessage = "Work that was done before the change"
+)
+
+// Freeze commits a task's change, durably, under refs/sluice/changes/. It leaves
+// HEAD, the index and all files alone. It fails with [fault.Leased] for a write
+// into another task's lease, [fault.DirtySubmodule], [fault.TooLarge], or
+// [fault.Invalid] for a name that is not UTF-8.
+func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
+	s, err := newSurvey(ctx, repo, req)
+	if err != nil {
+		return nil, err
+	}
+	split := division{done: git.Entries{}, change: git.Entries{}, leftOut: map[string]LeftOut{}}
+	for _, edit := range s.fromTarget {
+		split.leave(edit.Path, FromTarget, "")
+	}
+	for _, f := range s.files {
+		if err := split.assign(s, f); err != nil {
+			return nil, err
+		}
+	}
+	if err := checkCount(len(split.change)); err != nil {
+		return nil, err
+	}
+
+	frozen := &Frozen{Tip: s.status.Head, Commits: split.ownCommits(s), LeftOut: []LeftOut{}, Empty: len(split.change) == 0}
+	for _, path := range slices.Sorted(maps.Keys(split.leftOut)) {
+		frozen.LeftOut = append(frozen.LeftOut, split.leftOut[path])
+	}
+	if frozen.Base, frozen.Head, err = split.commit(ctx, s); err != nil {
+		return nil, s.explainLostStart(ctx, err)
+	}
+	if err := repo.SetRef(ctx, refPrefix+"changes/"+frozen.Head, frozen.Head); err != nil {
+		return nil, err
+	}
+	return frozen, nil
+}
+
+// division sorts the files that differ from the origin.
+type division struct {
+	// done leads from the origin to the change's base, and change on to its head.
+	done, change git.Entries
+	leftOut      map[string]LeftOut
+}
+
+func (d division) leave(path string, reason Reason, task string) {
+	d.leftOut[path] = LeftOut{path, reason, task}
+}
+
+// assign applies the rules of what is in a change to one file.
+func (d division) assign(s *survey, f *file) error {
+	steps := s.steps[f.path]
+	done := steps.replay(f.origin)
+	other, submitted := steps.submitter(f.now)
+	submitted = submitted && !f.unread
+	if submitted && other.done {
+		done.Entry, done.task = f.now, other.task
+	}
+	if done.Entry != f.origin {
+		d.done[f.path] = done.Entry
+	}
+
+	switch {
+	case f.state == git.NestedRepository && !done.Exists():
+		d.leave(f.path, NestedRepository, "")
+	case f.now == done.Entry && !f.unread:
+		if done.Entry != f.origin {
+			d.leave(f.path, Done, done.task)
+		}
+	case f.lease.accounts():
+		d.leave(f.path, Leased, f.lease.Task)
+	case submitted:
+		d.leave(f.path, Submitted, other.task)
+	case hasDigest(s.repo, f.path, s.req.PolicyFiles[f.path]):
+		d.leave(f.path, Policy, "")
+	case f.untouched && done.earlier[f.head]:
+		d.leave(f.path, Untouched, "")
+	case f.lease.Task != "":
+		return trespass(f)
+	default:
+		delete(d.leftOut, f.path)
+		d.change[f.path] = f.now
+		if f.untouched { // only what was committed is the task's
+			d.change[f.path] = f.head
+		}
+		return checkName(f.path)
+	}
+	return nil
+}
+
+func trespass(f *file) error {
+	holder := "leases"
+	if f.lease.Reserved {
+		holder = "has in review"
+	}
+	return fault.Leased.New("the change writes %q, which task %s %s", f.path, f.lease.Task, holder).
+		WithHint("Undo your edits to that file, or submit again when %s is done.", f.lease.Task)
+}
+
+// hasDigest reports whether a regular file on disk has this SHA-256.
+func hasDigest(repo *git.Repo, path, digest string) bool {
+	if digest == "" {
+		return false
+	}
+	if info, err := repo.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	content, err := os.Open(repo.Path(path))
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, content)
+	return err == nil && strings.EqualFold(hex.EncodeToString(sum.Sum(nil)), digest)
+}
+
+// ownCommits passes over landings, and commits of which every file is left out.
+func (d division) ownCommits(s *survey) []abi.Commit {
+	return describe(slices.DeleteFunc(slices.Clone(s.commits), func(commit git.Commit) bool {
+		_, landing := s.landings[commit.ID]
+		edits := s.edits[commit.ID]
+		return landing || len(edits) > 0 && !slices.ContainsFunc(edits, func(edit git.Edit) bool {
+			_, leftOut := d.leftOut[edit.Path]
+			return !leftOut
+		})
+	}))
+}
+
+// commit stores the change's base and head, dated at the task's start.
+func (d division) commit(ctx context.Context, s *survey) (base, head string, err error) {
+	base = s.origin
+	var group errgroup.Group
+	if len(d.done) > 0 || base == "" {
+		group.Go(func() error {
+			tree, err := s.repo.WriteTree(ctx, s.origin, d.done)
+			if err == nil {
+				base, err = s.repo.WriteCommit(ctx, tree, doneMessage, s.start.Time, s.origin)
+			}
+			return err
+		})
+	}
+	files := maps.Clone(d.done)
+	maps.Copy(files, d.change)
+	var tree string
+	group.Go(func() (err error) { tree, err = s.repo.WriteTree(ctx, s.origin, files); return })
+	if err := group.Wait(); err != nil {
+		return "", "", err
+	}
+	head, err = s.repo.WriteCommit(ctx, tree, s.req.Message, s.start.Time, base)
+	return base, head, err
+}

@@ -1,0 +1,143 @@
+package change
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// patterns selects the paths that any of its members does.
+type patterns []abi.Pattern
+
+// parsePatterns passes over invalid patterns, which select nothing.
+func parsePatterns(texts ...string) patterns {
+	var all patterns
+	for _, text := range texts {
+		if pattern, err := abi.ParsePattern(text); err == nil {
+			all = append(all, pattern)
+		}
+	}
+	return all
+}
+
+func (p patterns) match(path string) bool {
+	return slices.ContainsFunc(p, func(pattern abi.Pattern) bool { return pattern.Match(path) })
+}
+
+// leases are other tasks' leases, ready for matching.
+type leases struct {
+	all      []Lease
+	patterns []patterns
+	shared   patterns
+}
+
+func parseLeases(req Request) leases {
+	parsed := leases{all: req.Leases, shared: parsePatterns(req.Shared...)}
+	for _, lease := range req.Leases {
+		parsed.patterns = append(parsed.patterns, parsePatterns(lease.Pattern))
+	}
+	return parsed
+}
+
+// covering returns the lease on a path, or the zero Lease. It prefers one that
+// accounts for the file.
+func (l leases) covering(path string) (found Lease) {
+	if len(l.all) == 0 || l.shared.match(path) {
+		return found
+	}
+	for i, lease := range l.all {
+		if l.patterns[i].match(path) {
+			if found = lease; found.accounts() {
+				break
+			}
+		}
+	}
+	return found
+}
+
+// accounts reports whether whatever is written under the lease is its task's.
+func (l Lease) accounts() bool { return l.SameWorktree && !l.Reserved }
+
+// step is what another task did to one file.
+type step struct {
+	task     string
+	old, new git.Entry
+	done     bool
+	// landed is true for the edit of the commit that landed the task, and false
+	// for that of its submission from this worktree.
+	landed bool
+	// seen is true if the edit is known to have been in this worktree during
+	// the task, so that its absence is the task's doing.
+	seen bool
+}
+
+// steps are other tasks' edits of one file, with those that are done in the
+// order of their completion.
+type steps []step
+
+// gatherSteps finds, by path, the work of other tasks that may be in this
+// worktree and not in the task's origin. Submitted has the edits of their
+// frozen commits, and landed those of the landings in the worktree's history
+// since the origin.
+func gatherSteps(accepted []Submission, start past, submitted, landed map[string][]git.Edit) map[string]steps {
+	all := map[string]steps{}
+	for _, other := range accepted {
+		for _, edit := range landed[other.Landed] {
+			all[edit.Path] = append(all[edit.Path], step{other.Task, edit.Old, edit.New, true, true, true})
+		}
+		if !other.SameWorktree {
+			continue
+		}
+		for _, edit := range submitted[other.Head] {
+			seen := other.At.After(start.Time) || start.differed(edit.Path)
+			// Earlier work on a file that was clean at the start had by then been
+			// committed or discarded.
+			if seen || !other.Done || other.At.IsZero() || start.Dirty == nil {
+				all[edit.Path] = append(all[edit.Path], step{other.Task, edit.Old, edit.New, other.Done, false, seen})
+			}
+		}
+	}
+	return all
+}
+
+// doneVersion is a file after the work of the tasks that are done.
+type doneVersion struct {
+	git.Entry
+	// task is the last to have changed it.
+	task string
+	// earlier are the versions that it went through, the origin's included.
+	earlier map[git.Entry]bool
+}
+
+// replay applies the steps that are done to a file's version in the origin. A
+// step applies only to content that it started from: anything else may hold
+// lines that no review has seen.
+func (s steps) replay(origin git.Entry) doneVersion {
+	version := doneVersion{Entry: origin, earlier: map[git.Entry]bool{origin: true}}
+	applied := map[string]bool{}
+	// Tasks need not land in the order of their completion.
+	for before := -1; before < len(applied); {
+		before = len(applied)
+		for _, step := range s {
+			if step.done && !applied[step.task] && version.earlier[step.old] {
+				version.Entry, version.task = step.new, step.task
+				version.earlier[step.new], applied[step.task] = true, true
+			}
+		}
+	}
+	return version
+}
+
+// submitter returns the step whose task submitted this very content from this
+// worktree. Going back to content that done work has since replaced is a change.
+func (s steps) submitter(content git.Entry) (step, bool) {
+	replaced := false
+	for _, step := range slices.Backward(s) {
+		if step.new == content && !step.landed && (!step.done || !replaced) {
+			return step, true
+		}
+		replaced = replaced || step.done && step.old == content
+	}
+	return step{}, false
+}
