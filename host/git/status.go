@@ -32,6 +32,7 @@ func (r *Repo) Status(ctx context.Context, deep bool) (*Status, error) {
 	if deep {
 		ignore = "none"
 	}
+	// Unlike the flag, the setting reaches the git that looks into a submodule.
 	out, err := r.output(ctx, "-c", "status.showUntrackedFiles=normal", "status", "--porcelain=v2", "-z", "--branch",
 		"--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules="+ignore)
 	if err != nil {

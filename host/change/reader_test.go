@@ -1,0 +1,162 @@
+package change_test
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+func patch(t *testing.T, reader *change.Reader, path string) string {
+	t.Helper()
+	hunks, err := reader.Patch(t.Context(), path)
+	require.NoError(t, err)
+	return string(hunks)
+}
+
+func TestReader(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, files{"old": text("1", "9"), "gone": "gone\n", "link": "file\n", "run": "run\n", "bin": "\x00a"})
+	w.Remove("old")
+	w.Remove("gone")
+	w.Remove("link")
+	w.move("bin", "moved")
+	require.NoError(t, os.Symlink("target", w.Path("link")))
+	require.NoError(t, os.Chmod(w.Path("run"), 0o700))
+	w.write(files{"new": text("1", "x"), "empty": "", "data": "\x00b", "a\n@@ b\tc": "diff --git a/x b/x\n"})
+	w.Commit("all")
+	reader := w.open("HEAD~", "HEAD")
+
+	var described []string
+	for _, f := range reader.Files() {
+		described = append(described, fmt.Sprintf("%s %q %s>%s +%d -%d %v", f.Status, f.Paths(), f.OldMode, f.Mode, f.Additions, f.Deletions, f.Binary))
+	}
+	assert.Equal(t, []string{
+		`added ["a\n@@ b\tc"] >100644 +1 -0 false`,
+		`added ["data"] >100644 +0 -0 true`,
+		`added ["empty"] >100644 +0 -0 false`,
+		`deleted ["gone"] 100644> +0 -1 false`,
+		`modified ["link"] 100644>120000 +1 -1 false`,
+		`renamed ["moved" "bin"] 100644>100644 +0 -0 true`,
+		`renamed ["new" "old"] 100644>100644 +1 -1 false`,
+		`modified ["run"] 100644>100755 +0 -0 false`,
+	}, described)
+	for path, want := range (files{
+		"a\n@@ b\tc": "@@ -0,0 +1 @@\n+diff --git a/x b/x\n",
+		"new":        "@@ -6,4 +6,4 @@\n 6\n 7\n 8\n-9\n+x\n",
+		"link":       "@@ -1 +0,0 @@\n-file\n@@ -0,0 +1 @@\n+target\n\\ No newline at end of file\n",
+		"data":       "", "run": "", "empty": "", "unknown": "",
+	}) {
+		assert.Equal(t, want, patch(t, reader, path), path)
+	}
+	var diff strings.Builder
+	require.NoError(t, reader.WriteDiff(t.Context(), &diff))
+	assert.Equal(t, w.Git("diff", "--full-index", "HEAD~", "HEAD")+"\n", diff.String())
+
+	paths, err := reader.List(t.Context(), abi.Base)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"bin", "gone", "link", "old", "run"}, paths)
+	assert.Len(t, w.open("", "HEAD~").Files(), len(paths))
+	_, err = change.Open(t.Context(), w.repo, "--nothing", "HEAD")
+	require.ErrorIs(t, err, fault.NotFound)
+}
+
+func TestReader_Read(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, files{"dir/a": "a", "x\ny": "odd", "large": strings.Repeat("x", git.MaxBlobBytes+1)})
+	w.Git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",sub")
+	w.Git("commit", "--message=submodule")
+	reader := w.open("HEAD~", "HEAD")
+	id := w.Git("rev-parse", "HEAD:x\ny")
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, _, err := reader.Read(cancelled, abi.Head, "dir/a")
+	require.ErrorIs(t, err, context.Canceled)
+	_, _, err = reader.Read(t.Context(), abi.Head, "large")
+	require.ErrorIs(t, err, fault.TooLarge)
+
+	var readers sync.WaitGroup
+	for _, missing := range []string{"none", "dir", "sub", "", ".", "../a", "./dir/a", "/dir/a", "dir/a\n", "no\nsuch\n", "dir/a\x00x", "a b", "dir/a\r"} {
+		readers.Go(func() {
+			_, _, err := reader.Read(t.Context(), abi.Head, missing)
+			assert.ErrorIs(t, err, fs.ErrNotExist, missing)
+			content, got, err := reader.Read(t.Context(), abi.Base, "x\ny")
+			assert.NoError(t, err)
+			assert.Equal(t, []string{"odd", id}, []string{string(content), got})
+		})
+	}
+	readers.Wait()
+}
+
+func TestReader_NothingHidesADiff(t *testing.T) {
+	const attributes = "a -diff\nb binary\nc diff=hide\n"
+	w := newTree(t, files{"a": text("1", "9"), "b": text("1", "9"), "c": text("1", "9")})
+	w.write(files{
+		"a": text("1", "x"), "b": text("1", "x"), "c": text("1", "x"),
+		".gitattributes": attributes, ".git/info/attributes": attributes, ".git/xdg/git/attributes": attributes,
+	})
+	w.Commit("all")
+	for key, value := range (files{"diff.hide.textconv": "true", "diff.hide.xfuncname": ".*", "diff.external": "true", "diff.context": "0", "diff.suppressBlankEmpty": "true", "core.bigFileThreshold": "1"}) {
+		w.Git("config", key, value)
+	}
+	t.Setenv("XDG_CONFIG_HOME", w.Path(".git/xdg"))
+	t.Setenv("GIT_CONFIG_GLOBAL", w.Path(".git/config"))
+	t.Setenv("GIT_CONFIG_PARAMETERS", "'core.bigFileThreshold'='1'")
+	t.Setenv("GIT_DIFF_OPTS", "--unified=0")
+
+	reader := w.open("HEAD~", "HEAD")
+	for _, path := range []string{"a", "b", "c"} {
+		assert.Equal(t, "@@ -6,4 +6,4 @@\n 6\n 7\n 8\n-9\n+x\n", patch(t, reader, path), path)
+	}
+}
+
+func TestReader_PartialClone(t *testing.T) {
+	t.Setenv("GIT_NO_LAZY_FETCH", "0")
+	origin := newTree(t, files{"a": "0\n"})
+	origin.Write("a", "1\n")
+	origin.Commit("edit")
+	origin.Git("config", "uploadpack.allowFilter", "true")
+	assert.Equal(t, "@@ -1 +1 @@\n-0\n+1\n", patch(t, origin.clone("--filter=blob:none").open("HEAD~", "HEAD"), "a"))
+}
+
+func TestReader_RefusesAHugeDiff(t *testing.T) {
+	t.Parallel()
+	const size = 1 << 20
+	w := newTree(t, files{"seed": strings.Repeat("x", size)})
+	add := []string{"update-index", "--add"}
+	id := w.Git("rev-parse", "HEAD:seed")
+	for i := range git.MaxDiffBytes / size {
+		add = append(add, "--cacheinfo", fmt.Sprintf("100644,%s,copy%d", id, i))
+	}
+	w.Git(add...)
+	w.Git("commit", "--quiet", "--message=copies")
+	_, err := change.Open(t.Context(), w.repo, "HEAD~", "HEAD")
+	require.ErrorIs(t, err, fault.TooLarge)
+}
+
+func TestCommits(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, files{"a": "a"})
+	base := w.Git("rev-parse", "HEAD")
+	side := w.linked("side").Commit("on the side")
+	w.Git("merge", "--no-ff", "--message=merge", "side")
+
+	commits, err := change.Commits(t.Context(), w.repo, base, "HEAD")
+	require.NoError(t, err)
+	assert.Equal(t, []abi.Commit{
+		{ID: side, Author: "Test <test@example.com>", Message: "on the side"},
+		{ID: w.Git("rev-parse", "HEAD"), Author: "Test <test@example.com>", Message: "merge", Merge: true},
+	}, commits)
+}
