@@ -45,6 +45,16 @@ func (n Node) Decode(target any) error {
 	}
 }
 
+// Require refuses an object that lacks any of the keys.
+func (n Node) Require(keys ...string) error {
+	for _, key := range keys {
+		if !n.Get(key).Exists() {
+			return n.Errorf("the key %q is missing", key)
+		}
+	}
+	return nil
+}
+
 // Want returns the error for a value that is not what its place calls for.
 func (n Node) Want(what string) error {
 	switch n.kind() {

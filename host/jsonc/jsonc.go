@@ -47,7 +47,7 @@ type file struct {
 func Text(src []byte) string {
 	// The decoders replace what they cannot read, and never fail.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), src)
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 }
 
 // Parse reads a file and returns its top value. It refuses repeated keys. Its
@@ -79,7 +79,7 @@ func (f *file) syntaxError(partial hujson.Value, err error) error {
 	if _, scanErr := fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column); scanErr == nil {
 		err = errors.Unwrap(err)
 	}
-	line = min(line, 1+bytes.Count(bytes.TrimSpace(f.text), []byte("\n")))
+	line = min(line, 1+bytes.Count(bytes.TrimRight(f.text, "\n"), []byte("\n")))
 	return f.code.New("%s:%d: %w", f.name, line, err).
 		WithHint("The file is JSON with // and /* */ comments. Keys and strings take straight double quotes, and commas separate values.")
 }
@@ -151,13 +151,21 @@ func (n Node) Get(key string) Node {
 	return Node{n.file, nil, n.pathTo(key), n.offset}
 }
 
-// JSON returns the value as compact standard JSON, or nil if it is absent.
+// JSON returns the value as compact standard JSON, or nil if it is absent. It
+// writes 2.0 as 2, since JSON Schema calls both integers but decoders do not.
 func (n Node) JSON() json.RawMessage {
 	if !n.Exists() {
 		return nil
 	}
 	value := n.value.Clone()
 	value.Minimize()
+	for v := range value.All() {
+		if literal, ok := v.Value.(hujson.Literal); ok && literal.Kind() == '0' {
+			if whole, fraction, _ := bytes.Cut(literal, []byte(".")); len(bytes.Trim(fraction, "0")) == 0 {
+				v.Value = hujson.Literal(whole)
+			}
+		}
+	}
 	return value.Pack()
 }
 

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
 )
@@ -24,7 +25,7 @@ const (
 	maxPluginTime  = 5 * time.Minute
 
 	minPluginMemory Size = 16 << 20
-	maxPluginMemory Size = 2 << 30
+	maxPluginMemory Size = 1 << 30
 )
 
 // Parse reads a policy file, which errors call name. It loads no plugin, so it
@@ -39,7 +40,10 @@ func Parse(name string, src []byte) (*Policy, error) {
 	if err := root.Decode(p); err != nil {
 		return nil, err
 	}
-	err = cmp.Or(p.checkCounts(), p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
+	if err := p.checkCounts(); err != nil {
+		return nil, err
+	}
+	err = cmp.Or(p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
 		p.checkGates(), p.checkLimits(), p.checkAgents(), p.checkFactory())
 	if err != nil {
 		return nil, err
@@ -78,7 +82,7 @@ func (p *Policy) checkWorkspace() error {
 func (p *Policy) checkShared() error {
 	for i, n := range p.root.Get("shared").Elements() {
 		shared := p.Shared[i]
-		err := cmp.Or(required(n, "path"), checkPattern(n.Get("path"), shared.Path), checkCommand(n.Get("regenerate"), shared.Regenerate))
+		err := cmp.Or(n.Require("path"), checkPattern(n.Get("path"), shared.Path), checkCommand(n.Get("regenerate"), shared.Regenerate))
 		if err != nil {
 			return err
 		}
@@ -93,7 +97,7 @@ func (p *Policy) checkChecks() error {
 		if strings.EqualFold(check.Name, VerifyCheck) {
 			return n.Errorf("the name %q is reserved for a task's own command", VerifyCheck).WithHint("Give this check another name.")
 		}
-		err := cmp.Or(taken.add(n, check.Name), required(n, "run"), checkCommand(n.Get("run"), check.Run),
+		err := cmp.Or(taken.add(n, check.Name), n.Require("run"), checkCommand(n.Get("run"), check.Run),
 			checkWhen(n.Get("when"), check.When), checkTime(n.Get("timeout"), check.Timeout, maxCommandTime))
 		if err != nil {
 			return err
@@ -105,10 +109,10 @@ func (p *Policy) checkChecks() error {
 func (p *Policy) checkGates() error {
 	taken := names{}
 	for i, n := range p.root.Get("gates").Elements() {
-		gate := p.Gates[i]
-		err := cmp.Or(required(n, "use"), checkName(n.Get("use"), gate.Use), checkWhen(n.Get("when"), gate.When))
+		g := p.Gates[i]
+		err := cmp.Or(n.Require("use"), checkName(n.Get("use"), g.Use), checkMode(n.Get("mode"), g.Mode), checkWhen(n.Get("when"), g.When))
 		if name := n.Get("name"); err == nil && name.Exists() {
-			err = taken.add(name, gate.Name)
+			err = taken.add(name, g.Name)
 		}
 		if err != nil {
 			return err
@@ -120,19 +124,20 @@ func (p *Policy) checkGates() error {
 // fillGates gives each gate the defaults that its entry leaves out.
 func (p *Policy) fillGates() {
 	uses := map[string]int{}
-	for _, gate := range p.Gates {
-		uses[strings.ToLower(gate.Name)]++
+	for _, g := range p.Gates {
+		uses[strings.ToLower(g.Name)]++
 	}
 	for i := range p.Gates {
-		gate := &p.Gates[i]
-		gate.Mode = cmp.Or(gate.Mode, Enforce)
-		if gate.With == nil {
-			gate.With = json.RawMessage("{}")
+		g := &p.Gates[i]
+		g.Mode = cmp.Or(g.Mode, gate.Enforce)
+		if g.With == nil {
+			g.With = json.RawMessage("{}")
 		}
-		if gate.Name == "" {
-			gate.Name = gate.Use
-			if uses[gate.Use]++; uses[gate.Use] > 1 {
-				gate.Name = fmt.Sprintf("%s#%d", gate.Use, uses[gate.Use])
+		if g.Name == "" {
+			g.Name = g.Use
+			folded := strings.ToLower(g.Use)
+			if uses[folded]++; uses[folded] > 1 {
+				g.Name = fmt.Sprintf("%s#%d", g.Use, uses[folded])
 			}
 		}
 	}
@@ -149,7 +154,7 @@ func (p *Policy) checkLimits() error {
 func (p *Policy) checkAgents() error {
 	taken := names{}
 	for name, n := range p.root.Get("agents").Members() {
-		if err := cmp.Or(taken.add(n, name), required(n, "use"), checkName(n.Get("use"), p.Agents[name].Use)); err != nil {
+		if err := cmp.Or(taken.add(n, name), n.Require("use"), checkName(n.Get("use"), p.Agents[name].Use)); err != nil {
 			return err
 		}
 	}
@@ -177,13 +182,6 @@ func (p *Policy) checkPool(list jsonc.Node, pool []string) error {
 	return nil
 }
 
-func required(object jsonc.Node, key string) error {
-	if !object.Get(key).Exists() {
-		return object.Errorf("the key %q is missing", key)
-	}
-	return nil
-}
-
 // names holds the names in use, by their lower-case form.
 type names map[string]string
 
@@ -197,11 +195,19 @@ func (taken names) add(n jsonc.Node, name string) error {
 
 func checkName(n jsonc.Node, name string) error {
 	foreign := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.:/ ", r)
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_.:/ ", r)
 	}
 	if name == "" || len(name) > maxNameBytes || name != strings.TrimSpace(name) || strings.ContainsFunc(name, foreign) {
 		return n.Errorf("%.80q is not a valid name", name).
 			WithHint("A name has 1 to %d bytes: letters, digits, inner spaces and the marks - _ . : /", maxNameBytes)
+	}
+	return nil
+}
+
+func checkMode(n jsonc.Node, mode gate.Mode) error {
+	modes := []string{string(gate.Enforce), string(gate.Warn), string(gate.Shadow)}
+	if n.Exists() && !slices.Contains(modes, string(mode)) {
+		return n.Unknown("mode", string(mode), modes)
 	}
 	return nil
 }

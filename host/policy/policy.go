@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -73,19 +74,9 @@ type Gate struct {
 	Name string `json:"name"`
 	// With is the plugin's configuration, and defaults to an empty object.
 	With json.RawMessage `json:"with"`
-	Mode Mode            `json:"mode"`
+	Mode gate.Mode       `json:"mode"`
 	When When            `json:"when"`
 }
-
-// Mode says what a gate's verdict counts for.
-type Mode string
-
-// The modes of a [Gate]. The default is Enforce.
-const (
-	Enforce Mode = "enforce"
-	Warn    Mode = "warn"
-	Shadow  Mode = "shadow"
-)
 
 // Limits bound each call of a plugin.
 type Limits struct {

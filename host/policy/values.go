@@ -2,7 +2,6 @@ package policy
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -45,17 +44,6 @@ func (s *Size) DecodeJSONC(n jsonc.Node) error {
 }
 
 func (s Size) String() string { return humanize.IBytes(uint64(s)) }
-
-// DecodeJSONC implements [jsonc.Decoder].
-func (m *Mode) DecodeJSONC(n jsonc.Node) error {
-	if err := n.Decode((*string)(m)); err != nil {
-		return err
-	}
-	if modes := []string{string(Enforce), string(Warn), string(Shadow)}; !slices.Contains(modes, string(*m)) {
-		return n.Unknown("mode", string(*m), modes)
-	}
-	return nil
-}
 
 // DecodeJSONC implements [jsonc.Decoder]. The file has an object, keyed by name.
 func (c *Checks) DecodeJSONC(n jsonc.Node) error {

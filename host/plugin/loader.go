@@ -1,0 +1,162 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/runtime"
+)
+
+// Source returns the bytes of a module that was kept under a digest.
+type Source func(ctx context.Context, digest string) ([]byte, error)
+
+// Loader turns digests into compiled modules, each at most once. It knows the
+// built-ins, the modules that it has verified, and those of its [Source]. It is
+// safe for concurrent use.
+type Loader struct {
+	cacheDir string
+	runtime  *runtime.Runtime
+	source   Source
+
+	// background outlives any one caller, since others may await the same load.
+	background context.Context
+	cancel     context.CancelFunc
+	running    sync.WaitGroup
+
+	mu       sync.Mutex
+	loads    map[string]*load
+	verified map[string][]byte
+	builtins map[string]string // digests by module name
+}
+
+type load struct {
+	done   chan struct{}
+	module *runtime.Module
+	err    error
+}
+
+// NewLoader returns a loader that caches beneath cacheDir. The source may be
+// nil. NewLoader itself touches nothing.
+func NewLoader(cacheDir string, source Source) *Loader {
+	background, cancel := context.WithCancel(context.Background())
+	return &Loader{
+		cacheDir: cacheDir, runtime: runtime.New(cacheDir), source: source, background: background, cancel: cancel,
+		loads: map[string]*load{}, verified: map[string][]byte{}, builtins: map[string]string{},
+	}
+}
+
+// Preload starts to load modules side by side, and returns at once. A failure
+// shows when the module is asked for.
+func (l *Loader) Preload(digests ...string) {
+	for _, digest := range digests {
+		l.start(digest)
+	}
+}
+
+// Module returns a compiled module, which stays valid until [Loader.Close].
+func (l *Loader) Module(ctx context.Context, digest string) (*runtime.Module, error) {
+	pending := l.start(digest)
+	select {
+	case <-pending.done:
+		return pending.module, pending.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (l *Loader) start(digest string) *load {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.loads[digest] == nil {
+		pending := &load{done: make(chan struct{})}
+		l.loads[digest] = pending
+		l.running.Go(func() { l.run(pending, digest) })
+	}
+	return l.loads[digest]
+}
+
+func (l *Loader) run(pending *load, digest string) {
+	defer close(pending.done)
+	var wasm []byte
+	if wasm, pending.err = l.Bytes(l.background, digest); pending.err == nil {
+		pending.module, pending.err = l.runtime.Load(l.background, wasm)
+	}
+	if pending.err != nil { // the cause may pass, so let a later caller try again
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.loads, digest)
+	}
+}
+
+// Bytes returns a module's bytes. It fails with [fault.DigestMismatch] if the
+// source gives others.
+func (l *Loader) Bytes(ctx context.Context, digest string) ([]byte, error) {
+	l.mu.Lock()
+	wasm, verified := l.verified[digest]
+	l.mu.Unlock()
+	if verified {
+		return wasm, nil
+	}
+	for _, name := range sluice.Builtins() {
+		builtin, err := l.builtinDigest(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if builtin == digest {
+			return sluice.Builtin(ctx, l.cacheDir, name)
+		}
+	}
+	if l.source == nil {
+		return nil, fault.NotFound.New("no module has SHA-256 %s", digest)
+	}
+	wasm, err := l.source(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	if actual := Digest(wasm); actual != digest {
+		return nil, fault.DigestMismatch.New("the module kept as SHA-256 %s now has %s", digest, actual).
+			WithHint("The store is damaged. Restore it from a backup.")
+	}
+	return wasm, nil
+}
+
+// keep makes a module loadable, and returns its digest.
+func (l *Loader) keep(wasm []byte) string {
+	digest := Digest(wasm)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.verified[digest] = wasm
+	return digest
+}
+
+func (l *Loader) builtinDigest(ctx context.Context, name string) (string, error) {
+	l.mu.Lock()
+	digest, known := l.builtins[name]
+	l.mu.Unlock()
+	if known {
+		return digest, nil
+	}
+	digest, err := sluice.BuiltinDigest(ctx, l.cacheDir, name)
+	if err != nil {
+		return "", err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.builtins[name] = digest
+	return digest, nil
+}
+
+// Close abandons loads in progress and releases the modules. It must be the last
+// call.
+func (l *Loader) Close() error {
+	l.cancel()
+	l.running.Wait()
+	var errs []error
+	for _, loaded := range l.loads {
+		errs = append(errs, loaded.module.Close(context.Background()))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,101 @@
+// Package plugin finds the plugins on offer, built in or added to a repository,
+// pins the added ones by digest, and loads their modules.
+//
+// It is not a public API; only sdk/... is.
+package plugin
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/runtime"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// BuiltinSource is the [Plugin.Source] of the plugins that come with Sluice.
+const BuiltinSource = "builtin"
+
+// Plugin is a plugin that a policy can use.
+type Plugin struct {
+	abi.Plugin
+	// Grants are what it may do. A built-in has all that it requests.
+	Grants []abi.Capability `json:"grants"`
+	Module string           `json:"module"`
+	Digest string           `json:"sha256"`
+	Source string           `json:"source"`
+}
+
+// Digest returns the SHA-256 of content, in hex. It is how modules are named.
+func Digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
+
+// List returns the built-in plugins and then those that the files pin, once it
+// has checked the lock against the modules' bytes and manifests.
+func (l *Loader) List(ctx context.Context, files Files) ([]Plugin, error) {
+	lock, err := ReadLock(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	return l.Verify(ctx, files, lock)
+}
+
+// Verify is [Loader.List] for a lock that is already read. Afterwards l can load
+// the lock's modules.
+func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock) ([]Plugin, error) {
+	plugins, err := l.Builtins(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range lock.names() {
+		wasm, err := lock.readModule(ctx, files, name)
+		if err != nil {
+			return nil, err
+		}
+		manifest, err := l.manifest(ctx, l.keep(wasm))
+		if err != nil {
+			return nil, invalidModule(files.Name(ModulePath(name)), err)
+		}
+		if err := lock.checkManifest(name, manifest); err != nil {
+			return nil, err
+		}
+		for _, p := range lock.Modules[name].plugins(name, manifest) {
+			if err := checkClash(p, plugins); err != nil {
+				return nil, err
+			}
+			plugins = append(plugins, p)
+		}
+	}
+	return plugins, nil
+}
+
+func checkClash(p Plugin, present []Plugin) error {
+	i := slices.IndexFunc(present, func(other Plugin) bool { return strings.EqualFold(other.Name, p.Name) })
+	switch {
+	case i < 0:
+		return nil
+	case present[i].Source == BuiltinSource:
+		return fault.Exists.New("module %s has a plugin %q, which is the name of a built-in", p.Module, p.Name).
+			WithHint("Rename the plugin and build it again.")
+	default:
+		return fault.Exists.New("module %s has a plugin %q, and so has module %s", p.Module, p.Name, present[i].Module).
+			WithHint("Rename the plugin, or first run `sluice plugin remove %s`.", present[i].Module)
+	}
+}
+
+func invalidModule(name string, cause error) error {
+	if _, modulesFault := errors.AsType[*runtime.Error](cause); !modulesFault {
+		return cause
+	}
+	return fault.InvalidPlugin.New("%s is not a usable plugin module: %w", name, cause).
+		WithHint("docs/abi.md says what a module must export. A Go one is built with GOOS=wasip1 GOARCH=wasm and -buildmode=c-shared.")
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/store"
+)
+
+// Files is where a policy is read from: [plugin.Worktree] or [plugin.Commit].
+type Files = plugin.Files
+
+// Applied is a policy with its lock. It is immutable.
+type Applied struct {
+	// Version counts from 1. It is zero, as are By and At, for a policy that
+	// comes from files and not from the store.
+	Version int64
+	By      string
+	At      store.Time
+	// Target is the policy's target, or else the store's default.
+	Target string
+	// Source is the policy file, byte for byte.
+	Source []byte
+	Policy *Policy
+	Lock   *plugin.Lock
+}
+
+// Read parses the policy and the lock that the files hold. If they hold no
+// policy, the error matches [fs.ErrNotExist].
+func Read(ctx context.Context, files Files) (*Applied, error) {
+	src, err := files.Read(ctx, Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.NotFound.New("%s: %w", files.Name(Path), fs.ErrNotExist).
+			WithHint("Write one. `sluice policy show` prints the policy in force.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	lock, err := plugin.ReadLock(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	return New(files.Name(Path), src, lock)
+}
+
+// New parses a policy file, which errors call name, and joins it to a lock.
+func New(name string, src []byte, lock *plugin.Lock) (*Applied, error) {
+	p, err := Parse(name, src)
+	if err != nil {
+		return nil, err
+	}
+	return &Applied{Target: p.Target, Source: src, Policy: p, Lock: lock}, nil
+}
+
+// Files returns the SHA-256, in hex, of each of the policy's own files, by
+// repository path.
+func (a *Applied) Files() map[string]string {
+	files := map[string]string{Path: plugin.Digest(a.Source)}
+	if a.Lock.Source != nil {
+		files[plugin.LockPath] = plugin.Digest(a.Lock.Source)
+	}
+	for name, pin := range a.Lock.Modules {
+		files[plugin.ModulePath(name)] = pin.SHA256
+	}
+	return files
+}
+
+// Owns reports whether content is the policy's own file at path. Unlike a
+// comparison with [Applied.Files], it allows for git converting line endings.
+func (a *Applied) Owns(path string, content []byte) bool {
+	switch path {
+	case Path:
+		return jsonc.Text(content) == jsonc.Text(a.Source)
+	case plugin.LockPath:
+		return a.Lock.Source != nil && jsonc.Text(content) == jsonc.Text(a.Lock.Source)
+	}
+	return a.Files()[path] == plugin.Digest(content)
+}
+
+func (a *Applied) hasFiles(source, lock []byte) bool {
+	return bytes.Equal(a.Source, source) && bytes.Equal(a.Lock.Source, lock)
+}

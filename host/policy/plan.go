@@ -1,0 +1,182 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Origin says where a planned policy was read.
+type Origin string
+
+// The origins of a [Plan].
+const (
+	FromWorktree Origin = "worktree"
+	FromCommit   Origin = "commit"
+	FromDefault  Origin = "default"
+	FromStore    Origin = "store"
+)
+
+// Plan is what applying a policy would change. Its text is the repository's, and
+// may hold control characters.
+type Plan struct {
+	// Base is the version in force when the plan was made, or zero.
+	Base      int64  `json:"base_version"`
+	Origin    Origin `json:"origin"`
+	Unchanged bool   `json:"unchanged"`
+	// Diff is a unified diff of the policy and the lock against Base.
+	Diff        string     `json:"diff"`
+	Gates       []GateView `json:"gates"`
+	NewModules  []Module   `json:"new_modules"`
+	NewGrants   []Grant    `json:"new_grants"`
+	NewCommands []Command  `json:"new_commands"`
+	// Warnings are what is allowed but seldom meant, as sentences.
+	Warnings []string `json:"warnings"`
+
+	resolved *Resolved
+	// createFile says to write the policy into a worktree that has none.
+	createFile bool
+}
+
+// Module is an added module.
+type Module struct {
+	Name   string `json:"name"`
+	Digest string `json:"sha256"`
+	Source string `json:"source"`
+}
+
+// Grant is something that an added plugin may do.
+type Grant struct {
+	Plugin     string         `json:"plugin"`
+	Capability abi.Capability `json:"capability"`
+}
+
+// Command is something that a policy would have run, unsandboxed.
+type Command struct {
+	// Key is its place in the policy, as in "checks.test".
+	Key string `json:"key"`
+	Run string `json:"run"`
+}
+
+// NeedsConsent reports whether the plan brings commands, modules or grants.
+func (p *Plan) NeedsConsent() bool {
+	return len(p.NewCommands)+len(p.NewModules)+len(p.NewGrants) > 0
+}
+
+// Plan checks the worktree's policy, compiles its gates and compares it with the
+// version in force. It stores nothing.
+func (s *Service) Plan(ctx context.Context) (*Plan, error) {
+	base, err := s.activeOrNone(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files := plugin.Worktree(s.repo)
+	next, err := Read(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	return s.plan(ctx, FromWorktree, files, base, next)
+}
+
+// activeOrNone returns an empty version zero before the first.
+func (s *Service) activeOrNone(ctx context.Context) (*Applied, error) {
+	a, err := s.Active(ctx)
+	if errors.Is(err, fault.NotInitialized) {
+		return &Applied{Policy: &Policy{}, Lock: &plugin.Lock{}}, nil
+	}
+	return a, err
+}
+
+func (s *Service) plan(ctx context.Context, origin Origin, files Files, base, next *Applied) (*Plan, error) {
+	r, err := Resolve(ctx, s.loader, files, next)
+	if err != nil {
+		return nil, err
+	}
+	s.loader.Preload(r.Digests()...)
+	for _, digest := range r.Digests() {
+		if _, err := s.loader.Module(ctx, digest); err != nil {
+			return nil, err
+		}
+	}
+	return newPlan(origin, base, r), nil
+}
+
+func newPlan(origin Origin, base *Applied, r *Resolved) *Plan {
+	known := base.Policy.commands()
+	return &Plan{
+		Base: base.Version, Origin: origin, Unchanged: r.hasFiles(base.Source, base.Lock.Source),
+		Diff:        diff(Path, base.Source, r.Source) + diff(plugin.LockPath, base.Lock.Source, r.Lock.Source),
+		Gates:       r.views(),
+		NewModules:  newModules(base.Lock, r.Lock),
+		NewGrants:   newGrants(base.Lock, r.Lock),
+		NewCommands: slices.DeleteFunc(r.Policy.commands(), func(c Command) bool { return slices.Contains(known, c) }),
+		Warnings:    r.warnings(),
+		resolved:    r,
+	}
+}
+
+func diff(path string, before, after []byte) string {
+	return udiff.Unified("a/"+path, "b/"+path, jsonc.Text(before), jsonc.Text(after))
+}
+
+func newModules(before, after *plugin.Lock) []Module {
+	modules := []Module{}
+	for _, name := range slices.Sorted(maps.Keys(after.Modules)) {
+		if pin := after.Modules[name]; pin.SHA256 != before.Modules[name].SHA256 {
+			modules = append(modules, Module{name, pin.SHA256, pin.Source})
+		}
+	}
+	return modules
+}
+
+func newGrants(before, after *plugin.Lock) []Grant {
+	grants := []Grant{}
+	for _, p := range after.Plugins() {
+		for _, capability := range plugin.Beyond(before.Modules[p.Module].Plugins[p.Name].Grants, p.Grants) {
+			grants = append(grants, Grant{p.Name, capability})
+		}
+	}
+	return grants
+}
+
+// commands includes each agent, whose settings can name a program.
+func (p *Policy) commands() []Command {
+	commands := []Command{{"workspace.setup", p.Workspace.Setup}}
+	for _, shared := range p.Shared {
+		commands = append(commands, Command{"shared." + shared.Path, shared.Regenerate})
+	}
+	for _, check := range p.Checks {
+		commands = append(commands, Command{"checks." + check.Name, check.Run})
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Agents)) {
+		agent := p.Agents[name]
+		commands = append(commands, Command{"agents." + name, strings.TrimSpace(agent.Use + " " + string(agent.With))})
+	}
+	return slices.DeleteFunc(commands, func(c Command) bool { return c.Run == "" })
+}
+
+func (r *Resolved) warnings() []string {
+	warnings := []string{}
+	if !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Mode.Enforces() }) {
+		warnings = append(warnings, "No gate is enforced, so one PASS completes any task.")
+	}
+	if len(r.Policy.Checks) > 0 && !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == "checks" }) {
+		warnings = append(warnings, `The policy has checks but no { "use": "checks" } gate, so a failed check may not refuse a change.`)
+	}
+	for _, p := range r.Lock.Plugins() {
+		if !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == p.Name }) {
+			warnings = append(warnings, fmt.Sprintf("Plugin %s is added, but no gate uses it.", p.Name))
+		}
+	}
+	return warnings
+}

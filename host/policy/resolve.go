@@ -1,0 +1,119 @@
+package policy
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/runtime"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Resolved is a policy whose gates are tied to modules and grants. Built-in
+// gates are always those of the running binary.
+type Resolved struct {
+	*Applied
+	plugins []plugin.Plugin // one for each of Policy.Gates
+}
+
+// Resolve ties a policy that is not yet trusted to its plugins. It checks the
+// modules in files against the lock, and each gate's name and settings against
+// the manifests. It needs no store, and loads Wasm only for a manifest that is
+// not cached.
+func Resolve(ctx context.Context, loader *plugin.Loader, files Files, a *Applied) (*Resolved, error) {
+	offered, err := loader.Verify(ctx, files, a.Lock)
+	if err != nil {
+		return nil, err
+	}
+	r, err := bind(a, offered)
+	if err != nil {
+		return nil, err
+	}
+	for i, n := range a.Policy.root.Get("gates").Elements() {
+		if err := checkUse(n, r.plugins[i]); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// bind gives each gate the first plugin on offer that has its name.
+func bind(a *Applied, offered []plugin.Plugin) (*Resolved, error) {
+	r := &Resolved{Applied: a}
+	for i, n := range a.Policy.root.Get("gates").Elements() {
+		use := a.Policy.Gates[i].Use
+		found := slices.IndexFunc(offered, func(p plugin.Plugin) bool { return p.Name == use })
+		if found < 0 {
+			err := n.Get("use").Unknown("gate", use, gateNames(offered))
+			return nil, err.WithHint("%s Add a gate of your own with `sluice plugin add FILE`.", err.Hint)
+		}
+		r.plugins = append(r.plugins, offered[found])
+	}
+	return r, nil
+}
+
+func gateNames(plugins []plugin.Plugin) []string {
+	var names []string
+	for _, p := range plugins {
+		if p.Kind == abi.KindGate {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
+func checkUse(entry jsonc.Node, p plugin.Plugin) error {
+	if p.Kind != abi.KindGate {
+		return entry.Get("use").Errorf("plugin %q is of kind %q, not a gate", p.Name, p.Kind).WithHint("`sluice plugin list` shows each plugin's kind.")
+	}
+	if p.ConfigSchema == nil {
+		return nil
+	}
+	schema, err := jsonc.ParseSchema(p.ConfigSchema)
+	if err != nil {
+		return fault.InvalidPlugin.New("plugin %q has an unusable config_schema: %w", p.Name, err).
+			WithHint("It must be a JSON Schema of draft 7 or 2020-12 that refers to no other document.")
+	}
+	return schema.Check(entry.Get("with"))
+}
+
+// Gates returns the gates whose condition holds, in the policy's order.
+func (r *Resolved) Gates(task abi.Task, change abi.Change) []gate.Gate {
+	limits := runtime.Limits{Time: r.Policy.Limits.Timeout.Duration, Memory: int(r.Policy.Limits.Memory)}
+	var gates []gate.Gate
+	for i, g := range r.Policy.Gates {
+		if p := r.plugins[i]; g.When.Holds(task, change) {
+			gates = append(gates, gate.Gate{Name: g.Name, Plugin: g.Use, Mode: g.Mode, Config: g.With, Digest: p.Digest, Grants: p.Grants, Limits: limits})
+		}
+	}
+	return gates
+}
+
+// Digests names every module that a gate may need, for [plugin.Loader.Preload].
+func (r *Resolved) Digests() []string {
+	digests := make([]string, len(r.plugins))
+	for i, p := range r.plugins {
+		digests[i] = p.Digest
+	}
+	slices.Sort(digests)
+	return slices.Compact(digests)
+}
+
+// GateView describes a resolved gate to people and scripts.
+type GateView struct {
+	Gate
+	Grants []abi.Capability `json:"grants"`
+	Digest string           `json:"sha256"`
+	Source string           `json:"source"`
+}
+
+func (r *Resolved) views() []GateView {
+	views := make([]GateView, len(r.plugins))
+	for i, p := range r.plugins {
+		views[i] = GateView{r.Policy.Gates[i], p.Grants, p.Digest, p.Source}
+	}
+	return views
+}

@@ -1,0 +1,171 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/store"
+)
+
+// Service keeps a store's policy versions. It does not ask who is calling:
+// whether the caller is an operator is for its user to decide.
+type Service struct {
+	db     *store.DB
+	repo   *git.Repo
+	loader *plugin.Loader
+}
+
+// NewService returns a service whose plans read the given worktree. The loader's
+// source must be [StoredModules] of the same store.
+func NewService(db *store.DB, repo *git.Repo, loader *plugin.Loader) *Service {
+	return &Service{db, repo, loader}
+}
+
+// StoredModules returns the modules that a store keeps.
+func StoredModules(db *store.DB) plugin.Source {
+	return func(ctx context.Context, digest string) ([]byte, error) {
+		wasm, err := store.Read(ctx, db, func(tx *store.Tx) ([]byte, error) { return tx.Module(digest) })
+		if errors.Is(err, store.ErrNotFound) {
+			return nil, fault.NotFound.New("the store has no module with SHA-256 %s", digest)
+		}
+		return wasm, err
+	}
+}
+
+// Active returns the version in force. It runs neither git nor Wasm.
+func (s *Service) Active(ctx context.Context) (*Applied, error) { return store.Read(ctx, s.db, Active) }
+
+// Active returns the version in force in a transaction. Before the first it
+// fails with [fault.NotInitialized].
+func Active(tx *store.Tx) (*Applied, error) {
+	stored, err := tx.ActivePolicy()
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, fault.NotInitialized.New("no policy has been applied").WithHint("Run `sluice init`.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	lock, err := plugin.ParseLock(fmt.Sprintf("lock of policy version %d", stored.Version), stored.Lock)
+	if err != nil {
+		return nil, err
+	}
+	a, err := New(fmt.Sprintf("policy version %d", stored.Version), stored.Source, lock)
+	if err != nil {
+		return nil, err
+	}
+	a.Version, a.By, a.At = stored.Version, stored.AppliedBy, stored.AppliedAt
+	if a.Target == "" {
+		a.Target, err = tx.Setting(store.DefaultTarget)
+	}
+	return a, err
+}
+
+// Resolve ties a stored version to its plugins. It loads Wasm only the first time
+// that a binary's built-ins are described.
+func (s *Service) Resolve(ctx context.Context, a *Applied) (*Resolved, error) {
+	builtins, err := s.loader.Builtins(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Added plugins come first, so that an upgrade which brings a built-in of
+	// the same name does not swap a team's gate.
+	return bind(a, append(a.Lock.Plugins(), builtins...))
+}
+
+// Keep makes sure that the store has every module of the gates, so that their
+// decisions can be replayed. It only reads, except once after an upgrade.
+func (s *Service) Keep(ctx context.Context, r *Resolved) error {
+	modules, err := s.unkept(ctx, r.Digests())
+	if err != nil || len(modules) == 0 {
+		return err
+	}
+	return s.db.Update(ctx, modules.put)
+}
+
+// moduleSet holds modules' bytes by digest.
+type moduleSet map[string][]byte
+
+func (m moduleSet) put(tx *store.Tx) error {
+	for digest, wasm := range m {
+		if err := tx.PutModule(digest, wasm); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unkept returns those of the modules that the store lacks.
+func (s *Service) unkept(ctx context.Context, digests []string) (moduleSet, error) {
+	modules := moduleSet{}
+	for _, digest := range digests {
+		kept, err := store.Read(ctx, s.db, func(tx *store.Tx) (bool, error) { return tx.HasModule(digest) })
+		if err == nil && !kept {
+			modules[digest], err = s.loader.Bytes(ctx, digest)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return modules, nil
+}
+
+// View describes the version in force to people and scripts.
+type View struct {
+	Version   int64      `json:"version"`
+	AppliedBy string     `json:"applied_by"`
+	AppliedAt store.Time `json:"applied_at"`
+	Target    string     `json:"target"`
+	Gates     []GateView `json:"gates"`
+	Commands  []Command  `json:"commands"`
+	// Source is the text of the policy file.
+	Source string `json:"source"`
+}
+
+// Show describes the version in force.
+func (s *Service) Show(ctx context.Context) (*View, error) {
+	a, err := s.Active(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.Resolve(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	return &View{a.Version, a.By, a.At, a.Target, r.views(), a.Policy.commands(), jsonc.Text(a.Source)}, nil
+}
+
+// Drift reports whether the branch target holds another policy or lock than the
+// version in force. A file that it does not hold is no drift. It starts git once.
+func (s *Service) Drift(ctx context.Context, target string) (bool, error) {
+	a, err := s.Active(ctx)
+	if err != nil || target == "" {
+		return false, err
+	}
+	blobs := s.repo.Blobs()
+	defer blobs.Close()
+	for _, path := range []string{Path, plugin.LockPath} {
+		switch content, _, err := blobs.Read(ctx, target, path); {
+		case errors.Is(err, fs.ErrNotExist):
+		case errors.Is(err, fault.TooLarge):
+			return true, nil
+		case err != nil:
+			return false, err
+		case path == Path && !a.Owns(Path, content), path == plugin.LockPath && !a.pinsAs(content):
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// pinsAs compares pins and not text, since a lock with none equals no lock.
+func (a *Applied) pinsAs(lockFile []byte) bool {
+	lock, err := plugin.ParseLock(plugin.LockPath, lockFile)
+	return err == nil && reflect.DeepEqual(lock.Plugins(), a.Lock.Plugins())
+}
