@@ -23,8 +23,8 @@ const (
 type host struct {
 	subject *Subject
 	state   *state
-	// changed indexes the change's files by path, once a request names any.
-	changed map[string]abi.File
+	// position indexes the change's files by path, once a request names any.
+	position map[string]int
 }
 
 // serve is a [runtime.Host].
@@ -66,13 +66,9 @@ func handle[P, R any](ctx context.Context, request abi.Request, scope runtime.Sc
 }
 
 func (h *host) readChange(ctx context.Context, params abi.ChangeReadParams, scope runtime.Scope) (abi.Batch, error) {
-	files, err := h.changedFiles(params.Paths)
-	if err != nil {
-		return abi.Batch{}, err
-	}
-	return fill(ctx, files, params.From, func(file abi.File) (*abi.Content, error) {
-		// A rename's patch shows lines from under its old name too.
-		if file.Binary || !scope.Allows(file.Path) || !scope.Allows(cmp.Or(file.OldPath, file.Path)) {
+	return fill(ctx, h.changedFiles(params.Paths), params.From, func(file abi.File) (*abi.Content, error) {
+		// The new name decides, or a rename could carry an edit past a gate.
+		if file.Binary || !scope.Allows(file.Path) {
 			return nil, nil
 		}
 		patch, err := h.subject.Content.Patch(ctx, file.Path)
@@ -83,26 +79,31 @@ func (h *host) readChange(ctx context.Context, params abi.ChangeReadParams, scop
 	})
 }
 
-// changedFiles returns the named files of the change, or all of them.
-func (h *host) changedFiles(paths []string) ([]abi.File, error) {
+// changedFiles returns those of the change's files that are named, or all if
+// none is, in the change's order.
+func (h *host) changedFiles(paths []string) []abi.File {
 	all := h.subject.Input.Change.Files
 	if len(paths) == 0 {
-		return all, nil
+		return all
 	}
-	if h.changed == nil {
-		h.changed = make(map[string]abi.File, len(all))
-		for _, file := range all {
-			h.changed[file.Path] = file
+	if h.position == nil {
+		h.position = make(map[string]int, len(all))
+		for i, file := range all {
+			h.position[file.Path] = i
 		}
 	}
-	files := make([]abi.File, len(paths))
-	for i, path := range paths {
-		var ok bool
-		if files[i], ok = h.changed[path]; !ok {
-			return nil, runtime.Refuse(abi.CodeNotFound, "%q is not in the change", path)
+	var positions []int
+	for _, path := range paths {
+		if i, changed := h.position[path]; changed {
+			positions = append(positions, i)
 		}
 	}
-	return files, nil
+	slices.Sort(positions)
+	var files []abi.File
+	for _, i := range slices.Compact(positions) {
+		files = append(files, all[i])
+	}
+	return files
 }
 
 func (h *host) readRepo(ctx context.Context, params abi.RepoReadParams, _ runtime.Scope) (abi.Batch, error) {
