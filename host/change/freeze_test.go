@@ -31,17 +31,19 @@ func TestFreeze_EveryKindOfEdit(t *testing.T) {
 	require.NoError(t, os.Symlink("file", w.Path("linked")))
 	w.write(files{"edit": "b\n", "file/y": "in\n", "folder": "out\n", "bin": "\x00\x01", "é/日本.go": "1", "-n": "2", "a\nb": "3", "[*]?": "4", ":(top)x": "5", `"q\`: "6", "x.log": "ignored"})
 	w.Git("add", "edit")
-	before := []string{w.Git("status", "--porcelain"), w.Git("rev-parse", "HEAD"), w.read(".git/index")}
+	status, tip := w.Git("status", "--porcelain"), w.Git("rev-parse", "HEAD")
+	index := w.read(".git/index")
 
 	frozen := w.freeze(req)
 
-	assert.Equal(t, before[2], w.read(".git/index"))
-	assert.Equal(t, before[:2], []string{w.Git("status", "--porcelain"), w.Git("rev-parse", "HEAD")})
+	assert.Equal(t, index, w.read(".git/index"))
+	assert.Equal(t, status, w.Git("status", "--porcelain"))
+	assert.Equal(t, tip, w.Git("rev-parse", "HEAD"))
 	assert.Contains(t, w.changed(frozen), "renamed new from old")
 	assert.Equal(t, req.Start.Commit, frozen.Base)
 	assert.Equal(t, frozen.Base, w.Git("rev-parse", frozen.Head+"^@"))
 	assert.Equal(t, frozen.Head, w.Git("for-each-ref", "--format=%(objectname)", "refs/sluice/changes/"))
-	assert.Equal(t, before[1], frozen.Tip)
+	assert.Equal(t, tip, frozen.Tip)
 	require.Len(t, frozen.Commits, 1)
 	assert.Equal(t, "the author's own\n\nWith a body.", frozen.Commits[0].Message)
 	assert.Empty(t, frozen.LeftOut)

@@ -155,3 +155,21 @@ func TestBundle(t *testing.T) {
 	require.ErrorIs(t, change.Unbundle(t.Context(), damaged.repo, file), fault.Invalid)
 	assert.Empty(t, damaged.Git("for-each-ref"))
 }
+
+func TestBundle_ShallowClone(t *testing.T) {
+	t.Parallel()
+	full := newTree(t, files{"f": "0"})
+	full.Commit("second")
+	shallow := full.clone("--depth=1")
+	task := shallow.do("t", files{"f": "1"})
+	file := filepath.Join(t.TempDir(), "changes.bundle")
+	require.NoError(t, change.Bundle(t.Context(), shallow.repo, file))
+	for _, restored := range []tree{full, full.clone("--depth=1")} {
+		require.NoError(t, change.Unbundle(t.Context(), restored.repo, file))
+		restored.Git("fsck")
+		assert.Equal(t, files{"f": "1"}, restored.contents(task.Head))
+	}
+	empty := newTree(t, nil)
+	require.ErrorIs(t, change.Unbundle(t.Context(), empty.repo, file), fault.Invalid)
+	assert.Empty(t, empty.Git("for-each-ref"))
+}

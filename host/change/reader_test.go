@@ -90,11 +90,11 @@ func TestReader_Read(t *testing.T) {
 	var readers sync.WaitGroup
 	for _, missing := range []string{"none", "dir", "sub", "", ".", "../a", "./dir/a", "/dir/a", "dir/a\n", "no\nsuch\n", "dir/a\x00x", "a b", "dir/a\r"} {
 		readers.Go(func() {
-			_, _, err := reader.Read(t.Context(), abi.Head, missing)
-			assert.ErrorIs(t, err, fs.ErrNotExist, missing)
+			_, _, absent := reader.Read(t.Context(), abi.Head, missing)
 			content, got, err := reader.Read(t.Context(), abi.Base, "x\ny")
-			assert.NoError(t, err)
-			assert.Equal(t, []string{"odd", id}, []string{string(content), got})
+			if assert.ErrorIs(t, absent, fs.ErrNotExist, missing) && assert.NoError(t, err) {
+				assert.Equal(t, []string{"odd", id}, []string{string(content), got})
+			}
 		})
 	}
 	readers.Wait()

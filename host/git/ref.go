@@ -120,19 +120,29 @@ func (r *Repo) Unbundle(ctx context.Context, file, prefix string) error {
 	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
 		return err
 	}
-	refs, err := feed(r.durable(ctx, "bundle", "unbundle", file), "")
+	err = r.restoreRefs(ctx, file, prefix)
 	if failure, ok := errors.AsType[*exitError](err); ok {
 		return fault.Invalid.New("cannot restore the git bundle %s: %s", file, failure.stderr).
-			WithHint("Use a complete, unaltered backup of this repository.")
+			WithHint("Use a complete, unaltered backup. If it was made in a shallow clone, restore it in a clone of the same repository.")
 	}
+	return err
+}
+
+func (r *Repo) restoreRefs(ctx context.Context, file, prefix string) error {
+	refs, err := feed(r.durable(ctx, "bundle", "unbundle", file), "")
 	if err != nil {
 		return err
 	}
-	var updates strings.Builder
+	var tips, updates strings.Builder
 	for line := range strings.SplitSeq(refs, "\n") {
 		if id, ref, _ := strings.Cut(line, " "); strings.HasPrefix(ref, prefix) {
+			fmt.Fprintln(&tips, id)
 			fmt.Fprintf(&updates, "update %s\x00%s\x00\x00", ref, id)
 		}
+	}
+	// A ref whose history is incomplete would break git gc.
+	if _, err := feed(r.command(ctx, "rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"), tips.String()); err != nil {
+		return err
 	}
 	_, err = feed(r.durable(ctx, "update-ref", "--no-deref", "-z", "--stdin"), updates.String())
 	return err
