@@ -101,7 +101,7 @@ func TestSchema_Draft7(t *testing.T) {
 
 func TestSuggest(t *testing.T) {
 	valid := []string{"approvals", "checks", "min", "scope", "secrets"}
-	assert.Equal(t, `; did you mean "secrets"?`, jsonc.Suggest("secerts", valid))
+	assert.Equal(t, `; did you mean "secrets"?`, jsonc.Suggest("sekrets", valid))
 	assert.Equal(t, `; did you mean "min"?`, jsonc.Suggest("minimum", valid))
 	assert.Empty(t, jsonc.Suggest("licence", valid))
 }

@@ -47,9 +47,9 @@ func readLock(t *testing.T, tree *gittest.Repo) string {
 	return string(text)
 }
 
-func planned(t *testing.T, a *plugin.Addition, name string) plugin.PlannedPlugin {
+func reader(t *testing.T, a *plugin.Addition) plugin.PlannedPlugin {
 	t.Helper()
-	i := slices.IndexFunc(a.Plugins, func(p plugin.PlannedPlugin) bool { return p.Name == name })
+	i := slices.IndexFunc(a.Plugins, func(p plugin.PlannedPlugin) bool { return p.Name == "reader" })
 	require.NotEqual(t, -1, i)
 	return a.Plugins[i]
 }
@@ -106,16 +106,16 @@ func TestShelf_AddListRemove(t *testing.T) {
 func TestShelf_Upgrade(t *testing.T) {
 	shelf, _ := setup(t)
 	first := add(t, shelf, pair(t, "repo.read:docs/**"))
-	assert.Equal(t, []abi.Capability{"change.read", "repo.read:docs/**"}, planned(t, first, "reader").NewGrants)
+	assert.Equal(t, []abi.Capability{"change.read", "repo.read:docs/**"}, reader(t, first).NewGrants)
 
 	next := pair(t)
 	next.Wasm = slices.Concat(next.Wasm, []byte{0, 2, 1, 'x'}) // an empty custom section
 	second := add(t, shelf, next)
 	assert.Equal(t, first.Digest, second.Replaces)
-	assert.Equal(t, planned(t, first, "reader").Grants, planned(t, second, "reader").Grants, "the narrowing stays")
-	assert.Empty(t, planned(t, second, "reader").NewGrants)
+	assert.Equal(t, reader(t, first).Grants, reader(t, second).Grants, "the narrowing stays")
+	assert.Empty(t, reader(t, second).NewGrants)
 
-	assert.Equal(t, []abi.Capability{"repo.read"}, planned(t, add(t, shelf, pair(t, "repo.read")), "reader").NewGrants)
+	assert.Equal(t, []abi.Capability{"repo.read"}, reader(t, add(t, shelf, pair(t, "repo.read"))).NewGrants)
 	other := add(t, shelf, plugin.Candidate{Wasm: wasmtest.Build(t, "../../examples/no-todo"), Name: "pair"})
 	assert.Equal(t, []string{"idler", "reader"}, other.Dropped)
 }

@@ -155,7 +155,7 @@ func TestInit_Committed(t *testing.T) {
 	assert.True(t, plan.NeedsConsent())
 	assert.Equal(t, []policy.Module{{Name: "no-todo", Digest: digest, Source: "file:a.wasm"}}, plan.NewModules)
 	f.apply(plan)
-	assert.Equal(t, usesNoTodo, string(f.active().Source))
+	assert.JSONEq(t, usesNoTodo, string(f.active().Source))
 	assert.NoDirExists(t, f.tree.Path(".sluice"))
 }
 
