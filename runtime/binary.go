@@ -3,7 +3,6 @@ package runtime
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 )
@@ -28,6 +27,7 @@ const (
 	sectionExport    = 7
 	sectionStart     = 8
 	sectionCode      = 10
+	sectionData      = 11
 	sectionDataCount = 12
 
 	externFunction = 0
@@ -41,6 +41,7 @@ const (
 	opCallIndirect = 0x11
 	opLocalSet     = 0x21
 	opGlobalGet    = 0x23
+	opI32Const     = 0x41
 )
 
 // binaryModule is a module that is fit to be compiled.
@@ -50,8 +51,9 @@ type binaryModule struct {
 }
 
 // prepare checks a module's imports, exports and declarations, and copies it
-// with three changes: tables get a maximum, recursion becomes interruptible,
-// and custom sections are dropped. Validation is left to wazero.
+// with four changes: tables get a maximum, recursion becomes interruptible,
+// data segments are joined and custom sections are dropped. Validation is left
+// to wazero.
 //
 // It reads the sections itself because Extism does not expose what wazero has
 // decoded, and to decode twice would add half to the cost of loading.
@@ -66,6 +68,7 @@ func prepare(wasm []byte) (*binaryModule, error) {
 
 	module := &binaryModule{bytes: append(make([]byte, 0, len(wasm)+len(wasm)/64), wasmHeader...)}
 	var exports []string
+	numberedData := false // only then can code refer to a segment
 	for file := (&reader{rest: sections}); len(file.rest) > 0; {
 		id, content := file.byte(), file.vector()
 		section := &reader{rest: content, err: file.err}
@@ -75,11 +78,13 @@ func prepare(wasm []byte) (*binaryModule, error) {
 		// The size is filled in below, padded to a fixed five bytes.
 		module.bytes = append(module.bytes, id, 0x80, 0x80, 0x80, 0x80, 0)
 		start := len(module.bytes)
-		switch id {
-		case sectionTable:
+		switch {
+		case id == sectionTable:
 			module.bytes = appendTables(module.bytes, section)
-		case sectionCode:
+		case id == sectionCode:
 			module.bytes = appendCode(module.bytes, section)
+		case id == sectionData && !numberedData:
+			module.bytes = appendData(module.bytes, content)
 		default:
 			module.bytes = append(module.bytes, content...)
 		}
@@ -94,7 +99,9 @@ func prepare(wasm []byte) (*binaryModule, error) {
 			exports = readExports(section)
 		case sectionMemory:
 			module.initialMemory = readMemory(section)
-		case sectionTable, sectionCode, sectionStart, sectionDataCount:
+		case sectionDataCount:
+			numberedData = true
+		case sectionTable, sectionCode, sectionStart:
 		default:
 			section.count()
 		}
@@ -205,86 +212,3 @@ func startsWithLoop(code []byte) bool {
 }
 
 func appendNumber(out []byte, n int) []byte { return binary.AppendUvarint(out, uint64(n)) }
-
-// reader reads the binary format. After its first error it yields zeros.
-type reader struct {
-	rest []byte
-	err  error
-}
-
-func (r *reader) fail(err error) {
-	if r.err == nil && err != nil {
-		r.rest, r.err = nil, err
-	}
-}
-
-func (r *reader) malformed() {
-	r.fail(errors.New("is not valid WebAssembly: it is cut short or damaged"))
-}
-
-func (r *reader) end() {
-	if len(r.rest) > 0 {
-		r.malformed()
-	}
-}
-
-func (r *reader) byte() byte {
-	if len(r.rest) == 0 {
-		r.malformed()
-		return 0
-	}
-	b := r.rest[0]
-	r.rest = r.rest[1:]
-	return b
-}
-
-// number reads a u32. One too large for any use here is capped.
-func (r *reader) number() int {
-	n, length := binary.Uvarint(r.rest)
-	if length <= 0 || length > binary.MaxVarintLen32 {
-		r.malformed()
-		return 0
-	}
-	r.rest = r.rest[length:]
-	return int(min(n, math.MaxInt32))
-}
-
-// count reads how many items follow. wazero allocates for as many as a module
-// claims, so the claim is checked: each item takes at least a byte.
-func (r *reader) count() int {
-	n := r.number()
-	if n > len(r.rest) {
-		r.malformed()
-		return 0
-	}
-	return n
-}
-
-func (r *reader) vector() []byte {
-	n := r.count()
-	content := r.rest[:n]
-	r.rest = r.rest[n:]
-	return content
-}
-
-// valueType reads a type of WebAssembly 2.0, all of which take one byte.
-func (r *reader) valueType() byte {
-	const externref, funcref, v128, i32 = 0x6f, 0x70, 0x7b, 0x7f
-	t := r.byte()
-	if t != externref && t != funcref && (t < v128 || t > i32) {
-		r.fail(fmt.Errorf("uses type %#x, which is not in WebAssembly 2.0", t))
-	}
-	return t
-}
-
-func (r *reader) limits() (minimum, maximum int) {
-	flags := r.byte()
-	if flags > limitsWithMax {
-		r.fail(errors.New("uses a shared or 64-bit memory or table, which is not in WebAssembly 2.0"))
-	}
-	minimum, maximum = r.number(), math.MaxInt32
-	if flags == limitsWithMax {
-		maximum = r.number()
-	}
-	return minimum, maximum
-}

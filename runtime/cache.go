@@ -20,7 +20,7 @@ const lockPoll = 20 * time.Millisecond
 func (r *Runtime) compileCached(ctx context.Context, prepared *binaryModule) (*Module, error) {
 	root := filepath.Join(r.cacheDir, "compiled")
 	if r.cacheDir == "" || os.MkdirAll(root, 0o700) != nil {
-		return nil, nil //nolint:nilerr // a read-only home only costs time
+		return nil, nil // a read-only home only costs time
 	}
 	// The cache holds machine code, which runs outside any sandbox.
 	if info, err := os.Stat(root); err != nil || !isPrivate(info) {

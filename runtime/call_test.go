@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -35,10 +36,9 @@ func TestCall_InstancesAreFresh(t *testing.T) {
 		calls.Go(func() {
 			for range 3 {
 				_, err := guest.Call(t.Context(), runtime.Call{Plugin: "wild-load"})
-				assert.Error(t, err)
+				assert.Contains(t, fmt.Sprint(err), "trapped")
 				result, err := guest.Call(t.Context(), runtime.Call{Plugin: "count"})
-				assert.NoError(t, err)
-				assert.Equal(t, "[true,1,false]", string(result.Output), "initialized, calls, remembered")
+				assert.Equal(t, "[true,1,false]", string(result.Output), "initialized, calls, remembered; error: %v", err)
 			}
 		})
 	}
@@ -151,8 +151,8 @@ func TestCall_HostileAssembly(t *testing.T) {
 
 func TestCall_PanicShowsFileAndLine(t *testing.T) {
 	_, err := loadGuest(t).Call(t.Context(), runtime.Call{Plugin: "panic"})
-	blame := requireBlame(t, err, runtime.CausePanic, "plugin \"panic\" panicked\npanic: runtime error: index out of range")
-	assert.Regexp(t, `guest/main\.go:\d+`, blame.Log)
+	requireBlame(t, err, runtime.CausePanic, "plugin \"panic\" panicked\npanic: runtime error: index out of range")
+	assert.Regexp(t, `guest/main\.go:\d+`, err.Error())
 }
 
 func TestCall_CallerIsNotBlamedOnThePlugin(t *testing.T) {

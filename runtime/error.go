@@ -68,14 +68,14 @@ func excerpt(log []byte) string {
 
 // panicStart finds the report that Go's runtime prints as it dies, or is -1.
 func panicStart(log []byte) int {
-	trace := bytes.Index(log, []byte("\ngoroutine "))
-	if trace < 0 {
+	report, _, traced := bytes.Cut(log, []byte("\ngoroutine "))
+	if !traced {
 		return -1
 	}
-	if start := bytes.Index(log[:trace], []byte("panic: ")); start >= 0 {
+	if start := bytes.Index(report, []byte("panic: ")); start >= 0 {
 		return start
 	}
-	return bytes.Index(log[:trace], []byte("fatal error: "))
+	return bytes.Index(report, []byte("fatal error: "))
 }
 
 func clip(text string, limit int) string {

@@ -18,17 +18,17 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-func load(t testing.TB, cacheDir string, wasm []byte) *runtime.Module {
-	t.Helper()
-	module, err := runtime.New(cacheDir).Load(t.Context(), wasm)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, module.Close(context.Background())) })
+func load(tb testing.TB, cacheDir string, wasm []byte) *runtime.Module {
+	tb.Helper()
+	module, err := runtime.New(cacheDir).Load(tb.Context(), wasm)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { assert.NoError(tb, module.Close(context.Background())) })
 	return module
 }
 
-func loadGuest(t testing.TB) *runtime.Module {
-	t.Helper()
-	return load(t, wasmtest.CacheDir(t), wasmtest.Build(t, "testdata/guest"))
+func loadGuest(tb testing.TB) *runtime.Module {
+	tb.Helper()
+	return load(tb, wasmtest.CacheDir(tb), wasmtest.Build(tb, "testdata/guest"))
 }
 
 // script is the test guest's config.
@@ -43,13 +43,12 @@ func (s script) config() json.RawMessage {
 	return config
 }
 
-func requireBlame(t *testing.T, err error, cause runtime.Cause, text string) *runtime.Error {
+func requireBlame(t *testing.T, err error, cause runtime.Cause, text string) {
 	t.Helper()
 	var blame *runtime.Error
 	require.ErrorAs(t, err, &blame)
 	require.Equal(t, cause, blame.Cause, "%v", err)
 	require.ErrorContains(t, err, text)
-	return blame
 }
 
 func TestLoad_Refuses(t *testing.T) {

@@ -126,7 +126,8 @@ func (g Gate) decide(ctx context.Context, modules Modules, subject *Subject, inp
 
 	answer, err := parseResult(result.Output)
 	if err != nil {
-		return decision.failed(&runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseNonsense, Detail: "answered nonsense: " + err.Error()}), nil
+		detail := fmt.Sprintf("answered nonsense: %v", err)
+		return decision.failed(&runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseNonsense, Detail: detail}), nil
 	}
 	decision.Verdict, decision.Findings = answer.Verdict, bound(answer.Findings)
 	decision.StateWrites = entries(host.state.writes)

@@ -24,10 +24,10 @@ var (
 
 // Build returns the module that the Go main package in dir compiles to. Each
 // folder is built once in a process; callers must not change the bytes.
-func Build(t testing.TB, dir string) []byte {
-	t.Helper()
+func Build(tb testing.TB, dir string) []byte {
+	tb.Helper()
 	dir, err := filepath.Abs(dir)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 
 	mu.Lock()
 	defer mu.Unlock()
@@ -36,22 +36,22 @@ func Build(t testing.TB, dir string) []byte {
 	}
 	// Listing the folder tells go test that its cached result depends on it.
 	_, err = os.ReadDir(dir)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 
-	out := filepath.Join(t.TempDir(), "plugin.wasm")
-	require.NoError(t, sluice.BuildPlugin(t.Context(), dir, out))
+	out := filepath.Join(tb.TempDir(), "plugin.wasm")
+	require.NoError(tb, sluice.BuildPlugin(tb.Context(), dir, out))
 	wasm, err := os.ReadFile(out)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	built[dir] = wasm
 	return wasm
 }
 
 // CacheDir returns a cache folder that all test processes share and that
 // outlives them, so that each module is compiled once. It is safe to delete.
-func CacheDir(t testing.TB) string {
-	t.Helper()
-	require.NoError(t, errUserCache)
+func CacheDir(tb testing.TB) string {
+	tb.Helper()
+	require.NoError(tb, errUserCache)
 	dir := filepath.Join(userCache, "sluice", "test")
-	require.NoError(t, os.MkdirAll(dir, 0o700))
+	require.NoError(tb, os.MkdirAll(dir, 0o700))
 	return dir
 }
