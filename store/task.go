@@ -3,7 +3,8 @@ package store
 import (
 	"iter"
 	"math"
-	"time"
+	"strconv"
+	"strings"
 )
 
 // Status is where a task stands.
@@ -54,21 +55,13 @@ type Task struct {
 	CreatedAt Time   `json:"created_at"`
 	UpdatedAt Time   `json:"updated_at"`
 
-	// Start is nil until the first claim.
-	Start *Start `json:"-"`
+	// Start is the host's record of the worktree at the first claim, and nil
+	// before it.
+	Start []byte `json:"-"`
 	// Submission is the id of the latest accepted submission, or zero.
 	Submission int64 `json:"-"`
 
 	claimDigest []byte
-}
-
-// Start is the state of a worktree when work on a task began.
-type Start struct {
-	// Commit is empty in a repository with no commit yet.
-	Commit string    `json:"commit"`
-	Time   time.Time `json:"time"`
-	// Missing are the tracked files that were already deleted.
-	Missing []string `json:"missing,omitempty"`
 }
 
 // These fragments name the tasks table t, and take the present time as $1.
@@ -90,7 +83,7 @@ func taskColumns(t *Task) []any {
 	return []any{
 		&t.ID, &t.Board, &t.Title, &t.Objective, &t.Acceptance, &t.Verify, &t.Priority, document{&t.Labels}, document{&t.Files},
 		words{&t.Dependencies}, &t.Status, &t.Owner, &t.ExpiresAt,
-		&t.Note, &t.Revision, &t.Attempt, document{&t.Authors}, &t.Worktree, &t.claimDigest, document{&t.Start}, &t.Submission,
+		&t.Note, &t.Revision, &t.Attempt, document{&t.Authors}, &t.Worktree, &t.claimDigest, &t.Start, &t.Submission,
 		&t.CreatedAt, &t.UpdatedAt,
 	}
 }
@@ -102,6 +95,7 @@ func (tx *Tx) Task(id string) (Task, error) {
 
 // Filter selects tasks. Its zero value selects all.
 type Filter struct {
+	IDs    []string
 	Board  string
 	Status Status
 	Limit  int
@@ -112,9 +106,17 @@ func (tx *Tx) Tasks(f Filter) iter.Seq2[Task, error] {
 	if f.Limit == 0 {
 		f.Limit = math.MaxInt32
 	}
-	return each(tx, taskColumns, selectTasks+`
-		WHERE $2 IN ('', t.board_id) AND $3 IN ('', `+currentStatus+`) ORDER BY t.seq LIMIT $4`,
-		tx.now, f.Board, f.Status, f.Limit)
+	where := `WHERE $2 IN ('', t.board_id) AND $3 IN ('', ` + currentStatus + `)`
+	args := []any{tx.now, f.Board, f.Status, f.Limit}
+	if len(f.IDs) > 0 {
+		placeholders := make([]string, len(f.IDs))
+		for i, id := range f.IDs {
+			args = append(args, id)
+			placeholders[i] = "$" + strconv.Itoa(len(args))
+		}
+		where += ` AND t.id IN (` + strings.Join(placeholders, ", ") + `)`
+	}
+	return each(tx, taskColumns, selectTasks+where+` ORDER BY t.seq LIMIT $4`, args...)
 }
 
 // Queue streams the ready tasks of a board, or of all if it is empty: highest
@@ -170,7 +172,7 @@ func (tx *Tx) SaveTask(t *Task) error {
 func (tx *Tx) taskValues(t *Task) []any {
 	return []any{
 		t.ID, t.Revision, t.Board, t.Title, t.Objective, t.Acceptance, t.Verify, t.Priority, list(t.Labels), list(t.Files),
-		t.Status, t.Note, t.Attempt, t.Owner, list(t.Authors), t.Worktree, t.claimDigest, t.ExpiresAt, document{t.Start},
+		t.Status, t.Note, t.Attempt, t.Owner, list(t.Authors), t.Worktree, t.claimDigest, t.ExpiresAt, t.Start,
 		t.Submission, tx.now,
 	}
 }

@@ -41,9 +41,9 @@ type Request struct {
 	// Accepted are the latest accepted submissions of other tasks, with those
 	// that are done in the order of their completion.
 	Accepted []Submission
-	// PolicyFiles maps each of the applied policy's own files to the SHA-256
-	// of its content, in hex.
-	PolicyFiles map[string]string
+	// PolicyFiles maps each of the applied policy's own files to a test of
+	// whether some content is the applied one.
+	PolicyFiles map[string]func(content []byte) bool
 	// Shared are patterns for the files that no lease covers.
 	Shared []string
 }

@@ -2,13 +2,9 @@ package change
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -93,7 +89,7 @@ func (d division) assign(s *survey, f *file) error {
 		d.leave(f.path, Leased, f.lease.Task)
 	case submitted:
 		d.leave(f.path, Submitted, other.task)
-	case hasDigest(s.repo, f.path, s.req.PolicyFiles[f.path]):
+	case hasContent(s.repo, f.path, s.req.PolicyFiles[f.path]):
 		d.leave(f.path, Policy, "")
 	case f.untouched && done.earlier[f.head]:
 		d.leave(f.path, Untouched, "")
@@ -119,23 +115,20 @@ func trespass(f *file) error {
 		WithHint("Undo your edits to that file, or submit again when %s is done.", f.lease.Task)
 }
 
-// hasDigest reports whether a regular file on disk has this SHA-256.
-func hasDigest(repo *git.Repo, path, digest string) bool {
-	if digest == "" {
+// hasContent reports whether a file passes a test, if there is one.
+func hasContent(repo *git.Repo, path string, test func([]byte) bool) bool {
+	if test == nil {
 		return false
 	}
-	if info, err := repo.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := repo.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxPolicyFile {
 		return false
 	}
-	content, err := os.Open(repo.Path(path))
-	if err != nil {
-		return false
-	}
-	defer content.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, content)
-	return err == nil && strings.EqualFold(hex.EncodeToString(sum.Sum(nil)), digest)
+	content, err := os.ReadFile(repo.Path(path))
+	return err == nil && test(content)
 }
+
+// maxPolicyFile is the size of the largest plugin module.
+const maxPolicyFile = 32 << 20
 
 // ownCommits passes over landings, and commits of which every file is left out.
 func (d division) ownCommits(s *survey) []abi.Commit {

@@ -1,7 +1,6 @@
 package change_test
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -340,8 +339,8 @@ func TestFreeze_PolicyFiles(t *testing.T) {
 	t.Parallel()
 	w := newTree(t, files{"a": "a"})
 	req := w.begin("t")
-	digest := fmt.Sprintf("%x", sha256.Sum256([]byte("applied")))
-	req.PolicyFiles = files{".sluice/policy.jsonc": digest, ".sluice/plugins.lock": digest}
+	applied := func(content []byte) bool { return string(content) == "applied" }
+	req.PolicyFiles = map[string]func([]byte) bool{".sluice/policy.jsonc": applied, ".sluice/plugins.lock": applied}
 	w.write(files{".sluice/policy.jsonc": "applied", ".sluice/plugins.lock": "edited"})
 
 	frozen := w.freeze(req)

@@ -33,7 +33,7 @@ CREATE TABLE tasks (
     worktree      TEXT NOT NULL,
     claim_digest  BLOB,
     expires_at    INTEGER NOT NULL,
-    start         TEXT NOT NULL,
+    start         BLOB,
     submission_id INTEGER NOT NULL,
     created_at    INTEGER NOT NULL,
     updated_at    INTEGER NOT NULL

@@ -1,0 +1,109 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/store"
+)
+
+// DefaultBoard holds the tasks that name no other.
+const DefaultBoard = "default"
+
+// Board is a group of tasks, with how many have each status.
+type Board struct {
+	store.Board
+	Total  int            `json:"total"`
+	Counts map[Status]int `json:"counts"`
+}
+
+func newBoard(stored store.Board) Board {
+	board := Board{Board: stored, Counts: map[Status]int{}}
+	for _, status := range Statuses() {
+		board.Counts[status] = 0
+	}
+	return board
+}
+
+// CreateBoard makes a board. Its title defaults to its id.
+func (s *Service) CreateBoard(ctx context.Context, id, title string) (Board, error) {
+	return store.Write(ctx, s.db, func(tx *store.Tx) (Board, error) {
+		board, err := s.addBoard(tx, id, title)
+		if errors.Is(err, store.ErrExists) {
+			err = fault.Exists.New("board %s already exists", id).WithHint("Choose another id, or see it with `sluice board status %s`.", id)
+		}
+		return newBoard(board), err
+	})
+}
+
+// EnsureBoard makes a board unless it exists.
+func (s *Service) EnsureBoard(tx *store.Tx, id string) error {
+	if _, err := s.addBoard(tx, id, ""); !errors.Is(err, store.ErrExists) {
+		return err
+	}
+	return nil
+}
+
+func (s *Service) addBoard(tx *store.Tx, id, title string) (store.Board, error) {
+	if err := cmp.Or(checkID("board", id), checkText("title", title, maxTitleBytes)); err != nil {
+		return store.Board{}, err
+	}
+	board, err := tx.AddBoard(id, cmp.Or(title, id))
+	if err != nil {
+		return board, err
+	}
+	return board, tx.AddEvent("board.created", "", s.caller.Name, board)
+}
+
+// Boards returns every board, oldest first.
+func (s *Service) Boards(ctx context.Context) ([]Board, error) {
+	return store.Read(ctx, s.db, func(tx *store.Tx) ([]Board, error) {
+		stored, err := tx.Boards()
+		if err != nil {
+			return nil, err
+		}
+		boards, index := make([]Board, len(stored)), map[string]*Board{}
+		for i, board := range stored {
+			boards[i], index[board.ID] = newBoard(board), &boards[i]
+		}
+		tallies, err := tx.Tallies()
+		for _, tally := range tallies {
+			index[tally.Board].Counts[tally.Status] = tally.Tasks
+			index[tally.Board].Total += tally.Tasks
+		}
+		return boards, err
+	})
+}
+
+// Board returns one board.
+func (s *Service) Board(ctx context.Context, id string) (Board, error) {
+	boards, err := s.Boards(ctx)
+	if err != nil {
+		return Board{}, err
+	}
+	i := slices.IndexFunc(boards, func(b Board) bool { return b.ID == id })
+	if i < 0 {
+		return Board{}, noBoard(id)
+	}
+	return boards[i], nil
+}
+
+// requireBoard refuses an id that is neither empty nor a board's.
+func requireBoard(tx *store.Tx, id string) error {
+	if id == "" {
+		return nil
+	}
+	_, err := tx.Board(id)
+	if errors.Is(err, store.ErrNotFound) {
+		return noBoard(id)
+	}
+	return err
+}
+
+func noBoard(id string) error {
+	return fault.NotFound.New("there is no board %q", id).
+		WithHint("See the boards with `sluice board list`, or make one with `sluice board create`.")
+}

@@ -1,0 +1,76 @@
+package work
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/sluice/sluice/store"
+)
+
+// Edit changes what was written about a task that is not done. The edit gets a
+// copy, and cannot change the id.
+func (s *Service) Edit(ctx context.Context, ref Ref, edit func(*Spec)) (Task, error) {
+	return s.change(ctx, ref, func(tx *store.Tx, task *Task) error {
+		if err := Require(*task, "be edited", Backlog, Ready, InProgress, InReview, Blocked, Cancelled); err != nil {
+			return err
+		}
+		before, after := task.Spec, task.Spec
+		after.Dependencies, after.Files, after.Labels = slices.Clone(before.Dependencies), slices.Clone(before.Files), slices.Clone(before.Labels)
+		edit(&after)
+		after.ID = before.ID
+		if err := s.cleanSpec(&after); err != nil || reflect.DeepEqual(before, after) {
+			return err
+		}
+		if task.Start != nil && (!slices.Equal(before.Files, after.Files) || !judgedAlike(before, after)) {
+			if err := s.caller.RequireOperator("change the files, labels or verify command of a task that has started"); err != nil {
+				return err
+			}
+		}
+		if after.Board == "" {
+			after.Board = DefaultBoard
+		}
+		if err := requireBoard(tx, after.Board); err != nil {
+			return err
+		}
+		task.Spec = after
+		if !slices.Equal(before.Dependencies, after.Dependencies) {
+			if err := rewire(tx, task); err != nil {
+				return err
+			}
+			if err := requireAcyclic(tx, task.ID); err != nil {
+				return err
+			}
+		}
+		return save(tx, task, "task.edited", s.caller.Name, struct {
+			Before Spec `json:"before"`
+			After  Spec `json:"after"`
+		}{before, after})
+	})
+}
+
+// judgedAlike reports whether the same checks and gates apply to two tasks.
+func judgedAlike(a, b Spec) bool { return a.Verify == b.Verify && slices.Equal(a.Labels, b.Labels) }
+
+// rewire stores a task's new dependencies, and gives it the status that they
+// call for. The caller saves the task, and looks for cycles.
+func rewire(tx *store.Tx, task *Task) error {
+	for _, id := range task.Dependencies {
+		if _, err := loadDependency(tx, task.ID, id); err != nil {
+			return err
+		}
+	}
+	if err := tx.SetDependencies(task.ID, task.Dependencies); err != nil {
+		return err
+	}
+	status, err := openStatus(tx, task.ID)
+	switch {
+	case err != nil:
+		return err
+	case task.Status == Ready || task.Status == Backlog:
+		task.Status = status
+	case status == Backlog && (task.Status == InProgress || task.Status == InReview):
+		return Require(*task, "gain a dependency that is not done", Backlog, Ready, Blocked, Cancelled)
+	}
+	return nil
+}

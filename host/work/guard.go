@@ -1,0 +1,83 @@
+package work
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/store"
+)
+
+// Editor is who wants to write. A token proves more than a name, so when there
+// is one the name is ignored. The zero value holds no lease.
+type Editor struct {
+	Owner string
+	Token Token
+}
+
+// Permit says that a path may be written.
+type Permit struct {
+	Allowed bool     `json:"allowed"`
+	Paths   []string `json:"paths"`
+}
+
+// Guard refuses, with [fault.Guarded], paths that someone else has leased or
+// that a task in review has reserved.
+func (s *Service) Guard(ctx context.Context, editor Editor, paths []string) (Permit, error) {
+	regions, err := s.locateAll(paths)
+	if err != nil {
+		return Permit{}, err
+	}
+	return store.Read(ctx, s.db, func(tx *store.Tx) (Permit, error) {
+		ledger, err := readLedger(tx)
+		if err != nil {
+			return Permit{}, err
+		}
+		permit := Permit{Allowed: true}
+		for _, r := range regions {
+			// What is about to be written is a file, unless it is a folder already.
+			r.isFile = r.isFile || !exists(s.repo.Root+"/"+r.path)
+			for _, lease := range ledger.holders(r) {
+				if err := editor.requireHolder(tx, r, lease); err != nil {
+					return Permit{}, err
+				}
+			}
+			permit.Paths = append(permit.Paths, r.path)
+		}
+		return permit, nil
+	})
+}
+
+func (e Editor) requireHolder(tx *store.Tx, r region, lease Lease) error {
+	holds := SameName(e.Owner, lease.Owner)
+	if e.Token != "" {
+		task, err := tx.Task(lease.Task)
+		if err != nil {
+			return err
+		}
+		holds = task.Issued(e.Token)
+	}
+	if holds && !lease.Reserved {
+		return nil
+	}
+	return heldError(fault.Guarded, r.path, lease)
+}
+
+// RequireUnleased refuses while a task holds a live lease on any part of the
+// paths. A reservation does not count: what it keeps is frozen.
+func (s *Service) RequireUnleased(ctx context.Context, paths ...string) error {
+	return s.db.View(ctx, func(tx *store.Tx) error {
+		ledger, err := readLedger(tx)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			holders := ledger.holders(newRegion(path, looksLikeFile(path)))
+			if i := slices.IndexFunc(holders, func(l Lease) bool { return !l.Reserved }); i >= 0 {
+				return fault.OperatorOnly.New("task %s leases %s, so the policy's files may hold %s's unreviewed edits", holders[i].Task, holders[i].Path, holders[i].Owner).
+					WithHint("Wait until the task is submitted, or end its claim with `sluice work recover %s --reason TEXT`.", holders[i].Task)
+			}
+		}
+		return nil
+	})
+}

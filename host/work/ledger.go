@@ -1,0 +1,113 @@
+package work
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// ledger answers who holds what, as of one transaction.
+type ledger struct {
+	// A task in review reserves each file it changed, so plain files can be many.
+	// They are found by name; only the rest are searched.
+	files   map[string][]holding
+	folders map[string]bool // above those files
+	others  []holding
+	shared  []string
+}
+
+type holding struct {
+	Lease
+	region region
+}
+
+func readLedger(tx *store.Tx) (*ledger, error) {
+	leases, err := tx.Leases()
+	if err != nil {
+		return nil, err
+	}
+	l := &ledger{files: map[string][]holding{}, folders: map[string]bool{}}
+	for _, lease := range leases {
+		held := holding{lease, newRegion(lease.Path, lease.IsFile)}
+		if key := held.region.key(); lease.IsFile && held.region.isPlain() {
+			l.files[key] = append(l.files[key], held)
+			for folder := path.Dir(key); folder != "."; folder = path.Dir(folder) {
+				l.folders[folder] = true
+			}
+		} else {
+			l.others = append(l.others, held)
+		}
+	}
+	l.shared, err = sharedPatterns(tx)
+	return l, err
+}
+
+func sharedPatterns(tx *store.Tx) ([]string, error) {
+	applied, err := tx.ActivePolicy()
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := policy.Parse(policy.Path, applied.Source)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.SharedPaths(), nil
+}
+
+// isShared reports whether a region is one of the policy's shared files, which
+// are never leased.
+func (l *ledger) isShared(r region) bool { return abi.MatchAny(l.shared, r.path) }
+
+// holders returns the leases that conflict with a region.
+func (l *ledger) holders(r region) []Lease {
+	if l.isShared(r) {
+		return nil
+	}
+	candidates := slices.Clip(l.others)
+	if key := r.key(); r.isFile && r.isPlain() && !l.folders[key] {
+		for ; key != "."; key = path.Dir(key) {
+			candidates = append(candidates, l.files[key]...)
+		}
+	} else {
+		for _, key := range slices.Sorted(maps.Keys(l.files)) {
+			candidates = append(candidates, l.files[key]...)
+		}
+	}
+	var leases []Lease
+	for _, held := range candidates {
+		if held.region.conflicts(r) {
+			leases = append(leases, held.Lease)
+		}
+	}
+	return leases
+}
+
+// requireFree refuses regions of which another task holds any part.
+func (l *ledger) requireFree(task string, regions []region) error {
+	for _, r := range regions {
+		for _, lease := range l.holders(r) {
+			if lease.Task != task {
+				return heldError(fault.Leased, r.path, lease)
+			}
+		}
+	}
+	return nil
+}
+
+func heldError(code fault.Code, wanted string, lease Lease) error {
+	if lease.Reserved {
+		return code.New("%s is reserved by task %s, which is in review (it holds %s)", wanted, lease.Task, lease.Path).
+			WithHint("Work on other files until it is reviewed, or send it back with `sluice work retry %s`.", lease.Task)
+	}
+	return code.New("%s is leased to %s for task %s until %s (it holds %s)", wanted, lease.Owner, lease.Task, lease.ExpiresAt, lease.Path).
+		WithHint("Work on other files until that lease ends; `sluice work claim --next` finds a task whose files are free.")
+}

@@ -1,0 +1,196 @@
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Each calls visit with every task that matches, oldest first, all from one
+// snapshot.
+func (s *Service) Each(ctx context.Context, filter Filter, visit func(Task) error) error {
+	if filter.Limit < 0 {
+		return fault.Invalid.New("the limit cannot be %d", filter.Limit).WithHint("Give a positive number, or 0 for all.")
+	}
+	return s.db.View(ctx, func(tx *store.Tx) error {
+		if err := requireBoard(tx, filter.Board); err != nil {
+			return err
+		}
+		for task, err := range tx.Tasks(filter) {
+			if err == nil {
+				err = visit(task)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Log returns all that has happened to a task, oldest first.
+func (s *Service) Log(ctx context.Context, id string) ([]Event, error) {
+	return store.Read(ctx, s.db, func(tx *store.Tx) ([]Event, error) {
+		if _, err := Load(tx, Ref{ID: id}); err != nil {
+			return nil, err
+		}
+		return tx.Events(id)
+	})
+}
+
+// Ruling is a gate's recorded answer.
+type Ruling struct {
+	Decision int64         `json:"decision_id"`
+	Gate     string        `json:"gate"`
+	Mode     gate.Mode     `json:"mode"`
+	Verdict  abi.Verdict   `json:"verdict"`
+	Findings []abi.Finding `json:"findings"`
+}
+
+// Rulings returns the answers of an evaluation, in the policy's order.
+func Rulings(evaluation store.Evaluation) ([]Ruling, error) {
+	rulings := make([]Ruling, len(evaluation.Decisions))
+	for i, d := range evaluation.Decisions {
+		rulings[i] = Ruling{Decision: d.ID, Gate: d.Gate, Mode: gate.Mode(d.Mode), Verdict: abi.Verdict(d.Verdict)}
+		if err := json.Unmarshal(d.Findings, &rulings[i].Findings); err != nil {
+			return nil, fmt.Errorf("read decision %d: %w", d.ID, err)
+		}
+	}
+	return rulings, nil
+}
+
+// Report is a task with all that decides what happens to it next.
+type Report struct {
+	Holding
+	// Gates are from the last time that they ran, and Reviews are of the last
+	// accepted submission.
+	Gates   []Ruling       `json:"gates"`
+	Reviews []store.Review `json:"reviews"`
+	Landed  string         `json:"landed,omitempty"`
+	// WaitingFor has a phrase for each thing that holds the task up.
+	WaitingFor []string `json:"waiting_for"`
+	// Next is the command that moves it on, if any does.
+	Next string `json:"next"`
+}
+
+// Report explains where a task stands.
+func (s *Service) Report(ctx context.Context, id string) (Report, error) {
+	return store.Read(ctx, s.db, func(tx *store.Tx) (Report, error) {
+		task, err := Load(tx, Ref{ID: id})
+		if err != nil {
+			return Report{}, err
+		}
+		report := Report{Gates: []Ruling{}, Reviews: []store.Review{}, WaitingFor: []string{}}
+		if report.Holding, err = holdingOf(tx, task, nil); err != nil {
+			return report, err
+		}
+		if err := report.readReview(tx); err != nil {
+			return report, err
+		}
+		return report, s.explain(tx, &report)
+	})
+}
+
+func (r *Report) readReview(tx *store.Tx) error {
+	evaluation, err := tx.LatestEvaluation(r.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if r.Gates, err = Rulings(evaluation); err != nil || r.Submission == 0 {
+		return err
+	}
+	submission, err := tx.Submission(r.Submission)
+	if err != nil {
+		return err
+	}
+	r.Landed = submission.Landed
+	r.Reviews, err = tx.Reviews(r.Submission)
+	return err
+}
+
+func (r *Report) waitFor(format string, args ...any) {
+	r.WaitingFor = append(r.WaitingFor, fmt.Sprintf(format, args...))
+}
+
+func (s *Service) explain(tx *store.Tx, r *Report) error {
+	switch r.Status {
+	case Backlog:
+		return r.explainBacklog(tx)
+	case Ready:
+		return s.explainReady(tx, r)
+	case InProgress:
+		r.waitFor("%s to submit it", r.Owner)
+		r.Next = "sluice work transition " + r.ID + " --claim-token TOKEN --to in_review"
+	case InReview:
+		r.explainReview()
+	case Blocked:
+		r.waitFor("someone to unblock it")
+		r.Next = "sluice work retry " + r.ID
+	case Done:
+		if r.Submission != 0 && r.Landed == "" {
+			r.Next = "sluice work land " + r.ID
+		}
+	}
+	return nil
+}
+
+func (r *Report) explainBacklog(tx *store.Tx) error {
+	waiting, err := unmet(tx, r.ID)
+	for _, dependency := range waiting {
+		r.waitFor("dependency %s, which is %s", dependency.Task, dependency.Status)
+		if dependency.Status == Cancelled {
+			r.Next = "sluice work retry " + dependency.Task
+		} else if r.Next == "" {
+			r.Next = "sluice work status " + dependency.Task
+		}
+	}
+	return err
+}
+
+func (s *Service) explainReady(tx *store.Tx, r *Report) error {
+	r.Next = "sluice work claim " + r.ID + " --owner NAME"
+	if len(r.Files) == 0 {
+		return nil
+	}
+	ledger, err := readLedger(tx)
+	if err != nil {
+		return err
+	}
+	regions, obstacle := s.locateAll(r.Files)
+	if obstacle == nil {
+		obstacle = ledger.requireFree(r.ID, regions)
+	}
+	if obstacle != nil {
+		r.waitFor("its files: %v", obstacle)
+	}
+	return nil
+}
+
+func (r *Report) explainReview() {
+	r.Next = "sluice work approve " + r.ID + " --reviewer NAME --verdict PASS"
+	for _, ruling := range r.Gates {
+		if !ruling.Mode.Enforces() || ruling.Verdict == abi.Pass {
+			continue
+		}
+		if len(ruling.Findings) == 0 {
+			r.waitFor("gate %s", ruling.Gate)
+		} else {
+			r.waitFor("gate %s: %s", ruling.Gate, ruling.Findings[0].Message)
+		}
+		if ruling.Verdict == abi.Fail {
+			r.Next = "sluice work retry " + r.ID
+		}
+	}
+	if len(r.WaitingFor) == 0 {
+		r.waitFor("a review by someone who has not owned it")
+	}
+}

@@ -1,0 +1,101 @@
+// Package work holds the rules of boards, tasks, claims and leases. It loads no
+// plugin, so its operations cost about one write to the store.
+//
+// It is not a public API; only sdk/... is.
+package work
+
+import (
+	"errors"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/store"
+)
+
+// The store's records, under the names that surfaces use.
+type (
+	Task     = store.Task
+	Spec     = store.Spec
+	Status   = store.Status
+	Filter   = store.Filter
+	Lease    = store.Lease
+	Token    = store.Token
+	Event    = store.Event
+	Time     = store.Time
+	Standing = store.Standing
+)
+
+// The statuses of a [Task].
+const (
+	Backlog    = store.Backlog
+	Ready      = store.Ready
+	InProgress = store.InProgress
+	InReview   = store.InReview
+	Done       = store.Done
+	Blocked    = store.Blocked
+	Cancelled  = store.Cancelled
+)
+
+// Caller is who asks, as the surface knows it.
+type Caller struct {
+	// Name goes into the event log when no owner or reviewer is acting.
+	Name string
+	// Operator is true unless the caller runs under an agent.
+	Operator bool
+}
+
+// RequireOperator refuses a caller that may not do what the phrase says.
+func (c Caller) RequireOperator(action string) error {
+	if c.Operator {
+		return nil
+	}
+	return fault.OperatorOnly.New("only an operator may %s, and this command runs under an agent", action).
+		WithHint("Ask a person to run it in their own terminal.")
+}
+
+// Service manages work for one caller in one worktree. It is safe for
+// concurrent use.
+type Service struct {
+	db     *store.DB
+	repo   *git.Repo
+	caller Caller
+}
+
+// NewService returns the service of a store.
+func NewService(db *store.DB, repo *git.Repo, caller Caller) *Service {
+	return &Service{db, repo, caller}
+}
+
+// Ref names a task and, unless Revision is zero, the revision that the caller
+// last saw. An operation on any other revision is refused.
+type Ref struct {
+	ID       string
+	Revision int64
+}
+
+func (ref Ref) check(task Task) error {
+	if ref.Revision != 0 && ref.Revision != task.Revision {
+		return &store.StaleRevisionError{Task: task.ID, Expected: ref.Revision, Actual: task.Revision}
+	}
+	return nil
+}
+
+// Load returns the task that ref names.
+func Load(tx *store.Tx, ref Ref) (Task, error) {
+	task, err := tx.Task(ref.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fault.NotFound.New("there is no task %q", ref.ID).WithHint("See the tasks with `sluice work list`.")
+	}
+	if err != nil {
+		return task, err
+	}
+	return task, ref.check(task)
+}
+
+// save is how a task changes: at a new revision, and with an event.
+func save(tx *store.Tx, task *Task, kind store.EventKind, actor string, detail any) error {
+	if err := tx.SaveTask(task); err != nil {
+		return err
+	}
+	return tx.AddEvent(kind, task.ID, actor, detail)
+}

@@ -1,0 +1,97 @@
+package work
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/sluice/sluice/host/fault"
+)
+
+// The limits of what people write. docs/limits.md lists them.
+const (
+	maxNameBytes  = 200
+	maxTitleBytes = 2000
+	maxTextBytes  = 256 << 10
+	maxListLength = 10_000
+)
+
+// checkID accepts only ids that need no quoting in a shell or a list.
+func checkID(what, id string) error {
+	allowed := func(r rune) bool {
+		return unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) || strings.ContainsRune("._-:/+@", r)
+	}
+	if id == "" || len(id) > maxNameBytes || id[0] == '-' || strings.ContainsFunc(id, func(r rune) bool { return !allowed(r) }) {
+		return fault.Invalid.New("%.220q is not a valid %s id", id, what).
+			WithHint("Use up to %d letters, digits and any of . _ - : / + @, and do not start with -.", maxNameBytes)
+	}
+	return nil
+}
+
+// CheckText refuses free text that is too long, or is not text.
+func CheckText(what, text string) error { return checkText(what, text, maxTextBytes) }
+
+func checkText(what, text string, maxBytes int) error {
+	switch {
+	case len(text) > maxBytes:
+		return fault.TooLarge.New("the %s has %d bytes, and the limit is %d", what, len(text), maxBytes).WithHint("Shorten it.")
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return fault.Invalid.New("the %s is not UTF-8 text", what).WithHint("Remove the bytes that are not text.")
+	}
+	return nil
+}
+
+// cleanLine trims text that is required.
+func cleanLine(what, text string, maxBytes int) (string, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", fault.Invalid.New("the %s is empty", what).WithHint("Say what the %s is.", what)
+	}
+	return text, checkText(what, text, maxBytes)
+}
+
+// CleanName trims the name of an owner or a reviewer. It refuses characters that
+// do not show, with which one name could pass for two.
+func CleanName(what, name string) (string, error) {
+	name, err := cleanLine(what, name, maxNameBytes)
+	if err == nil && strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		return "", fault.Invalid.New("the %s %q has a character that does not show", what, name).WithHint("Type the name again.")
+	}
+	return name, err
+}
+
+// SameName reports whether two names are one person's: they differ at most in
+// letter case, spacing and Unicode form.
+func SameName(a, b string) bool {
+	key := func(name string) string {
+		return strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(name))), " ")
+	}
+	return a == b || key(a) == key(b)
+}
+
+// IsAuthor reports whether someone has ever owned the task.
+func IsAuthor(task Task, name string) bool {
+	return slices.ContainsFunc(task.Authors, func(author string) bool { return SameName(author, name) })
+}
+
+// cleanList cleans each entry and drops repeats. The result is never nil.
+func cleanList(what string, entries []string, clean func(string) (string, error)) ([]string, error) {
+	if len(entries) > maxListLength {
+		return nil, fault.TooLarge.New("%d %s are more than the limit of %d", len(entries), what, maxListLength).
+			WithHint("Split the task, or use fewer and broader entries.")
+	}
+	cleaned, seen := []string{}, map[string]bool{}
+	for _, entry := range entries {
+		entry, err := clean(entry)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[entry] {
+			cleaned, seen[entry] = append(cleaned, entry), true
+		}
+	}
+	return cleaned, nil
+}
