@@ -1,0 +1,48 @@
+package host
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sluice/sluice/host/work"
+)
+
+// Env is where, and for whom, a host runs. Its methods are the operations that
+// need no open store.
+type Env struct {
+	// Dir is any folder of the worktree.
+	Dir string
+	// DB is the store's file, if it is not the repository's own.
+	DB string
+	// CacheDir holds compiled plugins. If it is empty, none are kept.
+	CacheDir string
+	Caller   work.Caller
+	Log      hclog.Logger
+	// Progress is told, in a phrase, of whatever may take long.
+	Progress func(string)
+}
+
+// Environment returns the Env of this process, which logs and reports nothing.
+func Environment() Env {
+	e := Env{Dir: ".", DB: os.Getenv("SLUICE_DB"), Caller: caller(), Log: hclog.NewNullLogger(), Progress: func(string) {}}
+	if dir, err := os.Getwd(); err == nil {
+		e.Dir = dir
+	}
+	e.CacheDir = os.Getenv("SLUICE_CACHE_DIR")
+	if dir, err := os.UserCacheDir(); err == nil && e.CacheDir == "" {
+		e.CacheDir = filepath.Join(dir, "sluice")
+	}
+	return e
+}
+
+// caller is an operator unless something has marked this process as an agent's
+// or a check's. That guards against mistakes, not against a hostile shell.
+func caller() work.Caller {
+	if agent := cmp.Or(os.Getenv("SLUICE_AGENT"), os.Getenv("SLUICE_ROLE"), os.Getenv("SLUICE_TASK")); agent != "" {
+		return work.Caller{Name: "agent:" + agent}
+	}
+	return work.Caller{Name: cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "operator"), Operator: true}
+}

@@ -1,0 +1,42 @@
+package host
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/store"
+)
+
+// Explain gives any error of the host the code and hint that a surface shows.
+func Explain(err error) *fault.Error {
+	if stale, ok := errors.AsType[*store.StaleRevisionError](err); ok {
+		return fault.StaleRevision.New("%w", err).WithHint("See what changed with `sluice work log %s`, then try again.", stale.Task)
+	}
+	if _, ok := errors.AsType[*store.NewerSchemaError](err); ok {
+		return fault.NewerSchema.New("%w", err).WithHint("Upgrade Sluice. The store has not been touched.")
+	}
+	if file, ok := errors.AsType[*store.FileError](err); ok {
+		return fault.Storage.New("%w", err).WithHint("Nothing was changed. %s", remedy(file.Trouble))
+	}
+	if errors.Is(err, context.Canceled) {
+		return fault.Failed.New("interrupted").WithHint("Nothing was left half done; run the command again.")
+	}
+	explained := fault.From(err)
+	if explained.Hint == "" {
+		explained.Hint = "Run the command again with --verbose to see more."
+	}
+	return explained
+}
+
+func remedy(trouble store.Trouble) string {
+	switch trouble {
+	case store.Full:
+		return "Free some disk space and try again."
+	case store.Busy:
+		return "Find the process that has it open, or try again."
+	case store.Damaged:
+		return "Check --db and SLUICE_DB, or bring back a backup with `sluice restore`."
+	}
+	return "Check that its disk is not full, and that you may write to its folder."
+}

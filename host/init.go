@@ -1,0 +1,68 @@
+package host
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
+)
+
+// Initialized is the result of [Env.Init].
+type Initialized struct {
+	Store  string `json:"store"`
+	Target string `json:"target"`
+	// Created is false if the repository had a policy in force already.
+	Created       bool     `json:"created"`
+	PolicyVersion int64    `json:"policy_version"`
+	Warnings      []string `json:"warnings,omitempty"`
+}
+
+// Init makes the store and applies the first policy: the committed one, or else
+// the default. It can be repeated, and then changes nothing.
+func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initialized, error) {
+	h, err := e.open(ctx, store.Create)
+	if err != nil {
+		return Initialized{}, err
+	}
+	defer h.Close()
+	if err := h.prepareStore(ctx); err != nil {
+		return Initialized{}, err
+	}
+	plan, err := h.policies.Init(ctx)
+	if err != nil {
+		return Initialized{}, err
+	}
+	if plan.NeedsConsent() {
+		if err := consent(plan); err != nil {
+			return Initialized{}, err
+		}
+	}
+	if _, err := h.policies.Apply(ctx, plan, e.Caller.Name); err != nil {
+		return Initialized{}, err
+	}
+	active, err := h.policies.Active(ctx)
+	if err != nil {
+		return Initialized{}, err
+	}
+	drift, err := h.Review.DriftWarnings(ctx)
+	return Initialized{h.db.Path(), active.Target, !plan.Unchanged, active.Version, append(plan.Warnings, drift...)}, err
+}
+
+func (h *Host) prepareStore(ctx context.Context) error {
+	branch, err := h.repo.Branch(ctx)
+	if err != nil {
+		return err
+	}
+	return h.db.Update(ctx, func(tx *store.Tx) error {
+		target, err := tx.Setting(store.DefaultTarget)
+		if err != nil {
+			return err
+		}
+		if err := tx.SetSetting(store.DefaultTarget, cmp.Or(target, branch)); err != nil {
+			return err
+		}
+		return h.Work.EnsureBoard(tx, work.DefaultBoard)
+	})
+}

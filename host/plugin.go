@@ -1,0 +1,86 @@
+package host
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Plugins lists the built-in plugins and those added to the worktree.
+func (e Env) Plugins(ctx context.Context) ([]plugin.Plugin, error) {
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	repo, err := git.Open(ctx, e.Dir)
+	if errors.Is(err, fault.NoRepository) {
+		return loader.Builtins(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return plugin.NewShelf(repo, loader).List(ctx)
+}
+
+// PluginRequest asks for a module to be added.
+type PluginRequest struct {
+	Source string
+	// Name, SHA256 and Grants are as in [plugin.Candidate].
+	Name, SHA256 string
+	Grants       []string
+}
+
+// AddPlugin copies a module into the worktree and pins it, unless review refuses
+// the plan. It decides nothing until a policy is applied. Only an operator may.
+func (e Env) AddPlugin(ctx context.Context, request PluginRequest, review func(*plugin.Addition) error) (added *plugin.Addition, err error) {
+	err = e.editShelf(ctx, "add a plugin", func(shelf *plugin.Shelf) error {
+		candidate, err := shelf.ReadCandidate(request.Source)
+		if err != nil {
+			return err
+		}
+		candidate.Name, candidate.SHA256 = request.Name, request.SHA256
+		for _, grant := range request.Grants {
+			candidate.Grants = append(candidate.Grants, abi.Capability(grant))
+		}
+		if added, err = shelf.Plan(ctx, candidate); err != nil {
+			return err
+		}
+		if err := review(added); err != nil {
+			return err
+		}
+		return shelf.Add(ctx, added)
+	})
+	return added, err
+}
+
+// RemovePlugin takes an added module out of the worktree. Only an operator may.
+func (e Env) RemovePlugin(ctx context.Context, name string) (removed plugin.Removal, err error) {
+	err = e.editShelf(ctx, "remove a plugin", func(shelf *plugin.Shelf) error {
+		removed, err = shelf.Remove(ctx, name)
+		return err
+	})
+	return removed, err
+}
+
+// editShelf needs no store, but heeds the leases of one that exists.
+func (e Env) editShelf(ctx context.Context, action string, edit func(*plugin.Shelf) error) error {
+	repo, err := git.Open(ctx, e.Dir)
+	if err != nil {
+		return err
+	}
+	if err := e.requirePolicyEditor(repo, action); err != nil {
+		return err
+	}
+	h, err := e.Open(ctx)
+	if err == nil {
+		err = errors.Join(h.requirePolicyUnleased(ctx), h.Close())
+	}
+	if err != nil && !errors.Is(err, fault.NotInitialized) {
+		return err
+	}
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	return edit(plugin.NewShelf(repo, loader))
+}

@@ -1,0 +1,141 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Opinion is a review as a reviewer gives it.
+type Opinion struct {
+	Reviewer string
+	// Verdict is PASS or FAIL, in any letter case.
+	Verdict  string
+	Evidence string
+}
+
+// Approve records a review. A FAIL sends the task back. A PASS puts it before
+// the gates, and is recorded only if none of them fails.
+func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (Outcome, error) {
+	review, err := s.cleanReview(opinion)
+	if err != nil {
+		return Outcome{}, err
+	}
+	load := func(tx *store.Tx) (work.Task, error) {
+		task, err := inReview(tx, ref, "be reviewed")
+		if err == nil && work.IsAuthor(task, review.Reviewer) {
+			err = fault.OwnReview.New("%s has owned task %s, and so cannot review it", review.Reviewer, task.ID).
+				WithHint("Ask someone who has not worked on it.")
+		}
+		return task, err
+	}
+	if review.Verdict == string(abi.ReviewFail) {
+		return s.reject(ctx, load, review)
+	}
+	return s.step(ctx, func(rules *policy.Resolved, _ bool) (Outcome, error) {
+		h, err := s.reopen(ctx, load, rules)
+		if err != nil {
+			return Outcome{}, err
+		}
+		h.step, h.actor, h.reviews = "approve", review.Reviewer, append(h.reviews, review)
+		if err := s.requireFresh(ctx, h); err != nil {
+			return Outcome{}, err
+		}
+		if err := s.hear(ctx, h); err != nil {
+			return Outcome{}, err
+		}
+		return s.decide(ctx, h, load, func(tx *store.Tx, task *work.Task) error { return work.AddReview(tx, task, review) })
+	})
+}
+
+// Recheck runs the checks and gates again on a task in review, under the policy
+// in force now.
+func (s *Service) Recheck(ctx context.Context, ref work.Ref) (Outcome, error) {
+	load := func(tx *store.Tx) (work.Task, error) { return inReview(tx, ref, "be rechecked") }
+	return s.step(ctx, func(rules *policy.Resolved, first bool) (Outcome, error) {
+		h, err := s.reopen(ctx, load, rules)
+		if err != nil {
+			return Outcome{}, err
+		}
+		h.step, h.actor, h.rerunChecks = "recheck", s.Caller.Name, first
+		if err := s.hear(ctx, h); err != nil {
+			return Outcome{}, err
+		}
+		return s.decide(ctx, h, load, func(*store.Tx, *work.Task) error { return nil })
+	})
+}
+
+func (s *Service) cleanReview(opinion Opinion) (store.Review, error) {
+	verdict := abi.ReviewVerdict(strings.ToUpper(strings.TrimSpace(opinion.Verdict)))
+	if verdict != abi.ReviewPass && verdict != abi.ReviewFail {
+		return store.Review{}, fault.Invalid.New("%q is not a verdict", opinion.Verdict).WithHint("Use --verdict PASS or --verdict FAIL.")
+	}
+	reviewer, err := work.CleanName("reviewer", opinion.Reviewer)
+	review := store.Review{Reviewer: reviewer, Verdict: string(verdict), Evidence: opinion.Evidence, Human: s.Caller.Operator}
+	return review, cmp.Or(err, work.CheckText("evidence", opinion.Evidence))
+}
+
+func inReview(tx *store.Tx, ref work.Ref, action string) (work.Task, error) {
+	task, err := work.Load(tx, ref)
+	if err != nil {
+		return task, err
+	}
+	return task, work.Require(task, action, work.InReview)
+}
+
+func (s *Service) reject(ctx context.Context, load taskLoader, review store.Review) (Outcome, error) {
+	return store.Write(ctx, s.DB, func(tx *store.Tx) (Outcome, error) {
+		task, err := load(tx)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if err := work.AddReview(tx, &task, review); err != nil {
+			return Outcome{}, err
+		}
+		err = work.SendBack(tx, &task, review.Reviewer, review.Evidence)
+		return Outcome{Task: task, Gates: []work.Ruling{}, Checks: []check.Receipt{}}, err
+	})
+}
+
+// reopen prepares a hearing of the change that a task has submitted.
+func (s *Service) reopen(ctx context.Context, load taskLoader, rules *policy.Resolved) (*hearing, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (_ *hearing, err error) {
+		h := &hearing{rules: rules, allowEmpty: true}
+		if h.task, err = load(tx); err != nil {
+			return nil, err
+		}
+		if h.submission, err = loadSubmission(tx, h.task.Submission); err != nil {
+			return nil, err
+		}
+		h.reviews, err = tx.Reviews(h.task.Submission)
+		return h, err
+	})
+}
+
+// requireFresh refuses a PASS from a reviewer who, looking at the worktree, has
+// seen something else than was submitted.
+func (s *Service) requireFresh(ctx context.Context, h *hearing) error {
+	repo := s.worktree(ctx, h.submission.Worktree)
+	if repo == nil {
+		return nil
+	}
+	differing, err := change.Differing(ctx, repo, h.submission.Base, h.submission.Head, h.rules.Policy.SharedPaths())
+	if err != nil || len(differing) == 0 {
+		return err
+	}
+	files := differing[0]
+	if len(differing) > 1 {
+		files += fmt.Sprintf(" and %d more", len(differing)-1)
+	}
+	return fault.StaleReview.New("the worktree of task %s has changed since it was submitted: %s", h.task.ID, files).
+		WithHint("Undo those edits, or run `sluice work retry %s` so that it can be claimed and submitted again.", h.task.ID)
+}

@@ -1,0 +1,85 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// runChecks returns a receipt for each of the policy's checks and for the task's
+// own, and runs those that the change has none for yet.
+func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, error) {
+	checks := h.rules.Policy.Checks
+	if h.task.Verify != "" {
+		checks = append(slices.Clip(checks), policy.Check{Name: policy.VerifyCheck, Run: h.task.Verify})
+	}
+	workspace := h.rules.Policy.Workspace
+	job := check.Job{
+		Task: h.task.ID, Base: h.submission.Base, Head: h.submission.Head,
+		Workspace: check.Workspace{Setup: workspace.Setup, Copy: workspace.Copy, Timeout: workspace.Timeout.Duration},
+		OnWait:    func() { s.Progress("waiting for other checks on this machine to end") },
+		OnStart:   func(c check.Command) { s.Progress("running check " + c.Name + ": " + c.Run) },
+	}
+	receipts := make([]check.Receipt, len(checks))
+	var due []int // the index in receipts of each of the job's commands
+	for i, c := range checks {
+		if !c.When.Holds(h.input.Task, h.input.Change) {
+			receipts[i] = check.Receipt{Check: abi.Check{Name: c.Name, Status: abi.CheckSkipped, Reason: "its condition does not hold"}, Command: c.Run}
+			continue
+		}
+		command := check.Command{Name: c.Name, Run: c.Run, Timeout: c.Timeout.Duration}
+		var err error
+		receipts[i], err = store.Read(ctx, s.DB, func(tx *store.Tx) (check.Receipt, error) {
+			return store.LatestReceipt[check.Receipt](tx, job.Head, recipe(job.Workspace, command))
+		})
+		if h.rerunChecks || errors.Is(err, store.ErrNotFound) {
+			job.Commands, due = append(job.Commands, command), append(due, i)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if len(due) == 0 {
+		return receipts, nil
+	}
+
+	repo := cmp.Or(s.worktree(ctx, h.submission.Worktree), s.Repo)
+	fresh, err := check.NewRunner(repo, check.Options{Log: s.Log}).Run(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return receipts, s.DB.Update(ctx, func(tx *store.Tx) error {
+		for i, receipt := range fresh {
+			receipts[due[i]] = receipt
+			if err := tx.AddReceipt(job.Head, recipe(job.Workspace, job.Commands[i]), receipt); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// recipe names all, besides the content, that a check's result depends on. A
+// receipt does not outlive an edit to its command or its workspace.
+func recipe(workspace check.Workspace, command check.Command) string {
+	return plugin.Digest(fmt.Appendf(nil, "%#v %#v", workspace, command))
+}
+
+// failedVerify is the one decision that the host makes itself: a task's own
+// command must pass, whatever gates the policy has.
+func failedVerify(receipts []check.Receipt) []gate.Decision {
+	i := slices.IndexFunc(receipts, func(r check.Receipt) bool { return r.Name == policy.VerifyCheck })
+	if i < 0 || receipts[i].Status == abi.CheckPassed {
+		return nil
+	}
+	finding := abi.Finding{Message: "the task's verify command did not pass: " + receipts[i].Reason}
+	return []gate.Decision{{Gate: policy.VerifyCheck, Mode: gate.Enforce, Verdict: abi.Fail, Findings: []abi.Finding{finding}}}
+}

@@ -1,0 +1,159 @@
+package review
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// taskLoader returns a task, if the caller may take the step with it.
+type taskLoader func(*store.Tx) (work.Task, error)
+
+// decide commits a hearing in one transaction. The decisions are always
+// recorded. Unless a gate failed, the step is taken, and if the gates are all
+// satisfied, the task is completed.
+func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take func(*store.Tx, *work.Task) error) (Outcome, error) {
+	evaluation, err := h.evaluation()
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := store.Write(ctx, s.DB, func(tx *store.Tx) (o Outcome, err error) {
+		if o.Task, err = load(tx); err != nil {
+			return o, err
+		}
+		if err := h.requireCurrent(tx, o.Task); err != nil {
+			return o, err
+		}
+		if o.Gates, err = h.record(tx, evaluation); err != nil || gate.Verdict(h.decisions) == abi.Fail {
+			return o, err
+		}
+		if err := take(tx, &o.Task); err != nil || !h.completes() {
+			return o, err
+		}
+		if err := h.storeState(tx); err != nil {
+			return o, err
+		}
+		o.Unlocked, err = work.Complete(tx, &o.Task, h.actor)
+		return o, err
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome.Checks = h.receipts
+	outcome.Change = &Change{h.submission.Base, h.submission.Head, h.input.Change.Files, h.submission.LeftOut}
+	return outcome, h.refusal()
+}
+
+// completes reports whether nothing more is needed. A change that no gate
+// enforces anything on is never done without a review.
+func (h *hearing) completes() bool {
+	passed := slices.ContainsFunc(h.input.Reviews, func(r abi.Review) bool { return r.Verdict == abi.ReviewPass })
+	return gate.Verdict(h.decisions) == abi.Pass && (gate.Enforced(h.decisions) || passed)
+}
+
+// requireCurrent fails with errRaced if the gates judged what is now history.
+func (h *hearing) requireCurrent(tx *store.Tx, task work.Task) error {
+	active, err := tx.ActivePolicy()
+	if err != nil {
+		return err
+	}
+	if task.Revision != h.task.Revision || active.Version != h.rules.Version {
+		return errRaced
+	}
+	for _, decision := range h.decisions {
+		for _, read := range decision.StateReads {
+			value, err := tx.State(decision.Plugin, read.Key)
+			if err != nil {
+				return err
+			}
+			if !bytes.Equal(value, read.Value) {
+				return errRaced
+			}
+		}
+	}
+	return nil
+}
+
+func (h *hearing) storeState(tx *store.Tx) error {
+	for _, decision := range h.decisions {
+		for _, write := range decision.StateWrites {
+			if err := tx.SetState(decision.Plugin, write.Key, write.Value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (h *hearing) evaluation() (store.Evaluation, error) {
+	input, err := json.Marshal(h.input)
+	evaluation := store.Evaluation{Task: h.task.ID, Step: h.step, PolicyVersion: h.rules.Version, Input: input}
+	for _, d := range h.decisions {
+		findings, findingsErr := json.Marshal(d.Findings)
+		record, recordErr := json.Marshal(d.Record)
+		err = cmp.Or(err, findingsErr, recordErr)
+		evaluation.Decisions = append(evaluation.Decisions, store.Decision{
+			Gate: d.Gate, Plugin: d.Plugin, ModuleDigest: d.Digest, Mode: string(d.Mode), Verdict: string(d.Verdict),
+			Findings: findings, Record: record,
+		})
+	}
+	return evaluation, err
+}
+
+// Judgement is the detail of the event that each run of the gates leaves.
+type Judgement struct {
+	Step          string        `json:"step"`
+	PolicyVersion int64         `json:"policy_version"`
+	Head          string        `json:"head"`
+	Verdict       abi.Verdict   `json:"verdict"`
+	Gates         []work.Ruling `json:"gates"`
+}
+
+// EventJudged is the kind of the events that hold a [Judgement].
+const EventJudged store.EventKind = "gates.ran"
+
+func (h *hearing) record(tx *store.Tx, evaluation store.Evaluation) ([]work.Ruling, error) {
+	if err := tx.AddEvaluation(&evaluation); err != nil {
+		return nil, err
+	}
+	rulings, err := work.Rulings(evaluation)
+	if err != nil {
+		return nil, err
+	}
+	judgement := Judgement{h.step, h.rules.Version, h.submission.Head, gate.Verdict(h.decisions), rulings}
+	return rulings, tx.AddEvent(EventJudged, h.task.ID, h.actor, judgement)
+}
+
+// refusal returns nil unless an enforcing gate failed.
+func (h *hearing) refusal() error {
+	var failed []string
+	for _, d := range h.decisions {
+		if d.Mode.Enforces() && d.Verdict == abi.Fail {
+			failed = append(failed, d.Gate+firstFinding(d.Findings))
+		}
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	err := fault.GateRefused.New("task %s was refused by %s", h.task.ID, strings.Join(failed, "; "))
+	if h.task.Status == work.InProgress {
+		return err.WithHint("You still hold the claim. Mend what was found, and submit again.")
+	}
+	return err.WithHint("The task stays in review. Send it back to be mended with `sluice work retry %s`.", h.task.ID)
+}
+
+func firstFinding(findings []abi.Finding) string {
+	if len(findings) == 0 {
+		return ""
+	}
+	return " (" + gate.Describe(findings[0]) + ")"
+}

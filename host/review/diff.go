@@ -1,0 +1,54 @@
+package review
+
+import (
+	"context"
+	"strings"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
+)
+
+// Diff is a task's change, with its text.
+type Diff struct {
+	Task string `json:"task_id"`
+	// Submitted is false for work that is still open, as it stands now.
+	Submitted bool `json:"submitted"`
+	Change
+	Text string `json:"diff"`
+}
+
+// Diff returns what a task in review or done has submitted, and for any other
+// what it would submit now.
+func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
+	rules, err := s.Policies.Active(ctx)
+	if err != nil {
+		return Diff{}, err
+	}
+	task, err := store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
+	if err != nil {
+		return Diff{}, err
+	}
+	var frozen submission
+	submitted := task.Status == work.InReview || task.Status == work.Done
+	switch {
+	case task.Start == nil:
+		err = noChange(task)
+	case submitted:
+		frozen, err = store.Read(ctx, s.DB, func(tx *store.Tx) (submission, error) { return loadSubmission(tx, task.Submission) })
+	default:
+		frozen, err = s.freeze(ctx, task, rules)
+	}
+	if err != nil {
+		return Diff{}, err
+	}
+
+	content, err := change.Open(ctx, s.Repo, frozen.Base, frozen.Head)
+	if err != nil {
+		return Diff{}, err
+	}
+	defer content.Close()
+	var text strings.Builder
+	err = content.WriteDiff(ctx, &text)
+	return Diff{id, submitted, Change{frozen.Base, frozen.Head, markShared(content.Files(), rules), frozen.LeftOut}, text.String()}, err
+}

@@ -1,0 +1,131 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// hearing is one appearance of a change before the checks and gates.
+type hearing struct {
+	step, actor string
+	task        work.Task
+	rules       *policy.Resolved
+	submission  submission
+	reviews     []store.Review
+	// rerunChecks disregards the receipts that this content already has.
+	rerunChecks bool
+	allowEmpty  bool
+
+	// What hear finds.
+	input     abi.GateInput
+	receipts  []check.Receipt
+	decisions []gate.Decision
+}
+
+// hear runs the checks and then the gates. It changes no task.
+func (s *Service) hear(ctx context.Context, h *hearing) error {
+	content, err := change.Open(ctx, s.Repo, h.submission.Base, h.submission.Head)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+
+	files := markShared(content.Files(), h.rules.Applied)
+	if len(files) == 0 && !h.allowEmpty {
+		return fault.EmptyChange.New("task %s has changed nothing in %s, where it was claimed (%d files are left out)",
+			h.task.ID, h.task.Worktree, len(h.submission.LeftOut)).
+			WithHint("See what is left out with `sluice work diff %s`. If the task needs no change, add --allow-empty.", h.task.ID)
+	}
+	h.input = abi.GateInput{
+		Task:    describeTask(h.task, h.submission.Leases),
+		Change:  abi.Change{Base: h.submission.Base, Head: h.submission.Head, Files: files, Commits: h.submission.Commits},
+		Reviews: latestReviews(h.reviews),
+	}
+	if h.receipts, err = s.runChecks(ctx, h); err != nil {
+		return err
+	}
+	h.input.Checks = make([]abi.Check, len(h.receipts))
+	for i, receipt := range h.receipts {
+		h.input.Checks[i] = receipt.Check
+	}
+
+	h.decisions, err = gate.Evaluate(ctx, s.Loader, h.rules.Gates(h.input.Task, h.input.Change),
+		gate.Subject{Input: h.input, Content: content, Tasks: s.readTasks, State: s.readState})
+	h.decisions = append(failedVerify(h.receipts), h.decisions...)
+	return err
+}
+
+// paths returns every name that the change touches.
+func (h *hearing) paths() (paths []string) {
+	for _, file := range h.input.Change.Files {
+		paths = append(paths, file.Paths()...)
+	}
+	return paths
+}
+
+func markShared(files []abi.File, rules *policy.Applied) []abi.File {
+	shared := rules.Policy.SharedPaths()
+	for i, file := range files {
+		files[i].Shared = abi.MatchAny(shared, file.Path) && abi.MatchAny(shared, cmp.Or(file.OldPath, file.Path))
+	}
+	return append([]abi.File{}, files...)
+}
+
+// latestReviews keeps each reviewer's last word.
+func latestReviews(reviews []store.Review) []abi.Review {
+	latest := []abi.Review{}
+	for _, r := range reviews {
+		latest = slices.DeleteFunc(latest, func(earlier abi.Review) bool { return work.SameName(earlier.Reviewer, r.Reviewer) })
+		latest = append(latest, abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Evidence, Human: r.Human})
+	}
+	return latest
+}
+
+func describeTask(t work.Task, leases []string) abi.Task {
+	return abi.Task{
+		ID: t.ID, Board: t.Board, Title: t.Title, Status: string(t.Status), Objective: t.Objective, Acceptance: t.Acceptance,
+		Labels: t.Labels, Dependencies: t.Dependencies, AllowedFiles: t.Files, Leases: append([]string{}, leases...),
+		Authors: t.Authors, Attempt: t.Attempt,
+	}
+}
+
+func (s *Service) readState(ctx context.Context, plugin, key string) (json.RawMessage, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (json.RawMessage, error) { return tx.State(plugin, key) })
+}
+
+func (s *Service) readTasks(ctx context.Context, params abi.TasksReadParams) ([]abi.Task, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) ([]abi.Task, error) {
+		leases, err := tx.Leases()
+		if err != nil {
+			return nil, err
+		}
+		held := map[string][]string{}
+		for _, lease := range leases {
+			held[lease.Task] = append(held[lease.Task], lease.Path)
+		}
+		for _, id := range params.IDs {
+			if _, err := work.Load(tx, work.Ref{ID: id}); err != nil {
+				return nil, err
+			}
+		}
+		tasks := []abi.Task{}
+		for task, err := range tx.Tasks(store.Filter{IDs: params.IDs, Board: params.Board, Status: work.Status(params.Status)}) {
+			if err != nil {
+				return nil, err
+			}
+			tasks = append(tasks, describeTask(task, held[task.ID]))
+		}
+		return tasks, nil
+	})
+}
