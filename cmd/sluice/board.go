@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/work"
+)
+
+func (a *app) boardCommand() *cobra.Command {
+	return a.group("board", "Group tasks into boards", a.boardCreate(), a.boardList(), a.boardStatus())
+}
+
+func (a *app) boardCreate() *cobra.Command {
+	return &cobra.Command{
+		Use: "create ID [TITLE]", Short: "Make a board", Args: arguments("ID", "[TITLE]"),
+		Example: `  sluice board create billing "Move billing to the new API"`,
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			board, err := h.Work.CreateBoard(ctx, args[0], strings.Join(args[1:], ""))
+			if err != nil {
+				return err
+			}
+			return a.show(board, func(c *console) { c.line("%s Created board %s.", green("✓"), bold(board.ID)) })
+		}),
+	}
+}
+
+func (a *app) boardList() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the boards, with their tasks counted by status", Args: arguments(),
+		Example: "  sluice board list",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+			boards, err := h.Work.Boards(ctx)
+			if err != nil {
+				return err
+			}
+			return a.show(boards, func(c *console) { printBoards(c, boards...) })
+		}),
+	}
+}
+
+func (a *app) boardStatus() *cobra.Command {
+	id := work.DefaultBoard
+	cmd := &cobra.Command{
+		Use: "status [ID]", Short: "Show a board's progress and its open tasks", Args: arguments("[ID]"),
+		Example: "  sluice board status\n  sluice board status billing", ValidArgsFunction: a.completeBoards(),
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			if len(args) > 0 {
+				id = args[0]
+			}
+			board, err := h.Work.Board(ctx, id)
+			if err != nil {
+				return err
+			}
+			var open []work.Task
+			for _, status := range []work.Status{work.Blocked, work.InReview, work.InProgress, work.Ready, work.Backlog} {
+				tasks, err := listTasks(ctx, h, work.Filter{Board: id, Status: status, Limit: 10})
+				if err != nil {
+					return err
+				}
+				open = append(open, tasks...)
+			}
+			return a.show(board, func(c *console) {
+				printBoards(c, board)
+				if len(open) > 0 {
+					c.line("")
+					printTasks(c, open)
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&id, "board", id, "the board, as another way to give its `ID`")
+	return cmd
+}
+
+func printBoards(c *console, boards ...work.Board) {
+	headings := []string{"BOARD"}
+	for _, status := range work.Statuses() {
+		headings = append(headings, strings.ToUpper(string(status)))
+	}
+	t := c.table(append(headings, "TITLE")...)
+	for _, board := range boards {
+		cells := []styled{bold(board.ID)}
+		for _, status := range work.Statuses() {
+			cells = append(cells, plain(strconv.Itoa(board.Counts[status])))
+		}
+		t.row(append(cells, plain(board.Title))...)
+	}
+	t.flush()
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/work"
+)
+
+func (a *app) guardCommand() *cobra.Command {
+	var (
+		paths  []string
+		editor work.Editor
+		token  string
+	)
+	cmd := &cobra.Command{
+		Use: "guard --path PATH", Short: "Ask whether a file may be edited", Args: arguments(),
+		Long: `Exit 0 if the path is free or yours, and 4 if another task has leased it or a task
+in review has reserved it. Without --owner or --claim-token, no lease is yours.`,
+		Example: "  sluice guard --path src/api.go --owner alice",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) (err error) {
+			if token != "" {
+				if editor.Token, err = readToken(token); err != nil {
+					return err
+				}
+			}
+			permit, err := h.Work.Guard(ctx, editor, paths)
+			if err != nil {
+				return err
+			}
+			return a.show(permit, func(c *console) { c.line("%s %s may be edited.", green("✓"), joined(permit.Paths)) })
+		}),
+	}
+	cmd.Flags().StringArrayVar(&paths, "path", nil, "the `PATH`, absolute or from the repository's root (repeatable)")
+	cmd.Flags().StringVar(&editor.Owner, "owner", "", "the `NAME` of whoever would edit it")
+	cmd.Flags().StringVar(&token, "claim-token", "", "go by this claim's `TOKEN`, or @stdin, instead of a name")
+	required(cmd, "path")
+	return cmd
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host/policy"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init", Short: "Set Sluice up in this repository", Args: arguments(),
+		Long: `Make the store, inside the git folder, and apply the first policy: the committed
+one, or else the default, which is written to ` + policy.Path + `.
+
+A committed policy that runs commands or adds plugins is shown first. Running
+init again changes nothing.`,
+		Example: "  sluice init\n  sluice init --yes    # in a clone whose policy you trust",
+		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
+			result, err := a.env.Init(cmd.Context(), a.reviewPlan)
+			if err != nil {
+				return err
+			}
+			a.warn(result.Warnings)
+			return a.show(result, func(c *console) {
+				if !result.Created {
+					c.line("Sluice is already set up here, with policy version %d.", result.PolicyVersion)
+					return
+				}
+				c.line("%s Sluice is set up. Work is bound for branch %s, under the policy in %s.", green("✓"), bold(result.Target), policy.Path)
+				printNext(c, `sluice work create ID "TITLE"`)
+			})
+		}),
+	}
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by make.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := a.group("sluice", "Let several coding agents work on one repository, under your review policy",
+		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.policyCommand(), a.pluginCommand(), a.versionCommand())
+	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and
+lease files, and nothing counts as done until your review policy says so.
+
+Exit status: 0 done, 1 failed, 2 bad usage or input, 3 conflict, 4 denied, 5 not found.`
+	root.Example = `  sluice init
+  sluice work create login "Add the login form" --file 'web/login/**'
+  sluice work claim login --owner alice
+  sluice work transition login --claim-token TOKEN --to in_review
+  sluice work approve login --reviewer bob --verdict PASS`
+	root.Version = buildVersion()
+	root.SilenceErrors, root.SilenceUsage = true, true
+
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print one JSON value")
+	flags.BoolVarP(&a.yes, "yes", "y", false, "answer yes to every prompt")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log details to stderr")
+	flags.StringVar(&a.env.DB, "db", a.env.DB, "use the store in `FILE`, not the repository's own (or set SLUICE_DB)")
+	return root
+}
+
+// group returns a command that only holds others. Cobra's own would answer a
+// misspelt one with help and success.
+func (a *app) group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}, // they are the misspelt command's
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unknownCommand(cmd, args[0])
+			}
+			if a.json || a.hasFlags {
+				return fmt.Errorf("%s needs a command", cmd.CommandPath())
+			}
+			return cmd.Help()
+		},
+	}
+	group.AddCommand(commands...)
+	return group
+}
+
+func unknownCommand(group *cobra.Command, name string) error {
+	var suggestion string
+	if near := group.SuggestionsFor(name); len(near) > 0 {
+		suggestion = "; did you mean " + strings.Join(near, " or ") + "?"
+	}
+	return fmt.Errorf("%s has no command %q%s", group.CommandPath(), name, suggestion)
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: arguments(),
+		RunE: a.action(func(*cobra.Command, []string) error {
+			return a.show(struct {
+				Version string `json:"version"`
+			}{buildVersion()}, func(c *console) { c.line("sluice %s", buildVersion()) })
+		}),
+	}
+}
+
+// arguments requires one argument for each name. A name in brackets is optional.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q; quote a title or a glob that has spaces or wildcards", args[len(names)])
+		case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
+			return fmt.Errorf("missing %s", names[len(args)])
+		}
+		return nil
+	}
+}
+
+// required marks flags that a command cannot do without.
+func required(cmd *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(flag))
+	}
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/work"
+)
+
+func (a *app) workCommand() *cobra.Command {
+	cmd := a.group("work", "Plan, claim, submit and review tasks")
+	section := func(title string, commands ...*cobra.Command) {
+		cmd.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			cmd.AddCommand(command)
+		}
+	}
+	section("Plan", a.workCreate(), a.workEdit(), a.workDecompose(), a.workImport(), a.workExport())
+	section("Look", a.workList(), a.workStatus(), a.workDiff(), a.workLog())
+	section("Do", a.workClaim(), a.workRenew(), a.workLease(), a.workRelease(), a.workTransition())
+	section("Review", a.workApprove(), a.workRecheck(), a.workLand())
+	section("Intervene", a.workRetry(), a.workCancel(), a.workRecover())
+	return cmd
+}
+
+// onTask makes cmd take a task's id as its one argument.
+func (a *app) onTask(cmd *cobra.Command, run func(context.Context, *host.Host, string) error) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = arguments("ID"), a.completeTasks()
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error { return run(ctx, h, args[0]) })
+	return cmd
+}
+
+// onRef is onTask for a command that changes the task, and so takes --revision.
+func (a *app) onRef(cmd *cobra.Command, run func(context.Context, *host.Host, work.Ref) error) *cobra.Command {
+	revision := cmd.Flags().Int64("revision", 0, "refuse unless the task is still at revision `N`")
+	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		if cmd.Flags().Changed("revision") && *revision < 1 {
+			*revision = -1 // zero would mean any, and no task is at this one
+		}
+		return run(ctx, h, work.Ref{ID: id, Revision: *revision})
+	})
+}
+
+// onClaim is onRef for a command that only the task's owner may run.
+func (a *app) onClaim(cmd *cobra.Command, run func(context.Context, *host.Host, work.Proof) error) *cobra.Command {
+	given := tokenFlag(cmd)
+	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
+		token, err := readToken(*given)
+		if err == nil && token == "" {
+			err = fault.Usage.New("no claim token").WithHint("Give the token that `sluice work claim` printed: --claim-token TOKEN, or SLUICE_CLAIM_TOKEN.")
+		}
+		if err != nil {
+			return err
+		}
+		return run(ctx, h, work.Proof{Ref: ref, Token: token})
+	})
+}
+
+func tokenFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("claim-token", "", "the claim's `TOKEN`, or @stdin (or set SLUICE_CLAIM_TOKEN)")
+}
+
+func readToken(flag string) (work.Token, error) {
+	token := cmp.Or(flag, os.Getenv("SLUICE_CLAIM_TOKEN"))
+	if token != "@stdin" {
+		return work.Token(strings.TrimSpace(token)), nil
+	}
+	token, err := readLine(os.Stdin)
+	if err != nil {
+		return "", fault.Usage.New("stdin has no claim token").WithHint("Pipe the token in, on one line.")
+	}
+	return work.Token(token), nil
+}
+
+// showTask prints a task after a change that the verb names.
+func (a *app) showTask(verb string, task work.Task, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.show(task, func(c *console) {
+		c.line("%s %s task %s; it is %s.", green("✓"), verb, bold(task.ID), styledStatus(task.Status))
+	})
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/work"
+)
+
+func listTasks(ctx context.Context, h *host.Host, filter work.Filter) ([]work.Task, error) {
+	tasks := []work.Task{}
+	err := h.Work.Each(ctx, filter, func(task work.Task) error {
+		tasks = append(tasks, task)
+		return nil
+	})
+	return tasks, err
+}
+
+func (a *app) workList() *cobra.Command {
+	var (
+		filter work.Filter
+		status string
+	)
+	cmd := &cobra.Command{
+		Use: "list", Short: "List tasks, oldest first", Args: arguments(),
+		Example: "  sluice work list --status ready\n  sluice work list --board billing --limit 0 --json",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) (err error) {
+			if status != "" {
+				if filter.Status, err = work.ParseStatus(status); err != nil {
+					return err
+				}
+			}
+			tasks, err := listTasks(ctx, h, filter)
+			if err != nil {
+				return err
+			}
+			if len(tasks) == filter.Limit && filter.Limit > 0 {
+				defer a.env.Progress(fmt.Sprintf("the list stops at %d; --limit 0 shows all", filter.Limit))
+			}
+			return a.show(tasks, func(c *console) { printTasks(c, tasks) })
+		}),
+	}
+	cmd.Flags().StringVar(&filter.Board, "board", "", "only the tasks of `BOARD`")
+	cmd.Flags().StringVar(&status, "status", "", "only tasks with this `STATUS`: "+joined(work.Statuses()))
+	cmd.Flags().IntVar(&filter.Limit, "limit", 500, "at most `N` tasks, or 0 for all")
+	completeFlag(cmd, "board", a.completeBoards())
+	completeFlag(cmd, "status", choices(work.Statuses()...))
+	return cmd
+}
+
+func (a *app) workStatus() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "status ID", Short: "Show a task, what it waits for and what comes next", Aliases: []string{"show"},
+		Example: "  sluice work status api",
+	}
+	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		report, err := h.Work.Report(ctx, id)
+		if err != nil {
+			return err
+		}
+		return a.show(report, func(c *console) { printReport(c, report) })
+	})
+}
+
+func (a *app) workDiff() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "diff ID", Short: "Show a task's change",
+		Long:    "Show what a task has submitted or, while it is open, what it would submit now.\nFiles that are left out of the change are listed on stderr.",
+		Example: "  sluice work diff api",
+	}
+	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		diff, err := h.Review.Diff(ctx, id)
+		if err != nil {
+			return err
+		}
+		return a.show(diff, func(c *console) {
+			c.diff(diff.Text)
+			printLeftOut(a.err, diff.LeftOut, len(diff.LeftOut))
+		})
+	})
+}
+
+func (a *app) workLog() *cobra.Command {
+	cmd := &cobra.Command{Use: "log ID", Short: "Show all that has happened to a task", Example: "  sluice work log api"}
+	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		events, err := h.Work.Log(ctx, id)
+		if err != nil {
+			return err
+		}
+		return a.show(events, func(c *console) {
+			t := c.table("TIME", "EVENT", "BY", "DETAIL")
+			for _, event := range events {
+				t.row(plain(event.At.Std().Local().Format(time.DateTime)), bold(string(event.Kind)), plain(event.Actor), plain(summarize(event)))
+			}
+			t.flush()
+		})
+	})
+}
+
+// summarize words the parts of an event's detail that people look for.
+func summarize(event work.Event) string {
+	var detail struct {
+		review.Judgement
+		Paths                            []string
+		Reason, Evidence, Branch, Commit string
+	}
+	_ = json.Unmarshal(event.Detail, &detail) // what does not fit is in --json
+	parts := []string{detail.Step, string(detail.Verdict), joined(detail.Paths), detail.Reason, detail.Evidence, detail.Branch, short(detail.Commit)}
+	for _, ruling := range detail.Gates {
+		if ruling.Verdict != "pass" {
+			parts = append(parts, fmt.Sprintf("[%s: %s, decision %d]", ruling.Gate, ruling.Verdict, ruling.Decision))
+		}
+	}
+	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
+}
+
+// short abbreviates a commit id or a digest.
+func short(id string) string { return id[:min(len(id), 12)] }

@@ -1,0 +1,202 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/work"
+)
+
+// specFlags binds the flags that describe a task.
+func (a *app) specFlags(cmd *cobra.Command, spec *work.Spec) {
+	flags := cmd.Flags()
+	flags.StringVar(&spec.Board, "board", "", "the `BOARD` that it is on")
+	flags.StringSliceVar(&spec.Dependencies, "depends", nil, "the `ID` of a task that must be done first (repeatable)")
+	flags.StringArrayVar(&spec.Files, "file", nil, "a file, folder or `GLOB` that it may change (repeatable)")
+	flags.StringVar(&spec.Verify, "verify", "", "a shell `COMMAND` that must pass on the change")
+	flags.StringVar(&spec.Objective, "objective", "", "`TEXT` that says what to achieve")
+	flags.StringVar(&spec.Acceptance, "acceptance", "", "`TEXT` that says how to tell that it is achieved")
+	flags.IntVar(&spec.Priority, "priority", 0, "claim --next takes the highest `N` first")
+	flags.StringArrayVar(&spec.Labels, "label", nil, "a `LABEL` (repeatable)")
+	completeFlag(cmd, "board", a.completeBoards())
+	completeFlag(cmd, "depends", a.completeTasks())
+}
+
+func (a *app) workCreate() *cobra.Command {
+	var spec work.Spec
+	cmd := &cobra.Command{
+		Use: "create ID TITLE", Short: "Add a task", Args: arguments("ID", "TITLE"),
+		Example: `  sluice work create api "Add the orders endpoint" --file 'api/**' --verify 'go test ./api/...'
+  sluice work create ui "Show orders" --depends api`,
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			spec.ID, spec.Title = args[0], args[1]
+			task, err := h.Work.Create(ctx, spec)
+			return a.showTask("Created", task, err)
+		}),
+	}
+	a.specFlags(cmd, &spec)
+	return cmd
+}
+
+func (a *app) workEdit() *cobra.Command {
+	var given work.Spec
+	cmd := &cobra.Command{
+		Use: "edit ID", Short: "Change a task",
+		Long: `Replace the fields that are given. --depends, --file and --label each replace the
+whole list; give one an empty value to clear it. Once a task has been claimed,
+only an operator may change its files, labels or verify command.`,
+		Example: `  sluice work edit api --priority 5 --file 'api/**' --file docs/api.md
+  sluice work edit ui --depends ''`,
+	}
+	cmd.Flags().StringVar(&given.Title, "title", "", "the `TITLE`")
+	a.specFlags(cmd, &given)
+	filled := func(list []string) []string { return slices.DeleteFunc(list, func(s string) bool { return s == "" }) }
+	edits := map[string]func(*work.Spec){
+		"title":      func(s *work.Spec) { s.Title = given.Title },
+		"board":      func(s *work.Spec) { s.Board = given.Board },
+		"depends":    func(s *work.Spec) { s.Dependencies = filled(given.Dependencies) },
+		"file":       func(s *work.Spec) { s.Files = filled(given.Files) },
+		"label":      func(s *work.Spec) { s.Labels = filled(given.Labels) },
+		"verify":     func(s *work.Spec) { s.Verify = given.Verify },
+		"objective":  func(s *work.Spec) { s.Objective = given.Objective },
+		"acceptance": func(s *work.Spec) { s.Acceptance = given.Acceptance },
+		"priority":   func(s *work.Spec) { s.Priority = given.Priority },
+	}
+	cmd.MarkFlagsOneRequired("title", "board", "depends", "file", "label", "verify", "objective", "acceptance", "priority")
+	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
+		task, err := h.Work.Edit(ctx, ref, func(spec *work.Spec) {
+			for flag, edit := range edits {
+				if cmd.Flags().Changed(flag) {
+					edit(spec)
+				}
+			}
+		})
+		return a.showTask("Edited", task, err)
+	})
+}
+
+func (a *app) workDecompose() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "decompose ID (--task ID=TITLE... | --into FILE)", Short: "Replace a task with several",
+		Long: `Cancel a task and add its parts, in one step. Each part waits for what the task
+waited for, and what waited for the task waits for every part. Parts inherit the
+board, files, labels, priority and verify command that they do not set.`,
+		Example: `  sluice work decompose api --task api-read="Read orders" --task api-write="Write orders"
+  sluice work decompose api --into parts.jsonl`,
+	}
+	named := cmd.Flags().StringArray("task", nil, "a part, as `ID=TITLE` (repeatable)")
+	file := cmd.Flags().String("into", "", "read the parts from `FILE`, as import does, or - for stdin")
+	given := tokenFlag(cmd)
+	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
+		token, err := readToken(*given)
+		if err != nil {
+			return err
+		}
+		parts, err := readParts(*file, *named)
+		if err != nil {
+			return err
+		}
+		result, err := h.Work.Decompose(ctx, work.Proof{Ref: ref, Token: token}, parts)
+		if err != nil {
+			return err
+		}
+		return a.show(result, func(c *console) {
+			c.line("%s Replaced task %s with %s.", green("✓"), bold(result.ID), count(len(result.Parts), "task"))
+			printTasks(c, result.Parts)
+		})
+	})
+}
+
+func readParts(file string, named []string) (parts []work.Draft, err error) {
+	if file != "" {
+		if parts, err = readDrafts(file); err != nil {
+			return nil, err
+		}
+	}
+	for _, part := range named {
+		id, title, ok := strings.Cut(part, "=")
+		if !ok {
+			return nil, fault.Usage.New("--task %q has no title", part).WithHint(`Write it as --task ID="TITLE".`)
+		}
+		parts = append(parts, work.Draft{Spec: work.Spec{ID: id, Title: title}, Place: "--task " + id})
+	}
+	return parts, nil
+}
+
+func readDrafts(path string) ([]work.Draft, error) {
+	file, name, err := openInput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return work.ReadJSONL(name, file)
+}
+
+func (a *app) workImport() *cobra.Command {
+	var board, from string
+	cmd := &cobra.Command{
+		Use: "import FILE", Short: "Add many tasks, all or none", Args: arguments("FILE"),
+		Long: `Read one task from each line of FILE, or of stdin for -:
+
+  {"task_id":"ui","title":"Show orders","dependencies":["api"],"allowed_files":["web/**"]}
+
+A task may depend on a later one. A cycle or a bad line refuses the whole file.`,
+		Example: "  sluice work import tasks.jsonl --board billing",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			if !strings.EqualFold(from, "jsonl") {
+				return fault.Invalid.New("cannot import from %q", from).WithHint("Use --from jsonl.")
+			}
+			drafts, err := readDrafts(args[0])
+			if err != nil {
+				return err
+			}
+			result, err := h.Work.Import(ctx, drafts, board)
+			if err != nil {
+				return err
+			}
+			return a.show(result, func(c *console) { c.line("%s Imported %s.", green("✓"), count(result.Tasks, "task")) })
+		}),
+	}
+	cmd.Flags().StringVar(&board, "board", "", "put every task on `BOARD`, which is made if need be")
+	cmd.Flags().StringVar(&from, "from", "jsonl", "the file's `FORMAT`")
+	completeFlag(cmd, "board", a.completeBoards())
+	return cmd
+}
+
+func (a *app) workExport() *cobra.Command {
+	var filter work.Filter
+	cmd := &cobra.Command{
+		Use: "export", Short: "Print tasks in the form that import reads", Args: arguments(),
+		Long:    "Print one task on each line. Claims, reviews and history stay behind; `sluice backup` keeps those.",
+		Example: "  sluice work export --board billing > billing.jsonl",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+			tasks, err := listTasks(ctx, h, filter)
+			if err != nil {
+				return err
+			}
+			drafts := make([]work.Draft, len(tasks))
+			for i, task := range tasks {
+				drafts[i] = work.DraftOf(task)
+			}
+			return a.show(drafts, func(c *console) {
+				buffered := bufio.NewWriter(c)
+				defer buffered.Flush()
+				lines := json.NewEncoder(buffered)
+				lines.SetEscapeHTML(false)
+				for _, draft := range drafts {
+					_ = lines.Encode(draft) // the console keeps the failure
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&filter.Board, "board", "", "only the tasks of `BOARD`")
+	completeFlag(cmd, "board", a.completeBoards())
+	return cmd
+}

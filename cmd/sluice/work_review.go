@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/work"
+)
+
+func (a *app) workTransition() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "transition ID --to in_review|blocked|ready", Short: "Submit your change, or put the task down",
+		Long: `--to in_review freezes all that the task has changed, committed or not, runs the
+checks on it and puts it before the gates. If they refuse it you keep the claim,
+so that you can mend it and submit again.
+
+--to blocked and --to ready end the claim without submitting.`,
+		Example: `  sluice work transition api --claim-token TOKEN --to in_review
+  sluice work transition api --claim-token TOKEN --to blocked --reason "Needs the schema"`,
+	}
+	to := cmd.Flags().String("to", "", "the new `STATUS`")
+	reason := cmd.Flags().String("reason", "", "`TEXT` that says why it is blocked or put down")
+	allowEmpty := cmd.Flags().Bool("allow-empty", false, "submit even if nothing has changed")
+	required(cmd, "to")
+	completeFlag(cmd, "to", choices(work.InReview, work.Blocked, work.Ready))
+	return a.onClaim(cmd, func(ctx context.Context, h *host.Host, proof work.Proof) error {
+		status, err := work.ParseStatus(*to)
+		if err != nil {
+			return err
+		}
+		if status == work.InReview {
+			return a.showOutcome(h.Review.Submit(ctx, proof, *allowEmpty))
+		}
+		task, err := h.Work.Yield(ctx, proof, status, *reason)
+		return a.showOutcome(review.Outcome{Task: task, Gates: []work.Ruling{}, Checks: []check.Receipt{}}, err)
+	})
+}
+
+func (a *app) workApprove() *cobra.Command {
+	var opinion review.Opinion
+	cmd := &cobra.Command{
+		Use: "approve ID --reviewer NAME --verdict PASS|FAIL", Short: "Review a submitted change",
+		Long: `A PASS runs the gates again, and completes the task if they are all satisfied. A
+FAIL makes it ready again, with your evidence as the findings. Nobody who has
+owned a task may review it.`,
+		Example: `  sluice work diff api
+  sluice work approve api --reviewer bob --verdict PASS
+  sluice work approve api --reviewer bob --verdict FAIL --evidence "No test for an empty order"`,
+	}
+	cmd.Flags().StringVar(&opinion.Reviewer, "reviewer", "", "your `NAME`")
+	cmd.Flags().StringVar(&opinion.Verdict, "verdict", "", "the `VERDICT`: PASS or FAIL")
+	cmd.Flags().StringVar(&opinion.Evidence, "evidence", "", "`TEXT` that says what you found")
+	required(cmd, "reviewer", "verdict")
+	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
+	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
+		return a.showOutcome(h.Review.Approve(ctx, ref, opinion))
+	})
+}
+
+func (a *app) workRecheck() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "recheck ID", Short: "Run the checks and gates again, under today's policy",
+		Example: "  sluice policy apply && sluice work recheck api",
+	}
+	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
+		return a.showOutcome(h.Review.Recheck(ctx, ref))
+	})
+}
+
+// showOutcome prints what the gates said, also when they refused. The JSON of a
+// refusal is both the outcome and the failure.
+func (a *app) showOutcome(outcome review.Outcome, err error) error {
+	var refusal failed
+	if errors.Is(err, fault.GateRefused) {
+		refusal.Error = host.Explain(err)
+	} else if err != nil {
+		return err
+	}
+	a.warn(outcome.Warnings)
+	return cmp.Or(a.show(struct {
+		review.Outcome
+		failed
+	}{outcome, refusal}, func(c *console) { printOutcome(c, outcome, err != nil) }), err)
+}
+
+func (a *app) workLand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "land ID", Short: "Commit exactly what was approved",
+		Long:    "Commit the change of a done task on the target branch. Nothing else in the\nworktree is committed, and nobody's uncommitted work is lost.",
+		Example: "  sluice work land api\n  sluice work land api --branch release",
+	}
+	branch := cmd.Flags().String("branch", "", "commit on `BRANCH` instead of the target")
+	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		landing, err := h.Review.Land(ctx, id, *branch)
+		if err != nil {
+			return err
+		}
+		return a.show(landing, func(c *console) {
+			c.line("%s Task %s is on branch %s, as of %s.", green("✓"), bold(id), bold(landing.Branch), short(landing.Commit))
+		})
+	})
+}
