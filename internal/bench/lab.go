@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// lab is a scratch folder with its own home and caches.
+type lab struct {
+	dir, sluice string
+}
+
+// build compiles one of the yardsticks, as make compiles sluice.
+func (l *lab) build(name string) string {
+	binary := filepath.Join(l.dir, name+".exe")
+	cmd := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-o", binary, "./internal/bench/"+name)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	check(cmd.Run())
+	return binary
+}
+
+// folder is somewhere to run commands.
+type folder struct {
+	*lab
+	path string
+}
+
+func (l *lab) folder() folder { return folder{l, must(os.MkdirTemp(l.dir, ""))} }
+
+// repository makes one with a commit of a hundred small files.
+func (l *lab) repository() folder {
+	f := l.folder()
+	f.run("git", "init", "--quiet", "--initial-branch=main")
+	for i := range 100 {
+		f.write(fmt.Sprintf("pkg%d/file%d.go", i/10, i), sourceLines(20, i))
+	}
+	// Git rereads files that are as new as its index, which real ones seldom are.
+	time.Sleep(1100 * time.Millisecond)
+	f.commit()
+	return f
+}
+
+func (f folder) commit() {
+	f.run("git", "add", "--all")
+	f.run("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "commit", "--quiet", "--message=Bench")
+}
+
+func (f folder) write(name string, content []byte) {
+	path := filepath.Join(f.path, name)
+	check(os.MkdirAll(filepath.Dir(path), 0o750))
+	check(os.WriteFile(path, content, 0o600))
+}
+
+// sourceLines is Go that differs with the seed, at about 60 bytes a line.
+func sourceLines(lines, seed int) []byte {
+	var text bytes.Buffer
+	for i := range lines {
+		fmt.Fprintf(&text, "\tresult%d, err := process(ctx, input[%d], \"step %d\")\n", i, seed, i+seed)
+	}
+	return text.Bytes()
+}
+
+// sample is one run of a process.
+type sample struct {
+	wall      time.Duration
+	peakBytes int64
+	stdout    []byte
+}
+
+// run times a command that has to succeed.
+func (f folder) run(program string, args ...string) sample { return f.expect(0, program, args...) }
+
+// expect times a command that has to end with a status.
+func (f folder) expect(status int, program string, args ...string) sample {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(context.Background(), program, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = f.path, &stdout, &stderr
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "SLUICE_CACHE_DIR=" + filepath.Join(f.dir, "cache")}
+	start := time.Now()
+	err := cmd.Run()
+	wall := time.Since(start)
+	if cmd.ProcessState.ExitCode() != status {
+		check(fmt.Errorf("%v: want exit status %d: %w\n%s%s", cmd.Args, status, err, &stdout, &stderr))
+	}
+	return sample{wall, peakMemory(cmd.ProcessState), stdout.Bytes()}
+}
+
+func (f folder) cli(args ...string) sample { return f.run(f.sluice, append(args, "--json")...) }
+
+func (s sample) claimToken() string {
+	var claim struct {
+		Token string `json:"claim_token"`
+	}
+	check(json.Unmarshal(s.stdout, &claim))
+	return claim.Token
+}

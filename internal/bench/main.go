@@ -1,0 +1,61 @@
+// Bench times whole sluice processes beside yardsticks that run in turn with
+// them, and prints the ratios. Run it from the root of the repository, with the
+// names of suites to run only those. docs/speed.md gives the method.
+//
+// It is not a public API; only sdk/... is.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+type suite struct {
+	name string
+	run  func(*lab)
+}
+
+var suites = []suite{
+	{"claim", benchClaim},
+	{"scale", benchScale},
+	{"submit", benchSubmit},
+}
+
+func main() {
+	log.SetFlags(0)
+	binary := flag.String("sluice", "bin/sluice", "the binary to time")
+	flag.Parse()
+	for _, name := range flag.Args() {
+		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
+			log.Fatalf("there is no suite %q", name)
+		}
+	}
+	l := &lab{dir: must(os.MkdirTemp("", "sluice-bench-")), sluice: must(filepath.Abs(*binary))}
+	defer os.RemoveAll(l.dir)
+
+	fmt.Printf("%s/%s, %d CPUs, %s. Medians of whole processes.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	for _, s := range suites {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), s.name) {
+			fmt.Printf("\n%s\n", s.name)
+			s.run(l)
+		}
+	}
+}
+
+// must ends the run on an error, since a figure from a failed command would be
+// a false one. It panics so that the lab is still removed.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
