@@ -25,6 +25,13 @@ type Repo struct {
 // Open finds the worktree that holds dir. Outside one it fails with
 // [fault.NoRepository].
 func Open(ctx context.Context, dir string) (*Repo, error) {
+	if repo := discover(dir); repo != nil {
+		return repo, nil
+	}
+	return ask(ctx, dir)
+}
+
+func ask(ctx context.Context, dir string) (*Repo, error) {
 	out, err := (&Repo{Root: dir}).output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
 	if failure, ok := errors.AsType[*exitError](err); ok {
 		return nil, fault.NoRepository.New("%s is not in a git worktree: %s", dir, failure.stderr).
