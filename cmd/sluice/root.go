@@ -21,7 +21,8 @@ func buildVersion() string {
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := a.group("sluice", "Let several coding agents work on one repository, under your review policy",
-		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.policyCommand(), a.pluginCommand(), a.versionCommand())
+		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.policyCommand(), a.pluginCommand(),
+		a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand())
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and
 lease files, and nothing counts as done until your review policy says so.
 
@@ -31,7 +32,16 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 3 conflict, 4 denied, 5 not
   sluice work claim login --owner alice
   sluice work transition login --claim-token TOKEN --to in_review
   sluice work approve login --reviewer bob --verdict PASS`
-	root.Version = buildVersion()
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetHelpCommand(helpCommand())
+	// Cobra's own --version knows nothing of --json.
+	askedVersion, asGroup := root.Flags().Bool("version", false, "print the version"), root.RunE
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if *askedVersion {
+			return a.action(a.showVersion)(cmd, args)
+		}
+		return asGroup(cmd, args)
+	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 
 	flags := root.PersistentFlags()
@@ -72,12 +82,31 @@ func unknownCommand(group *cobra.Command, name string) error {
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: arguments(),
-		RunE: a.action(func(*cobra.Command, []string) error {
-			return a.show(struct {
-				Version string `json:"version"`
-			}{buildVersion()}, func(c *console) { c.line("sluice %s", buildVersion()) })
-		}),
+		Use: "version", Short: "Print the version", Args: arguments(), Example: "  sluice version", RunE: a.action(a.showVersion),
+	}
+}
+
+func (a *app) showVersion(*cobra.Command, []string) error {
+	return a.show(struct {
+		Version string `json:"version"`
+	}{buildVersion()}, func(c *console) { c.line("sluice %s", buildVersion()) })
+}
+
+// helpCommand stands in for Cobra's own, which answers an unknown topic with
+// success.
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "help [COMMAND]...", Short: "Explain a command", Example: "  sluice help work claim",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err != nil {
+				return err
+			}
+			if len(rest) > 0 {
+				return unknownCommand(topic, rest[0])
+			}
+			return topic.Help()
+		},
 	}
 }
 
