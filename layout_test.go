@@ -1,0 +1,170 @@
+package sluice_test
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	modulePath    = "github.com/sluice/sluice"
+	privateNotice = "It is not a public API; only sdk/... is."
+)
+
+// mayImport gives, for each top folder, the trees of this module that it may
+// import besides its own. "." is the root package alone.
+var mayImport = map[string][]string{
+	".":        nil,
+	"cmd":      {"host"},
+	"host":     {"store", "runtime", "sdk/abi", "."},
+	"store":    nil,
+	"runtime":  {"sdk/abi"},
+	"sdk":      nil,
+	"plugins":  {"sdk"},
+	"examples": {"sdk"},
+	"internal": {"host", "store", "runtime", "sdk", "."}, // tools for tests and builds
+}
+
+var (
+	surfaces = []string{"host/mcp", "host/web", "host/tui"}
+	// Few packages start programs at all, so git cannot hide in a variable.
+	mayStartPrograms = []string{".", "host/git", "host/process", "internal"}
+	mayRunGit        = []string{"host/git", "internal"}
+)
+
+func TestLayout(t *testing.T) {
+	assert.Empty(t, layoutFaults(t, os.DirFS(".")))
+}
+
+func TestLayout_CanFail(t *testing.T) {
+	const header = "// " + privateNotice + "\npackage p\n"
+	ours := func(name string) string { return header + "import _ " + strconv.Quote(path.Join(modulePath, name)) }
+	for _, c := range []struct{ dir, source, fault string }{
+		{"cmd/sluice", ours("store"), "may not import store"},
+		{"host/work", ours("sdk"), "may not import sdk"},
+		{"host/work", ours("host/web/page"), "may not import host/web/page"},
+		{"host/work", ours("internal/gittest"), "may not import internal/gittest"},
+		{"store", ours("."), "may not import ."},
+		{"runtime", ours("store"), "may not import store"},
+		{"plugins/gates", "//go:build wasip1\n\n" + ours("runtime"), "may not import runtime"},
+		{"examples/a", ours("plugins/gates"), "may not import plugins/gates"},
+		{"sdk", header + `import _ "golang.org/x/text"`, "may not import golang.org/x/text"},
+		{"host/work", header + `import _ "os/exec"`, "may not import os/exec"},
+		{"host/process", header + `var _ = exec.Command("git", "status")`, "may not run git"},
+		{"host/check", header + `var _ = process.Command{Argv: []string{"git"}}`, "may not run git"},
+		{"store", "// Package p is a store.\npackage p", "does not end its package comment with: " + privateNotice},
+		{"util", header, "is in no known layer"},
+	} {
+		tree := fstest.MapFS{c.dir + "/p.go": {Data: []byte(c.source)}}
+		assert.Equal(t, []string{c.dir + " " + c.fault}, layoutFaults(t, tree))
+	}
+}
+
+// layoutFaults reads every file but tests, whatever its build constraints.
+func layoutFaults(t *testing.T, tree fs.FS) (faults []string) {
+	t.Helper()
+	noticed := map[string]bool{}
+	require.NoError(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch base := path.Base(name); {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir() && (base == "testdata" || base == "node_modules" || base[0] == '.'):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		source, err := fs.ReadFile(tree, name)
+		if err != nil {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		dir := path.Dir(name)
+		noticed[dir] = noticed[dir] || strings.HasSuffix(strings.Join(strings.Fields(file.Doc.Text()), " "), privateNotice)
+		faults = append(faults, fileFaults(dir, file)...)
+		return nil
+	}))
+	require.NotEmpty(t, noticed)
+	for dir, ok := range noticed {
+		if !ok && !within(dir, "sdk") {
+			faults = append(faults, dir+" does not end its package comment with: "+privateNotice)
+		}
+	}
+	slices.Sort(faults)
+	return slices.Compact(faults)
+}
+
+func fileFaults(dir string, file *ast.File) (faults []string) {
+	layer, _, _ := strings.Cut(dir, "/")
+	if _, known := mayImport[layer]; !known {
+		return []string{dir + " is in no known layer"}
+	}
+	for _, spec := range file.Imports {
+		target, allowed := stringValue(spec.Path), true
+		switch first, _, _ := strings.Cut(target, "/"); {
+		case within(target, modulePath):
+			target = path.Clean("." + strings.TrimPrefix(target, modulePath))
+			allowed = within(target, layer) || within(target, mayImport[layer]...)
+			if layer == "host" && within(target, surfaces...) {
+				allowed = within(dir, surfaces...)
+			}
+		case target == "os/exec":
+			allowed = within(dir, mayStartPrograms...)
+		case strings.Contains(first, "."):
+			allowed = layer != "sdk"
+		}
+		if !allowed {
+			faults = append(faults, fmt.Sprintf("%s may not import %s", dir, target))
+		}
+	}
+	if !within(dir, mayRunGit...) && runsGit(file) {
+		faults = append(faults, dir+" may not run git")
+	}
+	return faults
+}
+
+// runsGit looks for git as the program of a call or of an argument list.
+func runsGit(file *ast.File) bool {
+	isGit := func(e ast.Expr) bool { return strings.TrimSuffix(path.Base(stringValue(e)), ".exe") == "git" }
+	for node := range ast.Preorder(file) {
+		switch node := node.(type) {
+		case *ast.CallExpr:
+			function, ok := node.Fun.(*ast.SelectorExpr)
+			starters := []string{"Command", "CommandContext", "LookPath", "StartProcess", "Exec", "ForkExec"}
+			if ok && slices.Contains(starters, function.Sel.Name) && slices.ContainsFunc(node.Args, isGit) {
+				return true
+			}
+		case *ast.CompositeLit:
+			if len(node.Elts) > 0 && isGit(node.Elts[0]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// stringValue returns the value of a string literal, or "" for anything else.
+func stringValue(e ast.Expr) (value string) {
+	if literal, ok := e.(*ast.BasicLit); ok {
+		value, _ = strconv.Unquote(literal.Value)
+	}
+	return value
+}
+
+func within(name string, trees ...string) bool {
+	return slices.ContainsFunc(trees, func(tree string) bool { return name == tree || strings.HasPrefix(name, tree+"/") })
+}
