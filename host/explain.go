@@ -1,12 +1,23 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/store"
 )
+
+// Diagnose blames an old git, if there is one, for a failure that has no better
+// explanation. Commands that succeed never pay for asking its version.
+func Diagnose(ctx context.Context, err error) error {
+	if code := Explain(err).Code; code != fault.Failed && code != fault.NoRepository {
+		return err
+	}
+	return cmp.Or(git.RequireVersion(ctx), err)
+}
 
 // Explain gives any error of the host the code and hint that a surface shows.
 func Explain(err error) *fault.Error {

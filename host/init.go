@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -20,8 +21,12 @@ type Initialized struct {
 }
 
 // Init makes the store and applies the first policy: the committed one, or else
-// the default. It can be repeated, and then changes nothing.
+// the default. It can be repeated, and then changes nothing. Only an operator
+// may consent to a policy.
 func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initialized, error) {
+	if err := git.RequireVersion(ctx); err != nil {
+		return Initialized{}, err
+	}
 	h, err := e.open(ctx, store.Create)
 	if err != nil {
 		return Initialized{}, err
@@ -35,6 +40,9 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 		return Initialized{}, err
 	}
 	if plan.NeedsConsent() {
+		if err := e.Caller.RequireOperator("apply a policy that brings commands or plugins"); err != nil {
+			return Initialized{}, err
+		}
 		if err := consent(plan); err != nil {
 			return Initialized{}, err
 		}

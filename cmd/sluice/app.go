@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
@@ -22,6 +23,8 @@ import (
 type app struct {
 	env      host.Env
 	out, err *console
+	// stdin returns standard input, which ends when the run is interrupted.
+	stdin func() io.Reader
 
 	json, yes, verbose bool
 	hasFlags           bool
@@ -40,6 +43,7 @@ func newApp() *app {
 // execute runs a command line and returns its exit status.
 func (a *app) execute(ctx context.Context, args []string) int {
 	a.hasFlags = slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
+	a.stdin = sync.OnceValue(func() io.Reader { return interruptible(ctx, os.Stdin) })
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -48,15 +52,16 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	}
 	if !a.acting {
 		// Parsing may have stopped before it came to --json.
-		a.json = a.json || slices.Contains(args, "--json")
+		a.json = a.json || slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
 		err = fault.Usage.New("%w", err).WithHint("See `%s --help`.", cmd.CommandPath())
 	}
-	failure := host.Explain(err)
-	if !a.json {
+	failure := host.Explain(host.Diagnose(ctx, err))
+	if a.json && !a.answered {
+		_ = a.writeJSON(failed{failure}) // the console keeps the failure
+	}
+	if !a.json || a.out.failure != nil {
 		a.err.text(red("error:"), failure.Message)
 		a.err.text(dim("hint:"), failure.Hint)
-	} else if !a.answered {
-		_ = a.writeJSON(failed{failure}) // the exit status still tells
 	}
 	return int(failure.Code.Kind())
 }
@@ -127,11 +132,22 @@ func (a *app) confirm(action string) error {
 		return refusal
 	}
 	a.err.print("%s? [y/N] ", bold(strings.ToUpper(action[:1])+action[1:]))
-	answer, err := readLine(os.Stdin)
+	answer, err := readLine(a.stdin())
 	if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
 		return refusal
 	}
 	return nil
+}
+
+// interruptible reads from r until ctx ends, even if a read is then blocked.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, r)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 func readLine(r io.Reader) (string, error) {
@@ -143,9 +159,12 @@ func readLine(r io.Reader) (string, error) {
 }
 
 // openInput opens a file, or stdin for "-", and says what to call it.
-func openInput(path string) (file io.ReadCloser, name string, err error) {
+func (a *app) openInput(path string) (file io.ReadCloser, name string, err error) {
 	if path == "-" {
-		return io.NopCloser(os.Stdin), "stdin", nil
+		return io.NopCloser(a.stdin()), "stdin", nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, path, fault.Invalid.New("%s is a folder", path).WithHint("Name a file, or give - to read stdin.")
 	}
 	if file, err = os.Open(path); errors.Is(err, os.ErrNotExist) {
 		err = fault.NotFound.New("there is no file %s", path).WithHint("Check the path, or give - to read stdin.")

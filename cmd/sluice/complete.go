@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,49 @@ func (a *app) completeBoards() cobra.CompletionFunc {
 		}
 		return ids
 	})
+}
+
+// firstArgument completes a command's only argument.
+func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, prefix)
+	}
+}
+
+// completionCommand stands in for Cobra's own, which answers an unknown shell
+// with success and knows nothing of --json.
+func (a *app) completionCommand() *cobra.Command {
+	shells := []string{"bash", "zsh", "fish", "powershell"}
+	return &cobra.Command{
+		Use: "completion SHELL", Short: "Print the completion script for bash, zsh, fish or powershell",
+		Args: cobra.MatchAll(arguments("SHELL"), cobra.OnlyValidArgs), ValidArgs: shells,
+		Example: `  source <(sluice completion bash)    # in ~/.bashrc; needs bash-completion
+  source <(sluice completion zsh)     # in ~/.zshrc, after compinit
+  sluice completion fish > ~/.config/fish/completions/sluice.fish
+  sluice completion powershell | Out-String | Invoke-Expression`,
+		RunE: a.action(func(cmd *cobra.Command, args []string) (err error) {
+			var script strings.Builder
+			switch root := cmd.Root(); args[0] {
+			case "bash":
+				err = root.GenBashCompletionV2(&script, true)
+			case "zsh":
+				err = root.GenZshCompletion(&script)
+			case "fish":
+				err = root.GenFishCompletion(&script, true)
+			default:
+				err = root.GenPowerShellCompletionWithDesc(&script)
+			}
+			if err != nil {
+				return err
+			}
+			return a.show(struct {
+				Script string `json:"script"`
+			}{script.String()}, func(c *console) { fmt.Fprint(c, script.String()) })
+		}),
+	}
 }
 
 // completeFlag completes a flag's value.

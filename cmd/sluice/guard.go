@@ -18,11 +18,11 @@ func (a *app) guardCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "guard --path PATH", Short: "Ask whether a file may be edited", Args: arguments(),
 		Long: `Exit 0 if the path is free or yours, and 4 if another task has leased it or a task
-in review has reserved it. Without --owner or --claim-token, no lease is yours.`,
+in review has reserved it. Without --owner or a claim token, no lease is yours.`,
 		Example: "  sluice guard --path src/api.go --owner alice",
 		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) (err error) {
-			if token != "" {
-				if editor.Token, err = readToken(token); err != nil {
+			if token != "" || editor.Owner == "" {
+				if editor.Token, err = a.readToken(token); err != nil {
 					return err
 				}
 			}
@@ -35,7 +35,7 @@ in review has reserved it. Without --owner or --claim-token, no lease is yours.`
 	}
 	cmd.Flags().StringArrayVar(&paths, "path", nil, "the `PATH`, absolute or from the repository's root (repeatable)")
 	cmd.Flags().StringVar(&editor.Owner, "owner", "", "the `NAME` of whoever would edit it")
-	cmd.Flags().StringVar(&token, "claim-token", "", "go by this claim's `TOKEN`, or @stdin, instead of a name")
+	cmd.Flags().StringVar(&token, "claim-token", "", "go by this claim's `TOKEN`, or @stdin, instead of a name (or set SLUICE_CLAIM_TOKEN)")
 	required(cmd, "path")
 	return cmd
 }

@@ -26,7 +26,8 @@ init again changes nothing.`,
 					c.line("Sluice is already set up here, with policy version %d.", result.PolicyVersion)
 					return
 				}
-				c.line("%s Sluice is set up. Work is bound for branch %s, under the policy in %s.", green("✓"), bold(result.Target), policy.Path)
+				c.line("%s Sluice is set up, under the policy in %s.", green("✓"), policy.Path)
+				printTarget(c, result.Target)
 				printNext(c, `sluice work create ID "TITLE"`)
 			})
 		}),

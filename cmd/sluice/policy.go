@@ -94,9 +94,18 @@ func (a *app) policyShow() *cobra.Command {
 	return cmd
 }
 
+func printTarget(c *console, branch string) {
+	if branch == "" {
+		c.line(`Work is bound for no branch, since HEAD was detached at init; set "target" in the policy.`)
+	} else {
+		c.line("Work is bound for branch %s.", bold(branch))
+	}
+}
+
 func printPolicy(c *console, view *policy.View) {
-	c.line("Policy version %d, applied by %s at %s. Work is bound for branch %s.\n",
-		view.Version, view.AppliedBy, view.AppliedAt.Std().Local().Format(time.DateTime), bold(view.Target))
+	c.line("Policy version %d, applied by %s at %s.", view.Version, view.AppliedBy, view.AppliedAt.Std().Local().Format(time.DateTime))
+	printTarget(c, view.Target)
+	c.line("")
 	t := c.table("GATE", "MODE", "SOURCE", "GRANTS", "WITH")
 	for _, gate := range view.Gates {
 		t.row(bold(gate.Name), plain(string(gate.Mode)), plain(gate.Source), plain(joined(gate.Grants)), plain(string(gate.With)))

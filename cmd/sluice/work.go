@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"strings"
 
@@ -32,19 +33,16 @@ func (a *app) workCommand() *cobra.Command {
 
 // onTask makes cmd take a task's id as its one argument.
 func (a *app) onTask(cmd *cobra.Command, run func(context.Context, *host.Host, string) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = arguments("ID"), a.completeTasks()
+	cmd.Args, cmd.ValidArgsFunction = arguments("ID"), firstArgument(a.completeTasks())
 	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error { return run(ctx, h, args[0]) })
 	return cmd
 }
 
 // onRef is onTask for a command that changes the task, and so takes --revision.
 func (a *app) onRef(cmd *cobra.Command, run func(context.Context, *host.Host, work.Ref) error) *cobra.Command {
-	revision := cmd.Flags().Int64("revision", 0, "refuse unless the task is still at revision `N`")
+	revision := revisionFlag(cmd)
 	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		if cmd.Flags().Changed("revision") && *revision < 1 {
-			*revision = -1 // zero would mean any, and no task is at this one
-		}
-		return run(ctx, h, work.Ref{ID: id, Revision: *revision})
+		return run(ctx, h, work.Ref{ID: id, Revision: revision()})
 	})
 }
 
@@ -52,7 +50,7 @@ func (a *app) onRef(cmd *cobra.Command, run func(context.Context, *host.Host, wo
 func (a *app) onClaim(cmd *cobra.Command, run func(context.Context, *host.Host, work.Proof) error) *cobra.Command {
 	given := tokenFlag(cmd)
 	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		token, err := readToken(*given)
+		token, err := a.readToken(*given)
 		if err == nil && token == "" {
 			err = fault.Usage.New("no claim token").WithHint("Give the token that `sluice work claim` printed: --claim-token TOKEN, or SLUICE_CLAIM_TOKEN.")
 		}
@@ -63,16 +61,29 @@ func (a *app) onClaim(cmd *cobra.Command, run func(context.Context, *host.Host, 
 	})
 }
 
+func revisionFlag(cmd *cobra.Command) func() int64 {
+	revision := cmd.Flags().Int64("revision", 0, "refuse unless the task is still at revision `N`")
+	return func() int64 {
+		if cmd.Flags().Changed("revision") && *revision < 1 {
+			return -1 // zero would mean any, and no task is at this one
+		}
+		return *revision
+	}
+}
+
 func tokenFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("claim-token", "", "the claim's `TOKEN`, or @stdin (or set SLUICE_CLAIM_TOKEN)")
 }
 
-func readToken(flag string) (work.Token, error) {
+func (a *app) readToken(flag string) (work.Token, error) {
 	token := cmp.Or(flag, os.Getenv("SLUICE_CLAIM_TOKEN"))
 	if token != "@stdin" {
 		return work.Token(strings.TrimSpace(token)), nil
 	}
-	token, err := readLine(os.Stdin)
+	token, err := readLine(a.stdin())
+	if errors.Is(err, context.Canceled) {
+		return "", err
+	}
 	if err != nil {
 		return "", fault.Usage.New("stdin has no claim token").WithHint("Pipe the token in, on one line.")
 	}

@@ -14,8 +14,9 @@ const leasePathUsage = "a file, folder or `GLOB`, absolute or from the repositor
 
 func (a *app) workClaim() *cobra.Command {
 	var (
-		request work.ClaimRequest
-		next    bool
+		request  work.ClaimRequest
+		next     bool
+		revision func() int64
 	)
 	cmd := &cobra.Command{
 		Use: "claim (ID | --next) --owner NAME", Short: "Take a task and lease its files",
@@ -25,7 +26,7 @@ paths given, or else the task's own files, together or not at all.
 The token that it prints is the ownership. It is shown only once.`,
 		Example: `  sluice work claim api --owner alice
   sluice work claim --next --owner bob --ttl 1h --json`,
-		ValidArgsFunction: a.completeTasks(),
+		ValidArgsFunction: firstArgument(a.completeTasks()),
 		Args: cobra.MatchAll(arguments("[ID]"), func(_ *cobra.Command, args []string) error {
 			if next == (len(args) == 1) || len(args) == 1 && args[0] == "" {
 				return errors.New("give either a task's ID or --next")
@@ -34,7 +35,7 @@ The token that it prints is the ownership. It is shown only once.`,
 		}),
 		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
 			if !next {
-				request.ID = args[0]
+				request.Ref = work.Ref{ID: args[0], Revision: revision()}
 			}
 			claim, err := h.Work.Claim(ctx, request)
 			if err != nil {
@@ -58,7 +59,7 @@ The token that it prints is the ownership. It is shown only once.`,
 	flags.StringVar(&request.Board, "board", "", "with --next, only from `BOARD`")
 	flags.StringArrayVar(&request.Paths, "path", nil, leasePathUsage)
 	flags.DurationVar(&request.TTL, "ttl", work.DefaultTTL, "how long the claim lasts unless it is renewed")
-	flags.Int64Var(&request.Revision, "revision", 0, "refuse unless the task is still at revision `N`")
+	revision = revisionFlag(cmd)
 	required(cmd, "owner")
 	completeFlag(cmd, "board", a.completeBoards())
 	return cmd

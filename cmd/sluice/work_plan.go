@@ -95,11 +95,11 @@ board, files, labels, priority and verify command that they do not set.`,
 	file := cmd.Flags().String("into", "", "read the parts from `FILE`, as import does, or - for stdin")
 	given := tokenFlag(cmd)
 	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		token, err := readToken(*given)
+		token, err := a.readToken(*given)
 		if err != nil {
 			return err
 		}
-		parts, err := readParts(*file, *named)
+		parts, err := a.readParts(*file, *named)
 		if err != nil {
 			return err
 		}
@@ -114,9 +114,9 @@ board, files, labels, priority and verify command that they do not set.`,
 	})
 }
 
-func readParts(file string, named []string) (parts []work.Draft, err error) {
+func (a *app) readParts(file string, named []string) (parts []work.Draft, err error) {
 	if file != "" {
-		if parts, err = readDrafts(file); err != nil {
+		if parts, err = a.readDrafts(file); err != nil {
 			return nil, err
 		}
 	}
@@ -130,8 +130,8 @@ func readParts(file string, named []string) (parts []work.Draft, err error) {
 	return parts, nil
 }
 
-func readDrafts(path string) ([]work.Draft, error) {
-	file, name, err := openInput(path)
+func (a *app) readDrafts(path string) ([]work.Draft, error) {
+	file, name, err := a.openInput(path)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ A task may depend on a later one. A cycle or a bad line refuses the whole file.`
 			if !strings.EqualFold(from, "jsonl") {
 				return fault.Invalid.New("cannot import from %q", from).WithHint("Use --from jsonl.")
 			}
-			drafts, err := readDrafts(args[0])
+			drafts, err := a.readDrafts(args[0])
 			if err != nil {
 				return err
 			}

@@ -36,7 +36,7 @@ func Read(ctx context.Context, files Files) (*Applied, error) {
 	src, err := files.Read(ctx, Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.NotFound.New("%s: %w", files.Name(Path), fs.ErrNotExist).
-			WithHint("Write one. `sluice policy show` prints the policy in force.")
+			WithHint("Write one. `sluice policy show --source` prints the policy in force.")
 	}
 	if err != nil {
 		return nil, err
