@@ -102,6 +102,7 @@ func (a *app) workLand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.warn(landing.Warnings)
 		return a.show(landing, func(c *console) {
 			c.line("%s Task %s is on branch %s, as of %s.", green("✓"), bold(id), bold(landing.Branch), short(landing.Commit))
 		})

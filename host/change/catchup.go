@@ -1,37 +1,45 @@
 package change
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/sluice/sluice/host/git"
 )
 
 // catchUp brings the worktrees on a branch along a step that the branch has
-// taken. It can be repeated, and it overwrites nobody's work.
-func catchUp(ctx context.Context, repo *git.Repo, ref string, step git.Span) error {
+// taken. It can be repeated, and it overwrites nobody's work: it returns the
+// files that it left behind, by worktree.
+func catchUp(ctx context.Context, repo *git.Repo, ref string, step git.Span) (map[string][]string, error) {
 	edits, err := repo.Edits(ctx, step)
 	if err != nil || len(edits) == 0 {
-		return err
+		return nil, err
 	}
+	behind := map[string][]string{}
 	worktrees, err := repo.WorktreesOn(ctx, ref)
 	for _, worktree := range worktrees {
-		err = errors.Join(err, catchUpWorktree(ctx, worktree, step, edits))
+		files, worktreeErr := catchUpWorktree(ctx, worktree, step, edits)
+		if len(files) > 0 {
+			behind[worktree.Root] = files
+		}
+		err = errors.Join(err, worktreeErr)
 	}
-	return err
+	return behind, err
 }
 
-func catchUpWorktree(ctx context.Context, worktree *git.Repo, step git.Span, edits []git.Edit) error {
+func catchUpWorktree(ctx context.Context, worktree *git.Repo, step git.Span, edits []git.Edit) (behind []string, err error) {
 	index, err := worktree.Index(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	now, err := worktree.Hash(ctx, index, editPaths(edits))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	blobs := worktree.Blobs()
 	defer blobs.Close()
@@ -39,15 +47,23 @@ func catchUpWorktree(ctx context.Context, worktree *git.Repo, step git.Span, edi
 	stage, replace, add := git.Entries{}, git.Entries{}, git.Entries{}
 	for _, edit := range edits {
 		staged, file := index.Files[edit.Path], now[edit.Path]
-		if staged == edit.New || staged != edit.Old && file != edit.New {
-			continue // it has caught up, or someone has staged work of their own
+		if staged == edit.New {
+			continue
+		}
+		if staged != edit.Old && file != edit.New { // someone has staged work of their own
+			behind = append(behind, edit.Path)
+			continue
 		}
 		stage[edit.Path] = edit.New
 		switch {
 		case file == edit.New || edit.Old.Submodule():
 		case file != edit.Old:
-			if err := mergeInto(ctx, worktree, blobs, step, edit, file); err != nil {
-				return err
+			merged, err := mergeInto(ctx, worktree, blobs, step, edit, file)
+			if err != nil {
+				return nil, err
+			}
+			if !merged {
+				behind = append(behind, edit.Path)
 			}
 		case file.Exists():
 			replace[edit.Path] = edit.New
@@ -56,34 +72,39 @@ func catchUpWorktree(ctx context.Context, worktree *git.Repo, step git.Span, edi
 		}
 	}
 	if err := worktree.WriteFiles(ctx, replace); err != nil {
-		return err
+		return nil, err
 	}
 	for path := range add {
 		// A folder in its place, or a file in place of its folder, is someone's.
 		if _, err := worktree.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			delete(add, path)
+			behind = append(behind, path)
 		}
 	}
 	if err := worktree.WriteFiles(ctx, add); err != nil {
-		return err
+		return nil, err
 	}
+	slices.Sort(behind)
 	// The index comes last, as it is what tells a second try that this one ended.
-	return worktree.Stage(ctx, stage)
+	return behind, worktree.Stage(ctx, stage)
 }
 
 // mergeInto adds a landed edit to a file that holds other edits and none of
-// this one, since a commit of that file would undo the landing. If they
-// conflict, the file stays as it is.
-func mergeInto(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, step git.Span, edit git.Edit, now git.Entry) error {
-	file, err := missedEdit(ctx, worktree, blobs, step, edit, now)
+// this one, since a commit of that file would undo the landing. It reports
+// whether the file is now known to hold the edit. If not, it stays as it was.
+func mergeInto(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, step git.Span, edit git.Edit, now git.Entry) (bool, error) {
+	file, err := readTexts(ctx, worktree, blobs, step, edit, now)
 	if file == nil {
-		return err
+		return false, err
 	}
 	merged, clean, err := worktree.MergeText(ctx, file.disk, file.old, file.new)
-	if !clean {
-		return err
+	if !clean || bytes.Equal(merged, file.disk) {
+		return clean, err
 	}
-	return replaceFile(worktree.Path(edit.Path), merged)
+	if missed, err := file.missEdit(ctx, worktree); !missed {
+		return false, err
+	}
+	return true, replaceFile(worktree.Path(edit.Path), merged)
 }
 
 // replaceFile gives a file new content all at once, and keeps its mode.

@@ -172,6 +172,23 @@ type texts struct{ disk, old, new []byte }
 // no part of this edit, so that undoing the edit changes nothing. If it holds
 // any, or that cannot be told, the result is nil.
 func missedEdit(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, span git.Span, edit git.Edit, now git.Entry) (*texts, error) {
+	file, err := readTexts(ctx, worktree, blobs, span, edit, now)
+	if file == nil {
+		return nil, err
+	}
+	if missed, err := file.missEdit(ctx, worktree); !missed {
+		return nil, err
+	}
+	return file, nil
+}
+
+func (t *texts) missEdit(ctx context.Context, repo *git.Repo) (bool, error) {
+	undone, clean, err := repo.MergeText(ctx, t.disk, t.new, t.old)
+	return clean && bytes.Equal(undone, t.disk), err
+}
+
+// readTexts returns nil for an edit that is not one to a file's lines.
+func readTexts(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, span git.Span, edit git.Edit, now git.Entry) (*texts, error) {
 	if !edit.Old.Regular() || !edit.New.Regular() || !now.Regular() || edit.Old.ID == edit.New.ID {
 		return nil, nil
 	}
@@ -186,10 +203,6 @@ func missedEdit(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, span 
 	if err := errors.Join(diskErr, oldErr, newErr); errors.Is(err, fault.TooLarge) {
 		return nil, nil
 	} else if err != nil {
-		return nil, err
-	}
-	undone, clean, err := worktree.MergeText(ctx, file.disk, file.new, file.old)
-	if !clean || !bytes.Equal(undone, file.disk) {
 		return nil, err
 	}
 	return &file, nil

@@ -108,10 +108,9 @@ func (w tree) do(task string, written files, accepted ...change.Submission) chan
 // land lands a task on main, and describes it as seen from another worktree.
 func (w tree) land(s change.Submission) change.Submission {
 	w.t.Helper()
-	var err error
-	s.Landed, err = change.Land(w.t.Context(), w.repo, s.Base, s.Head, "main", s.Task)
+	landed, err := change.Land(w.t.Context(), w.repo, s.Base, s.Head, "main", s.Task)
 	require.NoError(w.t, err)
-	s.SameWorktree = false
+	s.Landed, s.SameWorktree = landed.Commit, false
 	return s
 }
 

@@ -16,18 +16,36 @@ import (
 	"github.com/sluice/sluice/host/git"
 )
 
+// Landed is a change that is on a branch.
+type Landed struct {
+	Commit string
+	// Behind maps the root of a worktree on that branch to the files that were
+	// left without the change, since someone's own edits were in the way.
+	Behind map[string][]string
+}
+
+// ConflictError is a change that cannot be merged into a branch.
+type ConflictError struct {
+	Branch string
+	Paths  []string
+}
+
+func (e *ConflictError) Error() string {
+	return fmt.Sprintf("the change conflicts with %s in %s", e.Branch, ListPaths(e.Paths))
+}
+
 // Land commits a frozen change on a branch, and nothing else. If the branch has
-// moved it merges, and fails with [fault.Conflict] where that cannot be done. If
+// moved it merges, and fails with a [ConflictError] where that cannot be done. If
 // the content is already there it returns the branch's tip. A new branch starts
 // from the commit that the task did. Worktrees on the branch are brought along.
-func Land(ctx context.Context, repo *git.Repo, base, head, branch, message string) (commit string, err error) {
+func Land(ctx context.Context, repo *git.Repo, base, head, branch, message string) (Landed, error) {
 	ref, err := repo.BranchRef(ctx, branch)
 	if err != nil {
-		return "", err
+		return Landed{}, err
 	}
 	l := landing{repo: repo, head: head, branch: branch, message: message}
 	if l.base, err = repo.Describe(ctx, base); err != nil {
-		return "", err
+		return Landed{}, err
 	}
 	l.origin = l.base.ID
 	if l.base.Ours && l.base.Message == doneMessage {
@@ -35,34 +53,35 @@ func Land(ctx context.Context, repo *git.Repo, base, head, branch, message strin
 	}
 	unlock, err := lockLanding(ctx, repo)
 	if err != nil {
-		return "", err
+		return Landed{}, err
 	}
 	defer unlock()
 
 	tip, err := repo.Resolve(ctx, ref)
 	if err != nil {
-		return "", err
+		return Landed{}, err
 	}
 	for {
 		step, err := l.onto(ctx, tip)
 		if err != nil {
-			return "", err
+			return Landed{}, err
 		}
 		if step.To != tip {
 			if err := repo.SwapRef(ctx, ref, tip, step.To, "sluice: land"); err != nil {
 				moved, _ := repo.Resolve(ctx, ref)
 				if moved == tip || moved == "" {
-					return "", err
+					return Landed{}, err
 				}
 				tip = moved // someone has just committed
 				continue
 			}
 		}
-		if err := catchUp(ctx, repo, ref, step); err != nil {
-			return "", fault.Failed.New("commit %s is on %s, but a worktree on that branch was not updated: %w", step.To, branch, err).
+		behind, err := catchUp(ctx, repo, ref, step)
+		if err != nil {
+			return Landed{}, fault.Failed.New("commit %s is on %s, but a worktree on that branch was not updated: %w", step.To, branch, err).
 				WithHint("Land the task again before you commit there.")
 		}
-		return step.To, nil
+		return Landed{step.To, behind}, nil
 	}
 }
 
@@ -133,8 +152,7 @@ func (l landing) merge(ctx context.Context, onto git.Commit) (string, error) {
 	}
 	tree, conflicts, err := l.repo.Merge(ctx, sibling, l.head)
 	if len(conflicts) > 0 {
-		return "", fault.Conflict.New("the change conflicts with %s in %s", l.branch, listPaths(conflicts)).
-			WithHint("Land the tasks that it builds on first. Or land it on a new branch with --branch, and merge that with git.")
+		return "", fault.Conflict.New("%w", &ConflictError{l.branch, conflicts})
 	}
 	return tree, err
 }
@@ -157,7 +175,7 @@ func (l landing) checkPrerequisites(ctx context.Context, tip string) error {
 		return err
 	}
 	if absent := slices.DeleteFunc(done, func(edit git.Edit) bool { return onBranch[edit.Path] != edit.Old }); len(absent) > 0 {
-		return fault.Conflict.New("the change builds on other tasks' work in %s, which is not on %s", listPaths(editPaths(absent)), l.branch).
+		return fault.Conflict.New("the change builds on other tasks' work in %s, which is not on %s", ListPaths(editPaths(absent)), l.branch).
 			WithHint("Land the tasks that changed those files first, in the order in which they were done.")
 	}
 	return nil
@@ -171,8 +189,8 @@ func editPaths(edits []git.Edit) []string {
 	return paths
 }
 
-// listPaths names some files in a message.
-func listPaths(paths []string) string {
+// ListPaths names some files in a message.
+func ListPaths(paths []string) string {
 	const shown = 10
 	var names []string
 	for _, path := range paths[:min(len(paths), shown)] {

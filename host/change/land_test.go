@@ -45,7 +45,9 @@ func TestLand_BringsAWorktreeAlong(t *testing.T) {
 	main.write(local)
 	main.Write("dirty", text("0", "local"))
 
-	w.land(task)
+	landed, err := change.Land(t.Context(), w.repo, task.Base, task.Head, "main", "t")
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]string{main.repo.Root: {"clash", "file/x", "folder", "taken"}}, landed.Behind)
 	assert.Equal(t, text("t", "main"), main.read("moved"))
 	assert.Equal(t, text("t", "local"), main.read("dirty"))
 	assert.Equal(t, "x", main.read("swap/x"))
@@ -89,10 +91,10 @@ func TestLand_NewBranch(t *testing.T) {
 	w := newTree(t, files{"f": "0"})
 	b := w.do("b", files{"b": "b"}, w.do("a", files{"a": "a"}))
 
-	commit, err := change.Land(t.Context(), w.repo, b.Base, b.Head, "new/branch", "b")
+	landed, err := change.Land(t.Context(), w.repo, b.Base, b.Head, "new/branch", "b")
 	require.NoError(t, err)
 	assert.Equal(t, files{"f": "0", "b": "b"}, w.contents("new/branch"))
-	assert.Equal(t, w.Git("rev-parse", "main"), w.Git("rev-parse", commit+"^"))
+	assert.Equal(t, w.Git("rev-parse", "main"), w.Git("rev-parse", landed.Commit+"^"))
 	for _, name := range []string{"", "HEAD", "-f", "a..b", "a b", "/a"} {
 		_, err := change.Land(t.Context(), w.repo, b.Base, b.Head, name, "b")
 		require.ErrorIs(t, err, fault.Invalid, name)

@@ -3,20 +3,26 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
 // Landing is a task whose change is on a branch.
 type Landing struct {
 	work.Task
-	Branch string `json:"branch"`
-	Commit string `json:"commit"`
+	Branch   string   `json:"branch"`
+	Commit   string   `json:"commit"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Land commits exactly what was approved for a done task, on a branch or else
@@ -47,9 +53,16 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 		return Landing{}, err
 	}
 	message := fmt.Sprintf("%s\n\nSluice-Task: %s\n", strings.Join(strings.Fields(landing.Title), " "), id)
-	if landing.Commit, err = change.Land(ctx, s.Repo, approved.Base, approved.Head, landing.Branch, message); err != nil {
+	landed, err := change.Land(ctx, s.Repo, approved.Base, approved.Head, landing.Branch, message)
+	if conflict, ok := errors.AsType[*change.ConflictError](err); ok {
+		err = fault.From(err).WithHint("%s", wayOut(id, conflict.Paths, rules.Policy.Shared))
+	}
+	if err != nil {
 		return Landing{}, err
 	}
+	// Where the change was made, other edits came after it and so build on it.
+	delete(landed.Behind, approved.Worktree)
+	landing.Commit, landing.Warnings = landed.Commit, behindWarnings(landed.Behind)
 	return landing, s.DB.Update(ctx, func(tx *store.Tx) error {
 		if err := tx.MarkLanded(approved.ID, landing.Commit); err != nil {
 			return err
@@ -59,6 +72,29 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 			Commit string `json:"commit"`
 		}{landing.Branch, landing.Commit})
 	})
+}
+
+// wayOut says how to resolve a conflict. It only names the commands that rebuild
+// shared files: no gate or reviewer has seen what they would write.
+func wayOut(id string, conflicts []string, shared []policy.Shared) string {
+	branch := strings.ReplaceAll(id, ":", "-") + "-approved"
+	hint := fmt.Sprintf("Run `sluice work land %s --branch %s`, then `git merge %[2]s`, and resolve it there.", id, branch)
+	for _, files := range shared {
+		matched := slices.DeleteFunc(slices.Clone(conflicts), func(path string) bool { return !abi.Match(files.Path, path) })
+		if len(matched) > 0 && files.Regenerate != "" {
+			hint += fmt.Sprintf(" Rebuild %s with `%s`.", change.ListPaths(matched), files.Regenerate)
+		}
+	}
+	return hint
+}
+
+func behindWarnings(behind map[string][]string) (warnings []string) {
+	for _, worktree := range slices.Sorted(maps.Keys(behind)) {
+		warnings = append(warnings, fmt.Sprintf(
+			"uncommitted edits in %s kept the change out of %s; committing them as they are may undo it, so see `git diff HEAD` there first",
+			worktree, change.ListPaths(behind[worktree])))
+	}
+	return warnings
 }
 
 func noChange(task work.Task) error {
