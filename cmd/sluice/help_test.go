@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// leafCommands returns the commands that do something, not those that hold others.
+func leafCommands(cmd *cobra.Command) (leaves []*cobra.Command) {
+	if !cmd.HasSubCommands() {
+		return []*cobra.Command{cmd}
+	}
+	for _, sub := range cmd.Commands() {
+		leaves = append(leaves, leafCommands(sub)...)
+	}
+	return leaves
+}
+
+func TestHelp_EveryCommandHasAnExampleWithRealFlags(t *testing.T) {
+	root := newApp().rootCommand()
+	quoted, invocation := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(`sluice ([^\n&|>#)]*)`)
+	for _, cmd := range leafCommands(root) {
+		assert.Contains(t, cmd.Example, cmd.CommandPath())
+		for _, match := range invocation.FindAllStringSubmatch(quoted.ReplaceAllString(cmd.Example, "x"), -1) {
+			shown, args, err := newApp().rootCommand().Find(strings.Fields(match[1]))
+			require.NoError(t, err, match[0])
+			require.NoError(t, shown.ParseFlags(args), match[0])
+			require.NoError(t, shown.ValidateArgs(shown.Flags().Args()), match[0])
+			require.NoError(t, shown.ValidateRequiredFlags(), match[0])
+		}
+	}
+}
+
+func TestUsage_EveryCommandAnswersInJSON(t *testing.T) {
+	for _, cmd := range leafCommands(newApp().rootCommand()) {
+		var stdout strings.Builder
+		a := newApp()
+		a.out = &console{w: &stdout}
+		status := a.execute(t.Context(), append(strings.Fields(cmd.CommandPath())[1:], "--no-such-flag", "--json"))
+		assert.Equal(t, 2, status, cmd.CommandPath())
+		assert.JSONEq(t, `{"error":{"code":"usage","message":"unknown flag: --no-such-flag","hint":"See `+"`"+cmd.CommandPath()+" --help`"+`."}}`, stdout.String())
+	}
+}
+
+func TestInterruptible_EndsABlockedRead(t *testing.T) {
+	silent, writer := io.Pipe()
+	defer writer.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	input := interruptible(ctx, silent)
+	interrupt()
+	_, err := readLine(input)
+	require.ErrorIs(t, err, context.Canceled)
+}
