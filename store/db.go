@@ -51,10 +51,13 @@ func (db *DB) transact(ctx context.Context, options *sql.TxOptions, body func(*T
 
 	// The clock is read with the lock held, so times follow commit order.
 	tx := &Tx{ctx: ctx, sql: inner, now: TimeOf(db.Clock()), prepared: map[string]*sql.Stmt{}}
-	if err := body(tx); err != nil {
-		return db.classify(err)
+	if err = body(tx); err == nil {
+		err = inner.Commit()
 	}
-	return db.classify(inner.Commit())
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err() // what failed says only that the transaction has ended
+	}
+	return db.classify(err)
 }
 
 // Read returns what read finds in one snapshot.

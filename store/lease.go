@@ -14,6 +14,9 @@ type Lease struct {
 	Worktree string `json:"-"`
 }
 
+// holdsLeases is true of a task t whose leases are live at the time $1.
+const holdsLeases = `(t.status = 'in_review' OR t.expires_at > $1)`
+
 // Leases returns every live lease and reservation.
 func (tx *Tx) Leases() ([]Lease, error) {
 	into := func(l *Lease) []any {
@@ -23,7 +26,7 @@ func (tx *Tx) Leases() ([]Lease, error) {
 	return collect(each(tx, into, `
 		SELECT l.path, l.is_file, t.id, t.owner, t.expires_at, t.status = 'in_review', t.worktree
 		FROM leases l CROSS JOIN tasks t
-		WHERE t.id = l.task_id AND (t.status = 'in_review' OR t.expires_at > $1) ORDER BY l.task_id, l.path`, tx.now))
+		WHERE t.id = l.task_id AND `+holdsLeases+` ORDER BY l.task_id, l.path`, tx.now))
 }
 
 // AddLease leases a pattern to a task. If the task holds it already, the new
@@ -60,4 +63,10 @@ func (tx *Tx) DropLease(task, path string) error {
 // DropLeases ends all the leases and reservations of a task.
 func (tx *Tx) DropLeases(task string) error {
 	return tx.exec(`DELETE FROM leases WHERE task_id = $1`, task)
+}
+
+// DropExpiredLeases forgets the leases that have expired, so that they cannot
+// come back to life if the clock is set back.
+func (tx *Tx) DropExpiredLeases() error {
+	return tx.exec(`DELETE FROM leases WHERE NOT EXISTS (SELECT 1 FROM tasks t WHERE t.id = leases.task_id AND `+holdsLeases+`)`, tx.now)
 }

@@ -57,7 +57,7 @@ func (s *Service) Claim(ctx context.Context, request ClaimRequest) (Claim, error
 		if err != nil {
 			return Claim{}, err
 		}
-		ledger, err := readLedger(tx)
+		ledger, err := openLedger(tx)
 		if err != nil {
 			return Claim{}, err
 		}
@@ -88,9 +88,6 @@ func take(tx *store.Tx, task Task, owner string, until Time, ledger *ledger, reg
 	}
 	task.Attempt++
 	token := task.Claim(owner, until)
-	if err := tx.DropLeases(task.ID); err != nil { // those of an expired claim
-		return Claim{}, err
-	}
 	granted, err := grant(tx, task, ledger, regions)
 	if err != nil {
 		return Claim{}, err

@@ -120,7 +120,7 @@ func (s *Service) cleanSpec(spec *Spec) error {
 		CheckText("objective", spec.Objective), CheckText("acceptance", spec.Acceptance), CheckText("verify command", spec.Verify))
 }
 
-// add stores clean drafts. Each inherits the start and authors of the parent.
+// add stores clean drafts. Each inherits the start, worktree and authors of the parent.
 func (s *Service) add(tx *store.Tx, drafts []Draft, parent Task) error {
 	done := make(map[string]bool, len(drafts))
 	for _, draft := range drafts {
@@ -131,7 +131,7 @@ func (s *Service) add(tx *store.Tx, drafts []Draft, parent Task) error {
 		if err != nil {
 			return draft.blame(err)
 		}
-		task := Task{Spec: draft.Spec, Status: status, Note: draft.Note, Start: parent.Start, Authors: parent.Authors}
+		task := Task{Spec: draft.Spec, Status: status, Note: draft.Note, Start: parent.Start, Worktree: parent.Worktree, Authors: parent.Authors}
 		if err := tx.AddTask(&task); errors.Is(err, store.ErrExists) {
 			return draft.blame(fault.Exists.New("task %s already exists", task.ID).
 				WithHint("Choose another id, or change that task with `sluice work edit %s`.", task.ID))

@@ -3,6 +3,7 @@ package work
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -109,10 +110,26 @@ func inherit(parent Task, part Draft) (Draft, error) {
 // of which none means anywhere.
 func within(outer, inner []string) bool {
 	reachesOutside := func(pattern string) bool {
-		// A wildcard, read as a name, must be covered at any depth.
-		return !slices.Contains(outer, pattern) && !abi.MatchAny(outer, strings.ReplaceAll(pattern, "**", "*/*"))
+		return !slices.ContainsFunc(outer, func(wider string) bool { return covers(wider, pattern) })
 	}
 	return len(outer) == 0 || !slices.ContainsFunc(inner, reachesOutside)
+}
+
+// covers reports whether the spelling of two clean patterns shows that outer
+// selects all that inner does. In doubt it is false.
+func covers(outer, inner string) bool {
+	switch {
+	case outer == inner || outer == ".":
+		return true
+	case region{path: inner}.isPlain() && looksLikeFile(inner):
+		return abi.Match(outer, inner)
+	}
+	if before, after, deep := strings.Cut("/"+outer+"/", "/**/"); deep {
+		rest, beneath := strings.CutPrefix("/"+inner+"/", before+"/")
+		return beneath && strings.HasSuffix("/"+rest, "/"+after)
+	}
+	isFolder := !strings.ContainsAny(path.Base(outer), "*?")
+	return isFolder && strings.HasPrefix(inner, outer+"/")
 }
 
 func (s *Service) replaceDependency(tx *store.Tx, old string, parts []string) error {

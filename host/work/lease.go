@@ -47,7 +47,7 @@ func (s *Service) Lease(ctx context.Context, proof Proof, paths []string, ttl ti
 		if err != nil {
 			return Holding{}, err
 		}
-		ledger, err := readLedger(tx)
+		ledger, err := openLedger(tx)
 		if err != nil {
 			return Holding{}, err
 		}
@@ -105,7 +105,7 @@ func findLeases(tx *store.Tx, task Task, regions []region, tokens []Token) ([]st
 	}
 	var paths []string
 	for _, r := range regions {
-		i := slices.IndexFunc(held.Leases, func(g Grant) bool { return region{path: g.Path}.key() == r.key() })
+		i := slices.IndexFunc(held.Leases, func(g Grant) bool { return r.isSpelt(g.Path) })
 		if i < 0 {
 			return nil, fault.NotFound.New("task %s has no lease on %s", task.ID, r.path).
 				WithHint("See its leases with `sluice work status %s`.", task.ID)
@@ -144,6 +144,11 @@ func grant(tx *store.Tx, task Task, ledger *ledger, regions []region) ([]Grant, 
 	for _, r := range regions {
 		if ledger.isShared(r) {
 			continue
+		}
+		for _, own := range ledger.holders(r) {
+			if r.isSpelt(own.Path) {
+				r.path = own.Path // one lease, however it is spelt
+			}
 		}
 		token, err := tx.AddLease(task.ID, r.path, r.isFile)
 		if err != nil {

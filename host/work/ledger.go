@@ -27,6 +27,15 @@ type holding struct {
 	region region
 }
 
+// openLedger is readLedger for a transaction that grants paths. What it finds
+// expired is gone for good.
+func openLedger(tx *store.Tx) (*ledger, error) {
+	if err := tx.DropExpiredLeases(); err != nil {
+		return nil, err
+	}
+	return readLedger(tx)
+}
+
 func readLedger(tx *store.Tx) (*ledger, error) {
 	leases, err := tx.Leases()
 	if err != nil {

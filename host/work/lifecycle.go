@@ -89,7 +89,7 @@ func stop(tx *store.Tx, task *Task, to Status, kind store.EventKind, actor, reas
 // leases, and the files that it changed, stay reserved. It is refused if
 // another task holds one of those files.
 func EnterReview(tx *store.Tx, task *Task, submission store.Submission, files []string) error {
-	ledger, err := readLedger(tx)
+	ledger, err := openLedger(tx)
 	if err != nil {
 		return err
 	}

@@ -119,13 +119,13 @@ func (s *Service) locate(given string) (region, error) {
 	if info, err := os.Stat(target); err == nil {
 		return newRegion(resolved, !info.IsDir()), nil
 	}
-	return newRegion(resolved, looksLikeFile(given)), nil
+	return newRegion(resolved, looksLikeFile(resolved) && strings.TrimRight(given, `/\`) == given), nil
 }
 
 // looksLikeFile guesses for a name that does not exist yet. Were "new.go" taken
 // for a folder, it would conflict with "**/*.md" over "new.go/a.md".
 func looksLikeFile(name string) bool {
-	name = name[strings.LastIndexAny(name, `/\`)+1:]
+	name = path.Base(name)
 	return strings.LastIndex(name, ".") > 0 && !strings.HasSuffix(name, "}")
 }
 
@@ -148,6 +148,9 @@ func (r region) holds(other region) bool {
 }
 
 func (r region) key() string { return strings.ToLower(norm.NFC.String(r.path)) }
+
+// isSpelt reports whether a path is the region's, but for case and Unicode form.
+func (r region) isSpelt(path string) bool { return r.key() == region{path: path}.key() }
 
 // isPlain reports whether the region has no wildcard or alternative.
 func (r region) isPlain() bool { return !strings.ContainsAny(r.path, `*?[{\`) }

@@ -64,10 +64,16 @@ func CleanName(what, name string) (string, error) {
 }
 
 // SameName reports whether two names are one person's: they differ at most in
-// letter case, spacing and Unicode form.
+// letter case, spacing, Unicode form and marks that do not show.
 func SameName(a, b string) bool {
+	visible := func(r rune) rune {
+		if unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			return -1
+		}
+		return r
+	}
 	key := func(name string) string {
-		return strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(name))), " ")
+		return strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(strings.Map(visible, name)))), " ")
 	}
 	return a == b || key(a) == key(b)
 }

@@ -38,7 +38,8 @@ CREATE TABLE tasks (
     created_at    INTEGER NOT NULL,
     updated_at    INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX tasks_by_status ON tasks (status, board_id);
+-- There is no index on status: SQLite would prefer it to these, and then sort the
+-- whole queue for each claim.
 CREATE INDEX tasks_queue ON tasks (priority DESC, seq) WHERE status IN ('ready', 'in_progress');
 CREATE INDEX tasks_board_queue ON tasks (board_id, priority DESC, seq) WHERE status IN ('ready', 'in_progress');
 
