@@ -78,14 +78,14 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 // shared files: no gate or reviewer has seen what they would write.
 func wayOut(id string, conflicts []string, shared []policy.Shared) string {
 	branch := strings.ReplaceAll(id, ":", "-") + "-approved"
-	hint := fmt.Sprintf("Run `sluice work land %s --branch %s`, then `git merge %[2]s`, and resolve it there.", id, branch)
+	steps := []string{fmt.Sprintf("Run `sluice work land %s --branch %s`, then `git merge %[2]s`, and resolve it there.", id, branch)}
 	for _, files := range shared {
 		matched := slices.DeleteFunc(slices.Clone(conflicts), func(path string) bool { return !abi.Match(files.Path, path) })
 		if len(matched) > 0 && files.Regenerate != "" {
-			hint += fmt.Sprintf(" Rebuild %s with `%s`.", change.ListPaths(matched), files.Regenerate)
+			steps = append(steps, fmt.Sprintf("Rebuild %s with `%s`.", change.ListPaths(matched), files.Regenerate))
 		}
 	}
-	return hint
+	return strings.Join(steps, " ")
 }
 
 func behindWarnings(behind map[string][]string) (warnings []string) {
