@@ -24,6 +24,9 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    testifylint:
+      # Tests assert from many goroutines, where require may not be called.
+      disable: [require-error]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -94,7 +94,9 @@ func TestPluginStateIsStoredOnlyAtCompletion(t *testing.T) {
 	assert.Equal(t, "no", p.requireRefusal(t, "refuse"))
 
 	p.enforce(`{"gates": [{"use": "hostile"}, {"use": "approvals"}]}`)
-	stored := func() int { return p.number(`SELECT coalesce(sum(value), 0) FROM plugin_state WHERE plugin = 'hostile'`) }
+	stored := func() int {
+		return p.number(`SELECT coalesce(sum(value), 0) FROM plugin_state WHERE plugin = 'hostile'`)
+	}
 	for completed, id := range []string{"first", "second"} {
 		var outcome work.Report
 		p.must(&outcome, submitArgs(p.startTask(id, "Behave"))...)

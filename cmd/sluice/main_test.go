@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sluice": mai
 // tests, though it has another home.
 var goEnvironment = sync.OnceValues(func() ([]string, error) {
 	names := []string{"GOCACHE", "GOMODCACHE", "GOPROXY", "GOFLAGS", "GOTOOLCHAIN"}
-	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output() //nolint:noctx // It outlives any one test.
+	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
 	if err != nil {
 		return nil, err
 	}

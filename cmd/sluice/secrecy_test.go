@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -89,9 +90,7 @@ func TestSecrecyOfTokens(t *testing.T) {
 		}
 
 		// Closing a file would drop this process's locks on it, so reading comes last.
-		for path, content := range filesWrittenSince(t, began, p.Dir, home, wasmtest.CacheDir(t)) {
-			places[path] = content
-		}
+		maps.Copy(places, filesWrittenSince(t, began, p.Dir, home, wasmtest.CacheDir(t)))
 	})
 	places["git's objects"] = []byte(p.Git("cat-file", "--batch-all-objects", "--batch"))
 

@@ -109,6 +109,6 @@ func TestAnAgentCannotWidenATaskByDecomposingIt(t *testing.T) {
 		f.create(work.Spec{ID: id, Title: "T", Files: []string{test.outer}})
 		test.part.ID, test.part.Title = id+"-part", "T"
 		_, err := f.agent.Decompose(t.Context(), f.claim(id, id), []work.Draft{{Spec: test.part}})
-		assert.ErrorIs(t, err, test.want, "%s into %v", test.outer, test.part) //nolint:testifylint // The rows are independent.
+		assert.ErrorIs(t, err, test.want, "%s into %v", test.outer, test.part)
 	}
 }

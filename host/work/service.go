@@ -14,14 +14,23 @@ import (
 
 // The store's records, under the names that surfaces use.
 type (
-	Task     = store.Task
-	Spec     = store.Spec
-	Status   = store.Status
-	Filter   = store.Filter
-	Lease    = store.Lease
-	Token    = store.Token
-	Event    = store.Event
-	Time     = store.Time
+	// Task is a unit of work and its state.
+	Task = store.Task
+	// Spec is the part of a task that its creator writes.
+	Spec = store.Spec
+	// Status is where a task stands.
+	Status = store.Status
+	// Filter selects tasks.
+	Filter = store.Filter
+	// Lease is a path that a task holds.
+	Lease = store.Lease
+	// Token proves a claim or a lease.
+	Token = store.Token
+	// Event is one entry of the log.
+	Event = store.Event
+	// Time is an instant, to the millisecond.
+	Time = store.Time
+	// Standing is a task's id and status.
 	Standing = store.Standing
 )
 

@@ -20,9 +20,9 @@ type Repo struct {
 }
 
 // New makes a repository on branch main, with no commit yet.
-func New(t testing.TB) *Repo {
-	t.Helper()
-	r := &Repo{t, tempDir(t)}
+func New(tb testing.TB) *Repo {
+	tb.Helper()
+	r := &Repo{tb, tempDir(tb)}
 	r.Git("init", "--quiet", "--initial-branch=main")
 	r.Git("config", "user.name", "Test")
 	r.Git("config", "user.email", "test@example.com")
@@ -30,10 +30,10 @@ func New(t testing.TB) *Repo {
 	return r
 }
 
-func tempDir(t testing.TB) string {
-	t.Helper()
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	require.NoError(t, err)
+func tempDir(tb testing.TB) string {
+	tb.Helper()
+	dir, err := filepath.EvalSymlinks(tb.TempDir())
+	require.NoError(tb, err)
 	return dir
 }
 
