@@ -32,5 +32,9 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Hostile guests loop and recurse without end, on purpose.
+      - path: testdata/(hostile|guest)/
+        text: empty-block|SA4017|SA5002|SA5007
 formatters:
   enable: [gofmt, goimports]

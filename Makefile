@@ -25,13 +25,14 @@ modules:
 test: ## Run the tests that need only Go and git
 	go test ./...
 
+# "unused" does not know that go:wasmexport makes a function a root.
 lint: modules ## Lint and type-check for Linux, macOS, Windows and Wasm
 	@$(WITH_TOOLS); command -v $(GOLANGCI_LINT) >/dev/null || { echo 'golangci-lint is missing: run "make tools"' >&2; exit 1; }
 	GOOS=linux $(LINT) --build-tags e2e ./...
 	GOOS=darwin $(LINT) --build-tags e2e ./...
 	GOOS=windows $(LINT) --build-tags e2e ./...
 	$(LINT) --build-tags prebuilt .
-	GOOS=wasip1 GOARCH=wasm $(LINT) --tests=false $(GUESTS) $(TEST_GUESTS)
+	GOOS=wasip1 GOARCH=wasm $(LINT) --disable unused --tests=false $(GUESTS) $(TEST_GUESTS)
 
 tools: ## Install the pinned golangci-lint into .tools/bin
 	GOBIN="$$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
