@@ -4,61 +4,10 @@ import (
 	"cmp"
 
 	"github.com/spf13/cobra"
-
-	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/plugin"
-	"github.com/sluice/sluice/host/policy"
 )
 
 func (a *app) pluginCommand() *cobra.Command {
 	return a.group("plugin", "Add and list Wasm plugins", a.pluginAdd(), a.pluginList(), a.pluginRemove())
-}
-
-func (a *app) pluginAdd() *cobra.Command {
-	var request host.PluginRequest
-	cmd := &cobra.Command{
-		Use: "add SOURCE", Short: "Copy a module into the repository and pin it", Args: arguments("SOURCE"),
-		Long: `Copy a Wasm module to .sluice/plugins, and pin its SHA-256 and grants in
-` + plugin.LockPath + `. It judges nothing until a policy that uses it is applied.
-For operators, in the main worktree.`,
-		Example: `  sluice plugin add no-todo.wasm
-  sluice plugin add docs-gate.wasm --grant 'repo.read:docs/**' --yes`,
-		RunE: a.action(func(cmd *cobra.Command, args []string) error {
-			request.Source = args[0]
-			added, err := a.env.AddPlugin(cmd.Context(), request, a.reviewAddition)
-			if err != nil {
-				return err
-			}
-			return a.show(added, func(c *console) {
-				c.line("%s Module %s is pinned at sha256 %s.", green("✓"), bold(added.Module), added.Digest)
-				c.line(`%s add {"use": "%s"} to the gates in %s, then run sluice policy apply`, dim("Next:"), added.Plugins[0].Name, policy.Path)
-			})
-		}),
-	}
-	cmd.Flags().StringVar(&request.Name, "name", "", "the module's `NAME` in the repository")
-	cmd.Flags().StringVar(&request.SHA256, "sha256", "", "refuse the module unless it has this `DIGEST`")
-	cmd.Flags().StringArrayVar(&request.Grants, "grant", nil, "narrow a `CAPABILITY`, as in repo.read:docs/** (repeatable)")
-	return cmd
-}
-
-// reviewAddition shows what a module holds, and asks before it is granted
-// anything new or takes another's place.
-func (a *app) reviewAddition(addition *plugin.Addition) error {
-	c, needsConsent := a.forPeople(), addition.Replaces != "" && addition.Replaces != addition.Digest
-	if needsConsent {
-		c.line("%s %s, pinned at sha256 %s", yellow("Replaces module"), addition.Module, short(addition.Replaces))
-	}
-	for _, p := range addition.Plugins {
-		c.line("%s %s %s  %s", p.Kind, bold(p.Name), p.Version, p.Description)
-		for _, grant := range p.NewGrants {
-			c.line("  %s %s", yellow("New grant:"), grant)
-			needsConsent = true
-		}
-	}
-	if !needsConsent {
-		return nil
-	}
-	return a.confirm("add module " + addition.Module + " as shown")
 }
 
 func (a *app) pluginList() *cobra.Command {
