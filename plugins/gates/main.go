@@ -17,8 +17,8 @@ func init() {
 		sdk.Description("Refuses a change that touches a protected path."))
 	sdk.Gate("secrets", secrets, version, sdk.ChangeRead,
 		sdk.Description("Refuses a change that adds a provider's key or a private key."))
-	sdk.Gate("test-integrity", testIntegrity, version, sdk.ChangeRead,
-		sdk.Description("Refuses a change that deletes, skips or focuses tests."))
+	sdk.Gate("test-integrity", testIntegrity, version, sdk.ChangeRead, sdk.RepoRead,
+		sdk.Description("Refuses a change that deletes, skips or weakens tests, or narrows how they run."))
 }
 
 func main() {}
