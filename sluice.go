@@ -13,16 +13,48 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
+	"strings"
 )
 
 //go:embed sdk
 var sdk embed.FS
 
+//go:embed go.mod
+var goMod string
+
 // SDK returns the contents of the sdk folder, tests included.
 func SDK() fs.FS {
 	folder, _ := fs.Sub(sdk, "sdk") // it fails only for a malformed name
 	return folder
+}
+
+// SDKModule returns, by path, the files of a Go module that has this one's name
+// and holds only the SDK. It requires nothing, and so builds offline.
+func SDKModule() (map[string][]byte, error) {
+	var header []byte
+	for line := range strings.Lines(goMod) {
+		if strings.HasPrefix(line, "module ") || strings.HasPrefix(line, "go ") {
+			header = append(header, line...)
+		}
+	}
+	module := map[string][]byte{"go.mod": header}
+	return module, addSources(module, sdk)
+}
+
+// addSources adds a tree's files to a module, but not its tests.
+func addSources(module map[string][]byte, tree embed.FS) error {
+	return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if path.Base(name) == "testdata" {
+			return fs.SkipDir
+		}
+		if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		module[name], err = tree.ReadFile(name)
+		return err
+	})
 }
 
 // Builtins lists the built-in modules. Each is built from plugins/NAME.

@@ -9,11 +9,10 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,9 +20,6 @@ import (
 
 //go:embed plugins
 var plugins embed.FS
-
-//go:embed go.mod
-var goMod string
 
 const lockPoll = 50 * time.Millisecond
 
@@ -53,52 +49,28 @@ func builtin(ctx context.Context, cacheDir, name string) ([]byte, error) {
 	return os.ReadFile(module)
 }
 
-type sourceFile struct {
-	name    string
-	content []byte
-}
-
 // sources returns a Go module with all that built-ins are made of. They need
-// only the standard library, so its go.mod requires nothing and builds offline.
-func sources() ([]sourceFile, error) {
-	var header []byte
-	for line := range strings.Lines(goMod) {
-		if strings.HasPrefix(line, "module ") || strings.HasPrefix(line, "go ") {
-			header = append(header, line...)
-		}
+// only the SDK and the standard library.
+func sources() (map[string][]byte, error) {
+	module, err := SDKModule()
+	if err != nil {
+		return nil, err
 	}
-	files := []sourceFile{{"go.mod", header}}
-	for _, tree := range []embed.FS{sdk, plugins} {
-		err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-			if path.Base(name) == "testdata" {
-				return fs.SkipDir
-			}
-			if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
-				return err
-			}
-			content, err := tree.ReadFile(name)
-			files = append(files, sourceFile{name, content})
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
+	return module, addSources(module, plugins)
 }
 
-func fingerprint(files []sourceFile) []byte {
+func fingerprint(files map[string][]byte) []byte {
 	hash := sha256.New()
-	for _, file := range files {
-		fmt.Fprintf(hash, "%q %d\n", file.name, len(file.content))
-		hash.Write(file.content)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(hash, "%q %d\n", name, len(files[name]))
+		hash.Write(files[name])
 	}
 	return hash.Sum(nil)
 }
 
 // buildOnce writes module, whole or not at all, unless another process does so
 // first.
-func buildOnce(ctx context.Context, files []sourceFile, name, module string) error {
+func buildOnce(ctx context.Context, files map[string][]byte, name, module string) error {
 	if err := os.MkdirAll(filepath.Dir(module), 0o700); err != nil {
 		return err
 	}
@@ -114,9 +86,9 @@ func buildOnce(ctx context.Context, files []sourceFile, name, module string) err
 	// The name is fixed, so what a killed build left goes with the next one.
 	work := module + ".src"
 	defer os.RemoveAll(work)
-	for _, file := range files {
-		target := filepath.Join(work, filepath.FromSlash(file.name))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, file.content, 0o600)); err != nil {
+	for file, content := range files {
+		target := filepath.Join(work, filepath.FromSlash(file))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, content, 0o600)); err != nil {
 			return err
 		}
 	}
