@@ -64,3 +64,8 @@ type Receipt struct {
 	Output   string        `json:"output"`
 	Duration time.Duration `json:"duration_ns"`
 }
+
+// Skipped is the receipt of a command whose condition does not hold.
+func Skipped(command Command) Receipt {
+	return Receipt{Check: abi.Check{Name: command.Name, Status: abi.CheckSkipped, Reason: "its condition does not hold"}, Command: command.Run}
+}

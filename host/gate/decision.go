@@ -25,6 +25,8 @@ type Decision struct {
 	// wherever it is shown.
 	Findings []abi.Finding `json:"findings"`
 	Mode     Mode          `json:"mode"`
+	// Override is set if the verdict was set aside; see [ApplyOverrides].
+	Override *Override `json:"override,omitempty"`
 
 	Plugin   string        `json:"-"`
 	Digest   string        `json:"-"`
@@ -51,14 +53,23 @@ type Record struct {
 	Exchanges []runtime.Exchange `json:"exchanges,omitempty"`
 }
 
-// Verdict combines the enforcing decisions: fail if any failed, else pending if
+// Effect is what the decision means for the change: its verdict if that is
+// enforced and not overridden, and else a pass.
+func (d Decision) Effect() abi.Verdict {
+	if !d.Mode.Enforces() || d.Override != nil {
+		return abi.Pass
+	}
+	return d.Verdict
+}
+
+// Verdict combines the decisions' effects: fail if any failed, else pending if
 // any is, else pass. With none it is pass; see [Enforced].
 func Verdict(decisions []Decision) abi.Verdict {
 	verdict := abi.Pass
 	for _, decision := range decisions {
-		switch {
-		case !decision.Mode.Enforces() || decision.Verdict == abi.Pass:
-		case decision.Verdict == abi.Pending:
+		switch decision.Effect() {
+		case abi.Pass:
+		case abi.Pending:
 			verdict = abi.Pending
 		default:
 			return abi.Fail
@@ -67,7 +78,7 @@ func Verdict(decisions []Decision) abi.Verdict {
 	return verdict
 }
 
-// Enforced reports whether any enforcing gate applied.
+// Enforced reports whether any enforcing gate applied, overridden or not.
 func Enforced(decisions []Decision) bool {
 	return slices.ContainsFunc(decisions, func(d Decision) bool { return d.Mode.Enforces() })
 }

@@ -5,10 +5,12 @@
 package policy
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"slices"
 
+	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
@@ -28,31 +30,36 @@ var Default string
 // Policy is a policy file that [Parse] has checked. docs/policy.md describes
 // each key. Zero durations and sizes mean the host's default.
 type Policy struct {
-	Schema string `json:"$schema"`
+	Schema string `json:"$schema" jsonschema:"The JSON Schema that editors check this file against."`
 	// Target is the branch that work is bound for, or "" for the one at init.
-	Target    string           `json:"target"`
-	Workspace Workspace        `json:"workspace"`
-	Shared    []Shared         `json:"shared"`
-	Checks    Checks           `json:"checks"`
-	Gates     []Gate           `json:"gates"`
-	Limits    Limits           `json:"limits"`
-	Agents    map[string]Agent `json:"agents"`
-	Factory   Factory          `json:"factory"`
+	Target    string           `json:"target" jsonschema:"The branch that work is bound for. By default, the branch at init."`
+	Workspace Workspace        `json:"workspace" jsonschema:"How to make a clean checkout ready for checks."`
+	Shared    []Shared         `json:"shared" jsonschema:"Files that any task may change without a lease."`
+	Checks    Checks           `json:"checks" jsonschema:"Commands that the host runs on each change, by name."`
+	Gates     []Gate           `json:"gates" jsonschema:"The plugins that judge each change."`
+	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a plugin."`
+	Agents    map[string]Agent `json:"agents" jsonschema:"The agents that runs may use, by name."`
+	Factory   Factory          `json:"factory" jsonschema:"Which agents do which job, and within what bounds."`
 
 	root jsonc.Node
 }
 
 // Workspace says how to make a clean checkout ready for checks.
 type Workspace struct {
-	Setup   string   `json:"setup"`
-	Copy    []string `json:"copy"`
-	Timeout Duration `json:"timeout"`
+	Setup   string   `json:"setup" jsonschema:"A shell command to run before the checks, such as one that installs dependencies."`
+	Copy    []string `json:"copy" jsonschema:"Patterns of untracked files to copy in, such as .env."`
+	Timeout Duration `json:"timeout" jsonschema:"How long the setup may take, such as 90s. By default 10m."`
+}
+
+// ForChecks returns the workspace as a [check.Job] takes it.
+func (w Workspace) ForChecks() check.Workspace {
+	return check.Workspace{Setup: w.Setup, Copy: w.Copy, Timeout: w.Timeout.Duration}
 }
 
 // Shared selects files that any task may change without a lease.
 type Shared struct {
-	Path       string `json:"path"`
-	Regenerate string `json:"regenerate"`
+	Path       string `json:"path" jsonschema:"A pattern from the root of the repository."`
+	Regenerate string `json:"regenerate" jsonschema:"The command that rebuilds these files after a conflict."`
 }
 
 // Checks are the policy's checks, in file order.
@@ -61,55 +68,60 @@ type Checks []Check
 // Check is a command that the host runs on a change.
 type Check struct {
 	Name    string   `json:"-"`
-	Run     string   `json:"run"`
-	When    When     `json:"when"`
-	Timeout Duration `json:"timeout"`
+	Run     string   `json:"run" jsonschema:"The shell command. It passes by exiting with 0."`
+	When    When     `json:"when" jsonschema:"The changes that it runs on. By default, all."`
+	Timeout Duration `json:"timeout" jsonschema:"How long it may take, such as 90s. By default 10m."`
+}
+
+// Command returns the check as a [check.Job] takes it.
+func (c Check) Command() check.Command {
+	return check.Command{Name: c.Name, Run: c.Run, Timeout: c.Timeout.Duration}
 }
 
 // Gate is one use of a gate plugin.
 type Gate struct {
-	Use string `json:"use"`
+	Use string `json:"use" jsonschema:"The name of a built-in or added gate plugin."`
 	// Name is distinct within the policy. It defaults to Use, and for further
 	// uses of one plugin to Use with "#2", "#3" and so on.
-	Name string `json:"name"`
+	Name string `json:"name" jsonschema:"What decisions and overrides call this gate. By default, the name of the plugin."`
 	// With is the plugin's configuration, and defaults to an empty object.
-	With json.RawMessage `json:"with"`
-	Mode gate.Mode       `json:"mode"`
-	When When            `json:"when"`
+	With json.RawMessage `json:"with" jsonschema:"The settings of the plugin."`
+	Mode gate.Mode       `json:"mode" jsonschema:"What the verdict does: enforce (the default) holds the change up, warn shows it, shadow only records it."`
+	When When            `json:"when" jsonschema:"The changes that it judges. By default, all."`
 }
 
 // Limits bound each call of a plugin.
 type Limits struct {
-	Timeout Duration `json:"timeout"`
-	Memory  Size     `json:"memory"`
+	Timeout Duration `json:"timeout" jsonschema:"How long one call may take, such as 30s."`
+	Memory  Size     `json:"memory" jsonschema:"How much memory one call may use, such as 512MiB."`
 }
 
 // Agent names an adapter plugin and its settings.
 type Agent struct {
-	Use   string          `json:"use"`
-	Model string          `json:"model"`
-	With  json.RawMessage `json:"with"`
+	Use   string          `json:"use" jsonschema:"The name of an adapter plugin."`
+	Model string          `json:"model" jsonschema:"The model, as the agent names it."`
+	With  json.RawMessage `json:"with" jsonschema:"The settings of the adapter."`
 }
 
 // Factory says which agents do which job, and within what bounds.
 type Factory struct {
-	Pools           Pools   `json:"pools"`
-	MaxParallel     int     `json:"max_parallel"`
-	MaxAttempts     int     `json:"max_attempts"`
-	MaxReviewRounds int     `json:"max_review_rounds"`
-	BudgetUSD       float64 `json:"budget_usd"`
+	Pools           Pools   `json:"pools" jsonschema:"The agents for each job."`
+	MaxParallel     int     `json:"max_parallel" jsonschema:"How many tasks are worked on at once."`
+	MaxAttempts     int     `json:"max_attempts" jsonschema:"How often a task is attempted."`
+	MaxReviewRounds int     `json:"max_review_rounds" jsonschema:"How often a task may come back from review."`
+	BudgetUSD       float64 `json:"budget_usd" jsonschema:"What one run may spend, in US dollars."`
 }
 
 // Pools hold keys of [Policy.Agents].
 type Pools struct {
-	Plan      []string `json:"plan"`
-	Implement []string `json:"implement"`
-	Review    []string `json:"review"`
+	Plan      []string `json:"plan" jsonschema:"The agents that split a goal into tasks."`
+	Implement []string `json:"implement" jsonschema:"The agents that work on tasks."`
+	Review    []string `json:"review" jsonschema:"The agents that review changes."`
 }
 
 // When is the condition of a check or a gate. The zero value always holds.
 type When struct {
-	Paths []string `json:"paths,omitempty"`
+	Paths []string `json:"paths,omitempty" jsonschema:"The change touches a file that matches one of these patterns."`
 }
 
 // Holds reports whether the change touches any of the paths, by either name of
@@ -133,4 +145,24 @@ func (p *Policy) SharedPaths() []string {
 		paths[i] = shared.Path
 	}
 	return paths
+}
+
+// MarkShared returns a copy of files, never nil, in which those that are shared
+// under all their names say so.
+func (p *Policy) MarkShared(files []abi.File) []abi.File {
+	shared, marked := p.SharedPaths(), make([]abi.File, len(files))
+	for i, file := range files {
+		file.Shared = abi.MatchAny(shared, file.Path) && abi.MatchAny(shared, cmp.Or(file.OldPath, file.Path))
+		marked[i] = file
+	}
+	return marked
+}
+
+// GateNames returns the name of each gate, for [gate.Override.Check].
+func (p *Policy) GateNames() []string {
+	names := make([]string, len(p.Gates))
+	for i, g := range p.Gates {
+		names[i] = g.Name
+	}
+	return names
 }

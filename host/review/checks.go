@@ -22,10 +22,9 @@ func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, e
 	if h.task.Verify != "" {
 		checks = append(slices.Clip(checks), policy.Check{Name: policy.VerifyCheck, Run: h.task.Verify})
 	}
-	workspace := h.rules.Policy.Workspace
 	job := check.Job{
 		Task: h.task.ID, Base: h.submission.Base, Head: h.submission.Head,
-		Workspace: check.Workspace{Setup: workspace.Setup, Copy: workspace.Copy, Timeout: workspace.Timeout.Duration},
+		Workspace: h.rules.Policy.Workspace.ForChecks(),
 		OnWait:    func() { s.Progress("waiting for other checks on this machine to end") },
 		OnStart:   func(c check.Command) { s.Progress("running check " + c.Name + ": " + c.Run) },
 	}
@@ -33,10 +32,10 @@ func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, e
 	var due []int // the index in receipts of each of the job's commands
 	for i, c := range checks {
 		if !c.When.Holds(h.input.Task, h.input.Change) {
-			receipts[i] = check.Receipt{Check: abi.Check{Name: c.Name, Status: abi.CheckSkipped, Reason: "its condition does not hold"}, Command: c.Run}
+			receipts[i] = check.Skipped(c.Command())
 			continue
 		}
-		command := check.Command{Name: c.Name, Run: c.Run, Timeout: c.Timeout.Duration}
+		command := c.Command()
 		var err error
 		receipts[i], err = store.Read(ctx, s.DB, func(tx *store.Tx) (check.Receipt, error) {
 			return store.LatestReceipt[check.Receipt](tx, job.Head, recipe(job.Workspace, command))

@@ -137,7 +137,7 @@ func (h *hearing) record(tx *store.Tx, evaluation store.Evaluation) ([]work.Ruli
 func (h *hearing) refusal() error {
 	var failed []string
 	for _, d := range h.decisions {
-		if d.Mode.Enforces() && d.Verdict == abi.Fail {
+		if d.Effect() == abi.Fail {
 			failed = append(failed, d.Gate+firstFinding(d.Findings))
 		}
 	}

@@ -50,5 +50,5 @@ func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
 	defer content.Close()
 	var text strings.Builder
 	err = content.WriteDiff(ctx, &text)
-	return Diff{id, submitted, Change{frozen.Base, frozen.Head, markShared(content.Files(), rules), frozen.LeftOut}, text.String()}, err
+	return Diff{id, submitted, Change{frozen.Base, frozen.Head, rules.Policy.MarkShared(content.Files()), frozen.LeftOut}, text.String()}, err
 }

@@ -1,10 +1,8 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
@@ -41,7 +39,7 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 	}
 	defer content.Close()
 
-	files := markShared(content.Files(), h.rules.Applied)
+	files := h.rules.Policy.MarkShared(content.Files())
 	if len(files) == 0 && !h.allowEmpty {
 		return fault.EmptyChange.New("task %s has changed nothing in %s, where it was claimed (%d files are left out)",
 			h.task.ID, h.task.Worktree, len(h.submission.LeftOut)).
@@ -50,7 +48,7 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 	h.input = abi.GateInput{
 		Task:    describeTask(h.task, h.submission.Leases),
 		Change:  abi.Change{Base: h.submission.Base, Head: h.submission.Head, Files: files, Commits: h.submission.Commits},
-		Reviews: latestReviews(h.reviews),
+		Reviews: work.CountedReviews(describeReviews(h.reviews), h.task.Authors),
 	}
 	if h.receipts, err = s.runChecks(ctx, h); err != nil {
 		return err
@@ -74,22 +72,11 @@ func (h *hearing) paths() (paths []string) {
 	return paths
 }
 
-func markShared(files []abi.File, rules *policy.Applied) []abi.File {
-	shared := rules.Policy.SharedPaths()
-	for i, file := range files {
-		files[i].Shared = abi.MatchAny(shared, file.Path) && abi.MatchAny(shared, cmp.Or(file.OldPath, file.Path))
-	}
-	return append([]abi.File{}, files...)
-}
-
-// latestReviews keeps each reviewer's last word.
-func latestReviews(reviews []store.Review) []abi.Review {
-	latest := []abi.Review{}
+func describeReviews(reviews []store.Review) (described []abi.Review) {
 	for _, r := range reviews {
-		latest = slices.DeleteFunc(latest, func(earlier abi.Review) bool { return work.SameName(earlier.Reviewer, r.Reviewer) })
-		latest = append(latest, abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Evidence, Human: r.Human})
+		described = append(described, abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Evidence, Human: r.Human})
 	}
-	return latest
+	return described
 }
 
 func describeTask(t work.Task, leases []string) abi.Task {
