@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
@@ -21,8 +22,8 @@ type Initialized struct {
 }
 
 // Init makes the store and applies the first policy: the committed one, or else
-// the default. It can be repeated, and then changes nothing. Only an operator
-// may consent to a policy.
+// the default. It can be repeated, and then changes nothing but the schema for
+// editors. Only an operator may consent to a policy.
 func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initialized, error) {
 	if err := git.RequireVersion(ctx); err != nil {
 		return Initialized{}, err
@@ -55,7 +56,8 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 		return Initialized{}, err
 	}
 	drift, err := h.Review.DriftWarnings(ctx)
-	return Initialized{h.db.Path(), active.Target, !plan.Unchanged, active.Version, append(plan.Warnings, drift...)}, err
+	warnings := slices.Concat(plan.Warnings, drift, h.refreshSchema(ctx))
+	return Initialized{h.db.Path(), active.Target, !plan.Unchanged, active.Version, warnings}, err
 }
 
 func (h *Host) prepareStore(ctx context.Context) error {
