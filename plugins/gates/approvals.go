@@ -2,21 +2,44 @@ package main
 
 import "github.com/sluice/sluice/sdk"
 
-type approvalsConfig struct {
-	Min int `json:"min" default:"1" minimum:"0" description:"How many reviewers must pass the change."`
+// quorum is one way for a change to be approved.
+type quorum struct {
+	Min  int    `json:"min" default:"1" minimum:"0" description:"How many reviewers must pass the change."`
+	From people `json:"from" description:"The only reviewers who count. Without it, anyone does."`
 }
 
-// approvals can simply count, because the host gives one review for each
-// reviewer and none by an author.
+type approvalsConfig struct {
+	quorum
+	Or         []quorum `json:"or" description:"Other groups, any one of which is enough instead."`
+	HumansOnly bool     `json:"humans_only" description:"Pass over the reviews of agents and bots."`
+	Veto       people   `json:"veto" description:"The only reviewers whose request for changes fails the gate. Without it, all whose approval counts."`
+}
+
 func approvals(in *sdk.Input, cfg approvalsConfig) (sdk.Result, error) {
-	passes := 0
-	for _, review := range in.Reviews {
-		if review.Verdict == sdk.ReviewPass {
-			passes++
+	var objectors people
+	var awaited []sdk.Finding
+	approved, lead := false, "has"
+	for _, q := range append([]quorum{cfg.quorum}, cfg.Or...) {
+		p := panel{members: q.From, anyone: q.From == nil, humansOnly: cfg.HumansOnly}
+		if err := checkReachable(q.Min, "from", q.From); err != nil && !p.anyone {
+			return sdk.Result{}, err
 		}
+		t := p.hear(in)
+		objectors = append(objectors, t.objected...)
+		approved = approved || len(t.approved) >= q.Min
+		awaited = append(awaited, sdk.Findingf("%s %d of %d approvals; %s", lead, len(t.approved), q.Min, p.advice(t, q.Min)))
+		lead = "or else: has"
 	}
-	if passes >= cfg.Min {
-		return sdk.Pass(), nil
+	if approved {
+		awaited = nil
 	}
-	return sdk.Pending(sdk.Findingf("has %d of %d approvals; ask for a review from someone who did not write the change", passes, cfg.Min)), nil
+	if cfg.Veto != nil {
+		// Naming a bot here is asking to hear it.
+		objectors = panel{members: cfg.Veto}.hear(in).objected
+	}
+	var vetoes []sdk.Finding
+	for _, reviewer := range objectors.without() {
+		vetoes = append(vetoes, sdk.Findingf("%s", objection(reviewer)))
+	}
+	return decide(vetoes, awaited), nil
 }

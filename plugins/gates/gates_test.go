@@ -44,18 +44,6 @@ func (tests table) run(t *testing.T, gate string) {
 	}
 }
 
-func TestApprovals(t *testing.T) {
-	yes, alsoYes := sdk.Review{Reviewer: "a", Verdict: sdk.ReviewPass}, sdk.Review{Reviewer: "b", Verdict: sdk.ReviewPass}
-	no := sdk.Review{Reviewer: "c", Verdict: sdk.ReviewFail}
-	table{
-		"none yet":           {given{}, pending, []string{"0 of 1"}},
-		"one by default":     {given{Reviews: []sdk.Review{yes}}, pass, nil},
-		"FAIL does not help": {given{Config: `{"min":2}`, Reviews: []sdk.Review{yes, no}}, pending, []string{"1 of 2"}},
-		"two of two":         {given{Config: `{"min":2}`, Reviews: []sdk.Review{yes, alsoYes}}, pass, nil},
-		"none needed":        {given{Config: `{"min":0}`}, pass, nil},
-	}.run(t, "approvals")
-}
-
 func TestChecks(t *testing.T) {
 	passed := sdk.Check{Name: "test", Status: sdk.CheckPassed}
 	skipped := sdk.Check{Name: "docs", Status: sdk.CheckSkipped}

@@ -1,24 +1,47 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/sdk"
 )
 
 type protectedPathsConfig struct {
-	Paths sdk.Patterns `json:"paths" default:"[\".sluice/**\"]" description:"Patterns for the paths that no change may touch."`
+	Paths      sdk.Patterns `json:"paths" default:"[\".sluice/**\"]" description:"Patterns for the paths that no change may touch."`
+	Ignore     sdk.Patterns `json:"ignore" description:"Patterns for exceptions among them."`
+	Approvers  people       `json:"approvers" description:"Reviewers whose approval of a change lets it touch them."`
+	Min        int          `json:"min" default:"1" minimum:"1" description:"How many of the approvers must pass the change."`
+	HumansOnly bool         `json:"humans_only" default:"true" description:"Pass over the reviews of agents and bots, whatever name they give."`
 }
 
 func protectedPaths(in *sdk.Input, cfg protectedPathsConfig) (sdk.Result, error) {
-	var findings []sdk.Finding
+	if len(cfg.Approvers) == 0 {
+		return sdk.FailIfAny(cfg.touched(in, "undo that, or ask an operator to make the change")), nil
+	}
+	if err := checkReachable(cfg.Min, "approvers", cfg.Approvers); err != nil {
+		return sdk.Result{}, err
+	}
+	p := panel{members: cfg.Approvers, humansOnly: cfg.HumansOnly}
+	switch t := p.hear(in); {
+	case len(t.objected) > 0:
+		return sdk.FailIfAny(cfg.touched(in, objection(t.objected[0]))), nil
+	case len(t.approved) < cfg.Min:
+		// Not a failure, which would refuse the submission that they are to review.
+		advice := fmt.Sprintf("has %d of %d approvals; %s", len(t.approved), cfg.Min, p.advice(t, cfg.Min))
+		return decide(nil, cfg.touched(in, advice)), nil
+	}
+	return sdk.Pass(), nil
+}
+
+// touched reports each protected path in the change, with the advice.
+func (cfg protectedPathsConfig) touched(in *sdk.Input, advice string) (findings []sdk.Finding) {
 	for _, file := range in.Change.Files {
 		for _, path := range file.Paths() {
-			if i := slices.IndexFunc(cfg.Paths, func(p sdk.Pattern) bool { return p.Match(path) }); i >= 0 {
-				findings = append(findings, sdk.FileFindingf(path,
-					"%s, but protected by %q; undo that, or ask an operator to make the change", action(file, path), cfg.Paths[i]))
+			if i := slices.IndexFunc(cfg.Paths, func(p sdk.Pattern) bool { return p.Match(path) }); i >= 0 && !cfg.Ignore.Match(path) {
+				findings = append(findings, sdk.FileFindingf(path, "%s, but protected by %q; %s", action(file, path), cfg.Paths[i], advice))
 			}
 		}
 	}
-	return sdk.FailIfAny(findings), nil
+	return findings
 }

@@ -27,15 +27,3 @@ func scope(in *sdk.Input, _ struct{}) (sdk.Result, error) {
 	}
 	return sdk.FailIfAny(findings), nil
 }
-
-// action says what a change did at path, which is one of the file's names.
-func action(file sdk.File, path string) string {
-	switch {
-	case file.Status != sdk.Renamed:
-		return string(file.Status)
-	case path == file.OldPath:
-		return "moved away"
-	default:
-		return "moved here"
-	}
-}

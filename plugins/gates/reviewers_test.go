@@ -1,0 +1,121 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/plugins/gates/codeowners"
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/sdktest"
+)
+
+// reviews reads "ana -ben ci[bot]": a minus requests changes.
+func reviews(text string) (all []sdk.Review) {
+	for word := range strings.FieldsSeq(text) {
+		review := sdk.Review{Reviewer: word, Verdict: sdk.ReviewPass, Human: !strings.HasSuffix(word, "[bot]")}
+		if name, ok := strings.CutPrefix(word, "-"); ok {
+			review.Reviewer, review.Verdict = name, sdk.ReviewFail
+		}
+		all = append(all, review)
+	}
+	return all
+}
+
+func TestApprovals(t *testing.T) {
+	with := func(config, reviewed string) given {
+		return given{Config: config, Reviews: reviews(reviewed), Task: sdk.Task{Authors: []string{"Zoe"}}}
+	}
+	const group, either = `{"min":2,"from":["@Ana","ben","cy","zoe"]}`, `{"min":2,"or":[{"from":["lead"]}]}`
+	table{
+		"none yet":              {with("", ""), pending, []string{"0 of 1"}},
+		"one by default":        {with("", "ci[bot]"), pass, nil},
+		"two of two":            {with(`{"min":2}`, "ana ben"), pass, nil},
+		"none needed":           {with(`{"min":0}`, ""), pass, nil},
+		"one person, two ways":  {with(`{"min":2}`, "ana @ANA"), pending, []string{"1 of 2"}},
+		"the author, with an @": {with("", "@zoe"), pending, []string{"0 of 1"}},
+		"of a group":            {with(group, "ana BEN"), pass, nil},
+		"outside the group":     {with(group, "ana dee"), pending, []string{"1 of 2 approvals; ask ben or cy for"}},
+		"group wrote it":        {with(`{"from":["zoe"]}`, "ana"), pending, []string{"ask an operator for an override"}},
+		"either, neither":       {with(either, "ana"), pending, []string{"has 1 of 2", "or else: has 0 of 1 approvals; ask lead"}},
+		"either, the second":    {with(either, "lead"), pass, nil},
+		"humans only":           {with(`{"humans_only":true}`, "ci[bot] -lint[bot]"), pending, []string{"bots do not count"}},
+		"veto":                  {with(either, "ana ben -lead"), fail, []string{"lead requested changes"}},
+		"veto and too few":      {with("", "-ana"), fail, []string{"ana requested changes", "0 of 1"}},
+		"an outsider's veto":    {with(group, "ana ben -dee"), pass, nil},
+		"nobody's veto":         {with(`{"veto":[]}`, "ana -ben"), pass, nil},
+		"a named veto":          {with(`{"humans_only":true,"veto":["sec[bot]"]}`, "ana -ben -sec[bot]"), fail, []string{"sec[bot] requested"}},
+	}.run(t, "approvals")
+}
+
+func TestProtectedPaths_Approvers(t *testing.T) {
+	const config = `{"approvers":["@ana","ben","ci[bot]"],"ignore":[".sluice/README.md"]}`
+	with := func(config, path, reviewed string) given {
+		return given{Config: config, After: files{path: "x"}, Reviews: reviews(reviewed)}
+	}
+	table{
+		"awaited":      {with(config, ".sluice/a", "cy"), pending, []string{"0 of 1 approvals; ask @ana, ben or ci[bot]"}},
+		"approved":     {with(config, ".sluice/a", "Ana"), pass, nil},
+		"by a bot":     {with(config, ".sluice/a", "ci[bot]"), pending, []string{"bots do not count"}},
+		"refused":      {with(config, ".sluice/a", "ana -ben"), fail, []string{"ben requested changes"}},
+		"untouched":    {with(config, "a", "-ben"), pass, nil},
+		"an exception": {with(config, ".sluice/README.md", ""), pass, nil},
+		"one of two":   {with(`{"approvers":["ana","ben"],"min":2}`, ".sluice/a", "ana"), pending, []string{"1 of 2"}},
+		"no approvers": {with("", ".sluice/a", "ana"), fail, []string{"ask an operator"}},
+	}.run(t, "protected-paths")
+}
+
+func TestOwners(t *testing.T) {
+	const rules = "*.go @ana @Ben\n/db/ @acme/data\n/db/notes\n*.md docs@example.com\n/mine @zoe\n"
+	const teams = `"teams":{"acme/Data":["cy","@acme/dba"],"@acme/dba":["dee","acme/data"],"docs@example.com":["eve"]}`
+	with := func(config, reviewed string, paths ...string) given {
+		c := given{Config: config, Reviews: reviews(reviewed), Before: files{"CODEOWNERS": rules}, After: files{"CODEOWNERS": rules}}
+		c.Task.Authors = []string{"zoe"}
+		for _, path := range paths {
+			c.After[path] = path
+		}
+		return c
+	}
+	table{
+		"a finding for each rule": {with("{"+teams+"}", "", "a.go", "b.go", "db/a.go"), pending, []string{
+			"a.go:0: this and 1 more are owned by @ana @Ben (CODEOWNERS:1); has 0 of 1 approvals; ask @ana or @Ben",
+			"db/a.go:0: owned by @acme/data (CODEOWNERS:2); has 0 of 1 approvals; ask cy or dee",
+		}},
+		"any one owner":     {with("", "ben", "a.go"), pass, nil},
+		"teams and mail":    {with("{"+teams+"}", "dee eve", "db/a", "a.md"), pass, nil},
+		"unlisted team":     {with("", "acme/data", "db/a"), pending, []string{`list the members of @acme/data under`}},
+		"an owner objects":  {with("", "ana -ben", "a.go"), fail, []string{"ben requested changes"}},
+		"another objects":   {with("", "ana -cy", "a.go"), pass, nil},
+		"two owners":        {with(`{"min":2}`, "ana docs@example.com", "a.go", "a.md"), pending, []string{"a.go:0"}},
+		"unowned":           {with("", "", "a.txt", "db/notes/a"), pass, nil},
+		"owner required":    {with(`{"require_owner":true}`, "", "a.txt", "db/notes/a"), fail, []string{"a.txt:0: has no owner", "db/notes/a:0"}},
+		"the author's own":  {with("", "zoe", "mine"), pending, []string{"override"}},
+		"a trusted author":  {with(`{"trust_authors":true}`, "", "mine", "a.go"), pending, []string{"a.go:0"}},
+		"the base's counts": {given{Before: files{"CODEOWNERS": "* @ana"}, After: files{"CODEOWNERS": "* @ben"}, Reviews: reviews("ben")}, pending, []string{"ask @ana"}},
+		"both names": {
+			given{Before: files{"CODEOWNERS": rules, "a.go": "x"}, After: files{"CODEOWNERS": rules, "a.md": "x"}},
+			pending, []string{"a.go:0", "a.md:0"},
+		},
+		".github first": {
+			given{Before: files{".github/CODEOWNERS": "* @a", "CODEOWNERS": "* @b", "docs/CODEOWNERS": "* @c"}},
+			pending, []string{"ask @a"},
+		},
+		"the root second": {given{Before: files{"CODEOWNERS": "* @b", "docs/CODEOWNERS": "* @c"}}, pending, []string{"ask @b"}},
+		"a skipped line": {
+			given{Before: files{"docs/CODEOWNERS": "* @a\n* b"}, Reviews: reviews("a")},
+			pass, []string{`docs/CODEOWNERS:0: line 2 is skipped, as on GitHub: "b" is not`},
+		},
+	}.run(t, "owners")
+}
+
+func TestOwners_FailsWithoutUsableRules(t *testing.T) {
+	for want, before := range map[string]files{
+		"the base has no": {"src/CODEOWNERS": "* @a", "codeowners": "* @a"},
+		"no valid line":   {"CODEOWNERS": "\xff\xfe*\x00 \x00@\x00a\x00"},
+		"under 3 MB":      {"CODEOWNERS": "* @a" + strings.Repeat(" ", codeowners.SizeLimit)},
+	} {
+		_, err := sdktest.Evaluate("owners", given{Before: before, After: files{"CODEOWNERS": "* @a"}})
+		require.ErrorContains(t, err, want)
+	}
+}

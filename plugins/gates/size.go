@@ -1,0 +1,59 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/sdk"
+)
+
+type sizeConfig struct {
+	MaxLines      int          `json:"max_lines" default:"500" minimum:"0" description:"The most lines added and removed in all. 0 is no limit."`
+	MaxFiles      int          `json:"max_files" minimum:"0" description:"The most files changed. 0 is no limit."`
+	MaxFileLines  int          `json:"max_file_lines" minimum:"0" description:"The most lines added and removed in one file. 0 is no limit."`
+	MaxCommits    int          `json:"max_commits" minimum:"0" description:"The most commits. 0 is no limit."`
+	AdditionsOnly bool         `json:"additions_only" description:"Count neither removed lines nor deleted files."`
+	Ignore        sdk.Patterns `json:"ignore" description:"Patterns for files that do not count, such as generated ones."`
+}
+
+func size(in *sdk.Input, cfg sizeConfig) (sdk.Result, error) {
+	over := func(n, limit int) bool { return limit > 0 && n > limit }
+	var findings []sdk.Finding
+	var lines, files, most int
+	var largest string
+	for _, file := range in.Change.Files {
+		if !cfg.counts(file) {
+			continue
+		}
+		n := file.Additions
+		if !cfg.AdditionsOnly {
+			n += file.Deletions
+		}
+		lines, files = lines+n, files+1
+		if n > most {
+			largest, most = file.Path, n
+		}
+		if over(n, cfg.MaxFileLines) {
+			findings = append(findings, sdk.FileFindingf(file.Path,
+				"changes %d lines, and the limit for a file is %d; change it in smaller steps", n, cfg.MaxFileLines))
+		}
+	}
+	if over(lines, cfg.MaxLines) {
+		findings = append(findings, sdk.Findingf(
+			"changes %d lines (%d in %s), and the limit is %d; split it into smaller changes", lines, most, largest, cfg.MaxLines))
+	}
+	if over(files, cfg.MaxFiles) {
+		findings = append(findings, sdk.Findingf("changes %d files, and the limit is %d; split it into smaller changes", files, cfg.MaxFiles))
+	}
+	if commits := len(in.Change.Commits); over(commits, cfg.MaxCommits) {
+		findings = append(findings, sdk.Findingf("has %d commits, and the limit is %d; squash some", commits, cfg.MaxCommits))
+	}
+	return sdk.FailIfAny(findings), nil
+}
+
+// counts is true of a renamed file unless both its names are ignored.
+func (cfg sizeConfig) counts(file sdk.File) bool {
+	if file.Shared || cfg.AdditionsOnly && file.Status == sdk.Deleted {
+		return false
+	}
+	return slices.ContainsFunc(file.Paths(), func(path string) bool { return !cfg.Ignore.Match(path) })
+}
