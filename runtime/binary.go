@@ -36,9 +36,14 @@ const (
 
 	opBlock        = 0x02
 	opLoop         = 0x03
+	opIf           = 0x04
 	opEnd          = 0x0b
+	opBr           = 0x0c
+	opBrIf         = 0x0d
+	opBrTable      = 0x0e
 	opCall         = 0x10
 	opCallIndirect = 0x11
+	opLocalGet     = 0x20
 	opLocalSet     = 0x21
 	opGlobalGet    = 0x23
 	opI32Const     = 0x41
@@ -51,9 +56,9 @@ type binaryModule struct {
 }
 
 // prepare checks a module's imports, exports and declarations, and copies it
-// with four changes: tables get a maximum, recursion becomes interruptible,
-// data segments are joined and custom sections are dropped. Validation is left
-// to wazero.
+// with five changes: tables get a maximum, recursion becomes interruptible,
+// jumps are shortened, data segments are joined and custom sections are dropped.
+// Validation is left to wazero. The result is cached: see [preparation].
 //
 // It reads the sections itself because Extism does not expose what wazero has
 // decoded, and to decode twice would add half to the cost of loading.
@@ -76,7 +81,7 @@ func prepare(wasm []byte) (*binaryModule, error) {
 			continue
 		}
 		// The size is filled in below, padded to a fixed five bytes.
-		module.bytes = append(module.bytes, id, 0x80, 0x80, 0x80, 0x80, 0)
+		module.bytes = append(module.bytes, id, 0, 0, 0, 0, 0)
 		start := len(module.bytes)
 		switch {
 		case id == sectionTable:
@@ -88,9 +93,7 @@ func prepare(wasm []byte) (*binaryModule, error) {
 		default:
 			module.bytes = append(module.bytes, content...)
 		}
-		for i := range 5 {
-			module.bytes[start-5+i] |= byte((len(module.bytes)-start)>>(7*i)) & 0x7f
-		}
+		putNumber(module.bytes[start-5:start], len(module.bytes)-start)
 
 		switch id {
 		case sectionImport:
@@ -168,7 +171,7 @@ func appendCode(out []byte, r *reader) []byte {
 	count, moduleLocals := r.count(), 0
 	out = appendNumber(out, count)
 	for ; count > 0 && r.err == nil; count-- {
-		function := r.vector()
+		function := bytes.Clone(r.vector())
 		body, locals := reader{rest: function}, 0
 		for n := body.count(); n > 0 && body.err == nil && locals <= maxLocals; n-- {
 			locals += min(body.number(), maxLocals+1)
@@ -179,6 +182,7 @@ func appendCode(out []byte, r *reader) []byte {
 		}
 		r.fail(body.err)
 
+		shortenJumps(body.rest)
 		var check []byte
 		if mayCall(body.rest) && !startsWithLoop(body.rest) {
 			check = []byte{opLoop, typeEmpty, opEnd}
@@ -196,19 +200,15 @@ func mayCall(code []byte) bool {
 	return bytes.IndexByte(code, opCall) >= 0 || bytes.IndexByte(code, opCallIndirect) >= 0
 }
 
-// startsWithLoop recognizes the prologue of most functions that Go compiles,
-// which need no second check.
-func startsWithLoop(code []byte) bool {
-	for r := (reader{rest: code}); ; {
-		switch r.byte() {
-		case opLoop:
-			return true
-		case opBlock, opGlobalGet, opLocalSet:
-			r.number()
-		default:
-			return false
-		}
-	}
-}
+// startsWithLoop recognizes a function that needs no second check.
+func startsWithLoop(code []byte) bool { return (&reader{rest: code}).seekLoop() }
 
 func appendNumber(out []byte, n int) []byte { return binary.AppendUvarint(out, uint64(n)) }
+
+// putNumber writes n, padded to fill the field.
+func putNumber(field []byte, n int) {
+	for i := range field {
+		field[i] = byte(n>>(7*i)) | 0x80
+	}
+	field[len(field)-1] &^= 0x80
+}

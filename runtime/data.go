@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 )
 
@@ -37,10 +36,9 @@ func appendData(out, section []byte) []byte {
 
 	out = appendNumber(out, len(joined))
 	for _, s := range joined {
-		// The high bit pads the address to five bytes, the last of them zero,
-		// so that it reads as positive.
-		out = binary.AppendUvarint(append(out, 0, opI32Const), uint64(s.address)|1<<28)
-		out[len(out)-1] = 0
+		// Padded to five bytes, the address reads as positive.
+		out = append(out, 0, opI32Const, 0, 0, 0, 0, 0)
+		putNumber(out[len(out)-5:], s.address)
 		out = append(appendNumber(append(out, opEnd), len(s.content)), s.content...)
 	}
 	return out
@@ -72,15 +70,11 @@ func readSegments(section []byte) (segments []segment, ok bool) {
 	return segments, r.err == nil
 }
 
-// constantAddress reads the head of an active segment whose address is a
-// constant below 1<<27, which is what four bytes can hold.
+// constantAddress reads the head of an active segment whose address is a constant.
 func (r *reader) constantAddress() (address int, ok bool) {
-	if r.byte() != 0 || r.byte() != opI32Const {
+	if !r.skip(0, opI32Const) {
 		return 0, false
 	}
-	encoded := r.rest
-	address = r.number()
-	const signBit = 0x40
-	length := len(encoded) - len(r.rest)
-	return address, r.err == nil && length <= 4 && encoded[length-1]&signBit == 0 && r.byte() == opEnd
+	address, ok = r.natural()
+	return address, ok && r.skip(opEnd)
 }

@@ -14,7 +14,7 @@ import (
 // Joining data segments must leave memory as the module asked, wherever they
 // lie and in whichever order they come.
 func TestLoad_KeepsData(t *testing.T) {
-	const window, i32Load8U, i32Add = 200, 0x2d, 0x6a
+	const window, i32Load8U = 200, 0x2d
 	// The module answers a JSON string of the bytes in the window, plus '0'.
 	code := say(`"` + strings.Repeat(" ", window) + `"`)
 	for i := range window {

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -50,6 +51,29 @@ func (r *reader) number() int {
 	return int(min(n, math.MaxInt32))
 }
 
+// natural reads an i32, and reports whether it is from 0 up to 1<<27, which is
+// what four bytes can hold.
+func (r *reader) natural() (n int, ok bool) {
+	const signBit = 0x40
+	encoded := r.rest
+	n = r.number()
+	length := len(encoded) - len(r.rest)
+	return n, r.err == nil && length <= 4 && encoded[length-1]&signBit == 0
+}
+
+// skipNumber passes over an integer of any width and sign.
+func (r *reader) skipNumber() {
+	for more := true; more; {
+		more = r.byte()&0x80 != 0
+	}
+}
+
+// skip passes over some bytes if they come next, and reports whether they did.
+func (r *reader) skip(next ...byte) (ok bool) {
+	r.rest, ok = bytes.CutPrefix(r.rest, next)
+	return ok
+}
+
 // count reads how many items follow. wazero allocates for as many as a module
 // claims, so the claim is checked: each item takes at least a byte.
 func (r *reader) count() int {
@@ -61,8 +85,13 @@ func (r *reader) count() int {
 	return n
 }
 
-func (r *reader) vector() []byte {
-	n := r.count()
+func (r *reader) vector() []byte { return r.take(r.count()) }
+
+func (r *reader) take(n int) []byte {
+	if n > len(r.rest) {
+		r.malformed()
+		return nil
+	}
 	content := r.rest[:n]
 	r.rest = r.rest[n:]
 	return content

@@ -6,6 +6,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	goruntime "runtime"
@@ -46,20 +47,28 @@ type Module struct {
 // Load compiles a module, or finds it compiled. It runs none of its code. A
 // module that is malformed or does not fit the ABI gives an [*Error].
 func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
-	prepared, err := prepare(wasm)
+	entry, err := r.cacheEntry(wasm)
 	if err != nil {
-		return nil, &Error{Cause: CauseInvalidModule, Detail: err.Error()}
+		return nil, err
 	}
-	module, err := r.compileCached(ctx, prepared)
-	if err == nil && module == nil {
-		if module, err = compile(ctx, prepared, wazero.NewCompilationCache()); err != nil {
-			err = failure(CauseInvalidModule, "is not valid WebAssembly: %s", firstLine(err.Error()))
+	prepared := entry.readPrepared()
+	isNew := prepared == nil
+	if isNew {
+		if prepared, err = prepare(wasm); err != nil {
+			return nil, &Error{Cause: CauseInvalidModule, Detail: err.Error()}
 		}
 	}
-	if err != nil && ctx.Err() != nil {
+	if module := entry.compile(ctx, prepared, isNew); module != nil {
+		return module, nil
+	}
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return module, err
+	module, err := compile(ctx, prepared, wazero.NewCompilationCache())
+	if err != nil {
+		return nil, cmp.Or[error](ctx.Err(), failure(CauseInvalidModule, "is not valid WebAssembly: %s", firstLine(err.Error())))
+	}
+	return module, nil
 }
 
 // compile takes ownership of code.

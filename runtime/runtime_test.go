@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"os"
@@ -146,6 +147,26 @@ func TestLoad_Cache(t *testing.T) {
 		info, err := os.Stat(entries(t, dir)[0])
 		require.NoError(t, err)
 		assert.Greater(t, info.Size(), int64(40))
+	})
+
+	t.Run("does not run a prepared module that was damaged", func(t *testing.T) {
+		dir := t.TempDir()
+		load(t, dir, wasm)
+		kept, err := filepath.Glob(filepath.Join(dir, "compiled", "*", "prepared"))
+		require.NoError(t, err)
+		require.Len(t, kept, 1)
+		sound, err := os.ReadFile(kept[0])
+		require.NoError(t, err)
+		answersTwo := bytes.Replace(sound, []byte{i32Const, '1'}, []byte{i32Const, '2'}, 1)
+		require.NotEqual(t, sound, answersTwo)
+
+		for _, damaged := range [][]byte{answersTwo, sound[:len(sound)/2], nil} {
+			require.NoError(t, os.WriteFile(kept[0], damaged, 0o600))
+			requireAnswers(t, load(t, dir, wasm))
+			healed, err := os.ReadFile(kept[0])
+			require.NoError(t, err)
+			assert.Equal(t, sound, healed)
+		}
 	})
 
 	t.Run("is optional", func(t *testing.T) {
