@@ -5,6 +5,8 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+
+	"github.com/sluice/sluice/sdk/internal/scan"
 )
 
 // Patch is what a change did to the lines of one file. It comes from
@@ -76,7 +78,7 @@ func (p Patch) Hunks() iter.Seq[Hunk] {
 func (p Patch) parse(onHunk func() bool, onLine func(Line) bool) {
 	var oldNumber, number int
 	inHunk := false
-	for text := range strings.Lines(p.text) {
+	for text := range scan.Lines(p.text) {
 		line := Line{Kind: LineKind(text[0]), Path: p.File.Path}
 		valid := inHunk
 		switch line.Kind {

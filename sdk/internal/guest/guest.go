@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/internal/scan"
 )
 
 // Plugin is one entry of the module.
@@ -32,7 +33,7 @@ func NewMethod[In, Out any](answer func(host Host, config json.RawMessage, in In
 			Config json.RawMessage `json:"config"`
 			Input  In              `json:"input"`
 		}
-		if err := json.Unmarshal(encoded, &call); err != nil {
+		if err := scan.JSON(encoded, &call); err != nil {
 			return nil, fmt.Errorf("read the call: %w", err)
 		}
 		out, err := answer(host, call.Config, call.Input)

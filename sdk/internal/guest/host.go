@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/internal/scan"
 )
 
 // Host answers an encoded [abi.Request]. It is the sluice_call import in a
@@ -65,7 +66,7 @@ func (h Host) exchange(request abi.Request, params, result any) (raw []byte, err
 	}
 	line, raw, _ := bytes.Cut(answer, []byte("\n"))
 	var reply abi.Reply
-	switch err := json.Unmarshal(line, &reply); {
+	switch err := scan.JSON(line, &reply); {
 	case err != nil:
 		return nil, err
 	case reply.Error != nil:
@@ -73,5 +74,5 @@ func (h Host) exchange(request abi.Request, params, result any) (raw []byte, err
 	case reply.Result == nil:
 		return nil, errors.New("the reply has no result")
 	}
-	return raw, json.Unmarshal(reply.Result, result)
+	return raw, scan.JSON(reply.Result, result)
 }

@@ -1,0 +1,43 @@
+// Package scan reads text in few steps. The sandbox looks at its deadline at
+// each turn of a loop and at each call, which costs as much as fifty plain
+// instructions, so code that takes a step for every byte is slow there. It is
+// not a public API.
+package scan
+
+import (
+	"encoding/binary"
+	"iter"
+	"math/bits"
+	"strings"
+)
+
+// indexByte is [strings.IndexByte], a word at a time.
+func indexByte(text string, c byte) int {
+	const word, ones, highBits = 8, 0x0101010101010101, 0x8080808080808080
+	i := 0
+	for ; i+word <= len(text); i += word {
+		differences := binary.LittleEndian.Uint64([]byte(text[i:i+word])) ^ ones*uint64(c)
+		if zeros := (differences - ones) &^ differences & highBits; zeros != 0 {
+			return i + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	if at := strings.IndexByte(text[i:], c); at >= 0 {
+		return i + at
+	}
+	return -1
+}
+
+// Lines yields what [strings.Lines] does.
+func Lines(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := text; rest != ""; {
+			line := rest
+			if end := indexByte(rest, '\n'); end >= 0 {
+				line = rest[:end+1]
+			}
+			if rest = rest[len(line):]; !yield(line) {
+				return
+			}
+		}
+	}
+}
