@@ -12,6 +12,9 @@ import (
 // ErrNoGo means that a plugin had to be built, and Go is not installed.
 var ErrNoGo = errors.New("the go command is not on PATH; install Go from https://go.dev/dl")
 
+// ErrBuild means that Go refused a plugin's source.
+var ErrBuild = errors.New("go build failed")
+
 // BuildPlugin compiles the Go main package in dir to the Wasm module out. The
 // same source and toolchain give the same bytes, wherever they are.
 func BuildPlugin(ctx context.Context, dir, out string) error {
@@ -34,7 +37,7 @@ func BuildPlugin(ctx context.Context, dir, out string) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case len(output) > 0:
-		return fmt.Errorf("go build failed:\n%s", bytes.TrimSpace(output))
+		return fmt.Errorf("%w:\n%s", ErrBuild, bytes.TrimSpace(output))
 	}
 	return fmt.Errorf("go build: %w", err)
 }

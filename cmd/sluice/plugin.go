@@ -7,7 +7,8 @@ import (
 )
 
 func (a *app) pluginCommand() *cobra.Command {
-	return a.group("plugin", "Add and list Wasm plugins", a.pluginAdd(), a.pluginList(), a.pluginRemove())
+	return a.group("plugin", "Write, test, add and list Wasm plugins",
+		a.pluginNew(), a.pluginBuild(), a.pluginTest(), a.pluginAdd(), a.pluginList(), a.pluginInspect(), a.pluginRemove())
 }
 
 func (a *app) pluginList() *cobra.Command {

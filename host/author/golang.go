@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/host/fault"
@@ -34,8 +33,8 @@ func goSDK(dir string) (files, error) {
 
 func buildGo(ctx context.Context, dir, out string) error {
 	err := sluice.BuildPlugin(ctx, dir, out)
-	if err != nil && strings.HasPrefix(err.Error(), "go build failed") {
-		return fault.InvalidPlugin.New("%w", err)
+	if errors.Is(err, sluice.ErrBuild) {
+		return fault.InvalidPlugin.New("%w", err).WithHint("Correct the source in %s, and build again.", dir)
 	}
 	return err
 }

@@ -1,0 +1,87 @@
+package host
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/author"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/plugin"
+)
+
+// NewPlugin makes a project as [author.New] does, unless its name is that of a
+// built-in, which no repository would accept.
+func (e Env) NewPlugin(ctx context.Context, dir, kind, language string) (*author.Scaffold, error) {
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	builtins, err := loader.Builtins(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if name := filepath.Base(dir); slices.ContainsFunc(builtins, func(p plugin.Plugin) bool { return p.Name == name }) {
+		return nil, fault.Exists.New("%s is the name of a built-in plugin", name).
+			WithHint("Choose another name, or see with `sluice plugin inspect %s` whether the built-in will do.", name)
+	}
+	return author.New(dir, kind, language)
+}
+
+// BuildPlugin compiles a project. See [author.Build].
+func (e Env) BuildPlugin(ctx context.Context, dir string, updateSDK bool) (*author.Built, error) {
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	return author.Build(ctx, loader, dir, updateSDK)
+}
+
+// TestPlugin runs a project's cases. See [author.Test].
+func (e Env) TestPlugin(ctx context.Context, request author.TestRequest) (*author.Report, error) {
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	return author.Test(ctx, loader, request)
+}
+
+// InspectPlugin describes a built-in or added plugin or module, a module's file,
+// or a project, which it builds. A name comes before a path that is spelt alike.
+func (e Env) InspectPlugin(ctx context.Context, target string) ([]plugin.Plugin, error) {
+	info, statErr := os.Stat(target)
+	if filepath.Base(target) == target && !strings.HasPrefix(target, ".") && !strings.HasSuffix(target, ".wasm") {
+		plugins, err := e.Plugins(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if named, err := pluginsNamed(target, plugins); err == nil || statErr != nil {
+			return named, err
+		}
+	}
+	if statErr == nil && info.IsDir() {
+		built, err := e.BuildPlugin(ctx, target, false)
+		if err != nil {
+			return nil, err
+		}
+		return built.Plugins, nil
+	}
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	return loader.Inspect(ctx, target)
+}
+
+// pluginsNamed returns the plugin of that name, or else those of that module.
+func pluginsNamed(name string, plugins []plugin.Plugin) (named []plugin.Plugin, err error) {
+	var names []string
+	for _, p := range plugins {
+		if p.Name == name {
+			return []plugin.Plugin{p}, nil
+		}
+		if names = append(names, p.Name); p.Module == name {
+			named = append(named, p)
+		}
+	}
+	if named == nil {
+		return nil, fault.NotFound.New("no plugin, file or folder is named %q%s", name, jsonc.Suggest(name, names)).
+			WithHint("See `sluice plugin list`.")
+	}
+	return named, nil
+}
