@@ -26,6 +26,7 @@ func (e Env) Plugins(ctx context.Context) ([]plugin.Plugin, error) {
 
 // PluginRequest asks for a module to be added.
 type PluginRequest struct {
+	// Source is a file, an https URL or an oci:// reference.
 	Source string
 	// Name, SHA256 and Grants are as in [plugin.Candidate].
 	Name, SHA256 string
@@ -36,7 +37,7 @@ type PluginRequest struct {
 // the plan. It decides nothing until a policy is applied. Only an operator may.
 func (e Env) AddPlugin(ctx context.Context, request PluginRequest, review func(*plugin.Addition) error) (added *plugin.Addition, err error) {
 	err = e.editShelf(ctx, "add a plugin", func(shelf *plugin.Shelf) error {
-		candidate, err := shelf.ReadCandidate(request.Source)
+		candidate, err := shelf.Fetch(ctx, request.Source)
 		if err != nil {
 			return err
 		}

@@ -6,33 +6,51 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/abi/endpoint"
 )
 
-// Scope is the paths to which a capability is granted. The zero Scope has none.
+// Scope is the paths or hosts to which a capability is granted. The zero Scope has none.
 type Scope struct {
-	whole    bool
-	patterns []abi.Pattern
+	whole     bool
+	patterns  []abi.Pattern
+	endpoints endpoint.Set
 }
+
+// Endpoints returns the hosts that are in scope.
+func (s Scope) Endpoints() endpoint.Set { return s.endpoints }
 
 // Allows reports whether the path is in scope.
 func (s Scope) Allows(path string) bool {
 	return s.whole || slices.ContainsFunc(s.patterns, func(p abi.Pattern) bool { return p.Match(path) })
 }
 
-// CheckCapability says what is wrong with a request or a grant, if anything.
+// CheckCapability says what is wrong with a manifest's request, if anything.
 func CheckCapability(capability abi.Capability) error {
 	whole, narrowing := capability.Split()
-	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.State}
+	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.State, abi.HTTP}
 	switch {
 	case !slices.Contains(known, whole):
 		return fmt.Errorf("unknown capability %q (known: %s)", capability, strings.Trim(fmt.Sprint(known), "[]"))
 	case capability == whole:
 		return nil
+	case whole == abi.HTTP:
+		return checkHostRequest(narrowing)
 	case !readsRepository(whole):
 		return fmt.Errorf("capability %q cannot be narrowed", whole)
 	}
 	if _, err := abi.ParsePattern(narrowing); err != nil {
 		return fmt.Errorf("capability %q: %w", whole, err)
+	}
+	return nil
+}
+
+func checkHostRequest(host string) error {
+	e, err := endpoint.Parse(host)
+	if err != nil {
+		return fmt.Errorf("capability %q: %w", abi.HTTP, err)
+	}
+	if e.Variable != "" {
+		return fmt.Errorf("capability %q: only an operator's grant can name a credential", abi.HTTP)
 	}
 	return nil
 }
@@ -47,6 +65,12 @@ func authorize(grants []abi.Capability, request abi.Request) (Scope, error) {
 		return Scope{}, Refuse(abi.CodeInvalid, "unknown host method %q", request.Method)
 	}
 	var scope Scope
+	if needed == abi.HTTP {
+		if scope.endpoints = endpoint.Granted(grants); scope.endpoints == nil {
+			return Scope{}, Refuse(abi.CodeDenied, "%s needs the capability %s, which is not granted for any host", request.Method, needed)
+		}
+		return scope, nil
+	}
 	for _, grant := range grants {
 		whole, narrowing := grant.Split()
 		if grant == needed {

@@ -19,7 +19,8 @@ import (
 //
 // The result is sent as JSON; an [abi.Batch] is sent raw if the guest asked.
 // Paths that a repo.read names are already known to be in scope, but a Host
-// must leave out of its own listings whatever scope does not allow.
+// must leave out of its own listings whatever scope does not allow, and
+// hold every hop of an http.fetch to [Scope.Endpoints].
 //
 // An [*abi.Error] is the guest's to handle. Any other error ends the call and
 // is returned from it.

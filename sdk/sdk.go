@@ -100,10 +100,12 @@ const (
 	RepoRead   = Capability(abi.RepoRead)   // [Input.ReadFile], [Input.ReadFiles], [Input.ListFiles]
 	TasksRead  = Capability(abi.TasksRead)  // [Input.Tasks]
 	State      = Capability(abi.State)      // [Key]
+	HTTP       = Capability(abi.HTTP)       // [Input.Fetch], [Input.GetJSON]
 )
 
 // Only narrows the capability to what a pattern selects, as in
-// RepoRead.Only("docs/**"). Request it again for a second pattern.
+// RepoRead.Only("docs/**"), or [HTTP] to a host, as in HTTP.Only("api.example.com").
+// Request it again for a second one.
 func (c Capability) Only(pattern string) Capability { return c + ":" + Capability(pattern) }
 
 func (c Capability) apply(p *abi.Plugin) { p.Capabilities = append(p.Capabilities, abi.Capability(c)) }

@@ -25,6 +25,7 @@ type host struct {
 	state   *state
 	// position indexes the change's files by path, once a request names any.
 	position map[string]int
+	fetches  int
 }
 
 // serve is a [runtime.Host].
@@ -53,6 +54,8 @@ func (h *host) dispatch(ctx context.Context, request abi.Request, scope runtime.
 		return handle(ctx, request, scope, h.state.get)
 	case method == abi.HostStateSet && s.State != nil:
 		return handle(ctx, request, scope, h.state.set)
+	case method == abi.HostHTTPFetch:
+		return handle(ctx, request, scope, h.fetch)
 	}
 	return nil, runtime.Refuse(abi.CodeUnavailable, "%s is not available here", request.Method)
 }

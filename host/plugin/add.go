@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -28,6 +29,10 @@ type Candidate struct {
 	SHA256 string
 	// Grants narrow the requests for the capabilities that they name.
 	Grants []abi.Capability
+	// Remote is set if someone else can change what Source holds.
+	Remote bool
+
+	file string // stands in for the last part of Source
 }
 
 // Addition is what adding a module would do. Show it, then pass it to
@@ -43,6 +48,8 @@ type Addition struct {
 	// Dropped are the plugins that only the replaced module has.
 	Dropped   []string `json:"dropped"`
 	Unchanged bool     `json:"unchanged"`
+	// Unverified is set for a download whose digest nobody has vouched for.
+	Unverified bool `json:"unverified"`
 
 	wasm       []byte
 	pin        Pin
@@ -61,7 +68,7 @@ func (s *Shelf) ReadCandidate(path string) (Candidate, error) {
 	const hint = "Name a .wasm file that was built as a Sluice plugin."
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Candidate{}, fault.NotFound.New("there is no file %s", path).WithHint(hint)
+		return Candidate{}, fault.NotFound.New("there is no file %s", path).WithHint(sourceHint)
 	}
 	if err == nil && info.IsDir() {
 		return Candidate{}, fault.InvalidPlugin.New("%s is a folder", path).WithHint(hint)
@@ -89,19 +96,22 @@ func (s *Shelf) portableName(path string) string {
 // worktree. A module of the same name is replaced.
 func (s *Shelf) Plan(ctx context.Context, c Candidate) (*Addition, error) {
 	digest := s.loader.keep(c.Wasm)
-	if c.SHA256 != "" && !strings.EqualFold(c.SHA256, digest) {
+	if c.SHA256 != "" && strings.TrimPrefix(strings.ToLower(strings.TrimSpace(c.SHA256)), "sha256:") != digest {
 		return nil, fault.DigestMismatch.New("%s has SHA-256 %s, not %s", c.Source, digest, c.SHA256).
 			WithHint("Get the module again, or check the digest with its author.")
+	}
+	lock, err := ReadLock(ctx, Worktree(s.repo))
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkUnmoved(digest, lock); err != nil {
+		return nil, err
 	}
 	manifest, err := s.loader.manifest(ctx, digest)
 	if err != nil {
 		return nil, invalidModule(c.Source, err)
 	}
 	if err := checkChosen(c.Grants, manifest); err != nil {
-		return nil, err
-	}
-	lock, err := ReadLock(ctx, Worktree(s.repo))
-	if err != nil {
 		return nil, err
 	}
 	name := c.moduleName(manifest, lock)
@@ -114,7 +124,7 @@ func (s *Shelf) Plan(ctx context.Context, c Candidate) (*Addition, error) {
 			WithHint("Remove one, or build several plugins into one module.")
 	}
 	addition := newAddition(name, c, digest, manifest, before)
-	if err := s.checkNames(ctx, addition, lock); err != nil {
+	if err := cmp.Or(s.checkNames(ctx, addition, lock), addition.checkHostsNamed()); err != nil {
 		return nil, err
 	}
 	addition.lockBefore = lock.Source
@@ -124,11 +134,37 @@ func (s *Shelf) Plan(ctx context.Context, c Candidate) (*Addition, error) {
 	return addition, nil
 }
 
+// checkUnmoved refuses other bytes from a pinned URL or tag, unless the operator
+// has named their digest.
+func (c Candidate) checkUnmoved(digest string, lock *Lock) error {
+	if !c.Remote || c.SHA256 != "" {
+		return nil
+	}
+	for _, name := range lock.names() {
+		if pin := lock.Modules[name]; pin.Source == c.Source && pin.SHA256 != digest {
+			return fault.DigestMismatch.New("%s now has SHA-256 %s, but %s pins %s from there", c.Source, digest, LockPath, pin.SHA256).
+				WithHint("If its author confirms the new digest, pass it with --sha256.")
+		}
+	}
+	return nil
+}
+
+// checkHostsNamed refuses to grant a request for http in full.
+func (a *Addition) checkHostsNamed() error {
+	for _, p := range a.Plugins {
+		if slices.Contains(p.Grants, abi.HTTP) {
+			return fault.Invalid.New("plugin %q requests %s, and leaves its hosts to you", p.Name, abi.HTTP).
+				WithHint("Name each one, as in --grant http:api.example.com.")
+		}
+	}
+	return nil
+}
+
 func (c Candidate) moduleName(manifest abi.Manifest, lock *Lock) string {
 	if c.Name != "" {
 		return c.Name
 	}
-	file := strings.TrimSuffix(strings.ToLower(c.Source[strings.LastIndexAny(c.Source, ":/")+1:]), ".wasm")
+	file := strings.TrimSuffix(strings.ToLower(cmp.Or(c.file, c.Source[strings.LastIndexAny(c.Source, ":/")+1:])), ".wasm")
 	if len(manifest.Plugins) != 1 {
 		return file
 	}
@@ -148,11 +184,17 @@ func checkChosen(chosen []abi.Capability, manifest abi.Manifest) error {
 		}
 	}
 	for _, grant := range chosen {
-		if whole, _ := grant.Split(); !Covers(requested, grant) {
+		whole, _ := grant.Split()
+		err := checkGrant(grant)
+		if err != nil && whole == abi.HTTP { // not quoted, in case it holds the secret itself
+			return fault.Invalid.New("a grant of %s is malformed: %w", whole, err).
+				WithHint("Write http:HOST, or with a credential http:HOST,bearer=SLUICE_SECRET_NAME.")
+		}
+		if !Covers(requested, grant) {
 			return fault.Invalid.New("the module does not request %q%s", grant, jsonc.Suggest(string(whole), spelt)).
 				WithHint("A grant can only narrow a request. The requests are %q.", requested)
 		}
-		if err := checkGrant(grant); err != nil {
+		if err != nil {
 			return fault.Invalid.New("grant %q: %w", grant, err).WithHint(`Narrow a grant as in "repo.read:docs/**".`)
 		}
 	}
@@ -162,7 +204,8 @@ func checkChosen(chosen []abi.Capability, manifest abi.Manifest) error {
 func newAddition(name string, c Candidate, digest string, manifest abi.Manifest, before Pin) *Addition {
 	a := &Addition{
 		Module: name, Path: ModulePath(name), Digest: digest, Source: c.Source, Replaces: before.SHA256,
-		wasm: c.Wasm, pin: Pin{SHA256: digest, Source: c.Source, Plugins: map[string]Granted{}},
+		Unverified: c.Remote && c.SHA256 == "" && digest != before.SHA256,
+		wasm:       c.Wasm, pin: Pin{SHA256: digest, Source: c.Source, Plugins: map[string]Granted{}},
 	}
 	for _, p := range manifest.Plugins {
 		a.pin.Plugins[p.Name] = Granted{chooseGrants(p.Capabilities, c.Grants, before.Plugins[p.Name].Grants)}

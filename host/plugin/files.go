@@ -42,9 +42,13 @@ func (w worktree) Read(_ context.Context, path string) ([]byte, error) {
 func readBounded(r io.Reader, name string) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
 	if len(content) > maxFileBytes {
-		return nil, fault.TooLarge.New("%s is larger than the limit of %d MiB", name, maxFileBytes>>20)
+		return nil, tooLarge(name)
 	}
 	return content, err
+}
+
+func tooLarge(name string) error {
+	return fault.TooLarge.New("%s is larger than the limit of %d MiB", name, maxFileBytes>>20)
 }
 
 // Commit returns the files of the commit with the given id.

@@ -6,21 +6,32 @@ import (
 
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/abi/endpoint"
 )
 
-// Covers reports whether a set has the capability, either whole or with the very
-// same narrowing.
-func Covers(set []abi.Capability, c abi.Capability) bool {
+// Covers reports whether requests allow a grant: one of them is its whole
+// capability, has the very same narrowing, or names the same host.
+func Covers(requests []abi.Capability, grant abi.Capability) bool {
+	granted := endpoint.Granted([]abi.Capability{grant})
+	return includes(requests, grant) || granted != nil && slices.ContainsFunc(endpoint.Granted(requests), granted[0].SameServer)
+}
+
+func includes(set []abi.Capability, c abi.Capability) bool {
 	whole, _ := c.Split()
 	return slices.Contains(set, c) || slices.Contains(set, whole)
 }
 
-// Beyond returns the grants that an earlier set does not cover.
+// Beyond returns the grants that an earlier set does not include. A new credential
+// for a host makes a new grant.
 func Beyond(earlier, grants []abi.Capability) []abi.Capability {
-	return slices.DeleteFunc(append([]abi.Capability{}, grants...), func(c abi.Capability) bool { return Covers(earlier, c) })
+	return slices.DeleteFunc(append([]abi.Capability{}, grants...), func(c abi.Capability) bool { return includes(earlier, c) })
 }
 
 func checkGrant(grant abi.Capability) error {
+	if whole, narrowing := grant.Split(); whole == abi.HTTP {
+		_, err := endpoint.Parse(narrowing)
+		return err
+	}
 	if _, narrowing := grant.Split(); narrowing != "" {
 		return cmp.Or(runtime.CheckCapability(grant), CheckPattern(narrowing))
 	}

@@ -148,8 +148,14 @@ func (l *Lock) encode() ([]byte, error) {
 
 // readModule returns a module's bytes if they are the pinned ones.
 func (l *Lock) readModule(ctx context.Context, files Files, name string) ([]byte, error) {
-	path := ModulePath(name)
+	path, pinned := ModulePath(name), l.Modules[name].SHA256
 	wasm, err := files.Read(ctx, path)
+	digest := Digest(wasm)
+	if err != nil || digest != pinned {
+		if staged, err := files.Read(ctx, path+stagedSuffix); err == nil && Digest(staged) == pinned {
+			return staged, nil
+		}
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.InvalidPlugin.New("%s is pinned in %s but does not exist", files.Name(path), LockPath).
 			WithHint("Restore and commit it (`git add --force %s` if *.wasm is ignored), or run `sluice plugin remove %s`.", path, name)
@@ -157,7 +163,7 @@ func (l *Lock) readModule(ctx context.Context, files Files, name string) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	if digest, pinned := Digest(wasm), l.Modules[name].SHA256; digest != pinned {
+	if digest != pinned {
 		return nil, fault.DigestMismatch.New("%s has SHA-256 %s, but %s pins %s", files.Name(path), digest, LockPath, pinned).
 			WithHint("Restore the file, or if you trust the new bytes run `sluice plugin add %s`.", path)
 	}

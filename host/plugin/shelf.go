@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -20,12 +21,15 @@ import (
 // Shelf is a worktree's added modules and their lock. Changing it has no effect
 // on gates until a policy is applied.
 type Shelf struct {
-	repo   *git.Repo
-	loader *Loader
+	repo    *git.Repo
+	loader  *Loader
+	network http.RoundTripper
 }
 
 // NewShelf returns the shelf of a worktree.
-func NewShelf(repo *git.Repo, loader *Loader) *Shelf { return &Shelf{repo, loader} }
+func NewShelf(repo *git.Repo, loader *Loader) *Shelf {
+	return &Shelf{repo, loader, http.DefaultTransport}
+}
 
 // List returns the built-in plugins and then the worktree's added ones.
 func (s *Shelf) List(ctx context.Context) ([]Plugin, error) {
@@ -43,11 +47,7 @@ func (s *Shelf) Add(ctx context.Context, a *Addition) error {
 			return fault.Conflict.New("%s changed while %s was being added", LockPath, a.Module).WithHint("Run the command again.")
 		}
 		lock.Modules[a.Module] = a.pin
-		text, err := lock.encode()
-		if err != nil {
-			return err
-		}
-		return replace(root, newFile{a.Path, a.wasm}, newFile{LockPath, text})
+		return install(root, lock, a.Path, a.wasm)
 	})
 }
 
@@ -114,5 +114,8 @@ func (s *Shelf) edit(ctx context.Context, change func(*os.Root, *Lock) error) er
 		return err
 	}
 	defer root.Close()
+	if err := settle(root, lock); err != nil {
+		return err
+	}
 	return change(root, lock)
 }

@@ -108,9 +108,7 @@ func TestShelf_Upgrade(t *testing.T) {
 	first := add(t, shelf, pair(t, "repo.read:docs/**"))
 	assert.Equal(t, []abi.Capability{"change.read", "repo.read:docs/**"}, reader(t, first).NewGrants)
 
-	next := pair(t)
-	next.Wasm = slices.Concat(next.Wasm, []byte{0, 2, 1, 'x'}) // an empty custom section
-	second := add(t, shelf, next)
+	second := add(t, shelf, rebuilt(pair(t)))
 	assert.Equal(t, first.Digest, second.Replaces)
 	assert.Equal(t, reader(t, first).Grants, reader(t, second).Grants, "the narrowing stays")
 	assert.Empty(t, reader(t, second).NewGrants)

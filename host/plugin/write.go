@@ -30,24 +30,19 @@ type newFile struct {
 	content []byte
 }
 
-// replace writes every file in full before it renames any into place, so that a
-// full disk changes nothing.
-func replace(root *os.Root, files ...newFile) error {
-	suffix := "." + rand.Text() + ".tmp"
-	defer func() {
-		for _, f := range files {
-			_ = root.Remove(f.path + suffix) // gone already, unless something failed
-		}
-	}()
-	for _, f := range files {
-		if err := writeSynced(root, f.path+suffix, f.content); err != nil {
-			return err
-		}
+// replace puts a file in place whole, or changes nothing.
+func replace(root *os.Root, f newFile) error {
+	temporary := f.path + "." + rand.Text() + ".tmp"
+	defer func() { _ = root.Remove(temporary) }() // gone already, unless something failed
+	if err := writeSynced(root, temporary, f.content); err != nil {
+		return err
 	}
-	for _, f := range files {
-		if err := root.Rename(f.path+suffix, f.path); err != nil {
-			return err
-		}
+	if err := root.Rename(temporary, f.path); err != nil {
+		return err
+	}
+	// This keeps renames in order through a power cut, on systems that allow it.
+	if dir, err := root.Open(path.Dir(f.path)); err == nil {
+		_, _ = dir.Sync(), dir.Close()
 	}
 	return nil
 }

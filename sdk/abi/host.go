@@ -6,7 +6,7 @@ import (
 )
 
 // Capability is a door to the host. After a colon it may be narrowed to a
-// pattern, as in "repo.read:docs/**".
+// pattern, as in "repo.read:docs/**", or to a host, as in "http:api.example.com".
 type Capability string
 
 // The capabilities that a plugin can request.
@@ -15,6 +15,7 @@ const (
 	RepoRead   Capability = "repo.read"   // files before and after the change
 	TasksRead  Capability = "tasks.read"  // other tasks
 	State      Capability = "state"       // the plugin's own keys
+	HTTP       Capability = "http"        // named hosts
 )
 
 // Split separates a capability from its narrowing, which is empty if it has
@@ -35,6 +36,7 @@ const (
 	HostTasksRead  HostMethod = "tasks.read"  // TasksReadParams → TaskList
 	HostStateGet   HostMethod = "state.get"   // StateEntry with a key → StateEntry
 	HostStateSet   HostMethod = "state.set"   // StateEntry → StateEntry
+	HostHTTPFetch  HostMethod = "http.fetch"  // HTTPRequest → HTTPResponse
 )
 
 // Capability returns the capability that the method needs, or "" if there is
@@ -49,6 +51,8 @@ func (m HostMethod) Capability() Capability {
 		return TasksRead
 	case HostStateGet, HostStateSet:
 		return State
+	case HostHTTPFetch:
+		return HTTP
 	}
 	return ""
 }

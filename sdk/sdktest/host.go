@@ -90,7 +90,7 @@ func (h *host) authorize(method abi.HostMethod) (scope, error) {
 	}
 	var patterns []string
 	for _, grant := range h.grants {
-		if whole, pattern := grant.Split(); whole == needed && (whole == abi.ChangeRead || whole == abi.RepoRead) {
+		if whole, pattern := grant.Split(); whole == needed && (whole == abi.ChangeRead || whole == abi.RepoRead || whole == abi.HTTP) {
 			patterns = append(patterns, pattern)
 		}
 	}
@@ -114,6 +114,8 @@ func (h *host) serve(request abi.Request, allows scope) (any, error) {
 		return withParams(request, allows, h.getState)
 	case abi.HostStateSet:
 		return withParams(request, allows, h.setState)
+	case abi.HostHTTPFetch:
+		return withParams(request, allows, h.fetch)
 	}
 	return nil, refuse(abi.CodeInvalid, "unknown host method %q", request.Method)
 }
