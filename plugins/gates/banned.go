@@ -20,7 +20,7 @@ type bannedConfig struct {
 
 type ban struct {
 	Text    string         `json:"text" description:"Banned text, in exactly this letter case."`
-	Regexp  *regexp.Regexp `json:"regexp" format:"regex" description:"A banned regular expression, in place of text."`
+	Regexp  *regexp.Regexp `json:"regexp" description:"A banned regular expression, in place of text."`
 	Paths   sdk.Patterns   `json:"paths" description:"Patterns for the files that this rule judges. Without it, all."`
 	Ignore  sdk.Patterns   `json:"ignore" description:"Patterns for exceptions among them."`
 	Message string         `json:"message" description:"What to do instead."`

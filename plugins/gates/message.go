@@ -15,10 +15,10 @@ type messageConfig struct {
 	In        []string                  `json:"in" default:"[\"task\",\"commits\"]" enum:"task,commits" description:"Whose title and body are judged: the task's or pull request's, and each commit's."`
 	MaxTitle  int                       `json:"max_title" default:"72" minimum:"0" description:"The most characters in a title. 0 is no limit."`
 	Types     []string                  `json:"types" description:"Ask for Conventional Commits titles, with one of these types."`
-	Title     *regexp.Regexp            `json:"title" format:"regex" description:"A regular expression that a title must match."`
-	Forbid    []*regexp.Regexp          `json:"forbid" format:"regex" description:"Regular expressions that no title may match."`
-	Body      *regexp.Regexp            `json:"body" format:"regex" description:"A regular expression that a body must match."`
-	Trailers  map[string]*regexp.Regexp `json:"trailers" format:"regex" description:"Trailers that each commit must have, each with a regular expression for its value."`
+	Title     *regexp.Regexp            `json:"title" description:"A regular expression that a title must match."`
+	Forbid    []*regexp.Regexp          `json:"forbid" description:"Regular expressions that no title may match."`
+	Body      *regexp.Regexp            `json:"body" description:"A regular expression that a body must match."`
+	Trailers  map[string]*regexp.Regexp `json:"trailers" description:"Trailers that each commit must have, each with a regular expression for its value."`
 	SignedOff bool                      `json:"signed_off" description:"Ask each commit for a Signed-off-by trailer with its author's address."`
 	NoMerges  bool                      `json:"no_merges" description:"Refuse merge commits, which are otherwise passed over."`
 	Message   string                    `json:"message" description:"What to do, in place of the usual advice."`
