@@ -78,7 +78,7 @@ func statusFailure(source string, status int, loginHint string) error {
 	text := fmt.Sprintf("fetch %s: the server answered %d %s", source, status, http.StatusText(status))
 	switch status {
 	case http.StatusNotFound:
-		return fault.NotFound.New("%s", text).WithHint("Check the address. If it is private: %s", loginHint)
+		return fault.NotFound.New("%s", text).WithHint("Check the address, or the server may want a login. %s", loginHint)
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return fault.Failed.New("%s", text).WithHint("%s", loginHint)
 	}

@@ -129,19 +129,15 @@ func withParams[P any](request abi.Request, allows scope, method func(P, scope) 
 }
 
 func (h *host) readChange(p abi.ChangeReadParams, allows scope) (any, error) {
-	files := h.change.Files
-	if len(p.Paths) > 0 {
-		files = nil
-	}
+	named := make(map[string]bool, len(p.Paths))
 	for _, path := range p.Paths {
-		i, found := slices.BinarySearchFunc(h.change.Files, path, func(f abi.File, path string) int { return cmp.Compare(f.Path, path) })
-		if !found {
-			return nil, refuse(abi.CodeNotFound, "%q is not in the change", path)
-		}
-		files = append(files, h.change.Files[i])
+		named[path] = true
 	}
 	var patches []abi.Content
-	for _, file := range files {
+	for _, file := range h.change.Files {
+		if len(named) > 0 && !named[file.Path] {
+			continue
+		}
 		// A rename's patch shows lines from under its old name too.
 		if patch := h.patches[file.Path]; patch != "" && allows(file.Path) && allows(cmp.Or(file.OldPath, file.Path)) {
 			patches = append(patches, abi.Content{Path: file.Path, Size: len(patch), Text: patch})
