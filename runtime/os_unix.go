@@ -13,6 +13,7 @@ import (
 // no part in it.
 func reserve(limit int) ([]byte, error) {
 	mapping, err := syscall.Mmap(-1, 0, limit, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	preferHugePages(mapping)
 	return mapping[:0], err
 }
 
