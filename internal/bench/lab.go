@@ -25,6 +25,9 @@ func (l *lab) build(name string) string {
 	return binary
 }
 
+// gatesModule is the file of built-in gates that make has embedded in sluice.
+func gatesModule() string { return must(filepath.Abs("built/gates.wasm")) }
+
 // folder is somewhere to run commands.
 type folder struct {
 	*lab

@@ -24,6 +24,9 @@ var suites = []suite{
 	{"claim", benchClaim},
 	{"scale", benchScale},
 	{"submit", benchSubmit},
+	{"gates", benchGates},
+	{"change", benchChange},
+	{"backtest", benchBacktest},
 }
 
 func main() {

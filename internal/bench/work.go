@@ -75,7 +75,7 @@ func benchScale(l *lab) {
 }
 
 func benchSubmit(l *lab) {
-	bare, module, repo := l.build("bare"), must(filepath.Abs("built/gates.wasm")), l.repository()
+	bare, module, repo := l.build("bare"), gatesModule(), l.repository()
 	repo.cli("init")
 	repo.commit()
 	figures := measure(21,

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// tenGates are set as a team would set them, but so that all changes here pass.
+var tenGates = []string{
+	`{"use": "approvals"}`,
+	`{"use": "owners"}`,
+	`{"use": "checks"}`,
+	`{"use": "protected-paths", "with": {"paths": [".sluice/**", ".github/**", "**/*.pem"]}}`,
+	`{"use": "size", "with": {"max_lines": 1000000, "ignore": ["**/*.lock"]}}`,
+	`{"use": "companion", "with": {"rules": [{"if": ["go.mod"], "then": ["go.sum"]}]}}`,
+	`{"use": "message", "with": {"forbid": ["^(WIP|fixup!)"]}}`,
+	`{"use": "banned", "with": {"rules": [{"text": "DO NOT MERGE"}, {"regexp": "\\bfmt\\.Print(ln|f)?\\("}]}}`,
+	`{"use": "secrets"}`,
+	`{"use": "test-integrity"}`,
+}
+
+const linesPerFile = 100
+
+// governed makes a repository whose last commit has a policy of those gates.
+func (l *lab) governed(gates []string) folder {
+	repo := l.repository()
+	repo.write(".sluice/policy.jsonc", fmt.Appendf(nil, `{"gates": [%s]}`, strings.Join(gates, ",")))
+	repo.write("CODEOWNERS", []byte("* @core\n/pkg1/ @one\n*_test.go @testers\n"))
+	repo.commit()
+	return repo
+}
+
+// addLines commits new files, of which every fifth holds tests.
+func (f folder) addLines(lines, seed int) {
+	for i := range lines / linesPerFile {
+		name, content := fmt.Sprintf("new%d/pkg%d/file%d", seed, i/20, i), sourceLines(linesPerFile, seed+i)
+		if i%5 == 4 {
+			name, content = name+"_test", testLines(linesPerFile, seed+i)
+		}
+		f.write(name+".go", content)
+	}
+	f.commit()
+}
+
+// testLines is Go tests of ten lines each.
+func testLines(lines, seed int) []byte {
+	var text bytes.Buffer
+	for i := range lines / 10 {
+		fmt.Fprintf(&text, "func TestStep%d_%d(t *testing.T) {\n%s\trequire.NoError(t, err)\n}\n\n", seed, i, sourceLines(6, seed+i))
+	}
+	return text.Bytes()
+}
+
+// checking times gate check on a new repository with a change of some size.
+func (l *lab) checking(gates []string, lines int) subject {
+	repo := l.governed(gates)
+	repo.addLines(lines, 0)
+	return subject{fmt.Sprintf("gate check, %d lines, gates: %d", lines, len(gates)), func(int) sample {
+		checked := repo.cli("gate", "check", "--base", "HEAD~")
+		var report struct {
+			Gates []json.RawMessage `json:"gates"`
+		}
+		if check(json.Unmarshal(checked.stdout, &report)); len(report.Gates) != len(gates) {
+			check(fmt.Errorf("%d gates ran, not %d", len(report.Gates), len(gates)))
+		}
+		return checked
+	}}
+}
+
+func benchGates(l *lab) {
+	figures := measure(21, l.checking(tenGates[:1], 100), l.checking(tenGates, 100))
+	compare(target{ratio: 1.5}, figures[0], figures[1])
+}
+
+func benchChange(l *lab) {
+	small, large, huge := l.checking(tenGates, 100), l.checking(tenGates, 10_000), l.checking(tenGates, 100_000)
+	figures := measure(11, small, large, huge)
+	compare(target{ratio: 3}, figures[0], figures[1])
+	compare(target{10, 512}, figures[1], figures[2])
+}
+
+// benchBacktest shows that modules are loaded once: were they loaded for each
+// commit, a further commit would cost as much as the first.
+func benchBacktest(l *lab) {
+	const commits = 51
+	bare, module, repo := l.build("bare"), gatesModule(), l.governed(tenGates[:1])
+	for seed := range commits {
+		repo.addLines(100, seed)
+	}
+	backtest := func(last int) subject {
+		return subject{fmt.Sprintf("backtest, one gate, commits: %d", last), func(int) sample {
+			return repo.cli("policy", "backtest", "--last", strconv.Itoa(last))
+		}}
+	}
+	figures := measure(5, subject{"bare cached load and call", func(int) sample { return repo.run(bare, module) }}, backtest(1), backtest(commits))
+	further := figure{"backtest, each further commit", (figures[2].wall - figures[1].wall) / (commits - 1), figures[2].peakBytes}
+	compare(target{ratio: 0.25}, figures[0], further)
+}
