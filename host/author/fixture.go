@@ -52,6 +52,9 @@ type header struct {
 // parseFixture reads a case for one of a module's plugins.
 func parseFixture(file string, source []byte, plugins []plugin.Plugin) (*fixture, error) {
 	text := jsonc.Text(source)
+	if err := checkMarkers(file, text); err != nil {
+		return nil, err
+	}
 	archive := txtar.Parse([]byte(text))
 	root, err := jsonc.Parse(file, archive.Comment, fault.Invalid)
 	if err != nil {
@@ -83,6 +86,23 @@ func parseFixture(file string, source []byte, plugins []plugin.Plugin) (*fixture
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return f, nil
+}
+
+// checkMarkers refuses a section's first line if it is spaced so that it would be
+// taken for content.
+func checkMarkers(file, text string) error {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		bare := strings.TrimSpace(line)
+		side, _, _ := strings.Cut(strings.TrimLeft(bare, "- "), "/")
+		meant := strings.HasPrefix(bare, "--") && strings.HasSuffix(bare, "--") && (side == "before" || side == "after" || side == "both")
+		if meant && len(txtar.Parse([]byte(line)).Files) == 0 {
+			return fault.Invalid.New("%s:%d: this line starts no section, because of its spaces or dashes", file, number).
+				WithHint(`Write it as "-- %s/PATH --", with nothing before or after.`, side)
+		}
+	}
+	return nil
 }
 
 // checkKeys refuses a case that asserts nothing, and a key that would be ignored.

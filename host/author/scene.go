@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -75,14 +76,14 @@ func (s Stage) set(ctx context.Context, scene Scene) (gate.Subject, *change.Read
 	if err != nil {
 		return gate.Subject{}, nil, err
 	}
-	changed := reader.Files()
-	for i := range changed {
-		changed[i].Shared = abi.MatchAny(scene.Shared, changed[i].Path)
+	var rules policy.Policy
+	for _, pattern := range scene.Shared {
+		rules.Shared = append(rules.Shared, policy.Shared{Path: pattern})
 	}
 	return gate.Subject{
 		Input: abi.GateInput{
 			Task: scene.Task, Reviews: scene.Reviews, Checks: scene.Checks,
-			Change: abi.Change{Base: base, Head: head, Files: changed, Commits: scene.Commits},
+			Change: abi.Change{Base: base, Head: head, Files: rules.MarkShared(reader.Files()), Commits: scene.Commits},
 		},
 		Content: reader,
 		Tasks:   scene.readTasks,
@@ -90,11 +91,17 @@ func (s Stage) set(ctx context.Context, scene Scene) (gate.Subject, *change.Read
 	}, reader, nil
 }
 
+// grants never reach the network, and so no credential either: no operator has
+// agreed to what is being tested.
 func (s Scene) grants(p plugin.Plugin) []abi.Capability {
-	if s.Grants == nil {
-		return p.Capabilities
+	grants := s.Grants
+	if grants == nil {
+		grants = p.Capabilities
 	}
-	return s.Grants
+	return slices.DeleteFunc(slices.Clone(grants), func(grant abi.Capability) bool {
+		whole, _ := grant.Split()
+		return whole == "http"
+	})
 }
 
 func (s Scene) readTasks(_ context.Context, params abi.TasksReadParams) ([]abi.Task, error) {

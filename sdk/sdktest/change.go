@@ -29,7 +29,7 @@ func (c Case) compare() (abi.Change, map[string]string, error) {
 		if file.Status != abi.Deleted {
 			file.Mode, file.ID = abi.ModeFile, objectID("blob", after)
 		}
-		file.Shared = abi.MatchAny(c.Shared, file.Path)
+		file.Shared = abi.MatchAny(c.Shared, file.Path) && abi.MatchAny(c.Shared, cmp.Or(file.OldPath, file.Path))
 		if file.Binary = isBinary(before) || isBinary(after); !file.Binary {
 			patches[file.Path], file.Additions, file.Deletions = diff(before, after)
 		}

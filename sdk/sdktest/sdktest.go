@@ -32,7 +32,8 @@ type Case struct {
 	// is only in Before is deleted. One with a NUL byte is binary.
 	Before, After Files
 	// Renames gives the new name of each file that was both moved and edited.
-	// A move with equal content is found without it.
+	// A move with equal content is found without it. Git sees a rename if at
+	// least half of the content stays.
 	Renames map[string]string
 	// Shared are the patterns of the policy's shared files.
 	Shared []string

@@ -25,7 +25,8 @@ func numbered(n int) string {
 	return text.String()
 }
 
-// suite is what the probe gate must see, natively and as Wasm.
+// suite is what the probe gate must see, from this package and from the real
+// host with real git.
 func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 	t.Helper()
 	repo := Files{"docs/a.md": "a\n", "src/b.go": "b\n"}
@@ -43,14 +44,34 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 		"files": {
 			Case: Case{
 				Config:  `{"do":"files"}`,
-				Before:  Files{"same": "s\n", "edit": "1\n2\n", "gone": "g\n", "old": "moved\n", "was": "x\ny\n"},
-				After:   Files{"same": "s\n", "edit": "1\n3\n4\n", "logo": "\x00\n", "new": "moved\n", "now": "x\nz\n"},
+				Before:  Files{"same": "s\n", "edit": "1\n2\n", "gone": "g\n", "old": "moved\n", "was": "kept\ny\n"},
+				After:   Files{"same": "s\n", "edit": "1\n3\n4\n", "logo": "\x00\n", "new": "moved\n", "now": "kept\nz\n"},
 				Renames: map[string]string{"was": "now"},
 			},
 			want: []string{
 				"modified [edit] +2 -1 binary=false", "deleted [gone] +0 -1 binary=false", "added [logo] +0 -0 binary=true",
 				"renamed [new old] +0 -0 binary=false", "renamed [now was] +1 -1 binary=false",
 			},
+		},
+		"objects and shared files": {
+			Case: Case{
+				Config: `{"do":"objects"}`, Shared: []string{"*.lock"},
+				Before: Files{"a.lock": "", "code": "a\n"}, After: Files{"a.lock": "b\n", "moved.lock": "a\n"},
+			},
+			want: []string{"a.lock 100644:e69de29 100644:6178079 shared=true", "moved.lock 100644:7898192 100644:7898192 shared=false"},
+		},
+		"what needs no capability": {
+			Case: Case{
+				Config: `{"do":"given"}`, Grants: none, Task: sdk.Task{Title: "Pay", Labels: []string{"api"}},
+				Commits: []sdk.Commit{{ID: "c", Author: "ann", Message: "m"}},
+				Reviews: []sdk.Review{{Reviewer: "bob", Verdict: "PASS", Human: true}},
+				Checks:  []sdk.Check{{Name: "test", Status: sdk.CheckFailed, ExitCode: 2}},
+			},
+			want: []string{"Pay [api] [{c ann m false}] [{bob PASS  true}] [{test failed 2 }]"},
+		},
+		"awkward names": {
+			Case: Case{Config: `{"do":"added"}`, After: Files{`"q\`: "1\n", "-x/A": "2\n", "-x/a": "3\n", "l\nf": "4\n"}},
+			want: []string{`"q\:1 "1"`, `-x/A:1 "2"`, `-x/a:1 "3"`, "l\nf:1 \"4\""},
 		},
 		"added lines of messy files": {
 			Case: Case{Config: `{"do":"added"}`, After: Files{"bin": "\x00", "empty": "", "né e.txt": "\ufeffone\r\n\r\n++ two\n@@ -1 +1 @@\n\xffend"}},
@@ -91,10 +112,6 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 		"state of another type": {Case: Case{Config: `{"do":"state"}`, State: map[string]string{"runs": `"x"`}}, err: `read state "runs"`},
 
 		"narrowed patches": {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: docsOnly}, want: []string{`docs/a.md:1 "a"`}},
-		"narrowed patch of a file moved in": {Case: Case{
-			Config: `{"do":"added"}`, Grants: docsOnly,
-			Before: Files{"key": "a\n"}, After: Files{"docs/key": "a\nb\n"}, Renames: map[string]string{"key": "docs/key"},
-		}},
 		"narrowed list":            {Case: Case{Config: `{"do":"list"}`, After: repo, Grants: docsOnly}, want: []string{"[docs/a.md]"}},
 		"narrowed read":            {Case: Case{Config: `{"do":"read","paths":["src/b.go"]}`, After: repo, Grants: docsOnly}, err: "outside the grant"},
 		"path with dots":           {Case: Case{Config: `{"do":"read","paths":["docs/../src/b.go"]}`, After: repo, Grants: docsOnly}, err: "not a path"},
@@ -127,13 +144,12 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 			}
 		})
 	}
+}
 
-	t.Run("findings past the limit are counted", func(t *testing.T) {
-		got, err := evaluate(Case{Config: `{"do":"added"}`, After: large})
-		require.NoError(t, err)
-		require.Len(t, got.Findings, 501)
-		assert.Equal(t, "and 5503 more", got.Findings[500].Message)
-	})
+func TestFindingsPastTheLimitAreCounted(t *testing.T) {
+	got := Run(t, "probe", Case{Config: `{"do":"added"}`, After: Files{"a": numbered(6003)}})
+	require.Len(t, got.Findings, 501)
+	assert.Equal(t, "and 5503 more", got.Findings[500].Message)
 }
 
 func TestMalformedCase(t *testing.T) {

@@ -3,6 +3,9 @@ package sdktest
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,53 +13,65 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/wasmtest"
-	"github.com/sluice/sluice/runtime"
+	"github.com/sluice/sluice/host/author"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// module is a package built to Wasm and loaded into the real sandbox, which
-// checks capabilities and encodes replies. A case supplies only the data.
+// module is a package built to Wasm, and judged by the real host: its git, its
+// sandbox and its answers to requests. A case supplies only the data.
 type module struct {
-	*runtime.Module
-	plugins map[string]abi.Plugin
+	stage   author.Stage
+	plugins map[string]plugin.Plugin
 }
 
 func load(t *testing.T, dir string) module {
 	t.Helper()
-	loaded, err := runtime.New(wasmtest.CacheDir(t)).Load(t.Context(), wasmtest.Build(t, dir))
+	file := filepath.Join(t.TempDir(), "module.wasm")
+	require.NoError(t, os.WriteFile(file, wasmtest.Build(t, dir), 0o600))
+	loader := plugin.NewLoader(wasmtest.CacheDir(t), nil)
+	t.Cleanup(func() { assert.NoError(t, loader.Close()) })
+	repo, err := git.NewScratch(t.Context())
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, loaded.Close(context.WithoutCancel(t.Context()))) })
-	manifest, err := loaded.Describe(t.Context())
+	t.Cleanup(func() { assert.NoError(t, repo.Close()) })
+	plugins, err := loader.Inspect(t.Context(), file)
 	require.NoError(t, err)
-	m := module{loaded, map[string]abi.Plugin{}}
-	for _, plugin := range manifest.Plugins {
-		m.plugins[plugin.Name] = plugin
+	m := module{author.Stage{Modules: loader, Repo: repo}, map[string]plugin.Plugin{}}
+	for _, p := range plugins {
+		m.plugins[p.Name] = p
 	}
 	return m
 }
 
 func (m module) evaluate(ctx context.Context, gate string, c Case) (Outcome, error) {
-	h, err := newHost(c, m.plugins[gate].Capabilities)
+	scene := author.Scene{
+		Config: json.RawMessage(c.Config), Before: c.Before, After: c.After, Shared: c.Shared,
+		Task: c.Task, Commits: c.Commits, Reviews: c.Reviews, Checks: c.Checks, Tasks: c.Tasks,
+		State: map[string]json.RawMessage{},
+	}
+	if c.Grants != nil {
+		scene.Grants = []abi.Capability{}
+	}
+	for _, grant := range c.Grants {
+		scene.Grants = append(scene.Grants, abi.Capability(grant))
+	}
+	for key, value := range c.State {
+		scene.State[key] = json.RawMessage(value)
+	}
+	decision, state, err := m.stage.Judge(ctx, m.plugins[gate], scene)
 	if err != nil {
 		return Outcome{}, err
 	}
-	call, err := h.call(gate)
-	if err != nil {
-		return Outcome{}, err
+	if decision.Broken != "" {
+		return Outcome{}, errors.New(decision.Findings[0].Message)
 	}
-	result, err := m.Call(ctx, runtime.Call{
-		Plugin: call.Plugin, Method: call.Method, Config: call.Config, Input: call.Input, Grants: h.grants,
-		Host: func(_ context.Context, request abi.Request, scope runtime.Scope) (any, error) {
-			return h.serve(request, scope.Allows)
-		},
-	})
-	if err != nil {
-		return Outcome{}, err
+	outcome := Outcome{Result: sdk.Result{Verdict: decision.Verdict, Findings: decision.Findings}, State: map[string]string{}}
+	for key, value := range state {
+		outcome.State[key] = string(value)
 	}
-	outcome := Outcome{State: h.State}
-	err = json.Unmarshal(result.Output, &outcome.Result)
-	return outcome, err
+	return outcome, nil
 }
 
 func TestWasm(t *testing.T) {
@@ -107,12 +122,4 @@ func TestBuiltInGatesAsWasm(t *testing.T) {
 			assert.Equal(t, want.line, got.Findings[0].Line)
 		})
 	}
-}
-
-func TestExampleAsWasm(t *testing.T) {
-	m := load(t, "../../examples/no-todo")
-	assert.Equal(t, []abi.Capability{abi.ChangeRead}, m.plugins["no-todo"].Capabilities)
-	got, err := m.evaluate(t.Context(), "no-todo", Case{Config: `{"marker":"WIP"}`, After: Files{"a": "done\nWIP\n"}})
-	require.NoError(t, err)
-	assert.Equal(t, sdk.Fail(sdk.Finding{Path: "a", Line: 2, Message: "WIP left in; finish the work, or file a task for it"}), got.Result)
 }

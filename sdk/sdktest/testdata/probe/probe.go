@@ -30,6 +30,12 @@ func evaluate(in *sdk.Input, cfg config) (result sdk.Result, err error) {
 		for _, f := range in.Change.Files {
 			say("%s %v +%d -%d binary=%t", f.Status, f.Paths(), f.Additions, f.Deletions, f.Binary)
 		}
+	case "objects":
+		for _, f := range in.Change.Files {
+			say("%s %s:%.7s %s:%.7s shared=%t", f.Path, f.OldMode, f.OldID, f.Mode, f.ID, f.Shared)
+		}
+	case "given":
+		say("%s %v %v %v %v", in.Task.Title, in.Task.Labels, in.Change.Commits, in.Reviews, in.Checks)
 	case "added":
 		for line := range in.AddedLines() {
 			say("%s:%d %q", line.Path, line.Number, line.Text)
