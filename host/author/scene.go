@@ -100,7 +100,7 @@ func (s Scene) grants(p plugin.Plugin) []abi.Capability {
 	}
 	return slices.DeleteFunc(slices.Clone(grants), func(grant abi.Capability) bool {
 		whole, _ := grant.Split()
-		return whole == "http"
+		return whole == abi.HTTP
 	})
 }
 

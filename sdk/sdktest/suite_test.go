@@ -111,7 +111,7 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 		},
 		"state of another type": {Case: Case{Config: `{"do":"state"}`, State: map[string]string{"runs": `"x"`}}, err: `read state "runs"`},
 
-		"narrowed patches": {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: docsOnly}, want: []string{`docs/a.md:1 "a"`}},
+		"narrowed patches":         {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: docsOnly}, want: []string{`docs/a.md:1 "a"`}},
 		"narrowed list":            {Case: Case{Config: `{"do":"list"}`, After: repo, Grants: docsOnly}, want: []string{"[docs/a.md]"}},
 		"narrowed read":            {Case: Case{Config: `{"do":"read","paths":["src/b.go"]}`, After: repo, Grants: docsOnly}, err: "outside the grant"},
 		"path with dots":           {Case: Case{Config: `{"do":"read","paths":["docs/../src/b.go"]}`, After: repo, Grants: docsOnly}, err: "not a path"},

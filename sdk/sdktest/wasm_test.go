@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/host/author"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/abi"
 )
