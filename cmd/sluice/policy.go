@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) policyCommand() *cobra.Command {
-	return a.group("policy", "Apply and inspect the review policy", a.policyApply(), a.policyShow())
+	return a.group("policy", "Apply and inspect the review policy", a.policyApply(), a.policyShow(), a.policySchema())
 }
 
 func (a *app) policyApply() *cobra.Command {

@@ -1,0 +1,132 @@
+package judge
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Branch is the change between a commit and where it left its target.
+type Branch struct {
+	change  abi.Change
+	content gate.Content
+	readers []*change.Reader
+}
+
+// OpenBranch compares head with its merge base with target. Both are full ids;
+// a target of "" has no files. The caller must close the result.
+func OpenBranch(ctx context.Context, repo *git.Repo, target, head string) (*Branch, error) {
+	b := &Branch{change: abi.Change{Head: head}}
+	var reader *change.Reader
+	var group errgroup.Group
+	group.Go(func() (err error) { b.change.Commits, err = change.Commits(ctx, repo, target, head); return })
+	group.Go(func() (err error) {
+		if b.change.Base, err = mergeBase(ctx, repo, target, head); err == nil {
+			reader, err = change.Open(ctx, repo, b.change.Base, head)
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err // a reader that has read nothing holds nothing
+	}
+	// Past a cut there may be more commits, and a better merge base.
+	cuts := repo.Cuts()
+	if slices.ContainsFunc(b.change.Commits, func(c abi.Commit) bool { return slices.Contains(cuts, c.ID) }) {
+		return nil, tooShallow(target, head)
+	}
+	b.change.Files, b.content, b.readers = reader.Files(), reader, []*change.Reader{reader}
+	if b.change.Base != target {
+		tip, err := change.Open(ctx, repo, target, target)
+		if err != nil {
+			return nil, err
+		}
+		b.content, b.readers = rebase(reader, tip, b.change.Files), append(b.readers, tip)
+	}
+	return b, nil
+}
+
+// Close ends the branch's git processes.
+func (b *Branch) Close() {
+	for _, reader := range b.readers {
+		_ = reader.Close() // it only reads
+	}
+}
+
+func mergeBase(ctx context.Context, repo *git.Repo, target, head string) (string, error) {
+	if target == "" {
+		return "", nil
+	}
+	base, err := repo.MergeBase(ctx, target, head)
+	switch {
+	case err != nil || base != "":
+		return base, err
+	case len(repo.Cuts()) > 0:
+		return "", tooShallow(target, head)
+	}
+	return "", fault.Invalid.New("%.12s and %.12s share no history", target, head).WithHint("Give as the base the branch that this one is bound for.")
+}
+
+const deepen = "Run `git fetch --unshallow`; in GitHub Actions, give actions/checkout `fetch-depth: 0`."
+
+func tooShallow(target, head string) error {
+	return fault.Invalid.New("this clone is shallow, and lacks the history between %.12s and %.12s", target, head).WithHint(deepen)
+}
+
+// Commit returns the full id of the commit that rev names, or says what to fetch.
+func Commit(ctx context.Context, repo *git.Repo, rev string) (string, error) {
+	id, err := repo.Resolve(ctx, rev)
+	switch {
+	case err != nil || id != "":
+		return id, err
+	case len(repo.Cuts()) > 0:
+		return "", fault.NotFound.New("this clone is shallow, and has no commit %q", rev).
+			WithHint(deepen + " If it holds one branch only, first run `git remote set-branches origin '*'`.")
+	}
+	return "", fault.NotFound.New("there is no commit %q", rev).WithHint("Check the name, or run `git fetch`. A remote's branch is named like origin/main.")
+}
+
+// rebased shows the files that a change leaves alone as its target has them
+// now. Else a branch could escape a newer rule, such as one in CODEOWNERS, by
+// starting from an old commit.
+type rebased struct {
+	gate.Content
+	target  gate.Content
+	touched map[string]bool
+}
+
+func rebase(content, target gate.Content, files []abi.File) rebased {
+	r := rebased{content, target, map[string]bool{}}
+	for _, file := range files {
+		for _, path := range file.Paths() {
+			r.touched[path] = true
+		}
+	}
+	return r
+}
+
+func (r rebased) Read(ctx context.Context, side abi.Side, path string) (content []byte, id string, err error) {
+	if r.touched[path] {
+		return r.Content.Read(ctx, side, path)
+	}
+	return r.target.Read(ctx, side, path)
+}
+
+func (r rebased) List(ctx context.Context, side abi.Side) ([]string, error) {
+	own, err := r.Content.List(ctx, side)
+	if err != nil {
+		return nil, err
+	}
+	others, err := r.target.List(ctx, side)
+	paths := slices.Concat(
+		slices.DeleteFunc(own, func(path string) bool { return !r.touched[path] }),
+		slices.DeleteFunc(others, func(path string) bool { return r.touched[path] }))
+	slices.Sort(paths)
+	return paths, err
+}
