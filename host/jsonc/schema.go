@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tailscale/hujson"
 
 	"github.com/sluice/sluice/host/fault"
 )
@@ -57,8 +58,17 @@ func (s *Schema) check(n Node, part *jsonschema.Schema, pointer string) error {
 	if cause == nil {
 		return nil
 	}
-	if name, local := strings.CutPrefix(part.Ref, "#/$defs/"); local && s.root.Defs[name] != nil {
-		part, pointer = s.root.Defs[name], part.Ref[1:]
+	for _, other := range s.alongside(n, part, pointer) {
+		if err := s.check(n, other.schema, other.pointer); err != nil {
+			return err
+		}
+	}
+	if names := choices(part.PropertyNames); names != nil {
+		for key := range n.Members() {
+			if !slices.Contains(names, key) {
+				return n.unknownKey(key, names)
+			}
+		}
 	}
 	for key, member := range n.Members() {
 		var err error
@@ -83,6 +93,62 @@ func (s *Schema) check(n Node, part *jsonschema.Schema, pointer string) error {
 		}
 	}
 	return explain(n, part, cause)
+}
+
+type subschema struct {
+	schema  *jsonschema.Schema
+	pointer string
+}
+
+// alongside returns the other subschemas that n must meet in order to meet part.
+// Of alternatives, that is the one whose type suits n, if only one does.
+func (s *Schema) alongside(n Node, part *jsonschema.Schema, pointer string) []subschema {
+	var found []subschema
+	if name, local := strings.CutPrefix(part.Ref, "#/$defs/"); local && s.root.Defs[name] != nil {
+		found = append(found, subschema{s.root.Defs[name], part.Ref[1:]})
+	}
+	if name, local := strings.CutPrefix(part.Ref, "#/definitions/"); local && s.root.Definitions[name] != nil {
+		found = append(found, subschema{s.root.Definitions[name], part.Ref[1:]})
+	}
+	for i, each := range part.AllOf {
+		found = append(found, subschema{each, fmt.Sprintf("%s/allOf/%d", pointer, i)})
+	}
+	keyword, alternatives := "anyOf", part.AnyOf
+	if alternatives == nil {
+		keyword, alternatives = "oneOf", part.OneOf
+	}
+	typeName, known := map[hujson.Kind]string{'{': "object", '[': "array", '"': "string"}[n.kind()]
+	var suited []subschema
+	for i, each := range alternatives {
+		if known && (each.Type == "" || each.Type == typeName) {
+			suited = append(suited, subschema{each, fmt.Sprintf("%s/%s/%d", pointer, keyword, i)})
+		}
+	}
+	if len(suited) == 1 {
+		found = append(found, suited...)
+	}
+	return found
+}
+
+// choices returns the values that a schema allows, or nil if it does not list them.
+func choices(part *jsonschema.Schema) (words []string) {
+	switch {
+	case part == nil:
+		return nil
+	case part.Const != nil:
+		return []string{fmt.Sprint(*part.Const)}
+	}
+	for _, value := range part.Enum {
+		words = append(words, fmt.Sprint(value))
+	}
+	for _, alternative := range slices.Concat(part.AnyOf, part.OneOf) {
+		more := choices(alternative)
+		if more == nil {
+			return nil
+		}
+		words = append(words, more...)
+	}
+	return words
 }
 
 func (s *Schema) validate(n Node, pointer string) error {
@@ -114,16 +180,10 @@ func explain(n Node, part *jsonschema.Schema, cause error) error {
 		cause = errors.Unwrap(cause)
 	}
 	keyword, _, _ := strings.Cut(cause.Error(), ":")
-	switch {
-	case keyword == "enum" && n.kind() == '"':
-		var word string
-		words := make([]string, len(part.Enum))
-		for i, value := range part.Enum {
-			words[i] = fmt.Sprint(value)
-		}
-		if n.Decode(&word) == nil && len(words) > 0 {
-			return n.Unknown("value", word, words)
-		}
+	var word string
+	switch words := choices(part); {
+	case words != nil && n.kind() == '"' && n.Decode(&word) == nil && !slices.Contains(words, word):
+		return n.Unknown("value", word, words)
 	case keyword == "type" && n.Exists() && part.Type != "":
 		return n.Want("a value of type " + part.Type)
 	case keyword == "minimum" && part.Minimum != nil:
