@@ -1,0 +1,46 @@
+import { Json } from "./json";
+
+/** Keeps a result within the host's limit on output. */
+const MAX_FINDINGS = 500;
+
+/** Explains a verdict. With no line it is about a whole file, and with no path the whole change. */
+export class Finding {
+  constructor(readonly message: string, readonly path: string = "", readonly line: i32 = 0) {}
+
+  toJson(): Json {
+    return Json.object().set("message", Json.of(this.message)).set("path", Json.of(this.path)).set("line", Json.of(this.line));
+  }
+}
+
+/** A gate's answer, from pass, fail, pending or failIfAny. */
+export class Result {
+  constructor(readonly verdict: string, readonly findings: Finding[]) {}
+
+  toJson(): Json {
+    const findings = this.findings.slice(0, MAX_FINDINGS);
+    const extra = this.findings.length - findings.length;
+    if (extra > 0) findings.push(new Finding(`and ${extra} more`));
+    const list = Json.array(findings.map<Json>((finding) => finding.toJson()));
+    return Json.object().set("verdict", Json.of(this.verdict)).set("findings", list);
+  }
+}
+
+/** Accepts the change. Any findings are remarks. */
+export function pass(findings: Finding[] = []): Result {
+  return new Result("pass", findings);
+}
+
+/** Refuses the change. */
+export function fail(findings: Finding[]): Result {
+  return new Result("fail", findings);
+}
+
+/** Holds the change in review: nothing is wrong, but something is awaited. */
+export function pending(findings: Finding[]): Result {
+  return new Result("pending", findings);
+}
+
+/** Refuses the change if there are findings, and otherwise accepts it. */
+export function failIfAny(findings: Finding[]): Result {
+  return findings.length > 0 ? fail(findings) : pass();
+}

@@ -1,0 +1,172 @@
+// A gate's input. docs/abi.md describes each field. An absent one is empty, zero or false.
+
+import { Json } from "./json";
+
+export const ABI = 1;
+
+/** A door to the host. Narrow one with a pattern, as in `Capability.RepoRead + ":docs/**"`. */
+export namespace Capability {
+  export const ChangeRead = "change.read";
+  export const RepoRead = "repo.read";
+  export const TasksRead = "tasks.read";
+  export const State = "state";
+}
+
+export namespace FileStatus {
+  export const Added = "added";
+  export const Modified = "modified";
+  export const Deleted = "deleted";
+  export const Renamed = "renamed";
+}
+
+export namespace FileMode {
+  export const File = "100644";
+  export const Executable = "100755";
+  export const Symlink = "120000";
+  export const Submodule = "160000";
+}
+
+export namespace ReviewVerdict {
+  export const Pass = "PASS";
+  export const Fail = "FAIL";
+}
+
+export namespace CheckStatus {
+  export const Passed = "passed";
+  export const Failed = "failed";
+  export const TimedOut = "timed_out";
+  export const Pending = "pending";
+  export const Skipped = "skipped";
+}
+
+/** The work that a change claims to do. */
+export class Task {
+  readonly id: string;
+  readonly board: string;
+  readonly title: string;
+  readonly status: string;
+  readonly objective: string;
+  readonly acceptance: string;
+  readonly labels: string[];
+  readonly dependencies: string[];
+  /** Patterns, as are leases. */
+  readonly allowedFiles: string[];
+  readonly leases: string[];
+  /** All who ever owned the task. */
+  readonly authors: string[];
+  readonly attempt: i32;
+
+  constructor(json: Json) {
+    this.id = json.get("task_id").text;
+    this.board = json.get("board_id").text;
+    this.title = json.get("title").text;
+    this.status = json.get("status").text;
+    this.objective = json.get("objective").text;
+    this.acceptance = json.get("acceptance").text;
+    this.labels = json.get("labels").strings;
+    this.dependencies = json.get("dependencies").strings;
+    this.allowedFiles = json.get("allowed_files").strings;
+    this.leases = json.get("leases").strings;
+    this.authors = json.get("authors").strings;
+    this.attempt = json.get("attempt").integer;
+  }
+}
+
+/** The difference between two commits. */
+export class Change {
+  readonly base: string;
+  readonly head: string;
+  readonly files: File[];
+  /** The author's own, oldest first. Uncommitted work has none. */
+  readonly commits: Commit[];
+
+  constructor(json: Json) {
+    this.base = json.get("base").text;
+    this.head = json.get("head").text;
+    this.files = json.get("files").items.map<File>((item) => new File(item));
+    this.commits = json.get("commits").items.map<Commit>((item) => new Commit(item));
+  }
+}
+
+/** One commit of a change. */
+export class Commit {
+  readonly id: string;
+  readonly author: string;
+  readonly message: string;
+  readonly merge: bool;
+
+  constructor(json: Json) {
+    this.id = json.get("id").text;
+    this.author = json.get("author").text;
+    this.message = json.get("message").text;
+    this.merge = json.get("merge").bool;
+  }
+}
+
+/** One changed file. */
+export class File {
+  /** The name after the change, or a deleted file's last. */
+  readonly path: string;
+  /** Set only for a rename. */
+  readonly oldPath: string;
+  /** A FileStatus. */
+  readonly status: string;
+  /** A FileMode, as is oldMode. */
+  readonly mode: string;
+  readonly oldMode: string;
+  /** A git object id, as is oldId. */
+  readonly id: string;
+  readonly oldId: string;
+  readonly additions: i32;
+  readonly deletions: i32;
+  readonly binary: bool;
+  /** The policy keeps the file outside leases and scope. */
+  readonly shared: bool;
+
+  constructor(json: Json) {
+    this.path = json.get("path").text;
+    this.oldPath = json.get("old_path").text;
+    this.status = json.get("status").text;
+    this.mode = json.get("mode").text;
+    this.oldMode = json.get("old_mode").text;
+    this.id = json.get("id").text;
+    this.oldId = json.get("old_id").text;
+    this.additions = json.get("additions").integer;
+    this.deletions = json.get("deletions").integer;
+    this.binary = json.get("binary").bool;
+    this.shared = json.get("shared").bool;
+  }
+}
+
+/** A reviewer's latest verdict on exactly this change. */
+export class Review {
+  readonly reviewer: string;
+  /** A ReviewVerdict. */
+  readonly verdict: string;
+  readonly evidence: string;
+  /** False for an agent or a bot. */
+  readonly human: bool;
+
+  constructor(json: Json) {
+    this.reviewer = json.get("reviewer").text;
+    this.verdict = json.get("verdict").text;
+    this.evidence = json.get("evidence").text;
+    this.human = json.get("human").bool;
+  }
+}
+
+/** The receipt of a command that ran on exactly this change. */
+export class Check {
+  readonly name: string;
+  /** A CheckStatus. */
+  readonly status: string;
+  readonly exitCode: i32;
+  readonly reason: string;
+
+  constructor(json: Json) {
+    this.name = json.get("name").text;
+    this.status = json.get("status").text;
+    this.exitCode = json.get("exit_code").integer;
+    this.reason = json.get("reason").text;
+  }
+}
