@@ -1,7 +1,9 @@
 package sdk
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -20,10 +22,22 @@ func (p Pattern) Match(path string) bool { return p.parsed.Match(path) }
 // String returns the pattern as it was written.
 func (p Pattern) String() string { return p.text }
 
-// UnmarshalText parses a pattern.
-func (p *Pattern) UnmarshalText(text []byte) (err error) {
-	p.text = string(text)
-	p.parsed, err = abi.ParsePattern(p.text)
+// UnmarshalText parses a pattern from a configuration. It refuses the forms
+// that would quietly select nothing, and so switch a gate off.
+func (p *Pattern) UnmarshalText(text []byte) error {
+	written := string(text)
+	if strings.HasPrefix(written, "!") {
+		return fmt.Errorf("pattern %q: there is no negation; for a name that starts with \"!\", write \"./!name\"", written)
+	}
+	if slices.Contains(strings.Split(strings.ReplaceAll(written, `\`, "/"), "/"), "..") {
+		return fmt.Errorf("pattern %q: write it from the repository's root, with no \"..\"", written)
+	}
+	return p.parse(written)
+}
+
+func (p *Pattern) parse(text string) (err error) {
+	p.text = text
+	p.parsed, err = abi.ParsePattern(text)
 	return err
 }
 
@@ -34,7 +48,7 @@ type Patterns []Pattern
 func ParsePatterns(texts ...string) (Patterns, error) {
 	patterns := make(Patterns, len(texts))
 	for i, text := range texts {
-		if err := patterns[i].UnmarshalText([]byte(text)); err != nil {
+		if err := patterns[i].parse(text); err != nil {
 			return nil, err
 		}
 	}

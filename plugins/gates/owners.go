@@ -87,7 +87,7 @@ func readCodeowners(in *sdk.Input) (source string, file *codeowners.File, err er
 		}
 		file = codeowners.Parse(text)
 		if !slices.ContainsFunc(file.Rules, func(rule *codeowners.Rule) bool { return len(rule.Owners) > 0 }) {
-			return "", nil, fmt.Errorf(`%s has no valid line with an owner; make it a UTF-8 file of lines such as "/docs/ @user"`, path)
+			return "", nil, fmt.Errorf(`%s has no valid line with an owner; write lines such as "/docs/ @user", in UTF-8 with LF or CRLF`, path)
 		}
 		return path, file, nil
 	}
