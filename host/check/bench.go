@@ -75,8 +75,15 @@ func (b *bench) release() {
 	}
 }
 
-// check runs a command on the commit as the setup leaves it.
 func (b *bench) check(ctx context.Context, command Command) (Receipt, error) {
+	if command.FailToPass || command.BaseTests {
+		return b.compare(ctx, command)
+	}
+	return b.run(ctx, command)
+}
+
+// run runs a command on the commit as the setup leaves it.
+func (b *bench) run(ctx context.Context, command Command) (Receipt, error) {
 	if b.failedSetup == nil {
 		if err := b.prepare(ctx); err != nil {
 			return Receipt{}, err
@@ -100,7 +107,7 @@ func (b *bench) prepare(ctx context.Context) error {
 	}
 	if workspace := b.job.Workspace; workspace.Setup != "" {
 		b.spoiled = true
-		setup, err := execute(ctx, b.job, b.checkout.Dir, Command{"setup", workspace.Setup, workspace.Timeout})
+		setup, err := execute(ctx, b.job, b.checkout.Dir, Command{Name: "setup", Run: workspace.Setup, Timeout: workspace.Timeout})
 		if err != nil {
 			return err
 		}

@@ -51,8 +51,15 @@ type Command struct {
 	Name string
 	// Run is a line for the platform's shell.
 	Run string
-	// Timeout limits Run. Zero means [DefaultTimeout].
+	// Timeout limits each run. Zero means [DefaultTimeout].
 	Timeout time.Duration
+
+	// Tests holds an [abi.Pattern] for the files that the options below exchange.
+	Tests []string
+	// FailToPass demands that the change's tests make the base fail.
+	FailToPass bool
+	// BaseTests demands that the base's tests pass on the change's code.
+	BaseTests bool
 }
 
 // Receipt is how a [Command] ended. Its exit code is -1 if it gave none.
@@ -63,6 +70,8 @@ type Receipt struct {
 	// hold control characters.
 	Output   string        `json:"output"`
 	Duration time.Duration `json:"duration_ns"`
+	// Trials are the runs of a command that compares the change with its base.
+	Trials []Trial `json:"trials,omitempty"`
 }
 
 // Skipped is the receipt of a command whose condition does not hold.

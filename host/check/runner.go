@@ -99,7 +99,7 @@ func execute(ctx context.Context, job Job, dir string, command Command) (Receipt
 	if err != nil {
 		return Receipt{}, fmt.Errorf("check %s: %w", command.Name, err)
 	}
-	return Receipt{outcome(command.Name, result, limit), command.Run, output.String(), result.Duration}, nil
+	return Receipt{Check: outcome(command.Name, result, limit), Command: command.Run, Output: output.String(), Duration: result.Duration}, nil
 }
 
 func outcome(name string, result process.Result, limit time.Duration) abi.Check {

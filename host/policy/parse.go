@@ -98,7 +98,7 @@ func (p *Policy) checkChecks() error {
 			return n.Errorf("the name %q is reserved for a task's own command", VerifyCheck).WithHint("Give this check another name.")
 		}
 		err := cmp.Or(taken.add(n, check.Name), n.Require("run"), checkCommand(n.Get("run"), check.Run),
-			checkWhen(n.Get("when"), check.When), checkTime(n.Get("timeout"), check.Timeout, maxCommandTime))
+			checkWhen(n.Get("when"), check.When), checkTime(n.Get("timeout"), check.Timeout, maxCommandTime), checkTests(n, check))
 		if err != nil {
 			return err
 		}
@@ -233,12 +233,15 @@ func checkPositive[T int | float64](n jsonc.Node, value T) error {
 	return nil
 }
 
-func checkWhen(n jsonc.Node, when When) error {
-	paths := n.Get("paths")
-	if paths.Exists() && len(when.Paths) == 0 {
-		return paths.Errorf("an empty list could mean every change or none").WithHint(`List some paths, or delete "when" to cover every change.`)
+func checkTests(n jsonc.Node, check Check) error {
+	tests := n.Get("tests")
+	switch {
+	case (check.FailToPass || check.BaseTests) && len(check.Tests) == 0:
+		return n.Errorf("comparing with the base needs to know which files are tests").WithHint(`Add "tests", as in "tests": ["**/*_test.go"].`)
+	case tests.Exists() && !n.Get("fail_to_pass").Exists() && !n.Get("base_tests").Exists():
+		return tests.Errorf("this has no effect by itself").WithHint(`Add "fail_to_pass": true or "base_tests": true.`)
 	}
-	return checkPatterns(paths, when.Paths)
+	return checkPatterns(tests, check.Tests)
 }
 
 func checkPatterns(list jsonc.Node, patterns []string) error {

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
-	"slices"
 
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/gate"
@@ -71,11 +70,15 @@ type Check struct {
 	Run     string   `json:"run" jsonschema:"The shell command. It passes by exiting with 0."`
 	When    When     `json:"when" jsonschema:"The changes that it runs on. By default, all."`
 	Timeout Duration `json:"timeout" jsonschema:"How long it may take, such as 90s. By default 10m."`
+
+	Tests      []string `json:"tests" jsonschema:"Patterns of the test files, for fail_to_pass and base_tests."`
+	FailToPass bool     `json:"fail_to_pass" jsonschema:"The command must also fail on the base once the change's tests are put there."`
+	BaseTests  bool     `json:"base_tests" jsonschema:"The command must also pass with the base's tests in place of the change's."`
 }
 
 // Command returns the check as a [check.Job] takes it.
 func (c Check) Command() check.Command {
-	return check.Command{Name: c.Name, Run: c.Run, Timeout: c.Timeout.Duration}
+	return check.Command{Name: c.Name, Run: c.Run, Timeout: c.Timeout.Duration, Tests: c.Tests, FailToPass: c.FailToPass, BaseTests: c.BaseTests}
 }
 
 // Gate is one use of a gate plugin.
@@ -117,25 +120,6 @@ type Pools struct {
 	Plan      []string `json:"plan" jsonschema:"The agents that split a goal into tasks."`
 	Implement []string `json:"implement" jsonschema:"The agents that work on tasks."`
 	Review    []string `json:"review" jsonschema:"The agents that review changes."`
-}
-
-// When is the condition of a check or a gate. The zero value always holds.
-type When struct {
-	Paths []string `json:"paths,omitempty" jsonschema:"The change touches a file that matches one of these patterns."`
-}
-
-// Holds reports whether the change touches any of the paths, by either name of
-// a renamed file.
-func (w When) Holds(_ abi.Task, change abi.Change) bool {
-	if len(w.Paths) == 0 {
-		return true
-	}
-	return slices.ContainsFunc(w.Paths, func(text string) bool {
-		pattern, _ := abi.ParsePattern(text) // Parse has checked it
-		return slices.ContainsFunc(change.Files, func(file abi.File) bool {
-			return slices.ContainsFunc(file.Paths(), pattern.Match)
-		})
-	})
 }
 
 // SharedPaths returns the patterns of the shared files.
