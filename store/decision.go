@@ -21,6 +21,8 @@ type Decision struct {
 	ModuleDigest     string
 	Mode, Verdict    string
 	Findings, Record json.RawMessage
+	// Override is JSON null unless the verdict was set aside.
+	Override json.RawMessage
 }
 
 // AddEvaluation stores e and its decisions, and sets their ids.
@@ -32,9 +34,9 @@ func (tx *Tx) AddEvaluation(e *Evaluation) (err error) {
 	for i := 0; err == nil && i < len(e.Decisions); i++ {
 		d := &e.Decisions[i]
 		d.ID, err = first(each(tx, scalar[int64], `
-			INSERT INTO decisions (evaluation_id, gate, plugin, module_digest, mode, verdict, findings, record)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id`,
-			e.ID, d.Gate, d.Plugin, d.ModuleDigest, d.Mode, d.Verdict, document{d.Findings}, document{d.Record}))
+			INSERT INTO decisions (evaluation_id, gate, plugin, module_digest, mode, verdict, findings, record, override)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id`,
+			e.ID, d.Gate, d.Plugin, d.ModuleDigest, d.Mode, d.Verdict, document{d.Findings}, document{d.Record}, document{d.Override}))
 	}
 	return err
 }
@@ -53,10 +55,10 @@ func (tx *Tx) evaluation(where string, args ...any) (Evaluation, error) {
 		return e, err
 	}
 	decisionColumns := func(d *Decision) []any {
-		return []any{&d.ID, &d.Gate, &d.Plugin, &d.ModuleDigest, &d.Mode, &d.Verdict, document{&d.Findings}, document{&d.Record}}
+		return []any{&d.ID, &d.Gate, &d.Plugin, &d.ModuleDigest, &d.Mode, &d.Verdict, document{&d.Findings}, document{&d.Record}, document{&d.Override}}
 	}
 	e.Decisions, err = collect(each(tx, decisionColumns, `
-		SELECT id, gate, plugin, module_digest, mode, verdict, findings, record FROM decisions WHERE evaluation_id = $1 ORDER BY id`, e.ID))
+		SELECT id, gate, plugin, module_digest, mode, verdict, findings, record, override FROM decisions WHERE evaluation_id = $1 ORDER BY id`, e.ID))
 	return e, err
 }
 

@@ -44,6 +44,16 @@ func (a *app) completeBoards() cobra.CompletionFunc {
 	})
 }
 
+func (a *app) completeGates() cobra.CompletionFunc {
+	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, _ string) []cobra.Completion {
+		applied, err := h.Review.Policies.Active(cmd.Context())
+		if err != nil {
+			return nil
+		}
+		return applied.Policy.GateNames()
+	})
+}
+
 // firstArgument completes a command's only argument.
 func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {

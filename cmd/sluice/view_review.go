@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,10 @@ func printOutcome(c *console, o review.Outcome, refused bool) {
 		c.line("%s Now ready: %s", green("✓"), joined(o.Unlocked))
 	}
 	switch o.Status {
+	case work.InProgress, work.Ready, work.Blocked:
+		if o.Change != nil {
+			printNext(c, "have the same content submitted again; see `sluice work status "+o.ID+"`")
+		}
 	case work.InReview:
 		printNext(c, "sluice work approve "+o.ID+" --reviewer NAME --verdict PASS")
 	case work.Done:
@@ -84,6 +89,9 @@ func printRulings(c *console, rulings []work.Ruling) {
 	}
 	for _, r := range rulings {
 		c.line("  %s  %s", styledVerdict(r), r.Gate)
+		if r.Override != nil {
+			c.block("           ", fmt.Sprintf("%s, overridden by %s: %s", r.Verdict, r.Override.By, r.Override.Reason))
+		}
 		for _, finding := range r.Findings[:min(len(r.Findings), shownFindings)] {
 			c.block("           ", gate.Describe(finding))
 		}
@@ -95,6 +103,8 @@ func styledVerdict(r work.Ruling) styled {
 	switch {
 	case r.Verdict == "pass":
 		return green("pass   ")
+	case r.Override != nil:
+		return yellow("waived ")
 	case !r.Mode.Enforces():
 		return yellow("warning")
 	case r.Verdict == "pending":

@@ -60,6 +60,9 @@ func printReport(c *console, r work.Report) {
 	for _, review := range r.Reviews {
 		t.field("Review", strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", review.Verdict, review.Reviewer, review.Evidence), ": "))
 	}
+	for _, o := range r.Overrides {
+		t.field("Override", fmt.Sprintf("%s by %s, for change %s: %s", o.Gate, o.By, short(o.Head), o.Reason))
+	}
 	t.field("Landed", short(r.Landed))
 	t.field("Waits for", r.WaitingFor...)
 	t.flush()

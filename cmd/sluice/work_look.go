@@ -108,14 +108,21 @@ func (a *app) workLog() *cobra.Command {
 func summarize(event work.Event) string {
 	var detail struct {
 		review.Judgement
-		Paths                            []string
-		Reason, Evidence, Branch, Commit string
+		Paths                                  []string
+		Gate, Reason, Evidence, Branch, Commit string
 	}
 	_ = json.Unmarshal(event.Detail, &detail) // what does not fit is in --json
-	parts := []string{detail.Step, string(detail.Verdict), joined(detail.Paths), detail.Reason, detail.Evidence, detail.Branch, short(detail.Commit)}
+	if event.Kind == review.EventOverridden {
+		detail.Gate += ", for change " + short(detail.Head) + ":"
+	}
+	parts := []string{detail.Gate, detail.Step, string(detail.Verdict), joined(detail.Paths), detail.Reason, detail.Evidence, detail.Branch, short(detail.Commit)}
 	for _, ruling := range detail.Gates {
-		if ruling.Verdict != "pass" {
-			parts = append(parts, fmt.Sprintf("[%s: %s, decision %d]", ruling.Gate, ruling.Verdict, ruling.Decision))
+		verdict := string(ruling.Verdict)
+		if ruling.Override != nil {
+			verdict += ", overridden"
+		}
+		if verdict != "pass" {
+			parts = append(parts, fmt.Sprintf("[%s: %s, decision %d]", ruling.Gate, verdict, ruling.Decision))
 		}
 	}
 	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")

@@ -74,6 +74,24 @@ func (a *app) workRecheck() *cobra.Command {
 	})
 }
 
+func (a *app) workOverride() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "override ID --gate GATE --reason TEXT", Short: "Let one change past a gate, on the record",
+		Long: `Set a gate's verdict aside for exactly the content that is in review, or that was
+last refused, and run the gates again. A task in review completes if nothing else
+holds it up. Refused content passes that gate when it is submitted again
+unchanged. For operators.`,
+		Example: `  sluice work override api --gate secrets --reason "A revoked key, in a fixture"`,
+	}
+	gates := cmd.Flags().StringArray("gate", nil, "the `GATE` to set aside (repeatable)")
+	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, for the record")
+	required(cmd, "gate", "reason")
+	completeFlag(cmd, "gate", a.completeGates())
+	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
+		return a.showOutcome(h.Review.Override(ctx, ref, *gates, *reason))
+	})
+}
+
 // showOutcome prints what the gates said, also when they refused. The JSON of a
 // refusal is both the outcome and the failure.
 func (a *app) showOutcome(outcome review.Outcome, err error) error {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,8 @@ type Override struct {
 func (o Override) Check(names []string) error {
 	switch {
 	case !slices.Contains(names, o.Gate):
-		return fault.NotFound.New("there is no gate %.80q to override", o.Gate).WithHint("%s", jsonc.Suggest(o.Gate, names))
+		return fault.NotFound.New("there is no gate %.80q to override%s", o.Gate, jsonc.Suggest(o.Gate, names)).
+			WithHint("The gates are: %s.", cmp.Or(strings.Join(names, ", "), "none"))
 	case strings.TrimSpace(o.By) == "":
 		return fault.Invalid.New("the override of gate %s does not say who gave it", o.Gate).WithHint("Name the person who answers for it.")
 	case strings.TrimSpace(o.Reason) == "":

@@ -41,12 +41,16 @@ func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (O
 	if review.Verdict == string(abi.ReviewFail) {
 		return s.reject(ctx, load, review)
 	}
+	var seen pin
 	return s.step(ctx, func(rules *policy.Resolved, _ bool) (Outcome, error) {
-		h, err := s.reopen(ctx, load, rules)
+		h, err := s.resume(ctx, load, rules)
 		if err != nil {
 			return Outcome{}, err
 		}
 		h.step, h.actor, h.reviews = "approve", review.Reviewer, append(h.reviews, review)
+		if err := seen.hold(h); err != nil {
+			return Outcome{}, err
+		}
 		if err := s.requireFresh(ctx, h); err != nil {
 			return Outcome{}, err
 		}
@@ -62,7 +66,7 @@ func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (O
 func (s *Service) Recheck(ctx context.Context, ref work.Ref) (Outcome, error) {
 	load := func(tx *store.Tx) (work.Task, error) { return inReview(tx, ref, "be rechecked") }
 	return s.step(ctx, func(rules *policy.Resolved, first bool) (Outcome, error) {
-		h, err := s.reopen(ctx, load, rules)
+		h, err := s.resume(ctx, load, rules)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -106,19 +110,25 @@ func (s *Service) reject(ctx context.Context, load taskLoader, review store.Revi
 	})
 }
 
-// reopen prepares a hearing of the change that a task has submitted.
-func (s *Service) reopen(ctx context.Context, load taskLoader, rules *policy.Resolved) (*hearing, error) {
-	return store.Read(ctx, s.DB, func(tx *store.Tx) (_ *hearing, err error) {
-		h := &hearing{rules: rules, allowEmpty: true}
-		if h.task, err = load(tx); err != nil {
+// resume is [reopen] in a transaction of its own.
+func (s *Service) resume(ctx context.Context, load taskLoader, rules *policy.Resolved) (*hearing, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (*hearing, error) {
+		task, err := load(tx)
+		if err != nil {
 			return nil, err
 		}
-		if h.submission, err = loadSubmission(tx, h.task.Submission); err != nil {
-			return nil, err
-		}
-		h.reviews, err = tx.Reviews(h.task.Submission)
-		return h, err
+		return reopen(tx, task, rules)
 	})
+}
+
+// reopen prepares a hearing of the change that a task has submitted.
+func reopen(tx *store.Tx, task work.Task, rules *policy.Resolved) (h *hearing, err error) {
+	h = &hearing{task: task, rules: rules, allowEmpty: true}
+	if h.submission, err = loadSubmission(tx, task.Submission); err != nil {
+		return nil, err
+	}
+	h.reviews, err = tx.Reviews(task.Submission)
+	return h, err
 }
 
 // requireFresh refuses a PASS from a reviewer who, looking at the worktree, has

@@ -19,13 +19,9 @@ import (
 type taskLoader func(*store.Tx) (work.Task, error)
 
 // decide commits a hearing in one transaction. The decisions are always
-// recorded. Unless a gate failed, the step is taken, and if the gates are all
-// satisfied, the task is completed.
+// recorded, as are overrides. Unless a gate failed, the step is taken, and if the
+// gates are all satisfied, a task in review is completed.
 func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take func(*store.Tx, *work.Task) error) (Outcome, error) {
-	evaluation, err := h.evaluation()
-	if err != nil {
-		return Outcome{}, err
-	}
 	outcome, err := store.Write(ctx, s.DB, func(tx *store.Tx) (o Outcome, err error) {
 		if o.Task, err = load(tx); err != nil {
 			return o, err
@@ -33,10 +29,13 @@ func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take 
 		if err := h.requireCurrent(tx, o.Task); err != nil {
 			return o, err
 		}
-		if o.Gates, err = h.record(tx, evaluation); err != nil || gate.Verdict(h.decisions) == abi.Fail {
+		if err := h.applyOverrides(tx); err != nil {
 			return o, err
 		}
-		if err := take(tx, &o.Task); err != nil || !h.completes() {
+		if o.Gates, err = h.record(tx); err != nil || gate.Verdict(h.decisions) == abi.Fail {
+			return o, err
+		}
+		if err := take(tx, &o.Task); err != nil || o.Status != work.InReview || !h.completes() {
 			return o, err
 		}
 		if err := h.storeState(tx); err != nil {
@@ -57,7 +56,9 @@ func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take 
 // enforces anything on is never done without a review.
 func (h *hearing) completes() bool {
 	passed := slices.ContainsFunc(h.input.Reviews, func(r abi.Review) bool { return r.Verdict == abi.ReviewPass })
-	return gate.Verdict(h.decisions) == abi.Pass && (gate.Enforced(h.decisions) || passed)
+	// An overridden verify command must not count for more than one that passed.
+	gates := h.decisions[len(failedVerify(h.receipts)):]
+	return gate.Verdict(h.decisions) == abi.Pass && (gate.Enforced(gates) || passed)
 }
 
 // requireCurrent fails with errRaced if the gates judged what is now history.
@@ -100,10 +101,11 @@ func (h *hearing) evaluation() (store.Evaluation, error) {
 	for _, d := range h.decisions {
 		findings, findingsErr := json.Marshal(d.Findings)
 		record, recordErr := json.Marshal(d.Record)
-		err = cmp.Or(err, findingsErr, recordErr)
+		override, overrideErr := json.Marshal(d.Override)
+		err = cmp.Or(err, findingsErr, recordErr, overrideErr)
 		evaluation.Decisions = append(evaluation.Decisions, store.Decision{
 			Gate: d.Gate, Plugin: d.Plugin, ModuleDigest: d.Digest, Mode: string(d.Mode), Verdict: string(d.Verdict),
-			Findings: findings, Record: record,
+			Findings: findings, Record: record, Override: override,
 		})
 	}
 	return evaluation, err
@@ -121,7 +123,11 @@ type Judgement struct {
 // EventJudged is the kind of the events that hold a [Judgement].
 const EventJudged store.EventKind = "gates.ran"
 
-func (h *hearing) record(tx *store.Tx, evaluation store.Evaluation) ([]work.Ruling, error) {
+func (h *hearing) record(tx *store.Tx) ([]work.Ruling, error) {
+	evaluation, err := h.evaluation()
+	if err != nil {
+		return nil, err
+	}
 	if err := tx.AddEvaluation(&evaluation); err != nil {
 		return nil, err
 	}
@@ -145,6 +151,9 @@ func (h *hearing) refusal() error {
 		return nil
 	}
 	err := fault.GateRefused.New("task %s was refused by %s", h.task.ID, strings.Join(failed, "; "))
+	if h.step == stepOverride {
+		return err.WithHint("The override is kept. Have the rest mended, or override that too.")
+	}
 	if h.task.Status == work.InProgress {
 		return err.WithHint("You still hold the claim. Mend what was found, and submit again.")
 	}

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -24,11 +25,25 @@ type hearing struct {
 	// rerunChecks disregards the receipts that this content already has.
 	rerunChecks bool
 	allowEmpty  bool
+	// overrides are given with this step.
+	overrides []gate.Override
 
 	// What hear finds.
 	input     abi.GateInput
 	receipts  []check.Receipt
 	decisions []gate.Decision
+}
+
+// pin is the content that a step first saw. A step that starts again must not
+// carry a person's verdict over to what was submitted meanwhile.
+type pin struct{ head string }
+
+func (p *pin) hold(h *hearing) error {
+	if p.head = cmp.Or(p.head, h.submission.Head); p.head != h.submission.Head {
+		return fault.StaleReview.New("task %s was submitted again, with other content, while this was being judged", h.task.ID).
+			WithHint("Look at the new change with `sluice work diff %s`.", h.task.ID)
+	}
+	return nil
 }
 
 // hear runs the checks and then the gates. It changes no task.

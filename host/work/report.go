@@ -51,6 +51,13 @@ type Ruling struct {
 	Mode     gate.Mode     `json:"mode"`
 	Verdict  abi.Verdict   `json:"verdict"`
 	Findings []abi.Finding `json:"findings"`
+	// Override is set if the verdict was set aside.
+	Override *gate.Override `json:"override,omitempty"`
+}
+
+// Effect is [gate.Decision.Effect].
+func (r Ruling) Effect() abi.Verdict {
+	return gate.Decision{Mode: r.Mode, Verdict: r.Verdict, Override: r.Override}.Effect()
 }
 
 // Rulings returns the answers of an evaluation, in the policy's order.
@@ -58,7 +65,7 @@ func Rulings(evaluation store.Evaluation) ([]Ruling, error) {
 	rulings := make([]Ruling, len(evaluation.Decisions))
 	for i, d := range evaluation.Decisions {
 		rulings[i] = Ruling{Decision: d.ID, Gate: d.Gate, Mode: gate.Mode(d.Mode), Verdict: abi.Verdict(d.Verdict)}
-		if err := json.Unmarshal(d.Findings, &rulings[i].Findings); err != nil {
+		if err := errors.Join(json.Unmarshal(d.Findings, &rulings[i].Findings), json.Unmarshal(d.Override, &rulings[i].Override)); err != nil {
 			return nil, fmt.Errorf("read decision %d: %w", d.ID, err)
 		}
 	}
@@ -72,7 +79,9 @@ type Report struct {
 	// accepted submission.
 	Gates   []Ruling       `json:"gates"`
 	Reviews []store.Review `json:"reviews"`
-	Landed  string         `json:"landed,omitempty"`
+	// Overrides are all that the task was ever given, each for its own content.
+	Overrides []store.Override `json:"overrides"`
+	Landed    string           `json:"landed,omitempty"`
 	// WaitingFor has a phrase for each thing that holds the task up.
 	WaitingFor []string `json:"waiting_for"`
 	// Next is the command that moves it on, if any does.
@@ -86,7 +95,7 @@ func (s *Service) Report(ctx context.Context, id string) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
-		report := Report{Gates: []Ruling{}, Reviews: []store.Review{}, WaitingFor: []string{}}
+		report := Report{Gates: []Ruling{}, Reviews: []store.Review{}, Overrides: []store.Override{}, WaitingFor: []string{}}
 		if report.Holding, err = holdingOf(tx, task, nil); err != nil {
 			return report, err
 		}
@@ -105,6 +114,11 @@ func (r *Report) readReview(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
+	overrides, err := tx.Overrides(r.ID)
+	if err != nil {
+		return err
+	}
+	r.Overrides = append(r.Overrides, overrides...)
 	if r.Gates, err = Rulings(evaluation); err != nil || r.Submission == 0 {
 		return err
 	}
@@ -178,7 +192,7 @@ func (s *Service) explainReady(tx *store.Tx, r *Report) error {
 func (r *Report) explainReview() {
 	r.Next = "sluice work approve " + r.ID + " --reviewer NAME --verdict PASS"
 	for _, ruling := range r.Gates {
-		if !ruling.Mode.Enforces() || ruling.Verdict == abi.Pass {
+		if ruling.Effect() == abi.Pass {
 			continue
 		}
 		if len(ruling.Findings) == 0 {

@@ -1,0 +1,142 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// EventOverridden is the kind of the events that hold a [store.Override].
+const EventOverridden store.EventKind = "gate.overridden"
+
+const stepOverride = "override"
+
+// Override sets gates aside for the content that a task has in review, or else
+// for that which was last refused, and runs the gates on it. A task in review
+// may then complete; refused content has to be submitted again. The overrides
+// are kept even if another gate still refuses.
+func (s *Service) Override(ctx context.Context, ref work.Ref, gates []string, reason string) (Outcome, error) {
+	if err := s.Caller.RequireOperator("override a gate"); err != nil {
+		return Outcome{}, err
+	}
+	if err := work.CheckText("reason", reason); err != nil {
+		return Outcome{}, err
+	}
+	if len(gates) == 0 {
+		return Outcome{}, fault.Usage.New("no gate to override").WithHint("Name one with --gate.")
+	}
+	var overrides []gate.Override
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(gates))) {
+		overrides = append(overrides, gate.Override{Gate: name, By: s.Caller.Name, Reason: strings.TrimSpace(reason)})
+	}
+	load := func(tx *store.Tx) (work.Task, error) { return work.Load(tx, ref) }
+	var seen pin
+	return s.step(ctx, func(rules *policy.Resolved, _ bool) (Outcome, error) {
+		h, err := store.Read(ctx, s.DB, func(tx *store.Tx) (*hearing, error) { return overridable(tx, load, rules) })
+		if err != nil {
+			return Outcome{}, err
+		}
+		h.step, h.actor, h.overrides = stepOverride, s.Caller.Name, overrides
+		if err := cmp.Or(seen.hold(h), h.checkOverrides()); err != nil {
+			return Outcome{}, err
+		}
+		if err := s.hear(ctx, h); err != nil {
+			return Outcome{}, err
+		}
+		outcome, err := s.decide(ctx, h, load, func(*store.Tx, *work.Task) error { return nil })
+		if outcome.ID != "" {
+			outcome.Warnings = h.idleOverrides()
+		}
+		return outcome, err
+	})
+}
+
+// overridable prepares a hearing of the content that an override would be for.
+// A refused task may since have been put down, or its claim have expired.
+func overridable(tx *store.Tx, load taskLoader, rules *policy.Resolved) (*hearing, error) {
+	task, err := load(tx)
+	if err != nil {
+		return nil, err
+	}
+	if task.Status == work.InReview {
+		return reopen(tx, task, rules)
+	}
+	if err := work.Require(task, "have a gate overridden", work.InReview, work.InProgress, work.Ready, work.Blocked); err != nil {
+		return nil, err
+	}
+	last, err := tx.LatestEvaluation(task.ID)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	if !slices.ContainsFunc(last.Decisions, func(d store.Decision) bool { return gate.Mode(d.Mode).Enforces() && d.Verdict == string(abi.Fail) }) {
+		return nil, fault.WrongStatus.New("task %s is %s, and has no refused submission", task.ID, task.Status).
+			WithHint("An override is for content that the gates have seen, so have it submitted first.")
+	}
+	var input abi.GateInput
+	if err := json.Unmarshal(last.Input, &input); err != nil {
+		return nil, fmt.Errorf("read what the gates refused: %w", err)
+	}
+	refused := submission{
+		store.Submission{Task: task.ID, Base: input.Change.Base, Head: input.Change.Head, Worktree: task.Worktree},
+		detail{Commits: input.Change.Commits, Leases: input.Task.Leases, LeftOut: []change.LeftOut{}},
+	}
+	return &hearing{task: task, rules: rules, submission: refused, allowEmpty: true}, nil
+}
+
+func (h *hearing) checkOverrides() error {
+	names := h.rules.Policy.GateNames()
+	if h.task.Verify != "" {
+		names = append(names, policy.VerifyCheck)
+	}
+	for _, override := range h.overrides {
+		if err := override.Check(names); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// applyOverrides stores the hearing's own overrides, and then applies all that
+// its content has. It does so in the deciding transaction, so none is missed.
+func (h *hearing) applyOverrides(tx *store.Tx) error {
+	for _, o := range h.overrides {
+		record := store.Override{Gate: o.Gate, By: o.By, Reason: o.Reason, Head: h.submission.Head}
+		if err := tx.AddOverride(h.task.ID, &record); err != nil {
+			return err
+		}
+		if err := tx.AddEvent(EventOverridden, h.task.ID, o.By, record); err != nil {
+			return err
+		}
+	}
+	records, err := tx.Overrides(h.task.ID)
+	var overrides []gate.Override
+	for _, record := range records {
+		if record.Head == h.submission.Head {
+			overrides = append(overrides, gate.Override{Gate: record.Gate, By: record.By, Reason: record.Reason})
+		}
+	}
+	gate.ApplyOverrides(h.decisions, overrides)
+	return err
+}
+
+// idleOverrides warns of each new override that has set nothing aside.
+func (h *hearing) idleOverrides() (warnings []string) {
+	for _, o := range h.overrides {
+		if !slices.ContainsFunc(h.decisions, func(d gate.Decision) bool { return d.Gate == o.Gate && d.Mode.Enforces() && d.Override != nil }) {
+			warnings = append(warnings, fmt.Sprintf("gate %s does not hold this change up; the override is kept in case it does later", o.Gate))
+		}
+	}
+	return warnings
+}
