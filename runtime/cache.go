@@ -31,7 +31,7 @@ type cacheEntry string
 func (r *Runtime) cacheEntry(wasm []byte) (cacheEntry, error) {
 	root := filepath.Join(r.cacheDir, "compiled")
 	if r.cacheDir == "" || os.MkdirAll(root, 0o700) != nil {
-		return "", nil // a read-only home only costs time
+		return "", nil //nolint:nilerr // A read-only home only costs time.
 	}
 	// The cache holds machine code, which runs outside any sandbox.
 	if info, err := os.Stat(root); err != nil || !isPrivate(info) {
