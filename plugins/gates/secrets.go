@@ -22,5 +22,10 @@ func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 			findings = append(findings, line.Findingf("%s added; remove it, revoke it, and load its successor at run time", kind))
 		}
 	}
+	for _, commit := range in.Change.Commits {
+		if kind := secret.Find(commit.Message); kind != "" {
+			findings = append(findings, sdk.Findingf("%s in the message of commit %.12s; reword the commit, and revoke the key", kind, commit.ID))
+		}
+	}
 	return sdk.FailIfAny(findings), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/sdktest"
 )
 
@@ -37,6 +38,19 @@ func TestSecretsFindsProvidersKeys(t *testing.T) {
 	n := newNoise()
 	for kind, key := range map[string]string{
 		"AWS access key":             "AKIA" + n.of(base32, 16),
+		"age secret key":             "AGE-SECRET-KEY-1" + n.of(base32, 58),
+		"Amazon Bedrock API key":     "ABSKQmVkcm9ja0FQSUtleS" + n.of(base62, 20) + n.of(base64, 88) + "==",
+		"Atlassian token":            "ATATT3" + n.of(base64WS, 177) + "=" + n.of(hex, 8),
+		"Databricks token":           "dapi" + n.of(hex, 32) + "-2",
+		"Doppler token":              "dp.st.dev." + n.of(base62, 43),
+		"Linear API key":             "lin_api_" + n.of(base62, 40),
+		"New Relic API key":          "NRAK-" + n.of(base32, 27),
+		"Notion token":               "ntn_" + n.of(base62, 46),
+		"OpenRouter API key":         "sk-or-v1-" + n.of(hex, 64),
+		"Perplexity API key":         "pplx-" + n.of(base62, 48),
+		"PlanetScale password":       "pscale_pw_" + n.of(base64WS, 43),
+		"Postman API key":            "PMAK-" + n.of(hex, 24) + "-" + n.of(hex, 34),
+		"Vault token":                "hvs." + n.of(base62, 24),
 		"AWS secret key":             "AWS_SECRET_ACCESS_KEY = " + n.of(base64, 40),
 		"Anthropic API key":          "sk-ant-api03-" + n.of(base64WS, 95),
 		"DigitalOcean token":         "dop_v1_" + n.of(hex, 64),
@@ -114,6 +128,13 @@ func TestSecrets(t *testing.T) {
 		"removed":       {given{Before: files{"a": token + old}}, pass, nil},
 		"ignored":       {given{Config: `{"ignore":["**/testdata"]}`, After: files{"a/testdata/k": token, "b": token}}, fail, []string{"b:1:"}},
 		"all ignored":   {given{Config: `{"ignore":["a"]}`, After: files{"a": token}}, pass, nil},
+
+		"app's token":  {adding("ghs_31415_eyJ" + n.of(base62, 33) + "." + n.of(base64WS, 400)), fail, []string{"GitHub token"}},
+		"deploy token": {adding("gldt-" + n.of(base62, 20)), fail, []string{"GitLab token"}},
+		"commit message": {
+			given{Commits: []sdk.Commit{{ID: "a", Message: "Fine"}, {ID: "b", Message: "Log in\n\nWith " + token}}},
+			fail, []string{":0: GitHub token in the message of commit b;"},
+		},
 
 		"private key":       {adding(key(material())), fail, []string{"a:2: private key"}},
 		"two keys":          {adding(key(material()) + block("OPENSSH PRIVATE KEY", material())), fail, []string{"a:2:", "a:6:"}},

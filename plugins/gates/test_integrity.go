@@ -2,9 +2,10 @@ package main
 
 import (
 	"cmp"
-	"strings"
-	"unicode"
+	"slices"
 
+	"github.com/sluice/sluice/plugins/gates/runconfig"
+	"github.com/sluice/sluice/plugins/gates/suitediff"
 	"github.com/sluice/sluice/plugins/gates/testfile"
 	"github.com/sluice/sluice/sdk"
 )
@@ -23,64 +24,64 @@ func (c testIntegrityConfig) holdsTests(path string) bool {
 	return c.isTest(path) || testfile.MayEmbedTests(path) && !c.Ignore.Match(path)
 }
 
+func (c testIntegrityConfig) isSettings(path string) bool {
+	return runconfig.IsSettings(path) && !c.Ignore.Match(path)
+}
+
 func testIntegrity(in *sdk.Input, cfg testIntegrityConfig) (sdk.Result, error) {
-	var findings []sdk.Finding
-	var suites []sdk.File
+	return sdk.FailIfAny(slices.Concat(weakenedTests(in, cfg), narrowedSettings(in, cfg))), nil
+}
+
+func weakenedTests(in *sdk.Input, cfg testIntegrityConfig) (findings []sdk.Finding) {
+	parsed := func(path string) bool { return cfg.holdsTests(path) && testfile.CanParse(path) }
+	var suites []*suitediff.File
 	for _, file := range in.Change.Files {
-		switch wasTest := cfg.isTest(cmp.Or(file.OldPath, file.Path)); {
-		case wasTest && file.Status == sdk.Deleted:
-			findings = append(findings, sdk.FileFindingf(file.Path, "test file deleted; restore it"))
-		case wasTest && !cfg.holdsTests(file.Path):
-			findings = append(findings, sdk.FileFindingf(file.Path,
-				"test file %s renamed to a name that is not a test's; give it a name that the runner finds", file.OldPath))
-		}
-		if cfg.holdsTests(file.Path) {
-			suites = append(suites, file)
+		switch old := cmp.Or(file.OldPath, file.Path); {
+		case parsed(old) || parsed(file.Path):
+			suites = append(suites, &suitediff.File{File: file})
+		case cfg.isTest(old) && (file.Status == sdk.Deleted || !cfg.isTest(file.Path)):
+			findings = append(findings, suitediff.Gone(file))
 		}
 	}
-	return sdk.FailIfAny(append(findings, newMarkers(in, suites)...)), nil
+	fileOf := func(suite *suitediff.File) sdk.File { return suite.File }
+	readSide(in, sdk.Base, suites, fileOf, parsed, func(suite *suitediff.File, path, text string) {
+		suite.Before = testfile.Parse(path, text, cfg.isTest(path))
+	})
+	readSide(in, sdk.Head, suites, fileOf, parsed, func(suite *suitediff.File, path, text string) {
+		suite.After = testfile.Parse(path, text, cfg.isTest(path))
+	})
+	return append(findings, suitediff.Compare(suites)...)
 }
 
-// newMarkers reports the lines that skip or focus a test. Each such line that
-// the change removes excuses one like it, which was only moved or reformatted.
-func newMarkers(in *sdk.Input, suites []sdk.File) []sdk.Finding {
-	type addition struct {
-		essence string
-		finding sdk.Finding
-	}
-	var added []addition
-	removed := map[string]int{}
-	for patch := range in.Patches(suites) {
-		scanner := testfile.NewScanner(patch.File.Path)
-		for line := range patch.Lines() {
-			if line.Kind == sdk.LineUnchanged {
-				continue
-			}
-			switch marker, ok := scanner.Find(line.Text); {
-			case ok && line.Kind == sdk.LineRemoved:
-				removed[essence(line.Text)]++
-			case ok && marker.Focus:
-				added = append(added, addition{essence(line.Text), line.Findingf("test focused with %s, so the others do not run; remove it", marker)})
-			case ok:
-				added = append(added, addition{essence(line.Text), line.Findingf("test skipped with %s; remove it and make the test pass", marker)})
-			}
+func narrowedSettings(in *sdk.Input, cfg testIntegrityConfig) []sdk.Finding {
+	var files []*runconfig.File
+	for _, file := range in.Change.Files {
+		if slices.ContainsFunc(file.Paths(), cfg.isSettings) {
+			files = append(files, &runconfig.File{File: file})
 		}
 	}
-	var findings []sdk.Finding
-	for _, a := range added {
-		if removed[a.essence]--; removed[a.essence] < 0 {
-			findings = append(findings, a.finding)
-		}
-	}
-	return findings
+	fileOf := func(file *runconfig.File) sdk.File { return file.File }
+	readSide(in, sdk.Base, files, fileOf, cfg.isSettings, func(file *runconfig.File, _, text string) { file.Before = text })
+	readSide(in, sdk.Head, files, fileOf, cfg.isSettings, func(file *runconfig.File, _, text string) { file.After = text })
+	return runconfig.Compare(files)
 }
 
-// essence drops what formatters change: spaces, quotes and other punctuation.
-func essence(line string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return r
+// readSide hands over the text of each item's file, if it is on that side of the
+// change under a wanted name.
+func readSide[T any](in *sdk.Input, side sdk.Side, items []T, fileOf func(T) sdk.File, wanted func(string) bool, use func(item T, path, text string)) {
+	var paths []string
+	byPath := map[string]T{}
+	for _, item := range items {
+		file := fileOf(item)
+		path, mode := file.Path, file.Mode
+		if side == sdk.Base {
+			path, mode = cmp.Or(file.OldPath, file.Path), file.OldMode
 		}
-		return -1
-	}, line)
+		if mode != "" && mode != sdk.ModeSubmodule && wanted(path) {
+			paths, byPath[path] = append(paths, path), item
+		}
+	}
+	for path, text := range in.ReadFiles(side, paths) {
+		use(byPath[path], path, text)
+	}
 }

@@ -20,24 +20,41 @@ const (
 var formats = [...]format{
 	{"AWS access key", "AKIA", upper | digit, 16, 16},
 	{"AWS access key", "ASIA", upper | digit, 16, 16},
+	{"age secret key", "AGE-SECRET-KEY-1", upper | digit, 58, 58},
+	{"Amazon Bedrock API key", "ABSKQmVkcm9ja0FQSUtleS", alphanumeric, 8, longestBody},
+	{"Atlassian token", "ATATT3", urlSafe, 100, longestBody},
+	{"Databricks token", "dapi", lower | digit, 32, 32},
 	{"Anthropic API key", "sk-ant-", urlSafe, 80, longestBody},
 	{"DigitalOcean token", "dop_v1_", lower | digit, 64, 64},
 	{"Docker Hub token", "dckr_pat_", urlSafe, 27, longestBody},
 	{"GitHub token", "ghp_", alphanumeric, 36, longestBody},
 	{"GitHub token", "gho_", alphanumeric, 36, longestBody},
 	{"GitHub token", "ghu_", alphanumeric, 36, longestBody},
-	{"GitHub token", "ghs_", alphanumeric, 36, longestBody},
+	{"GitHub token", "ghs_", urlSafe, 36, longestBody}, // newer ones hold an app's id and a JWT
 	{"GitHub token", "ghr_", alphanumeric, 36, longestBody},
 	{"GitHub token", "github_pat_", urlSafe, 82, longestBody},
 	{"GitLab token", "glpat-", urlSafe, 20, longestBody},
+	{"GitLab token", "gldt-", urlSafe, 20, longestBody},
+	{"GitLab token", "glrt-", urlSafe, 20, longestBody},
+	{"GitLab token", "glptt-", urlSafe, 20, longestBody},
+	{"GitLab token", "gloas-", urlSafe, 20, longestBody},
+	{"GitLab token", "glagent-", urlSafe, 20, longestBody},
 	{"Google API key", "AIza", urlSafe, 35, 35},
 	{"Google OAuth client secret", "GOCSPX-", urlSafe, 28, 28},
 	{"Hugging Face token", "hf_", alphanumeric, 34, 34},
+	{"Linear API key", "lin_api_", alphanumeric, 40, 40},
+	{"New Relic API key", "NRAK-", upper | digit, 27, 27},
+	{"Notion token", "ntn_", alphanumeric, 46, 46},
 	{"npm token", "npm_", alphanumeric, 36, 36},
 	{"OpenAI API key", "sk-proj-", urlSafe, 48, longestBody},
 	{"OpenAI API key", "sk-svcacct-", urlSafe, 48, longestBody},
 	{"OpenAI API key", "sk-admin-", urlSafe, 48, longestBody},
 	{"OpenAI API key", "sk-", alphanumeric, 48, 48},
+	{"OpenRouter API key", "sk-or-v1-", lower | digit, 64, 64},
+	{"Perplexity API key", "pplx-", alphanumeric, 48, 48},
+	{"PlanetScale token", "pscale_tkn_", urlSafe, 32, 64},
+	{"PlanetScale password", "pscale_pw_", urlSafe, 32, 64},
+	{"Postman API key", "PMAK-", urlSafe, 59, 59},
 	{"PyPI token", "pypi-AgE", urlSafe, 50, longestBody},
 	{"Shopify token", "shpat_", alphanumeric, 32, 32},
 	{"Slack token", "xoxb-", urlSafe, 40, longestBody},
@@ -74,6 +91,10 @@ func kindOf(before, word, after string) string {
 	switch {
 	case isSendGridKey(before, word, after):
 		return "SendGrid API key"
+	case isDopplerToken(before, word):
+		return "Doppler token"
+	case strings.HasSuffix(before, "hvs.") && len(word) >= 24 && !isPlaceholder(word):
+		return "Vault token"
 	case isSlackWebhook(before, word):
 		return "Slack webhook"
 	case namesAWSSecret(word, after):
@@ -100,6 +121,20 @@ func isSendGridKey(before, word, after string) bool {
 	}
 	body := urlSafe.prefix(after[1:])
 	return len(body) == 43 && !isPlaceholder(body)
+}
+
+// isDopplerToken recognises "dp.", a type, perhaps an environment, and a body.
+func isDopplerToken(before, word string) bool {
+	if len(word) < 40 || len(word) > 44 || !strings.HasSuffix(before, ".") {
+		return false
+	}
+	const reach = 48
+	_, parts, _ := strings.Cut(before[max(0, len(before)-reach):], "dp.")
+	switch kind, environment, _ := strings.Cut(parts, "."); kind {
+	case "ct", "pt", "st", "sa", "said", "scim", "audit":
+		return len(environment) <= len(urlSafe.prefix(environment))+1 && !isPlaceholder(word)
+	}
+	return false
 }
 
 // isSlackWebhook recognises the 24 characters that end a webhook's address.

@@ -33,6 +33,22 @@ func Scan(lines iter.Seq[sdk.Line]) iter.Seq2[sdk.Line, string] {
 	}
 }
 
+// Find returns the kind of the first secret in a text, or "".
+func Find(text string) string {
+	lines := func(yield func(sdk.Line) bool) {
+		number := 0
+		for line := range strings.Lines(text) {
+			if number++; !yield(sdk.Line{Kind: sdk.LineAdded, Number: number, Text: line}) {
+				return
+			}
+		}
+	}
+	for _, kind := range Scan(lines) {
+		return kind
+	}
+	return ""
+}
+
 // alphabet is a set of classes of bytes.
 type alphabet uint8
 

@@ -1,104 +1,241 @@
 package testfile
 
 import (
-	"slices"
+	"path"
 	"strings"
 )
 
-// Marker is code that keeps tests from running.
+// Marker is code that keeps tests from running, or from failing.
 type Marker struct {
-	code string
-	// Focus is true if it runs only this test, and false if it skips this test.
-	Focus bool
+	// Name is for people, such as "t.Skip" or "an early return".
+	Name string
+	// Subject is the title of the group of tests that it is put on, if any.
+	Subject string
+	Line    int
+	Effect  Effect
 }
 
-// String returns the marker's name, such as "t.Skip".
-func (m Marker) String() string { return strings.Trim(m.code, ".(#[") }
+// Effect is what a [Marker] does.
+type Effect uint8
 
-// Scanner finds one language's markers. Loops are slow in the sandbox, so it
-// reads closely only the few lines that might hold one.
-type Scanner struct {
-	comment, quotes string
-	markers         []Marker
-	// endings has the last two trigrams of each marker. Wherever a marker is
-	// in a line, one of the two starts at an even offset.
-	endings [1 << 12]bool
-}
+// The effects of a [Marker].
+const (
+	Skips   Effect = iota
+	MaySkip        // under a condition, which is usual in a new test
+	Focuses        // so that no other test runs
+	noEffect
+)
 
-// NewScanner returns a Scanner for a file's language. It finds nothing in an
-// unknown one.
-func NewScanner(file string) *Scanner {
-	l := languageOf(file)
-	s := &Scanner{comment: l.comment, quotes: l.quotes}
-	for i, code := range slices.Concat(l.skips, l.focuses) {
-		s.markers = append(s.markers, Marker{code: code, Focus: i >= len(l.skips)})
-		*s.ending(code, len(code)-4), *s.ending(code, len(code)-3) = true, true
+func (s *source) addMarker(u *Unit, i int, name string, effect Effect) {
+	marker := Marker{Name: name, Line: int(s.tokens[i].line), Effect: effect}
+	if u.Kind == Rest && s.kind(i+2) == kindString {
+		marker.Subject = strings.Trim(s.word(i+2), "'\"`")
 	}
-	return s
+	u.Markers = append(u.Markers, marker)
 }
 
-// ending returns the entry for the three bytes at i.
-func (s *Scanner) ending(text string, i int) *bool {
-	return &s.endings[(uint(text[i])*961+uint(text[i+1])*31+uint(text[i+2]))%uint(len(s.endings))]
+// mark notes the name at i if it is a marker. One that is a statement is taken
+// to be conditional once its function has branched.
+func (s *source) mark(u *Unit, i int, branched bool) {
+	effect, word := noEffect, s.word(i)
+	switch s.syntax {
+	case golang:
+		effect = s.goEffect(i, word)
+	case python:
+		if s.word(i-1) != "import" && s.kind(i-1) != ',' || strings.Contains(word, ".") {
+			effect = pythonEffect(word)
+		}
+	case javascript:
+		effect = s.javascriptEffect(i, word)
+	case rust:
+		effect = s.rustEffect(u, i, word)
+	case java:
+		effect = javaEffect(word)
+	case unknown:
+	}
+	if effect == Skips && (branched && u.Kind == Test || u.Kind == Helper || s.startsBranch(i)) {
+		effect = MaySkip
+	}
+	if effect != noEffect {
+		s.addMarker(u, i, strings.TrimLeft(word, ".@"), effect)
+	}
 }
 
-func (s *Scanner) mightHoldMarker(line string) bool {
-	for i := 0; i+3 <= len(line); i += 2 {
-		if *s.ending(line, i) {
-			return true
+func (s *source) goEffect(i int, word string) Effect {
+	if s.kind(i+1) != '(' {
+		return noEffect
+	}
+	switch word {
+	case "t.Skip", "t.Skipf", "t.SkipNow", "tb.Skip", "tb.Skipf", "tb.SkipNow", "f.Skip", "f.Skipf", "f.SkipNow",
+		"XDescribe", "XContext", "XIt", "PDescribe", "PContext", "PIt":
+		return Skips
+	case ".Skip", ".Skipf", ".SkipNow":
+		if method(s.word(i-3)) == "T" {
+			return Skips
+		}
+	case "FDescribe", "FContext", "FIt":
+		return Focuses
+	}
+	return noEffect
+}
+
+func pythonEffect(word string) Effect {
+	switch strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(word, "@"), "pytest."), "unittest.") {
+	case "skip", "xfail":
+		if word != "skip" && word != "xfail" { // alone, it is any variable
+			return Skips
+		}
+	case "mark.skip", "mark.xfail", "self.skipTest", "SkipTest", "expectedFailure":
+		return Skips
+	case "mark.skipif", "skipIf", "skipUnless", "importorskip", "__test__":
+		return MaySkip
+	}
+	return noEffect
+}
+
+func (s *source) javascriptEffect(i int, word string) Effect {
+	if s.kind(i+1) == ':' && (word == "skip" || word == "only" || word == "todo") && s.kind(i-2) == ',' && s.kind(i-3) == kindString {
+		// The options that follow a title, in node:test, tap and tape.
+		switch value := s.word(i + 2); {
+		case value == "false":
+			return noEffect
+		case word == "only":
+			return Focuses
+		case value == "true" || s.kind(i+2) == kindString:
+			return Skips
+		}
+		return MaySkip
+	}
+	first, rest, _ := strings.Cut(word, ".")
+	if first == "" { // a chain over several lines
+		first = s.word(i - 1)
+	}
+	switch called := rest != "" || s.kind(i+1) == '(' && s.kind(i+2) == kindString; first {
+	case "xit", "xtest", "xdescribe", "xcontext":
+		if called {
+			return Skips
+		}
+	case "fit", "fdescribe":
+		if called && (rest == "" || rest == "each") {
+			return Focuses
+		}
+	case "it", "test", "describe", "suite", "context", "this", "t", "ctx":
+		for part := range strings.SplitSeq(rest, ".") {
+			switch {
+			case s.kind(i+1) != '(' && s.kind(i+1) != kindString:
+			case part == "only":
+				return Focuses
+			case part == "skip" || part == "fixme" || part == "failing" || part == "fails":
+				return Skips
+			case part == "skipIf" || part == "runIf" || part == "todo":
+				return MaySkip
+			}
+		}
+	}
+	return noEffect
+}
+
+func (s *source) rustEffect(u *Unit, i int, word string) Effect {
+	attribute := s.kind(i-1) == '[' && s.kind(i-2) == '#'
+	switch {
+	case attribute && word == "ignore":
+		return Skips
+	case u.Kind != Test:
+	case attribute && (word == "should_panic" || word == "cfg"),
+		word == "ignore" && s.kind(i-1) == ',' && (s.kind(i+1) == '=' || s.kind(i+2) == ']'): // in cfg_attr
+		return MaySkip
+	}
+	return noEffect
+}
+
+func javaEffect(word string) Effect {
+	switch name := method(strings.TrimPrefix(word, "@")); {
+	case word[0] == '@' && (name == "Disabled" || name == "Ignore"):
+		return Skips
+	case word[0] == '@' && hasAnyPrefix(name, "Disabled", "EnabledIf", "EnabledOn", "EnabledFor"), name == "assumeTrue", name == "assumeFalse":
+		return MaySkip
+	}
+	return noEffect
+}
+
+// markBranch notes a branch that never runs, or that catches a failure.
+func (s *source) markBranch(u *Unit, i int) {
+	operand := i + 1
+	if s.kind(operand) == '(' {
+		operand++
+	}
+	switch word := s.word(operand); {
+	case s.word(i) == "if" && (word == "false" || word == "False") && s.kind(operand+1) != '=' && s.kind(operand+1) != '!':
+		s.addMarker(u, i, "if "+word, Skips)
+	case word == "AssertionError":
+		s.addMarker(u, i, "a handler for AssertionError", MaySkip)
+	}
+}
+
+// markReturn notes a bare return that has code right after it, or that leaves
+// a test before its first assertion.
+func (s *source) markReturn(u *Unit, i, end int) {
+	after := i + 1
+	if s.kind(after) == ';' {
+		after++
+	} else if s.column(after) == 0 && s.kind(after) != '}' {
+		return // it returns a value
+	}
+	if u.Kind != Test || after >= end {
+		return
+	}
+	guarded := s.kind(i-1) == ')' && (s.column(i) == 0 || s.syntax != golang && s.column(after) < s.column(i))
+	dead := !guarded && s.kind(after) != '}' && s.word(after) != "case" && s.word(after) != "default" && s.word(i-1) != "else"
+	if s.syntax == python {
+		dead = s.column(i) > 0 && s.column(after) >= s.column(i)
+	}
+	if dead {
+		s.addMarker(u, i, "an early return", Skips)
+	} else if len(u.Assertions)+u.Delegations == 0 && s.startsBranch(i) {
+		s.addMarker(u, i, "an early return", MaySkip)
+	}
+}
+
+// startsBranch reports whether the token at i is the first thing that an "if"
+// on its line or the one before does.
+func (s *source) startsBranch(i int) bool {
+	if kind := s.kind(i - 1); kind != '{' && kind != ':' && kind != ')' {
+		return false
+	}
+	for j := i - 1; j >= max(0, i-signatureReach); j-- {
+		if s.word(j) == "if" || s.column(j) > 0 {
+			return s.word(j) == "if"
 		}
 	}
 	return false
 }
 
-// Find returns the first marker in a line, outside its strings and comments.
-// It sees one line, so it takes the inside of a longer string for code.
-func (s *Scanner) Find(line string) (Marker, bool) {
-	if !s.mightHoldMarker(line) || strings.HasPrefix(strings.TrimSpace(line), "*") { // inside a block comment
-		return Marker{}, false
+// constraints returns what keeps a whole Go file out of a build: each term that
+// its build line requires, and a platform in its name.
+func (s *source) constraints(file string) (markers []Marker) {
+	if s.syntax != golang || len(s.tokens) == 0 {
+		return nil
 	}
-	for i := 0; i < len(line); i++ {
-		switch c, rest := line[i], line[i:]; {
-		case c == ' ' || c == '\t':
-		case isNameByte(c) && i > 0 && (isNameByte(line[i-1]) || line[i-1] == '.'):
-			// Neither "list.Skip" nor "model.fit(" holds a marker.
-		case strings.IndexByte(s.quotes, c) >= 0:
-			i += quotedLength(rest) - 1
-		case strings.HasPrefix(rest, s.comment):
-			return Marker{}, false
-		case strings.HasPrefix(rest, "/*"):
-			_, after, _ := strings.Cut(rest, "*/")
-			i = len(line) - len(after) - 1
-		default:
-			for _, marker := range s.markers {
-				if marker.code[0] == c && marker.starts(rest) {
-					return marker, true
-				}
+	number := 0
+	for line := range strings.Lines(s.text[:s.tokens[0].start]) {
+		number++
+		expression, ok := strings.CutPrefix(line, "//go:build ")
+		if !ok {
+			continue
+		}
+		for term := range strings.SplitSeq(expression, "&&") {
+			// More alternatives only widen a term, so the first stands for it.
+			term, _, _ = strings.Cut(term, "||")
+			if term = strings.Trim(term, "() \t\r\n"); !strings.HasPrefix(term, "go1.") {
+				markers = append(markers, Marker{Name: "the build constraint " + term, Line: number, Effect: MaySkip})
 			}
 		}
 	}
-	return Marker{}, false
-}
-
-// starts reports whether code starts with the marker, and not a longer name.
-func (m Marker) starts(code string) bool {
-	rest, ok := strings.CutPrefix(code, m.code)
-	return ok && (rest == "" || !isNameByte(rest[0]) || strings.HasSuffix(m.code, "("))
-}
-
-// quotedLength measures the string with which code starts.
-func quotedLength(code string) int {
-	for i := 1; i < len(code); i++ {
-		switch code[i] {
-		case '\\':
-			i++
-		case code[0]:
-			return i + 1
-		}
+	const platforms = " aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows" +
+		" 386 amd64 arm arm64 loong64 mips mips64 ppc64 ppc64le riscv64 s390x wasm "
+	stem := strings.TrimSuffix(path.Base(file), "_test.go")
+	if cut := strings.LastIndexByte(stem, '_'); cut >= 0 && strings.Contains(platforms, " "+stem[cut+1:]+" ") {
+		markers = append(markers, Marker{Name: "the build constraint " + stem[cut+1:], Effect: MaySkip})
 	}
-	return len(code)
-}
-
-func isNameByte(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' || c == '$'
+	return markers
 }

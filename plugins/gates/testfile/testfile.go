@@ -1,5 +1,7 @@
 // Package testfile knows how Go, Python, JavaScript, TypeScript, Rust and Java
-// name their tests and switch them off. It is not a public API; only sdk/... is.
+// name their tests, write them and switch them off. It reads tokens and
+// brackets, not grammar, so a file need not compile. It is not a public API;
+// only sdk/... is.
 package testfile
 
 import (
@@ -8,78 +10,38 @@ import (
 	"strings"
 )
 
-// language is the conventions of one language's test runners.
+// syntax names a language.
+type syntax uint8
+
+const (
+	unknown syntax = iota
+	golang
+	python
+	javascript // and TypeScript
+	rust
+	java
+)
+
+// language is how one language's test runners find their files.
 type language struct {
+	syntax     syntax
 	extensions []string
 	// A test's name, less its extension, has one of the prefixes or suffixes,
 	// or it lies beneath one of the folders.
 	prefixes, suffixes, folders []string
-	embedsTests                 bool
-	comment                     string
-	quotes                      string
-	// skips and focuses are sequences of whole names. One that starts with a
-	// dot follows any name; the others must not follow a dot.
-	skips, focuses []string
 }
 
 var languages = [...]language{
+	{syntax: golang, extensions: []string{".go"}, suffixes: []string{"_test"}},
+	{syntax: python, extensions: []string{".py"}, prefixes: []string{"test_"}, suffixes: []string{"_test", "tests"}},
 	{
-		extensions: []string{".go"},
-		suffixes:   []string{"_test"},
-		comment:    "//",
-		quotes:     "\"'`",
-		skips: []string{
-			"t.Skip", "t.Skipf", "tb.Skip", "tb.Skipf", "b.Skip", "b.Skipf", "f.Skip", "f.Skipf", ".SkipNow",
-			".T().Skip", ".T().Skipf", "XDescribe(", "XContext(", "XIt(", "PDescribe(", "PContext(", "PIt(",
-		},
-		focuses: []string{"FDescribe(", "FContext(", "FIt("},
-	},
-	{
-		extensions: []string{".py"},
-		prefixes:   []string{"test_"},
-		suffixes:   []string{"_test", "tests"},
-		comment:    "#",
-		quotes:     `"'`,
-		skips: []string{
-			".mark.skip", ".mark.skipif", ".mark.xfail", "@mark.skip", "@mark.skipif", "@mark.xfail",
-			"pytest.skip", "pytest.xfail", "pytest.importorskip", ".skipTest", ".SkipTest", "SkipTest(",
-			"unittest.skip", "unittest.skipIf", "unittest.skipUnless", "unittest.expectedFailure",
-			"@skip", "@skipIf", "@skipUnless", "@expectedFailure",
-		},
-	},
-	{
+		syntax:     javascript,
 		extensions: []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"},
-		suffixes:   []string{".test", ".spec", ".cy", "_test", "-spec"},
+		suffixes:   []string{".test", ".spec", ".cy", "_test", "-spec", "test"},
 		folders:    []string{"__tests__", "test", "tests"},
-		comment:    "//",
-		quotes:     "\"'`",
-		skips: []string{
-			"it.skip", "test.skip", "describe.skip", "suite.skip", "context.skip", "this.skip(", "t.skip(",
-			".describe.skip", ".concurrent.skip", ".serial.skip", "it.skipIf", "test.skipIf", "describe.skipIf",
-			"test.fixme", ".describe.fixme", "xit(", "xtest(", "xdescribe(", "xit.each", "xtest.each", "xdescribe.each",
-		},
-		focuses: []string{
-			"it.only", "test.only", "describe.only", "suite.only", "context.only",
-			".describe.only", ".concurrent.only", ".serial.only", "fit(", "fdescribe(", "fit.each", "fdescribe.each",
-		},
 	},
-	{
-		extensions:  []string{".rs"},
-		suffixes:    []string{"_test", "tests"},
-		folders:     []string{"tests"},
-		embedsTests: true,
-		comment:     "//",
-		quotes:      `"`,
-		skips:       []string{"#[ignore"},
-	},
-	{
-		extensions: []string{".java"},
-		suffixes:   []string{"Test", "Tests", "TestCase"},
-		folders:    []string{"test"},
-		comment:    "//",
-		quotes:     `"'`,
-		skips:      []string{"@Disabled", "@Ignore", "@org.junit.Ignore", "@org.junit.jupiter.api.Disabled"},
-	},
+	{syntax: rust, extensions: []string{".rs"}, suffixes: []string{"_test", "tests"}, folders: []string{"tests"}},
+	{syntax: java, extensions: []string{".java"}, suffixes: []string{"Test", "Tests", "TestCase"}, folders: []string{"test"}},
 }
 
 // foreignFolders hold other people's tests, or data that only looks like tests.
@@ -96,10 +58,16 @@ func languageOf(file string) language {
 	return language{}
 }
 
+// CanParse reports whether [Parse] knows a file's language.
+func CanParse(file string) bool { return languageOf(file).syntax != unknown }
+
 // IsTest reports whether a file is named as its language names tests.
 func IsTest(file string) bool {
 	l := languageOf(file)
 	stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
+	if l.syntax == golang && strings.IndexAny(stem, "_.") == 0 { // the go command passes over these
+		return false
+	}
 	named := slices.ContainsFunc(l.prefixes, func(prefix string) bool { return strings.HasPrefix(stem, prefix) }) ||
 		slices.ContainsFunc(l.suffixes, func(suffix string) bool { return hasWordSuffix(stem, suffix) })
 	return (named || beneath(file, l.folders)) && !beneath(file, foreignFolders[:])
@@ -114,7 +82,7 @@ func hasWordSuffix(stem, suffix string) bool {
 
 // MayEmbedTests reports whether a file can hold tests whatever its name.
 func MayEmbedTests(file string) bool {
-	return languageOf(file).embedsTests && !beneath(file, foreignFolders[:])
+	return languageOf(file).syntax == rust && !beneath(file, foreignFolders[:])
 }
 
 func beneath(file string, folders []string) bool {
