@@ -79,6 +79,9 @@ func read(file, text string) []fact {
 			continued = ""
 		}
 	}
+	if strings.Contains(text, "[[test]]") { // Cargo need not look for tests that are listed
+		return slices.DeleteFunc(r.facts, func(f fact) bool { return f.name == "autotests" })
+	}
 	return r.facts
 }
 
