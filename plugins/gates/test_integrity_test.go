@@ -137,6 +137,7 @@ func TestTestIntegrity(t *testing.T) {
 		"class hidden":     {editing("test_a.py", class, strings.Replace(class, "TestA", "A", 1)), fail, []string{`"test_a" deleted`}},
 		"helper gutted":    {editing("a_test.go", helper, "func same(x T) {}\n"), fail, []string{`helper "same" lost 1`}},
 		"helper extracted": {goTest(open + "same(x)\n}\n" + helper), pass, nil},
+		"checks merged":    {editing("a_test.go", open+"assert.Error(t, e)\nassert.Contains(t, e.Error(), s)\n}", open+"assert.ErrorContains(t, e, s)\n}"), pass, nil},
 		"split":            {goTest(open + one + "}\nfunc TestB(t *testing.T) {\n" + two + "}\n"), pass, nil},
 		"row removed":      {editing("a_test.go", "var rows = []struct{ a int }{{1}, {2}}", "var rows = []struct{ a int }{{1}}"), fail, []string{"lost 1 of its 2"}},
 		"made a table":     {goTest(open + "for in, want := range rows {\nassert.Equal(t, want, f(in))\n}\n}\n"), pass, nil},
@@ -175,12 +176,14 @@ func TestTestIntegrityReadsSettings(t *testing.T) {
 		"maven":            {editing("pom.xml", "", "<skipTests>true</skipTests>"), fail, []string{"skipTests added"}},
 		"cargo":            {editing("Cargo.toml", "[lib]\n", "[lib]\ntest = false\n"), fail, []string{"test added"}},
 
-		"command moved":     {given{Before: files{ci: step}, After: files{"Makefile": "test:\n\tgo test -race ./...\n"}}, pass, nil},
-		"one more command":  {editing(ci, step, step+"  - run: go test -run Fuzz .\n"), pass, nil},
-		"threshold raised":  {edit("pyproject.toml", toml, "90", "95"), pass, nil},
-		"linter's excludes": {edit("pyproject.toml", toml, `"x"`, `"x", "y"`), pass, nil},
-		"list reformatted":  {edit("pyproject.toml", toml, `["a", "b"]`, "[\n  'b',\n  'a',\n]"), pass, nil},
-		"dependency gone":   {edit("package.json", npm, `"mocha": "^1"`, ""), pass, nil},
+		"command moved":       {given{Before: files{ci: step}, After: files{"Makefile": "test:\n\tgo test -race ./...\n"}}, pass, nil},
+		"one more command":    {editing(ci, step, step+"  - run: go test -run Fuzz .\n"), pass, nil},
+		"other step may fail": {editing(ci, step, step+"  - uses: upload\n    continue-on-error: true\n"), pass, nil},
+		"tests listed":        {editing("Cargo.toml", "", "autotests = false\n[[test]]\n"), pass, nil},
+		"threshold raised":    {edit("pyproject.toml", toml, "90", "95"), pass, nil},
+		"linter's excludes":   {edit("pyproject.toml", toml, `"x"`, `"x", "y"`), pass, nil},
+		"list reformatted":    {edit("pyproject.toml", toml, `["a", "b"]`, "[\n  'b',\n  'a',\n]"), pass, nil},
+		"dependency gone":     {edit("package.json", npm, `"mocha": "^1"`, ""), pass, nil},
 	}.run(t, "test-integrity")
 }
 

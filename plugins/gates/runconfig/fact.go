@@ -35,6 +35,8 @@ type fact struct {
 	line       int
 	value      float64
 	excused    bool
+	// needs, unless nil, is true once the step or job of a CI setting runs tests.
+	needs *bool
 }
 
 func (f fact) findingf(format string, args ...any) sdk.Finding {
@@ -51,7 +53,8 @@ type reader struct {
 
 // scope is a file, a section or a key, with the lines indented beneath it.
 type scope struct {
-	indent int
+	indent    int
+	runsTests *bool // whether a line beneath it does
 	// These are inherited, so that no line needs to read all the scopes.
 	list                    topic
 	tests, coverage, matrix bool
@@ -79,10 +82,10 @@ func read(file, text string) []fact {
 			continued = ""
 		}
 	}
-	if strings.Contains(text, "[[test]]") { // Cargo need not look for tests that are listed
-		return slices.DeleteFunc(r.facts, func(f fact) bool { return f.name == "autotests" })
-	}
-	return r.facts
+	listsTests := strings.Contains(text, "[[test]]") // so Cargo need not look for them
+	return slices.DeleteFunc(r.facts, func(f fact) bool {
+		return f.needs != nil && !*f.needs || f.name == "autotests" && listsTests
+	})
 }
 
 // maxCommand bounds a line joined from several, which keeps joining linear.
@@ -116,7 +119,11 @@ func (r *reader) line(indent int, code string) {
 		s = s.named(strings.ToLower(key))
 		s.list = s.listOf(key)
 	}
-	s.indent = indent
+	parent := s.runsTests
+	s.indent, s.runsTests = indent, new(bool)
+	if strings.HasPrefix(code, "- ") { // the first key of a step
+		parent = s.runsTests
+	}
 	r.scopes = append(r.scopes, s)
 
 	switch {
@@ -124,6 +131,9 @@ func (r *reader) line(indent int, code string) {
 		r.entries(s.list, code)
 	case s.list.name != "":
 		r.entries(s.list, value)
+	case excusesStep(key, value):
+		r.add(topic{kind: setting, name: key})
+		r.facts[len(r.facts)-1].needs = parent
 	case switchesOff(s, key, value):
 		r.add(topic{kind: setting, name: key})
 	case isThreshold(s, key):
@@ -173,15 +183,25 @@ func (r *reader) entries(list topic, text string) {
 	}
 }
 
+// excusesStep is true of what lets a step or job of CI fail, or never run.
+func excusesStep(key, value string) bool {
+	switch key {
+	case "continue-on-error", "allow_failure", "continueOnError", "soft_fail":
+		return value == "true"
+	case "if":
+		return value == "false" || value == "${{ false }}"
+	}
+	return false
+}
+
 func switchesOff(s scope, key, value string) bool {
 	switch key {
-	case "continue-on-error", "allow_failure", "continueOnError", "soft_fail", "passWithNoTests",
-		"skipTests", "maven.test.skip", "testFailureIgnore", "ignoreFailures", "test.ignoreFailures":
+	case "passWithNoTests", "skipTests", "maven.test.skip", "testFailureIgnore", "ignoreFailures", "test.ignoreFailures":
 		return value == "true"
 	case "skip", "informational":
 		return value == "true" && (s.tests || s.coverage)
-	case "if", "test", "doctest", "autotests", "test.enabled", "check-coverage":
-		return value == "false" || value == "${{ false }}"
+	case "test", "doctest", "autotests", "test.enabled", "check-coverage":
+		return value == "false"
 	case "enabled":
 		return value == "false" && s.tests
 	case "testNamePattern", "default-filter":
@@ -219,6 +239,9 @@ func (r *reader) command(key, code string) {
 	runs := runsTests(key, words, code)
 	if runs {
 		r.add(topic{kind: command})
+		for i := len(r.scopes) - 1; i > 0 && !*r.scopes[i].runsTests; i-- {
+			*r.scopes[i].runsTests = true
+		}
 	}
 	for i, word := range words {
 		next := ""

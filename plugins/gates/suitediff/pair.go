@@ -28,14 +28,8 @@ func pair(before, after []*unit) {
 		return hash
 	}
 	pairBy(before, after, func(u *unit) key { return key{u.file, u.Kind, u.Name, body(u)} })
-	// Before names alone, since titles repeat and tests trade names.
-	pairBy(before, after, func(u *unit) key {
-		if u.Kind == testfile.Rest {
-			return key{file: u.file}
-		}
-		return key{kind: u.Kind, name: u.Name, body: body(u)}
-	})
 	pairBy(before, after, func(u *unit) key { return key{file: u.file, kind: u.Kind, name: u.Name} })
+	pairBy(before, after, func(u *unit) key { return key{kind: u.Kind, name: u.Name, body: body(u)} })
 	pairBy(before, after, func(u *unit) key { return key{kind: u.Kind, body: body(u)} })
 	pairBy(before, after, func(u *unit) key { return key{kind: u.Kind, name: u.Name} })
 	pairAlike(before, after)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice/sluice/plugins/gates/secret"
 	"github.com/sluice/sluice/plugins/gates/testfile"
 	"github.com/sluice/sluice/sdk"
 )
@@ -26,7 +27,7 @@ type comparison struct {
 	// gained counts the assertions that arrived somewhere, and so may have
 	// left somewhere else.
 	gained map[uint32]int
-	// gainedPhrases is filled only when a test is missing.
+	// gainedPhrases, which has single words too, is filled only when a test is missing.
 	gainedPhrases map[uint32]bool
 	// checkers are the ids of the helpers that assert, and called of all that is called.
 	checkers, called map[uint32]bool
@@ -93,14 +94,15 @@ func (u *unit) past() *testfile.Unit {
 }
 
 func (u *unit) String() string {
-	switch u.Kind {
-	case testfile.Test:
-		return fmt.Sprintf("test %.80q", u.Name)
-	case testfile.Helper:
-		return fmt.Sprintf("helper %.80q", u.Name)
-	default:
+	switch {
+	case u.Kind == testfile.Rest:
 		return "this file"
+	case secret.Find(u.Name) != "": // findings are stored
+		return "a test with a key in its name"
+	case u.Kind == testfile.Helper:
+		return fmt.Sprintf("helper %.80q", u.Name)
 	}
+	return fmt.Sprintf("test %.80q", u.Name)
 }
 
 // reportMissing reports each test that is gone, or its file if that is gone too.
@@ -110,10 +112,9 @@ func (c *comparison) reportMissing() {
 		if !script && !isLoneTest(was) || c.absorbed(was) {
 			continue
 		}
-		switch file := was.file; {
-		case file.After == nil:
+		if file := was.file; file.After == nil {
 			c.findings = append(c.findings, Gone(file.File))
-		default:
+		} else {
 			c.report(file, 0, "%s deleted, commented out or no longer marked as a test; restore it", was)
 		}
 	}

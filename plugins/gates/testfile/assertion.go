@@ -80,6 +80,10 @@ func (s *source) assertion(u *Unit, i, from, to int) {
 		return
 	}
 	u.Assertions = append(u.Assertions, s.hash(i, to))
+	if name := method(s.word(i)); name == "ErrorContains" || name == "EqualError" {
+		// That there is an error, and what it says: these often replace two.
+		u.Assertions = append(u.Assertions, s.hash(i, to))
+	}
 }
 
 // table adds the rows of a Go literal whose type is the struct at i.

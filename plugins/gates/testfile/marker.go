@@ -85,7 +85,7 @@ func pythonEffect(word string) Effect {
 		if word != "skip" && word != "xfail" { // alone, it is any variable
 			return Skips
 		}
-	case "mark.skip", "mark.xfail", "self.skipTest", "SkipTest", "expectedFailure":
+	case "mark.skip", "mark.xfail", "self.skip", "self.skipTest", "SkipTest", "expectedFailure":
 		return Skips
 	case "mark.skipif", "skipIf", "skipUnless", "importorskip", "__test__":
 		return MaySkip
