@@ -43,10 +43,11 @@ func SDKModule() (map[string][]byte, error) {
 	return module, addSources(module, sdk)
 }
 
-// addSources adds a tree's files to a module, but not its tests.
+// addSources adds a tree's files to a Go module, but not its tests, nor the SDK
+// of another language.
 func addSources(module map[string][]byte, tree embed.FS) error {
 	return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-		if path.Base(name) == "testdata" {
+		if path.Base(name) == "testdata" || name == "sdk/assemblyscript" {
 			return fs.SkipDir
 		}
 		if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {

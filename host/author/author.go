@@ -30,7 +30,7 @@ type language struct {
 }
 
 // languages lists them in the order of detection. The first is the default.
-func languages() []language { return []language{golang()} }
+func languages() []language { return []language{golang(), assemblyScript()} }
 
 // SDKDir is the folder in which a project keeps its copy of the SDK.
 const SDKDir = "sluice-sdk"

@@ -51,11 +51,10 @@ type header struct {
 
 // parseFixture reads a case for one of a module's plugins.
 func parseFixture(file string, source []byte, plugins []plugin.Plugin) (*fixture, error) {
-	text := jsonc.Text(source)
-	if err := checkMarkers(file, text); err != nil {
+	archive, err := parseArchive(file, source)
+	if err != nil {
 		return nil, err
 	}
-	archive := txtar.Parse([]byte(text))
 	root, err := jsonc.Parse(file, archive.Comment, fault.Invalid)
 	if err != nil {
 		return nil, err
@@ -88,21 +87,22 @@ func parseFixture(file string, source []byte, plugins []plugin.Plugin) (*fixture
 	return f, nil
 }
 
-// checkMarkers refuses a section's first line if it is spaced so that it would be
-// taken for content.
-func checkMarkers(file, text string) error {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
+// parseArchive forgives spaces after a section's first line, and refuses one that
+// is otherwise so spaced that it would be taken for content.
+func parseArchive(file string, source []byte) (*txtar.Archive, error) {
+	lines := slices.Collect(strings.Lines(jsonc.Text(source)))
+	for i, line := range lines {
 		bare := strings.TrimSpace(line)
 		side, _, _ := strings.Cut(strings.TrimLeft(bare, "- "), "/")
-		meant := strings.HasPrefix(bare, "--") && strings.HasSuffix(bare, "--") && (side == "before" || side == "after" || side == "both")
-		if meant && len(txtar.Parse([]byte(line)).Files) == 0 {
-			return fault.Invalid.New("%s:%d: this line starts no section, because of its spaces or dashes", file, number).
-				WithHint(`Write it as "-- %s/PATH --", with nothing before or after.`, side)
+		if !strings.HasPrefix(bare, "--") || !strings.HasSuffix(bare, "--") || !slices.Contains([]string{"before", "after", "both"}, side) {
+			continue
+		}
+		if lines[i] = strings.TrimRight(line, " \t\n") + "\n"; len(txtar.Parse([]byte(lines[i])).Files) == 0 {
+			return nil, fault.Invalid.New("%s:%d: this line starts no section, because of its spaces or dashes", file, i+1).
+				WithHint(`Write it as "-- %s/PATH --", at the start of the line.`, side)
 		}
 	}
-	return nil
+	return txtar.Parse([]byte(strings.Join(lines, ""))), nil
 }
 
 // checkKeys refuses a case that asserts nothing, and a key that would be ignored.

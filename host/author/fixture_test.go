@@ -32,7 +32,7 @@ func TestFixture_ReadsAlikeHoweverSaved(t *testing.T) {
 `
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
-	for _, text := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), utf16} {
+	for _, text := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), utf16, strings.ReplaceAll(clean, " --\n", " -- \t\n")} {
 		f, err := parseFixture("c", []byte(text), []plugin.Plugin{pluginOfKind("g", abi.KindGate)})
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{"a": "1\n", "b c": "2\n\n"}, f.scene.Before)

@@ -1,6 +1,7 @@
 package author
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -137,7 +138,8 @@ func (s Stage) play(ctx context.Context, file caseFile, plugins []plugin.Plugin)
 	}
 	f, err := parseFixture(file.path, source, plugins)
 	if err != nil {
-		return Result{}, err
+		malformed := fault.From(err)
+		return Result{}, malformed.WithHint("%s", cmp.Or(malformed.Hint, "Correct the case; docs/plugin-testing.md lists its keys."))
 	}
 	result := Result{Name: file.name, Path: file.path, Plugin: f.plugin.Name}
 	if result.Got, result.Log, err = s.ask(ctx, f); err != nil {
