@@ -1,7 +1,6 @@
 package sdktest
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -138,8 +137,8 @@ func (h *host) readChange(p abi.ChangeReadParams, allows scope) (any, error) {
 		if len(named) > 0 && !named[file.Path] {
 			continue
 		}
-		// A rename's patch shows lines from under its old name too.
-		if patch := h.patches[file.Path]; patch != "" && allows(file.Path) && allows(cmp.Or(file.OldPath, file.Path)) {
+		// The new name decides, as in Sluice.
+		if patch := h.patches[file.Path]; patch != "" && allows(file.Path) {
 			patches = append(patches, abi.Content{Path: file.Path, Size: len(patch), Text: patch})
 		}
 	}
