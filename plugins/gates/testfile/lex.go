@@ -187,11 +187,3 @@ func (s *source) next(i int) int {
 	}
 	return min(max(i, int(s.tokens[i].partner))+1, len(s.tokens))
 }
-
-// lineEnd returns the index of the first token of the next logical line.
-func (s *source) lineEnd(i int) int {
-	for i = s.next(i); s.column(i) == 0 && s.kind(i-1) != ';'; {
-		i = s.next(i)
-	}
-	return i
-}
