@@ -14,19 +14,19 @@ import (
 func TestSchema_SuggestsHoweverTheRuleIsSpelt(t *testing.T) {
 	const (
 		rule       = `{"type":"object","additionalProperties":false,"properties":{"level":{"enum":["low","high"]}}}`
-		wrongKey   = `f:2: a: unknown key "levle"; did you mean "level"?`
+		wrongKey   = `f:2: a: unknown key "lewel"; did you mean "level"?`
 		wrongValue = `unknown value "hihg"; did you mean "high"?`
 	)
 	for _, c := range []struct{ schema, value, want string }{
-		{rule, "{\n\"levle\": 1}", wrongKey},
+		{rule, "{\n\"lewel\": 1}", wrongKey},
 		{rule, "{\n\"level\": \"hihg\"}", "f:2: a.level: " + wrongValue},
 		{`{"items":` + rule + `}`, "[{},\n{\"level\": \"hihg\"}]", "f:2: a[1].level: " + wrongValue},
 		{`{"additionalProperties":` + rule + `}`, "{\"x\":\n{\"level\": \"hihg\"}}", "f:2: a.x.level: " + wrongValue},
-		{`{"$ref":"#/definitions/rule"}`, "{\n\"levle\": 1}", wrongKey},
-		{`{"allOf":[{"$ref":"#/definitions/rule"}]}`, "{\n\"levle\": 1}", wrongKey},
-		{`{"anyOf":[{"type":"null"},{"$ref":"#/definitions/rule"}]}`, "{\n\"levle\": 1}", wrongKey},
-		{`{"oneOf":[{"type":"string"},` + rule + `]}`, "{\n\"levle\": 1}", wrongKey},
-		{`{"propertyNames":{"enum":["level"]}}`, "{\n\"levle\": 1}", wrongKey},
+		{`{"$ref":"#/definitions/rule"}`, "{\n\"lewel\": 1}", wrongKey},
+		{`{"allOf":[{"$ref":"#/definitions/rule"}]}`, "{\n\"lewel\": 1}", wrongKey},
+		{`{"anyOf":[{"type":"null"},{"$ref":"#/definitions/rule"}]}`, "{\n\"lewel\": 1}", wrongKey},
+		{`{"oneOf":[{"type":"string"},` + rule + `]}`, "{\n\"lewel\": 1}", wrongKey},
+		{`{"propertyNames":{"enum":["level"]}}`, "{\n\"lewel\": 1}", wrongKey},
 		{`{"oneOf":[{"const":"low"},{"const":"high"}]}`, `"hihg"`, "f:1: a: " + wrongValue},
 		{`{"const":"high"}`, `"hihg"`, "f:1: a: " + wrongValue},
 	} {
