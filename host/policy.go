@@ -15,16 +15,16 @@ type AppliedPolicy struct {
 	*policy.Plan
 }
 
-// ApplyPolicy puts the worktree's policy in force, unless review refuses the
-// plan. Only an operator may.
-func (h *Host) ApplyPolicy(ctx context.Context, review func(*policy.Plan) error) (AppliedPolicy, error) {
+// ApplyPolicy puts in force the worktree's policy or, unless it is zero, an older
+// version, as the next version. Review may refuse the plan. Only an operator may.
+func (h *Host) ApplyPolicy(ctx context.Context, older int64, review func(*policy.Plan) error) (AppliedPolicy, error) {
 	if err := h.env.requirePolicyEditor(h.repo, "apply a policy"); err != nil {
 		return AppliedPolicy{}, err
 	}
 	if err := h.requirePolicyUnleased(ctx); err != nil {
 		return AppliedPolicy{}, err
 	}
-	plan, err := h.policies.Plan(ctx)
+	plan, err := h.policies.PlanVersion(ctx, older)
 	if err != nil {
 		return AppliedPolicy{}, err
 	}
@@ -35,21 +35,29 @@ func (h *Host) ApplyPolicy(ctx context.Context, review func(*policy.Plan) error)
 	return AppliedPolicy{version, plan}, err
 }
 
-// ShownPolicy is the policy in force.
+// ShownPolicy is a version of the policy.
 type ShownPolicy struct {
 	*policy.View
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// ShowPolicy describes the policy in force.
-func (h *Host) ShowPolicy(ctx context.Context) (ShownPolicy, error) {
-	view, err := h.policies.Show(ctx)
+// ShowPolicy describes a version of the policy, or for zero the one in force.
+func (h *Host) ShowPolicy(ctx context.Context, version int64) (ShownPolicy, error) {
+	view, err := h.policies.ShowVersion(ctx, version)
 	if err != nil {
 		return ShownPolicy{}, err
 	}
 	warnings, err := h.Review.DriftWarnings(ctx)
 	return ShownPolicy{view, warnings}, err
 }
+
+// DiffPolicy is [policy.Service.Compare].
+func (h *Host) DiffPolicy(ctx context.Context, from, to int64) (*policy.Plan, error) {
+	return h.policies.Compare(ctx, from, to)
+}
+
+// PolicyLog returns every version of the policy, newest first.
+func (h *Host) PolicyLog(ctx context.Context) ([]policy.Entry, error) { return h.policies.Log(ctx) }
 
 // requirePolicyEditor and requirePolicyUnleased keep a change from being judged
 // by a policy that it edited.

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) gateCommand() *cobra.Command {
-	return a.group("gate", "Judge a branch, or repeat a past decision", a.gateCheck())
+	return a.group("gate", "Judge a branch, or repeat a past decision", a.gateCheck(), a.gateReplay())
 }
 
 func (a *app) gateCheck() *cobra.Command {
@@ -111,14 +111,14 @@ func printGateCheck(c *console, checked *host.GateCheck) {
 	}
 	c.line("Change %s..%s: %s, +%d -%d", short(checked.Change.Base), short(checked.Change.Head), count(len(checked.Change.Files), "file"), additions, deletions)
 	c.line("Policy: %s", checked.Policy)
-	printRulings(c, rulingsOf(checked.Gates...))
+	printRulings(c, rulingsOf(checked.Gates))
 	c.line("Verdict: %s", verdictWord(string(checked.Verdict)))
 }
 
-func rulingsOf(decisions ...gate.Decision) []work.Ruling {
+func rulingsOf(decisions []gate.Decision) []work.Ruling {
 	rulings := make([]work.Ruling, len(decisions))
 	for i, d := range decisions {
-		rulings[i] = work.Ruling{Gate: d.Gate, Mode: d.Mode, Verdict: d.Verdict, Findings: d.Findings}
+		rulings[i] = work.Ruling{Gate: d.Gate, Mode: d.Mode, Verdict: d.Verdict, Findings: d.Findings, Override: d.Override}
 	}
 	return rulings
 }

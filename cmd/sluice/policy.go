@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,20 +12,22 @@ import (
 )
 
 func (a *app) policyCommand() *cobra.Command {
-	return a.group("policy", "Apply and inspect the review policy", a.policyApply(), a.policyShow(), a.policySchema())
+	return a.group("policy", "Apply and inspect the review policy",
+		a.policyApply(), a.policyShow(), a.policyDiff(), a.policyLog(), a.policyBacktest(), a.policySchema())
 }
 
 func (a *app) policyApply() *cobra.Command {
-	return &cobra.Command{
+	var older versionFlag
+	cmd := &cobra.Command{
 		Use: "apply", Short: "Put the edited policy in force", Args: arguments(),
 		Long: `Check ` + policy.Path + `, show how it differs from the policy in force, and store
 it with its plugins as the next version. Editing the file alone changes nothing.
 
 New commands, plugins and grants need your consent. For operators, in the main
 worktree.`,
-		Example: "  sluice policy apply\n  sluice policy apply --yes",
+		Example: "  sluice policy apply\n  sluice policy apply --yes\n  sluice policy apply --version 3",
 		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			applied, err := h.ApplyPolicy(ctx, a.reviewPlan)
+			applied, err := h.ApplyPolicy(ctx, int64(older), a.reviewPlan)
 			if err != nil {
 				return err
 			}
@@ -38,7 +41,21 @@ worktree.`,
 			})
 		}),
 	}
+	cmd.Flags().Var(&older, "version", "apply version `N` again, with its plugins, not the worktree's files")
+	return cmd
 }
+
+// versionFlag is the number of a version, and zero only if none was given.
+type versionFlag int64
+
+func (v *versionFlag) Set(text string) error {
+	n, err := serial("version", text)
+	*v = versionFlag(n)
+	return err
+}
+
+func (v *versionFlag) String() string { return strconv.FormatInt(int64(*v), 10) }
+func (v *versionFlag) Type() string   { return "int" }
 
 // reviewPlan shows a plan, and asks if it brings anything that needs trust.
 func (a *app) reviewPlan(plan *policy.Plan) error {
@@ -72,11 +89,12 @@ func printPlan(c *console, plan *policy.Plan) {
 
 func (a *app) policyShow() *cobra.Command {
 	var source bool
+	var version versionFlag
 	cmd := &cobra.Command{
 		Use: "show", Short: "Show the policy in force", Args: arguments(),
 		Example: "  sluice policy show\n  sluice policy show --source",
 		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			shown, err := h.ShowPolicy(ctx)
+			shown, err := h.ShowPolicy(ctx, int64(version))
 			if err != nil {
 				return err
 			}
@@ -91,6 +109,7 @@ func (a *app) policyShow() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&source, "source", false, "print the policy's text")
+	cmd.Flags().Var(&version, "version", "show version `N`, not the one in force")
 	return cmd
 }
 

@@ -75,17 +75,23 @@ func (p *Plan) NeedsConsent() bool {
 
 // Plan checks the worktree's policy, compiles its gates and compares it with the
 // version in force. It stores nothing.
-func (s *Service) Plan(ctx context.Context) (*Plan, error) {
+func (s *Service) Plan(ctx context.Context) (*Plan, error) { return s.PlanVersion(ctx, 0) }
+
+// PlanVersion is [Service.Plan] for a stored version, or for zero the worktree's.
+func (s *Service) PlanVersion(ctx context.Context, version int64) (*Plan, error) {
 	base, err := s.activeOrNone(ctx)
 	if err != nil {
 		return nil, err
 	}
-	files := plugin.Worktree(s.repo)
-	next, err := Read(ctx, files)
+	origin, files, next, err := s.candidate(ctx, version)
 	if err != nil {
 		return nil, err
 	}
-	return s.plan(ctx, FromWorktree, files, base, next)
+	plan, err := s.plan(ctx, origin, files, base, next)
+	if err == nil && origin == FromStore && !plan.Unchanged {
+		plan.Warnings = append(plan.Warnings, "The files in .sluice/ are left as they are. `sluice policy diff` shows how they differ.")
+	}
+	return plan, err
 }
 
 // activeOrNone returns an empty version zero before the first.

@@ -52,6 +52,10 @@ func Active(tx *store.Tx) (*Applied, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseStored(tx, stored)
+}
+
+func parseStored(tx *store.Tx, stored store.Policy) (*Applied, error) {
 	lock, err := plugin.ParseLock(fmt.Sprintf("lock of policy version %d", stored.Version), stored.Lock)
 	if err != nil {
 		return nil, err
@@ -116,7 +120,7 @@ func (s *Service) unkept(ctx context.Context, digests []string) (moduleSet, erro
 	return modules, nil
 }
 
-// View describes the version in force to people and scripts.
+// View describes a version to people and scripts.
 type View struct {
 	Version   int64      `json:"version"`
 	AppliedBy string     `json:"applied_by"`
@@ -129,8 +133,11 @@ type View struct {
 }
 
 // Show describes the version in force.
-func (s *Service) Show(ctx context.Context) (*View, error) {
-	a, err := s.Active(ctx)
+func (s *Service) Show(ctx context.Context) (*View, error) { return s.ShowVersion(ctx, 0) }
+
+// ShowVersion describes a stored version, or for zero the one in force.
+func (s *Service) ShowVersion(ctx context.Context, version int64) (*View, error) {
+	a, err := s.version(ctx, version)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+)
+
+func (a *app) gateReplay() *cobra.Command {
+	return &cobra.Command{
+		Use: "replay DECISION", Short: "Make a past decision again from its record", Args: arguments("DECISION"),
+		Long: `Run the module that made a decision on the input that it had, with the replies
+that it got. What has changed since plays no part. ` + "`sluice work log`" + ` shows the
+numbers of decisions.
+
+Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
+		Example: "  sluice gate replay 42",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			id, err := serial("decision", args[0])
+			if err != nil {
+				return err
+			}
+			r, err := h.Replay(ctx, id)
+			if err != nil {
+				return err
+			}
+			a.warn(r.Warnings)
+			return errors.Join(a.show(r, func(c *console) {
+				c.line("Decision %d: gate %s on task %s, policy version %d, module %s", r.ID, bold(r.Gate), r.Task, r.PolicyVersion, short(r.Module))
+				printAnswer(c, "Replayed", r.Decision)
+				if r.Same {
+					c.line("%s The same as the record.", green("✓"))
+				} else {
+					printAnswer(c, "Recorded", r.Recorded)
+				}
+			}), r.Mismatch())
+		}),
+	}
+}
+
+func printAnswer(c *console, label string, d gate.Decision) {
+	c.line("%s: %s", label, verdictWord(string(d.Verdict)))
+	for _, finding := range d.Findings {
+		c.block("  ", gate.Describe(finding))
+	}
+}
+
+// serial reads the number of something that is counted from 1.
+func serial(what, text string) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 1 {
+		return 0, fault.Usage.New("%q is not the number of a %s", text, what).WithHint("Give a whole number, from 1.")
+	}
+	return n, nil
+}

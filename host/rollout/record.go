@@ -1,0 +1,60 @@
+// Package rollout puts the past before gates: one decision again, exactly, or
+// many before a policy that is not yet in force. It stores nothing.
+//
+// It is not a public API; only sdk/... is.
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// record is a stored evaluation, decoded.
+type record struct {
+	input     abi.GateInput
+	decisions []gate.Decision
+}
+
+func decode(evaluation store.Evaluation) (r record, err error) {
+	rulings, err := work.Rulings(evaluation)
+	if err != nil {
+		return r, err
+	}
+	err = json.Unmarshal(evaluation.Input, &r.input)
+	for i, stored := range evaluation.Decisions {
+		ruling := rulings[i]
+		d := gate.Decision{
+			Gate: ruling.Gate, Mode: ruling.Mode, Verdict: ruling.Verdict, Findings: ruling.Findings, Override: ruling.Override,
+			Plugin: stored.Plugin, Digest: stored.ModuleDigest,
+		}
+		err = errors.Join(err, json.Unmarshal(stored.Record, &d.Record))
+		r.decisions = append(r.decisions, d)
+	}
+	if err != nil {
+		return r, fmt.Errorf("read the decisions on task %s: %w", evaluation.Task, err)
+	}
+	return r, nil
+}
+
+// open reads the commits that were judged.
+func (r record) open(ctx context.Context, repo *git.Repo) (*change.Reader, error) {
+	content, err := change.Open(ctx, repo, r.input.Change.Base, r.input.Change.Head)
+	if err == nil {
+		return content, nil
+	}
+	if id, lookup := repo.Resolve(ctx, r.input.Change.Head); lookup == nil && id == "" {
+		return nil, fault.NotFound.New("this repository lacks the commit %.12s that was judged", r.input.Change.Head).
+			WithHint("Fetch refs/sluice/* from the repository where it was, or use `sluice restore`.")
+	}
+	return nil, err
+}
