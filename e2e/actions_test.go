@@ -1,0 +1,80 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/wasmtest"
+)
+
+// standInGH answers `gh api` from files named for the end of the path.
+const standInGH = `#!/bin/sh
+for arg; do case $arg in repos/*) path=$arg ;; state=*) echo "$arg" >>"$REPLIES/statuses"; exit ;; esac; done
+case $path in
+*/collaborators/*) cat "$REPLIES/$(basename "$(dirname "$path")")" ;;
+*) cat "$REPLIES/$(basename "$path")" ;;
+esac
+`
+
+func TestActionsJob_AsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../docs/ci.md")
+	require.NoError(t, err)
+	script, _, _ := strings.Cut(string(page[strings.LastIndex(string(page), "run: |\n")+len("run: |\n"):]), "```")
+	bin := t.TempDir()
+	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../cmd/sluice").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "gh"), []byte(standInGH), 0o700))
+
+	repo := gittest.New(t)
+	repo.Write(".sluice/policy.jsonc", `{"checks": {"test": {"run": "false"}}, "gates": [{"use": "approvals"}, {"use": "checks"}]}`)
+	base := repo.Commit("Start")
+	repo.Git("update-ref", "refs/remotes/origin/main", base)
+	repo.Write("file", "text\n")
+	head := repo.Commit("Add a file")
+	review := func(login, state, commit, body string) string {
+		return fmt.Sprintf(`[{"user": {"login": %q, "type": "User"}, "state": %q, "commit_id": %q, "body": %q}]`, login, state, commit, body)
+	}
+	const override = "Urgent.\r\n/sluice override approvals nobody is awake"
+
+	for name, c := range map[string]struct{ reviews, test, state string }{
+		"no review":               {"[]", "success", "failure"},
+		"approved on a next page": {review("reader", "COMMENTED", head, "") + review("writer", "APPROVED", head, ""), "success", "success"},
+		"failed test":             {review("writer", "APPROVED", head, ""), "failure", "failure"},
+		"stale":                   {review("writer", "APPROVED", base, ""), "success", "failure"},
+		"no write access":         {review("reader", "APPROVED", head, ""), "success", "failure"},
+		"override":                {review("admin", "COMMENTED", head, override), "success", "success"},
+		"override by a writer":    {review("writer", "COMMENTED", head, override), "success", "failure"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			replies := t.TempDir()
+			for file, content := range map[string]string{
+				"7":          `{"user": {"login": "alice"}, "title": "$(exit 1)", "body": null, "labels": [{"name": "web"}]}`,
+				"reviews":    c.reviews,
+				"check-runs": `{"check_runs": [{"name": "sluice", "conclusion": null}, {"name": "test", "conclusion": "` + c.test + `"}]}`,
+				"reader":     `{"permission": "read"}`, "writer": `{"permission": "write"}`, "admin": `{"permission": "admin"}`,
+			} {
+				require.NoError(t, os.WriteFile(filepath.Join(replies, file), []byte(content), 0o600))
+			}
+			job := exec.CommandContext(t.Context(), "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script)
+			job.Dir, job.Env = repo.Dir, append(os.Environ(),
+				"PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"), "SLUICE_CACHE_DIR="+wasmtest.CacheDir(t), "REPLIES="+replies,
+				"GITHUB_REPOSITORY=team/app", "RUNNER_TEMP="+t.TempDir(), "PR=7", "BASE=main", "HEAD="+head)
+			out, err := job.CombinedOutput()
+			require.NoError(t, err, "%s", out)
+			assert.Contains(t, string(out), "Verdict: ")
+			statuses, err := os.ReadFile(filepath.Join(replies, "statuses"))
+			require.NoError(t, err)
+			assert.Equal(t, "state=pending\nstate="+c.state+"\n", string(statuses), "%s", out)
+		})
+	}
+}
