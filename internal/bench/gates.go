@@ -60,14 +60,22 @@ func (l *lab) checking(gates []string, lines int) subject {
 	repo.addLines(lines, 0)
 	return subject{fmt.Sprintf("gate check, %d lines, gates: %d", lines, len(gates)), func(int) sample {
 		checked := repo.cli("gate", "check", "--base", "HEAD~")
-		var report struct {
-			Gates []json.RawMessage `json:"gates"`
-		}
-		if check(json.Unmarshal(checked.stdout, &report)); len(report.Gates) != len(gates) {
-			check(fmt.Errorf("%d gates ran, not %d", len(report.Gates), len(gates)))
-		}
+		checked.mustHaveJudged(len(gates), 0)
 		return checked
 	}}
+}
+
+// mustHaveJudged ends the run if a command was quick because it did less. Only
+// a backtest counts commits.
+func (s sample) mustHaveJudged(gates, commits int) {
+	var report struct {
+		Gates   []json.RawMessage `json:"gates"`
+		Commits int               `json:"judged"`
+	}
+	check(json.Unmarshal(s.stdout, &report))
+	if len(report.Gates) != gates || report.Commits != commits {
+		check(fmt.Errorf("%d gates judged %d commits; want %d and %d", len(report.Gates), report.Commits, gates, commits))
+	}
 }
 
 func benchGates(l *lab) {
@@ -92,7 +100,9 @@ func benchBacktest(l *lab) {
 	}
 	backtest := func(last int) subject {
 		return subject{fmt.Sprintf("backtest, one gate, commits: %d", last), func(int) sample {
-			return repo.cli("policy", "backtest", "--last", strconv.Itoa(last))
+			tested := repo.cli("policy", "backtest", "--last", strconv.Itoa(last))
+			tested.mustHaveJudged(1, last)
+			return tested
 		}}
 	}
 	figures := measure(5, subject{"bare cached load and call", func(int) sample { return repo.run(bare, module) }}, backtest(1), backtest(commits))
