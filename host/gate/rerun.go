@@ -48,7 +48,8 @@ func (g Gate) Rerun(ctx context.Context, modules Modules, subject Subject, past 
 	}
 	answer, err := parseResult(result.Output)
 	if err != nil {
-		return decision.failed(&runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseNonsense, Detail: "answered nonsense: " + err.Error()}), nil
+		detail := fmt.Sprintf("answered nonsense: %v", err)
+		return decision.failed(&runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseNonsense, Detail: detail}), nil
 	}
 	decision.Verdict, decision.Findings = answer.Verdict, bound(answer.Findings)
 	return decision, nil

@@ -45,7 +45,7 @@ func TestContext_Facts(t *testing.T) {
 
 func TestReadContext_Refuses(t *testing.T) {
 	for text, cause := range map[string]string{
-		`{"autor": "al"}`: "autor",
+		`{"owner": "al"}`: "owner",
 		`{"reviews": [{"reviewer": "b", "verdict": "PASS", "commit": "HEAD"}]}`:                   `no "author"`,
 		`{"author": "a", "reviews": [{"reviewer": "b", "verdict": "PASS"}]}`:                      `"commit" is missing`,
 		`{"author": "a", "reviews": [{"reviewer": " ", "verdict": "PASS", "commit": "HEAD"}]}`:    "some text",
