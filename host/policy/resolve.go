@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"regexp/syntax"
 	"slices"
 
 	"github.com/sluice/sluice/host/fault"
@@ -77,7 +78,23 @@ func checkUse(entry jsonc.Node, p plugin.Plugin) error {
 		return fault.InvalidPlugin.New("plugin %q has an unusable config_schema: %w", p.Name, err).
 			WithHint("It must be a JSON Schema of draft 7 or 2020-12 that refers to no other document.")
 	}
-	return schema.Check(entry.Get("with"))
+	if err := schema.Check(entry.Get("with")); err != nil {
+		return err
+	}
+	return schema.CheckFormats(entry.Get("with"), checkFormat)
+}
+
+// checkFormat holds a string to the formats that the SDK puts in a schema.
+func checkFormat(n jsonc.Node, format, text string) error {
+	switch format {
+	case "path-pattern":
+		return checkPattern(n, text)
+	case "regex":
+		if _, err := syntax.Parse(text, syntax.Perl); err != nil {
+			return n.Errorf("%w", err).WithHint("The syntax is RE2, which has no look-around. JSON doubles each backslash.")
+		}
+	}
+	return nil
 }
 
 // Gates returns the gates whose condition holds, in the policy's order.

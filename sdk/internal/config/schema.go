@@ -10,6 +10,7 @@ import (
 // schema is the part of JSON Schema that a Go type can express.
 type schema struct {
 	Type        string             `json:"type,omitempty"`
+	Format      string             `json:"format,omitempty"`
 	Description string             `json:"description,omitempty"`
 	Default     json.RawMessage    `json:"default,omitempty"`
 	Items       *schema            `json:"items,omitempty"`
@@ -38,7 +39,7 @@ func schemaOf(t reflect.Type, r rules, enclosing []reflect.Type) (*schema, error
 	}
 	enclosing = append(enclosing, t)
 	shape := shapeOf(t)
-	s := &schema{Type: shape.jsonType()}
+	s := &schema{Type: shape.jsonType(), Format: formatOf(t)}
 	var err error
 	switch shape {
 	case unsupported:
@@ -55,6 +56,18 @@ func schemaOf(t reflect.Type, r rules, enclosing []reflect.Type) (*schema, error
 		}
 	}
 	return s, err
+}
+
+// formatOf names the syntax of a string that the host can check. It goes by the
+// type's name, because importing regexp would add to every module.
+func formatOf(t reflect.Type) string {
+	switch t.String() {
+	case "regexp.Regexp":
+		return "regex"
+	case "sdk.Pattern":
+		return "path-pattern"
+	}
+	return ""
 }
 
 func (s *schema) addFields(t reflect.Type, enclosing []reflect.Type) error {
