@@ -7,12 +7,13 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// maxFindings keeps a result within the host's limit on output.
-const maxFindings = 500
+// maxFindings leaves room for the count of the rest among the 200 that the host
+// keeps.
+const maxFindings = 199
 
 type (
 	// Result is a gate's answer. The zero value is no answer, and fails the
-	// gate. Findings after the first 500 are replaced by their count.
+	// gate. Findings after the first 199 are replaced by their count.
 	Result = abi.GateResult
 	// Verdict is the part of a [Result] that decides.
 	Verdict = abi.Verdict

@@ -137,7 +137,7 @@ func (h *host) readChange(p abi.ChangeReadParams, allows scope) (any, error) {
 		if len(named) > 0 && !named[file.Path] {
 			continue
 		}
-		// The new name decides, as in Sluice.
+		// The new name decides, or a rename could carry an edit past a gate.
 		if patch := h.patches[file.Path]; patch != "" && allows(file.Path) {
 			patches = append(patches, abi.Content{Path: file.Path, Size: len(patch), Text: patch})
 		}
@@ -206,6 +206,11 @@ func (h *host) side(side abi.Side) (Files, error) {
 }
 
 func (h *host) readTasks(p abi.TasksReadParams, _ scope) (any, error) {
+	for _, id := range p.IDs {
+		if !slices.ContainsFunc(h.Tasks, func(task abi.Task) bool { return task.ID == id }) {
+			return nil, refuse(abi.CodeNotFound, "there is no task %q", id)
+		}
+	}
 	return abi.TaskList{Tasks: slices.DeleteFunc(slices.Clone(h.Tasks), func(task abi.Task) bool {
 		return len(p.IDs) > 0 && !slices.Contains(p.IDs, task.ID) ||
 			p.Board != "" && p.Board != task.Board ||

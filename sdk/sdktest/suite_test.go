@@ -104,14 +104,22 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 			},
 			want: []string{"1"},
 		},
-		"first state": {Case: Case{Config: `{"do":"state"}`}, want: []string{"0 false 1"}, state: map[string]string{"runs": "1"}},
+		"unknown task": {Case: Case{Config: `{"do":"tasks","paths":["9"]}`}, err: `no task "9"`},
+		"first state":  {Case: Case{Config: `{"do":"state"}`}, want: []string{"0 false 1"}, state: map[string]string{"runs": "1"}},
 		"later state": {
 			Case: Case{Config: `{"do":"state"}`, State: map[string]string{"runs": "4", "stale": `"x"`}},
 			want: []string{"4 true 5"}, state: map[string]string{"runs": "5"},
 		},
 		"state of another type": {Case: Case{Config: `{"do":"state"}`, State: map[string]string{"runs": `"x"`}}, err: `read state "runs"`},
 
-		"narrowed patches":         {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: docsOnly}, want: []string{`docs/a.md:1 "a"`}},
+		"narrowed patches": {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: docsOnly}, want: []string{`docs/a.md:1 "a"`}},
+		"narrowed patch of a file moved in": {
+			Case: Case{
+				Config: `{"do":"added"}`, Grants: docsOnly,
+				Before: Files{"key": "kept\n"}, After: Files{"docs/key": "kept\nb\n"}, Renames: map[string]string{"key": "docs/key"},
+			},
+			want: []string{`docs/key:2 "b"`},
+		},
 		"narrowed list":            {Case: Case{Config: `{"do":"list"}`, After: repo, Grants: docsOnly}, want: []string{"[docs/a.md]"}},
 		"narrowed read":            {Case: Case{Config: `{"do":"read","paths":["src/b.go"]}`, After: repo, Grants: docsOnly}, err: "outside the grant"},
 		"path with dots":           {Case: Case{Config: `{"do":"read","paths":["docs/../src/b.go"]}`, After: repo, Grants: docsOnly}, err: "not a path"},
@@ -124,6 +132,8 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 		"error":      {Case: Case{Config: `{"do":"error"}`}, err: "out of order"},
 		"no verdict": {Case: Case{Config: `{"do":"nothing"}`}, err: `verdict "" is not`},
 		"panic":      {Case: Case{Config: `{"do":"panic"}`}, err: `probe\.go:\d+: runtime error: index out of range`},
+
+		"panic in a library": {Case: Case{Config: `{"do":"misuse"}`}, err: `negative Repeat count\s+from \S*probe\.go:\d+$`},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -144,12 +154,13 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 			}
 		})
 	}
-}
 
-func TestFindingsPastTheLimitAreCounted(t *testing.T) {
-	got := Run(t, "probe", Case{Config: `{"do":"added"}`, After: Files{"a": numbered(6003)}})
-	require.Len(t, got.Findings, 501)
-	assert.Equal(t, "and 5503 more", got.Findings[500].Message)
+	t.Run("findings past the limit are counted", func(t *testing.T) {
+		got, err := evaluate(Case{Config: `{"do":"added"}`, After: large})
+		require.NoError(t, err)
+		require.Len(t, got.Findings, 200)
+		assert.Equal(t, "and 5804 more", got.Findings[199].Message)
+	})
 }
 
 func TestMalformedCase(t *testing.T) {

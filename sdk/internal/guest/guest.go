@@ -6,6 +6,7 @@ package guest
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -80,7 +81,9 @@ func Describe() ([]byte, error) {
 func Call(host Host, call []byte) (output []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			output, err = nil, fmt.Errorf("panic at %s: %v", panicSite(), cause)
+			sites := panicSites()
+			sites[0] = fmt.Sprintf("panic at %s: %v", sites[0], cause)
+			output, err = nil, errors.New(strings.Join(sites, "\n  from "))
 		}
 	}()
 	name, method, err := addressee(call)
@@ -118,17 +121,26 @@ func addressee(call []byte) (plugin, method string, err error) {
 	return plugin, method, err
 }
 
-// panicSite names the innermost frame outside the runtime. Only a deferred
-// function may call it, while the panicking frames are still on the stack.
-func panicSite() string {
-	const skip = 3 // runtime.Callers, panicSite and the deferred function
-	var counters [16]uintptr
+// panicSites names the frames between a panic and [Call], innermost first, less
+// the runtime's and the SDK's. The first may be a library's, so the author needs
+// the rest. Only a deferred function may call it, while the frames are there.
+func panicSites() (sites []string) {
+	const skip = 3 // runtime.Callers, panicSites and the deferred function
+	const sdk = "github.com/sluice/sluice/sdk"
+	hidden := []string{"runtime.", "internal/", sdk + ".", sdk + "/internal/"}
+	var counters [32]uintptr
 	frames := runtime.CallersFrames(counters[:runtime.Callers(skip, counters[:])])
 	for {
 		frame, more := frames.Next()
-		inRuntime := strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")
-		if !inRuntime || !more {
-			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
+		site := fmt.Sprintf("%s:%d", frame.File, frame.Line)
+		if !more || frame.Function == sdk+"/internal/guest.Call" {
+			if sites == nil {
+				return []string{site}
+			}
+			return sites
+		}
+		if !slices.ContainsFunc(hidden, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) }) {
+			sites = append(sites, site)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
+	"strings"
 
 	"github.com/sluice/sluice/sdk"
 )
@@ -76,7 +77,7 @@ func evaluate(in *sdk.Input, cfg config) (result sdk.Result, err error) {
 		say("%v", paths)
 	case "tasks":
 		var tasks []sdk.Task
-		tasks, err = in.Tasks(sdk.TaskFilter{Board: in.Task.Board, Status: "done"})
+		tasks, err = in.Tasks(sdk.TaskFilter{IDs: cfg.Paths, Board: in.Task.Board, Status: "done"})
 		for _, task := range tasks {
 			say("%s", task.ID)
 		}
@@ -89,6 +90,8 @@ func evaluate(in *sdk.Input, cfg config) (result sdk.Result, err error) {
 		err = errors.Join(getErr, setErr, againErr, stale.Delete(in))
 	case "panic":
 		say("%s", cfg.Paths[1])
+	case "misuse":
+		say("%s", strings.Repeat("x", len(cfg.Paths)-1))
 	case "error":
 		err = errors.New("out of order")
 	default:
