@@ -32,6 +32,9 @@ func (h *Host) ApplyPolicy(ctx context.Context, older int64, review func(*policy
 		return AppliedPolicy{}, err
 	}
 	version, err := h.policies.Apply(ctx, plan, h.env.Caller.Name)
+	if err == nil {
+		plan.Warnings = append(plan.Warnings, h.refreshSchema(ctx)...)
+	}
 	return AppliedPolicy{version, plan}, err
 }
 
