@@ -99,29 +99,41 @@ func Evaluate(ctx context.Context, modules Modules, gates []Gate, subject Subjec
 }
 
 func (g Gate) decide(ctx context.Context, modules Modules, subject *Subject, input json.RawMessage) (Decision, error) {
-	decision := Decision{
-		Gate: g.Name, Mode: cmp.Or(g.Mode, Enforce), Plugin: g.Plugin, Digest: g.Digest,
-		Record: Record{Config: g.Config, Grants: g.Grants},
-	}
 	module, err := modules.Module(ctx, g.Digest)
 	if err != nil {
 		broken := &runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseInvalidModule, Detail: "could not be loaded: " + err.Error()}
-		return decision.failed(broken), ctx.Err()
+		return g.undecided().failed(broken), ctx.Err()
 	}
-
 	host := &host{subject: subject, state: newState(g.Plugin, subject.State)}
+	decision, err := g.ask(ctx, module, input, host, host.serve)
+	if err != nil {
+		return Decision{}, fmt.Errorf("gate %s: %w", g.Name, err)
+	}
+	return decision, nil
+}
+
+func (g Gate) undecided() Decision {
+	return Decision{
+		Gate: g.Name, Mode: cmp.Or(g.Mode, Enforce), Plugin: g.Plugin, Digest: g.Digest,
+		Record: Record{Config: g.Config, Grants: g.Grants},
+	}
+}
+
+// ask calls the plugin. Its requests go to serve, which keeps its state in host.
+func (g Gate) ask(ctx context.Context, module *runtime.Module, input json.RawMessage, host *host, serve runtime.Host) (Decision, error) {
+	decision := g.undecided()
 	g.Limits.Output = cmp.Or(g.Limits.Output, maxOutputBytes)
 	started := time.Now()
 	result, err := module.Call(ctx, runtime.Call{
 		Plugin: g.Plugin, Method: abi.MethodEvaluate, Config: g.Config, Input: input,
-		Grants: g.Grants, Host: host.serve, Limits: g.Limits,
+		Grants: g.Grants, Host: serve, Limits: g.Limits,
 	})
 	decision.Duration = time.Since(started)
 	decision.Record.Exchanges, decision.Log, decision.StateReads = result.Exchanges, result.Log, entries(host.state.reads)
 	if broken, ok := errors.AsType[*runtime.Error](err); ok {
 		return decision.failed(broken), nil
 	} else if err != nil {
-		return Decision{}, fmt.Errorf("gate %s: %w", g.Name, err)
+		return Decision{}, err
 	}
 
 	answer, err := parseResult(result.Output)

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,23 +35,7 @@ func (g Gate) Rerun(ctx context.Context, modules Modules, subject Subject, past 
 		return Decision{}, err
 	}
 	host := &recalling{host{subject: &subject, state: newState(g.Plugin, subject.State)}, slices.Clone(past.Exchanges), past.Live}
-	g.Limits.Output = cmp.Or(g.Limits.Output, maxOutputBytes)
-	result, err := module.Call(ctx, runtime.Call{
-		Plugin: g.Plugin, Method: abi.MethodEvaluate, Config: g.Config, Input: input, Grants: g.Grants, Host: host.serve, Limits: g.Limits,
-	})
-	decision := Decision{Gate: g.Name, Mode: g.Mode, Plugin: g.Plugin, Digest: g.Digest, Record: Record{g.Config, g.Grants, result.Exchanges}}
-	if broken, ok := errors.AsType[*runtime.Error](err); ok {
-		return decision.failed(broken), nil
-	} else if err != nil {
-		return Decision{}, err
-	}
-	answer, err := parseResult(result.Output)
-	if err != nil {
-		detail := fmt.Sprintf("answered nonsense: %v", err)
-		return decision.failed(&runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseNonsense, Detail: detail}), nil
-	}
-	decision.Verdict, decision.Findings = answer.Verdict, bound(answer.Findings)
-	return decision, nil
+	return g.ask(ctx, module, input, &host.present, host.serve)
 }
 
 // recalling is a host that answers from a record where it can.
