@@ -73,11 +73,8 @@ func (p *Plan) NeedsConsent() bool {
 	return len(p.NewCommands)+len(p.NewModules)+len(p.NewGrants) > 0
 }
 
-// Plan checks the worktree's policy, compiles its gates and compares it with the
-// version in force. It stores nothing.
-func (s *Service) Plan(ctx context.Context) (*Plan, error) { return s.PlanVersion(ctx, 0) }
-
-// PlanVersion is [Service.Plan] for a stored version, or for zero the worktree's.
+// PlanVersion checks a stored policy, or for zero the worktree's, compiles its
+// gates and compares it with the version in force. It stores nothing.
 func (s *Service) PlanVersion(ctx context.Context, version int64) (*Plan, error) {
 	base, err := s.activeOrNone(ctx)
 	if err != nil {

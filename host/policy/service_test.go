@@ -56,7 +56,7 @@ func (f *fixture) restart() {
 func (f *fixture) plan(src string) *policy.Plan {
 	f.t.Helper()
 	f.tree.Write(policy.Path, src)
-	plan, err := f.Plan(f.t.Context())
+	plan, err := f.PlanVersion(f.t.Context(), 0)
 	require.NoError(f.t, err)
 	return plan
 }
@@ -196,7 +196,7 @@ func TestPlan_ShowsWhatIsNew(t *testing.T) {
 
 func TestPlan_Refusals(t *testing.T) {
 	f := setup(t)
-	_, err := f.Plan(t.Context())
+	_, err := f.PlanVersion(t.Context(), 0)
 	require.ErrorIs(t, err, fs.ErrNotExist)
 
 	for entry, want := range map[string]string{
@@ -207,7 +207,7 @@ func TestPlan_Refusals(t *testing.T) {
 		`{"use": "approvals", "with": {"min": -1}}`:  `gates[0].with.min: want at least 0, not -1`,
 	} {
 		f.tree.Write(policy.Path, "{\"gates\": [\n"+entry+"]}")
-		_, err := f.Plan(t.Context())
+		_, err := f.PlanVersion(t.Context(), 0)
 		require.ErrorIs(t, err, fault.InvalidPolicy)
 		require.EqualError(t, err, ".sluice/policy.jsonc:2: "+want)
 	}
@@ -215,7 +215,7 @@ func TestPlan_Refusals(t *testing.T) {
 	f.addNoTodo()
 	f.apply(f.plan(usesNoTodo))
 	f.tree.Write(plugin.ModulePath("no-todo"), "other bytes")
-	_, err = f.Plan(t.Context())
+	_, err = f.PlanVersion(t.Context(), 0)
 	require.ErrorIs(t, err, fault.DigestMismatch)
 }
 
@@ -261,7 +261,7 @@ func TestApply_Versions(t *testing.T) {
 
 	assert.EqualValues(t, 2, f.apply(f.plan(policy.Default)))
 	require.NoError(t, f.db.Update(t.Context(), func(tx *store.Tx) error { return tx.SetSetting(store.DefaultTarget, "trunk") }))
-	view, err := f.Show(t.Context())
+	view, err := f.ShowVersion(t.Context(), 0)
 	require.NoError(t, err)
 	assert.EqualValues(t, 2, view.Version)
 	assert.Equal(t, "olga", view.AppliedBy)
