@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -93,8 +94,7 @@ func Commit(ctx context.Context, repo *git.Repo, rev string) (string, error) {
 }
 
 // rebased shows the files that a change leaves alone as its target has them
-// now. Else a branch could escape a newer rule, such as one in CODEOWNERS, by
-// starting from an old commit.
+// now. Else a branch could escape a newer rule by starting from an old commit.
 type rebased struct {
 	gate.Content
 	target  gate.Content
@@ -111,8 +111,14 @@ func rebase(content, target gate.Content, files []abi.File) rebased {
 	return r
 }
 
+// own reports whether a file comes from the branch and not from its target. The
+// owners in force are the target's, even for a change that edits their list.
+func (r rebased) own(side abi.Side, name string) bool {
+	return r.touched[name] && (side != abi.Base || path.Base(name) != "CODEOWNERS")
+}
+
 func (r rebased) Read(ctx context.Context, side abi.Side, path string) (content []byte, id string, err error) {
-	if r.touched[path] {
+	if r.own(side, path) {
 		return r.Content.Read(ctx, side, path)
 	}
 	return r.target.Read(ctx, side, path)
@@ -125,8 +131,8 @@ func (r rebased) List(ctx context.Context, side abi.Side) ([]string, error) {
 	}
 	others, err := r.target.List(ctx, side)
 	paths := slices.Concat(
-		slices.DeleteFunc(own, func(path string) bool { return !r.touched[path] }),
-		slices.DeleteFunc(others, func(path string) bool { return r.touched[path] }))
+		slices.DeleteFunc(own, func(path string) bool { return !r.own(side, path) }),
+		slices.DeleteFunc(others, func(path string) bool { return r.own(side, path) }))
 	slices.Sort(paths)
 	return paths, err
 }
