@@ -26,6 +26,7 @@ func TestSecretsGateKeepsNoKey(t *testing.T) {
 		var claim work.Claim
 		p.must(nil, "work", "create", "a", "Log in")
 		p.must(&claim, "work", "claim", "a", "--owner", "alice")
+		p.Git("commit", "--allow-empty", "-m", "Log in\n\nTry it with ghp_"+body)
 		p.Write("a_test.go", "package a\n\nconst token = \"ghp_"+body+"\"\n")      // both gates read it
 		p.Write("a.test.js", "it('takes ghp_"+body+"', () => { assert(true) })\n") // and test-integrity names tests
 		refusal := p.run(append(submitArgs(claim), "--verbose")...)

@@ -19,8 +19,9 @@ const (
 	doneMessage = "Work that was done before the change"
 )
 
-// Freeze commits a task's change, durably, under refs/sluice/changes/. It leaves
-// HEAD, the index and all files alone. It fails with [fault.Leased] for a write
+// Freeze commits a task's change, durably, under refs/sluice/changes/, and keeps
+// the author's own commits under refs/sluice/commits/. It leaves HEAD, the index
+// and all files alone. It fails with [fault.Leased] for a write
 // into another task's lease, [fault.DirtySubmodule], [fault.TooLarge], or
 // [fault.Invalid] for a name that is not UTF-8.
 func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
@@ -50,6 +51,11 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 	}
 	if err := repo.SetRef(ctx, refPrefix+"changes/"+frozen.Head, frozen.Head); err != nil {
 		return nil, err
+	}
+	if len(frozen.Commits) > 0 { // their messages must outlive an amend or a rebase
+		if err := repo.SetRef(ctx, refPrefix+"commits/"+frozen.Tip, frozen.Tip); err != nil {
+			return nil, err
+		}
 	}
 	return frozen, nil
 }

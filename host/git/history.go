@@ -68,6 +68,22 @@ func (r *Repo) Describe(ctx context.Context, rev string) (Commit, error) {
 	return commits[0], nil
 }
 
+// Messages returns the message of each commit that is there, by its full id.
+func (r *Repo) Messages(ctx context.Context, ids []string) (map[string]string, error) {
+	const idsPerCommand = 400 // Windows allows a command line 32,767 characters
+	messages := map[string]string{}
+	for some := range slices.Chunk(ids, idsPerCommand) {
+		commits, err := r.revList(ctx, append([]string{"--no-walk", "--ignore-missing", "--end-of-options"}, some...)...)
+		if err != nil {
+			return nil, err
+		}
+		for _, commit := range commits {
+			messages[commit.ID] = commit.Message
+		}
+	}
+	return messages, nil
+}
+
 func (r *Repo) revList(ctx context.Context, args ...string) ([]Commit, error) {
 	const format, fieldCount = "--format=%H%x00%T%x00%P%x00%an <%ae>%x00%ce%x00%B%x00", 6
 	out, err := r.output(ctx, slices.Concat([]string{"rev-list", "--no-commit-header", "--encoding=UTF-8", format}, args, []string{"--"})...)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/work"
@@ -96,7 +97,9 @@ func (h *hearing) storeState(tx *store.Tx) error {
 }
 
 func (h *hearing) evaluation() (store.Evaluation, error) {
-	input, err := json.Marshal(h.input)
+	kept := h.input
+	kept.Change.Commits = change.WithoutMessages(kept.Change.Commits)
+	input, err := json.Marshal(kept)
 	evaluation := store.Evaluation{Task: h.task.ID, Step: h.step, PolicyVersion: h.rules.Version, Input: input}
 	for _, d := range h.decisions {
 		findings, findingsErr := json.Marshal(d.Findings)

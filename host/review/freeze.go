@@ -25,6 +25,7 @@ type submission struct {
 
 // detail is what gates are told about a change that its commits cannot tell.
 type detail struct {
+	// Commits lack their messages, which stay in git.
 	Commits []abi.Commit `json:"commits"`
 	// Leases are those of the claim, without the files that were then reserved.
 	Leases  []string         `json:"leases"`
@@ -67,7 +68,7 @@ func (s *Service) freeze(ctx context.Context, task work.Task, rules *policy.Appl
 	}
 	result := submission{
 		store.Submission{Task: task.ID, Base: frozen.Base, Head: frozen.Head, Worktree: task.Worktree},
-		detail{append([]abi.Commit{}, frozen.Commits...), own, append([]change.LeftOut{}, frozen.LeftOut...)},
+		detail{change.WithoutMessages(frozen.Commits), own, append([]change.LeftOut{}, frozen.LeftOut...)},
 	}
 	result.Detail, err = json.Marshal(result.detail)
 	return result, err

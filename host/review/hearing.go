@@ -60,9 +60,13 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 			h.task.ID, h.task.Worktree, len(h.submission.LeftOut)).
 			WithHint("See what is left out with `sluice work diff %s`. If the task needs no change, add --allow-empty.", h.task.ID)
 	}
+	commits, err := change.WithMessages(ctx, s.Repo, h.submission.Commits)
+	if err != nil {
+		return err
+	}
 	h.input = abi.GateInput{
 		Task:    describeTask(h.task, h.submission.Leases),
-		Change:  abi.Change{Base: h.submission.Base, Head: h.submission.Head, Files: files, Commits: h.submission.Commits},
+		Change:  abi.Change{Base: h.submission.Base, Head: h.submission.Head, Files: files, Commits: commits},
 		Reviews: work.CountedReviews(describeReviews(h.reviews), h.task.Authors),
 	}
 	if h.receipts, err = s.runChecks(ctx, h); err != nil {

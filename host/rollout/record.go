@@ -11,7 +11,6 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/work"
@@ -46,15 +45,19 @@ func decode(evaluation store.Evaluation) (r record, err error) {
 	return r, nil
 }
 
-// open reads the commits that were judged.
-func (r record) open(ctx context.Context, repo *git.Repo) (*change.Reader, error) {
+// open reads the commits that were judged, and gives the input its messages back.
+func (r *record) open(ctx context.Context, repo *git.Repo) (*change.Reader, error) {
+	commits, err := change.WithMessages(ctx, repo, r.input.Change.Commits)
+	if err != nil {
+		return nil, err
+	}
+	r.input.Change.Commits = commits
 	content, err := change.Open(ctx, repo, r.input.Change.Base, r.input.Change.Head)
 	if err == nil {
 		return content, nil
 	}
 	if id, lookup := repo.Resolve(ctx, r.input.Change.Head); lookup == nil && id == "" {
-		return nil, fault.NotFound.New("this repository lacks the commit %.12s that was judged", r.input.Change.Head).
-			WithHint("Fetch refs/sluice/* from the repository where it was, or use `sluice restore`.")
+		return nil, change.Lost(r.input.Change.Head)
 	}
 	return nil, err
 }

@@ -1,0 +1,50 @@
+package change
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// WithoutMessages returns a frozen change's commits as they may be stored. A
+// message can hold a key, so like the content of files it stays in git.
+func WithoutMessages(commits []abi.Commit) []abi.Commit {
+	bare := append([]abi.Commit{}, commits...)
+	for i := range bare {
+		bare[i].Message = ""
+	}
+	return bare
+}
+
+// WithMessages undoes [WithoutMessages]. A commit that has its message is not
+// looked up.
+func WithMessages(ctx context.Context, repo *git.Repo, commits []abi.Commit) ([]abi.Commit, error) {
+	var ids []string
+	for _, commit := range commits {
+		if commit.Message == "" {
+			ids = append(ids, commit.ID)
+		}
+	}
+	messages, err := repo.Messages(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	whole := slices.Clone(commits)
+	for i, commit := range whole {
+		if message, found := messages[commit.ID]; found {
+			whole[i].Message = message
+		} else if commit.Message == "" {
+			return nil, Lost(commit.ID)
+		}
+	}
+	return whole, nil
+}
+
+// Lost is the error for a commit of a frozen change that is not in the repository.
+func Lost(commit string) error {
+	return fault.NotFound.New("this repository lacks the commit %.12s that was judged", commit).
+		WithHint("Fetch refs/sluice/* from the repository where it was, or use `sluice restore`.")
+}
