@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/process"
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/abi/endpoint"
 )
 
 // Options place a [Runner]'s files. The zero value is right outside tests.
@@ -113,11 +114,13 @@ func outcome(name string, result process.Result, limit time.Duration) abi.Check 
 	return check
 }
 
-// environment is ours, less what would let a check act on the task or the store.
+// environment is ours, less what would let a check act on the task or the store,
+// and less plugins' credentials, which a change's own tests could print.
 func environment(job Job, dir string) []string {
 	inherited := slices.DeleteFunc(git.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return strings.EqualFold(name, "SLUICE_CLAIM_TOKEN") || strings.EqualFold(name, "SLUICE_DB")
+		name = strings.ToUpper(name)
+		return name == "SLUICE_CLAIM_TOKEN" || name == "SLUICE_DB" || strings.HasPrefix(name, endpoint.SecretPrefix)
 	})
 	return append(inherited,
 		"PWD="+dir, "SLUICE_TASK="+job.Task, "SLUICE_BASE="+job.Base, "SLUICE_HEAD="+job.Head, insideVariable+"=1")

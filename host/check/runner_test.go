@@ -95,7 +95,7 @@ func TestReceipts(t *testing.T) {
 func TestEnvironment(t *testing.T) {
 	f := setup(t)
 	head := f.Commit("first")
-	for _, name := range []string{"SLUICE_CLAIM_TOKEN", "SLUICE_DB", "GIT_INDEX_FILE", "SLUICE_TASK"} {
+	for _, name := range []string{"SLUICE_CLAIM_TOKEN", "SLUICE_DB", "SLUICE_SECRET_CI", "GIT_INDEX_FILE", "SLUICE_TASK"} {
 		t.Setenv(name, "withheld")
 	}
 	f.workspace.Setup = "! env | grep withheld"
