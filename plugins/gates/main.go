@@ -25,7 +25,7 @@ func init() {
 		sdk.Description("Holds titles, descriptions and commit trailers to a convention."))
 	sdk.Gate("banned", banned, version, sdk.ChangeRead,
 		sdk.Description("Refuses a change that adds banned text."))
-	sdk.Gate("secrets", secrets, version, sdk.ChangeRead,
+	sdk.Gate("secrets", secrets, version, sdk.ChangeRead, sdk.RepoRead,
 		sdk.Description("Refuses a change that adds a provider's key or a private key."))
 	sdk.Gate("test-integrity", testIntegrity, version, sdk.ChangeRead, sdk.RepoRead,
 		sdk.Description("Refuses a change that deletes, skips or weakens tests, or narrows how they run."))

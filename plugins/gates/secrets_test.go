@@ -122,12 +122,20 @@ func TestSecrets(t *testing.T) {
 	inJSON := func(text string) string { return fmt.Sprintf(`{"key": %q}`, text) }
 	adding := func(text string) given { return given{After: files{"a": text}} }
 	old := key(material())
+	utf16 := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
 	table{
 		"file and line": {adding("\n\n" + token), fail, []string{"a:3: GitHub token"}},
 		"already there": {given{Before: files{"a": token + old}, After: files{"a": "x\n" + token + old + "y\n"}}, pass, nil},
 		"removed":       {given{Before: files{"a": token + old}}, pass, nil},
 		"ignored":       {given{Config: `{"ignore":["**/testdata"]}`, After: files{"a/testdata/k": token, "b": token}}, fail, []string{"b:1:"}},
 		"all ignored":   {given{Config: `{"ignore":["a"]}`, After: files{"a": token}}, pass, nil},
+
+		"after a NUL":        {adding("\nx\x00" + token), fail, []string{"a:2: GitHub token"}},
+		"UTF-16":             {adding(utf16("x\r\n" + token)), fail, []string{"a:2: GitHub token"}},
+		"UTF-16 private key": {adding(utf16(old)), fail, []string{"a:2: private key"}},
+		"added to a binary":  {given{Before: files{"a": "\x00\n"}, After: files{"a": "\x00\n" + token}}, fail, []string{"a:2:"}},
+		"kept in a binary":   {given{Before: files{"a": utf16(token)}, After: files{"a": utf16(token + "x\n")}}, pass, nil},
+		"binary removed":     {given{Before: files{"a": utf16(token)}}, pass, nil},
 
 		"app's token":  {adding("ghs_31415_eyJ" + n.of(base62, 33) + "." + n.of(base64WS, 400)), fail, []string{"GitHub token"}},
 		"deploy token": {adding("gldt-" + n.of(base62, 20)), fail, []string{"GitLab token"}},
