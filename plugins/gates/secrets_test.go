@@ -82,7 +82,7 @@ func TestSecretsFindsProvidersKeys(t *testing.T) {
 func TestSecretsFindsAKeyAtAnyOffset(t *testing.T) {
 	n := newNoise()
 	var text strings.Builder
-	const lines = 300
+	const lines = 190 // a result holds at most 200 findings
 	for i := range lines {
 		fmt.Fprintf(&text, "%s AKIA%s\n", n.of("abcdefg ", i), n.of(base32, 16))
 	}
