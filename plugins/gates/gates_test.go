@@ -74,7 +74,7 @@ func TestScope(t *testing.T) {
 		"shared":    {given{Task: task, Shared: []string{"go.sum"}, After: files{"go.sum": "x"}}, pass, nil},
 		"moved onto a shared name": {
 			given{Task: task, Shared: []string{"go.sum"}, Before: files{"a": "x"}, After: files{"go.sum": "x"}},
-			fail, []string{"a:0: moved away"},
+			fail, []string{"go.sum:0: moved here", "a:0: moved away"},
 		},
 	}.run(t, "scope")
 }
