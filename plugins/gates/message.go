@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/plugins/gates/secret"
 	"github.com/sluice/sluice/sdk"
 )
 
@@ -36,11 +37,11 @@ func message(in *sdk.Input, cfg messageConfig) (sdk.Result, error) {
 	}
 	// Only a change with neither a task nor a pull request has no title.
 	if title := strings.TrimSpace(in.Task.Title); title != "" && slices.Contains(cfg.In, "task") {
-		report(fmt.Sprintf("%.50q", title), "edit the task or pull request", cfg.textFaults(title, withoutComments(in.Task.Objective))...)
+		report(quoteTitle(title), "edit the task or pull request", cfg.textFaults(title, withoutComments(in.Task.Objective))...)
 	}
 	for _, commit := range in.Change.Commits {
 		title, body := splitMessage(commit.Message)
-		subject := fmt.Sprintf("commit %.7s %.50q", commit.ID, title)
+		subject := fmt.Sprintf("commit %.7s %s", commit.ID, quoteTitle(title))
 		if commit.Merge {
 			if cfg.NoMerges {
 				report(subject, "rebase instead", "is a merge")
@@ -54,6 +55,14 @@ func message(in *sdk.Input, cfg messageConfig) (sdk.Result, error) {
 		report(subject, reword, cfg.trailerFaults(commit.Author, body)...)
 	}
 	return sdk.FailIfAny(findings), nil
+}
+
+// quoteTitle keeps a key out of the findings, which are stored.
+func quoteTitle(title string) string {
+	if secret.Find(title) != "" {
+		return "(a title with a key in it)"
+	}
+	return fmt.Sprintf("%.50q", title)
 }
 
 func (cfg messageConfig) textFaults(title, body string) (faults []string) {
