@@ -58,7 +58,8 @@ func addSources(module map[string][]byte, tree embed.FS) error {
 	})
 }
 
-// Builtins lists the built-in modules. Each is built from plugins/NAME.
+// Builtins lists the built-in modules. Each is built from plugins/NAME, and holds
+// the plugins of one kind, whose plural is its name.
 func Builtins() []string { return []string{"gates"} }
 
 // Builtin returns the bytes of a built-in module. A binary that does not embed

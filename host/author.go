@@ -68,14 +68,12 @@ func (e Env) InspectPlugin(ctx context.Context, target string) ([]plugin.Plugin,
 	return loader.Inspect(ctx, target)
 }
 
-// pluginsNamed returns the plugin of that name, or else those of that module.
+// pluginsNamed returns the plugins of that name, one of each kind, and those of
+// that module.
 func pluginsNamed(name string, plugins []plugin.Plugin) (named []plugin.Plugin, err error) {
 	var names []string
 	for _, p := range plugins {
-		if p.Name == name {
-			return []plugin.Plugin{p}, nil
-		}
-		if names = append(names, p.Name); p.Module == name {
+		if names = append(names, p.Name); p.Name == name || p.Module == name {
 			named = append(named, p)
 		}
 	}

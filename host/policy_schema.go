@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // EditorSchemaPath is the file that the default policy's "$schema" names. Its
@@ -58,7 +59,7 @@ func writeSchema(ctx context.Context, repo *git.Repo, loader *plugin.Loader) err
 	if _, err := root.Stat(policy.Path); errors.Is(err, fs.ErrNotExist) {
 		return fault.NotFound.New("this worktree has no %s", policy.Path).WithHint("Run `sluice init`, or leave out --write to print the schema.")
 	}
-	offered, err := plugin.NewShelf(repo, loader).List(ctx)
+	offered, err := loader.List(ctx, plugin.Worktree(repo), abi.KindGate)
 	if err != nil {
 		return err
 	}

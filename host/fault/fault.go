@@ -30,9 +30,10 @@ type Code struct {
 
 // The codes. Their names and kinds are a contract; docs/commands.md lists them.
 var (
-	Failed      = Code{"failed", KindFailed}
-	Storage     = Code{"storage", KindFailed}
-	NewerSchema = Code{"newer_schema", KindFailed}
+	Failed       = Code{"failed", KindFailed}
+	Storage      = Code{"storage", KindFailed}
+	NewerSchema  = Code{"newer_schema", KindFailed}
+	PluginFailed = Code{"plugin_failed", KindFailed}
 
 	Usage         = Code{"usage", KindInvalid}
 	Invalid       = Code{"invalid_input", KindInvalid}

@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 
 	"github.com/sluice/sluice"
@@ -14,8 +15,8 @@ import (
 type Source func(ctx context.Context, digest string) ([]byte, error)
 
 // Loader turns digests into compiled modules, each at most once. It knows the
-// built-ins, the modules that it has verified, and those of its [Source]. It is
-// safe for concurrent use.
+// built-ins that it has listed, the modules that it has verified, and those of
+// its [Source]. It is safe for concurrent use.
 type Loader struct {
 	cacheDir string
 	runtime  *runtime.Runtime
@@ -96,15 +97,12 @@ func (l *Loader) run(pending *load, digest string) {
 func (l *Loader) Bytes(ctx context.Context, digest string) ([]byte, error) {
 	l.mu.Lock()
 	wasm, verified := l.verified[digest]
+	builtins := maps.Clone(l.builtins)
 	l.mu.Unlock()
 	if verified {
 		return wasm, nil
 	}
-	for _, name := range sluice.Builtins() {
-		builtin, err := l.builtinDigest(ctx, name)
-		if err != nil {
-			return nil, err
-		}
+	for name, builtin := range builtins {
 		if builtin == digest {
 			return sluice.Builtin(ctx, l.cacheDir, name)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/sdk/abi"
@@ -15,10 +17,14 @@ import (
 // cached copies lack.
 const manifestDir = "manifests-1"
 
-// Builtins returns the plugins of the running binary.
-func (l *Loader) Builtins(ctx context.Context) ([]Plugin, error) {
+// Builtins returns the running binary's plugins of some kinds or, if none is
+// given, all. The modules of other kinds are neither built nor loaded.
+func (l *Loader) Builtins(ctx context.Context, kinds ...abi.Kind) ([]Plugin, error) {
 	var plugins []Plugin
 	for _, name := range sluice.Builtins() {
+		if len(kinds) > 0 && !slices.Contains(kinds, abi.Kind(strings.TrimSuffix(name, "s"))) {
+			continue
+		}
 		digest, err := l.builtinDigest(ctx, name)
 		if err != nil {
 			return nil, err

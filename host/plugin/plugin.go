@@ -38,19 +38,20 @@ func Digest(content []byte) string {
 }
 
 // List returns the built-in plugins and then those that the files pin, once it
-// has checked the lock against the modules' bytes and manifests.
-func (l *Loader) List(ctx context.Context, files Files) ([]Plugin, error) {
+// has checked the lock against the modules' bytes and manifests. Kinds select the
+// built-ins, as in [Loader.Builtins].
+func (l *Loader) List(ctx context.Context, files Files, kinds ...abi.Kind) ([]Plugin, error) {
 	lock, err := ReadLock(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	return l.Verify(ctx, files, lock)
+	return l.Verify(ctx, files, lock, kinds...)
 }
 
 // Verify is [Loader.List] for a lock that is already read. Afterwards l can load
 // the lock's modules.
-func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock) ([]Plugin, error) {
-	plugins, err := l.Builtins(ctx)
+func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...abi.Kind) ([]Plugin, error) {
+	plugins, err := l.Builtins(ctx, kinds...)
 	if err != nil {
 		return nil, err
 	}

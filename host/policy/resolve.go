@@ -25,7 +25,7 @@ type Resolved struct {
 // the manifests. It needs no store, and loads Wasm only for a manifest that is
 // not cached.
 func Resolve(ctx context.Context, loader *plugin.Loader, files Files, a *Applied) (*Resolved, error) {
-	offered, err := loader.Verify(ctx, files, a.Lock)
+	offered, err := loader.Verify(ctx, files, a.Lock, abi.KindGate)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
@@ -74,13 +75,23 @@ func parseStored(tx *store.Tx, stored store.Policy) (*Applied, error) {
 // Resolve ties a stored version to its plugins. It loads Wasm only the first time
 // that a binary's built-ins are described.
 func (s *Service) Resolve(ctx context.Context, a *Applied) (*Resolved, error) {
-	builtins, err := s.loader.Builtins(ctx)
+	builtins, err := s.loader.Builtins(ctx, abi.KindGate)
 	if err != nil {
 		return nil, err
 	}
 	// Added plugins come first, so that an upgrade which brings a built-in of
 	// the same name does not swap a team's gate.
 	return bind(a, append(a.Lock.Plugins(), builtins...))
+}
+
+// Offer returns the plugins of one kind that are in force: those that the active
+// version pins, and the built-ins.
+func (s *Service) Offer(ctx context.Context, kind abi.Kind) (*plugin.Offer, error) {
+	a, err := s.Active(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.loader.Offer(ctx, kind, a.Lock)
 }
 
 // Keep makes sure that the store has every module of the gates, so that their
@@ -131,9 +142,6 @@ type View struct {
 	// Source is the text of the policy file.
 	Source string `json:"source"`
 }
-
-// Show describes the version in force.
-func (s *Service) Show(ctx context.Context) (*View, error) { return s.ShowVersion(ctx, 0) }
 
 // ShowVersion describes a stored version, or for zero the one in force.
 func (s *Service) ShowVersion(ctx context.Context, version int64) (*View, error) {

@@ -1,0 +1,98 @@
+package plugin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/runtime"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Offer is the plugins of one kind that a caller may use.
+type Offer struct {
+	Kind    abi.Kind
+	Plugins []Plugin
+	loader  *Loader
+}
+
+// Offer returns the plugins of one kind: those of a lock, which may be nil, and
+// then the built-ins. The loader must know the lock's modules, from its source
+// or from [Loader.Verify].
+func (l *Loader) Offer(ctx context.Context, kind abi.Kind, lock *Lock) (*Offer, error) {
+	var plugins []Plugin
+	if lock != nil {
+		for _, name := range lock.names() {
+			manifest, err := l.manifest(ctx, lock.Modules[name].SHA256)
+			if err != nil {
+				return nil, invalidModule(ModulePath(name), err)
+			}
+			plugins = append(plugins, lock.Modules[name].plugins(name, manifest)...)
+		}
+	}
+	builtins, err := l.Builtins(ctx, kind)
+	plugins = slices.DeleteFunc(append(plugins, builtins...), func(p Plugin) bool { return p.Kind != kind })
+	return &Offer{kind, plugins, l}, err
+}
+
+// Find returns the first plugin that has the name, or [fault.NotFound].
+func (o *Offer) Find(name string) (Plugin, error) {
+	var names []string
+	for _, p := range o.Plugins {
+		if p.Name == name {
+			return p, nil
+		}
+		names = append(names, p.Name)
+	}
+	return Plugin{}, fault.NotFound.New("there is no %s %q%s", o.Kind, name, jsonc.Suggest(name, names)).
+		WithHint("See `sluice plugin list`. One that you add is in force after `sluice policy apply`.")
+}
+
+// Request is a call of a plugin's method. Only Method is required.
+type Request struct {
+	Method string
+	Config json.RawMessage
+	// Input is sent as JSON.
+	Input  any
+	Host   runtime.Host
+	Limits runtime.Limits
+}
+
+// Call runs a method of a plugin on offer in a fresh instance, under the plugin's
+// grants, and decodes its result. A plugin that breaks or answers nonsense gives
+// [fault.PluginFailed].
+func Call[Result any](ctx context.Context, o *Offer, p Plugin, request Request) (result Result, err error) {
+	input, err := json.Marshal(request.Input)
+	if err != nil {
+		return result, fmt.Errorf("encode the input of %s %s: %w", p.Kind, p.Name, err)
+	}
+	module, err := o.loader.Module(ctx, p.Digest)
+	if err != nil {
+		return result, err
+	}
+	called, err := module.Call(ctx, runtime.Call{
+		Plugin: p.Name, Method: request.Method, Config: request.Config, Input: input,
+		Grants: p.Grants, Host: request.Host, Limits: request.Limits,
+	})
+	if _, broken := errors.AsType[*runtime.Error](err); broken {
+		return result, p.Failure(err)
+	} else if err != nil {
+		return result, err
+	}
+	if err := json.Unmarshal(called.Output, &result); err != nil {
+		return result, p.Failure(fmt.Errorf("plugin %q answered nonsense to %s: %w", p.Name, request.Method, err))
+	}
+	return result, nil
+}
+
+// Failure blames the plugin for an error, whose text should name it.
+func (p Plugin) Failure(err error) error {
+	if p.Source == BuiltinSource {
+		return fault.PluginFailed.New("%w", err).WithHint("Nothing was changed. This plugin is part of Sluice; please report it, with the input.")
+	}
+	return fault.PluginFailed.New("%w", err).WithHint("Nothing was changed. Mend the plugin, or run `sluice plugin remove %s`.", p.Module)
+}
