@@ -115,5 +115,5 @@ func TestSecrecyOfTokens(t *testing.T) {
 		assert.Empty(t, holders([]byte(token)))
 		assert.Empty(t, holders(raw))
 	}
-	assert.Equal(t, "?? .sluice/", p.Git("status", "--porcelain", "--ignored"))
+	assert.Equal(t, "?? .sluice/\n!! .sluice/editor/", p.Git("status", "--porcelain", "--ignored"))
 }

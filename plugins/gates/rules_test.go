@@ -68,6 +68,7 @@ func TestMessage(t *testing.T) {
 		"long":                  {commit("", strings.Repeat("a", 73)+"\n\nb"), fail, []string{"73 characters"}},
 		"title":                 {task(`{"title":"^[A-Z]+-\\d+ ","message":"name the ticket"}`, "Fix", ""), fail, []string{"\"Fix\" needs a title that matches `^[A-Z]+-\\d+ `; name the ticket"}},
 		"forbidden":             {commit(`{"forbid":["^fixup!"]}`, "fixup! a"), fail, []string{`commit 0123456 "fixup! a" has a title that matches the forbidden`}},
+		"a key is not quoted":   {commit(`{"types":["fix"]}`, "ghp_"+newNoise().of(base62, 36)), fail, []string{"commit 0123456 (a title with a key in it) needs"}},
 		"task only":             {commit(`{"in":["task"],"types":["fix"]}`, "a"), pass, nil},
 		"commits only":          {task(`{"in":["commits"],"types":["fix"]}`, "a", ""), pass, nil},
 		"types":                 {task(`{"types":["feat","fix"]}`, "a", ""), fail, []string{"feat or fix"}},
