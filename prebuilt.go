@@ -12,6 +12,8 @@ import (
 //go:embed built/*.wasm built/*.sha256
 var built embed.FS
 
+func builtins() []string { return wildcards(built, "built/*.wasm") }
+
 func builtin(_ context.Context, _, name string) ([]byte, error) {
 	return built.ReadFile("built/" + name + ".wasm")
 }

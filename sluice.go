@@ -58,9 +58,19 @@ func addSources(module map[string][]byte, tree embed.FS) error {
 	})
 }
 
-// Builtins lists the built-in modules. Each is built from plugins/NAME, and holds
-// the plugins of one kind, whose plural is its name.
-func Builtins() []string { return []string{"gates"} }
+// Builtins lists the built-in modules: one for each plugins/NAME/main.go. Each
+// holds the plugins of one kind, whose plural is its name.
+func Builtins() []string { return builtins() }
+
+// wildcards returns what the one "*" of a pattern stands for in a tree.
+func wildcards(tree fs.FS, pattern string) []string {
+	before, after, _ := strings.Cut(pattern, "*")
+	names, _ := fs.Glob(tree, pattern) // it fails only for a malformed pattern
+	for i, name := range names {
+		names[i] = name[len(before) : len(name)-len(after)]
+	}
+	return names
+}
 
 // Builtin returns the bytes of a built-in module. A binary that does not embed
 // them needs Go the first time, and keeps the result beneath cacheDir.

@@ -18,6 +18,7 @@ import (
 
 func TestBuiltin(t *testing.T) {
 	cache := wasmtest.CacheDir(t)
+	require.Contains(t, sluice.Builtins(), "gates")
 	for _, name := range sluice.Builtins() {
 		wasm, err := sluice.Builtin(t.Context(), cache, name)
 		require.NoError(t, err)

@@ -23,6 +23,8 @@ var plugins embed.FS
 
 const lockPoll = 50 * time.Millisecond
 
+func builtins() []string { return wildcards(plugins, "plugins/*/main.go") }
+
 func builtinDigest(ctx context.Context, cacheDir, name string) (string, error) {
 	wasm, err := builtin(ctx, cacheDir, name)
 	if err != nil {

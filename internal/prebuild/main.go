@@ -11,16 +11,29 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/sluice/sluice"
 )
 
 func main() {
-	for _, name := range sluice.Builtins() {
-		if err := prebuild(context.Background(), name); err != nil {
-			fmt.Fprintf(os.Stderr, "prebuild %s: %v\n", name, err)
-			os.Exit(1)
+	// What is left of a module that no longer exists would be embedded too.
+	stale, _ := filepath.Glob("built/*.wasm") // it fails only for a malformed pattern
+	for _, file := range stale {
+		if !slices.Contains(sluice.Builtins(), strings.TrimSuffix(filepath.Base(file), ".wasm")) {
+			exitOn(file, os.Remove(file))
 		}
+	}
+	for _, name := range sluice.Builtins() {
+		exitOn(name, prebuild(context.Background(), name))
+	}
+}
+
+func exitOn(name string, err error) {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "prebuild %s: %v\n", name, err)
+		os.Exit(1)
 	}
 }
 
