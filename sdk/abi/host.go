@@ -33,6 +33,7 @@ const (
 	HostChangeRead HostMethod = "change.read" // ChangeReadParams → Batch
 	HostRepoRead   HostMethod = "repo.read"   // RepoReadParams → Batch
 	HostRepoList   HostMethod = "repo.list"   // RepoListParams → PathList
+	HostRepoWalk   HostMethod = "repo.walk"   // RepoWalkParams → EntryList
 	HostTasksRead  HostMethod = "tasks.read"  // TasksReadParams → TaskList
 	HostStateGet   HostMethod = "state.get"   // StateEntry with a key → StateEntry
 	HostStateSet   HostMethod = "state.set"   // StateEntry → StateEntry
@@ -45,7 +46,7 @@ func (m HostMethod) Capability() Capability {
 	switch m {
 	case HostChangeRead:
 		return ChangeRead
-	case HostRepoRead, HostRepoList:
+	case HostRepoRead, HostRepoList, HostRepoWalk:
 		return RepoRead
 	case HostTasksRead:
 		return TasksRead
@@ -113,7 +114,9 @@ const (
 )
 
 // RepoReadParams selects files by exact path. A missing Path is an error, and
-// a missing entry of Paths is marked so. A symlink reads as its target's name.
+// a missing entry of Paths is marked so. In a commit a symlink reads as its
+// target's name. A worktree has no sides, and its symlinks are followed as far as
+// the grant reaches.
 type RepoReadParams struct {
 	Path  string   `json:"path,omitempty"`
 	Paths []string `json:"paths,omitempty"`
@@ -137,6 +140,8 @@ type Content struct {
 	// Text is absent from a raw reply.
 	Text    string `json:"text,omitempty"`
 	Missing bool   `json:"missing,omitempty"`
+	// Error says why a file of a worktree cannot be read.
+	Error string `json:"error,omitempty"`
 }
 
 // RepoListParams selects the files that match any of the patterns, or all.
