@@ -1,22 +1,14 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/feed"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
-)
-
-// The limits of reading.
-const (
-	batchBytes   = 4 << 20 // a batch ends with the file that reaches this
-	maxFileBytes = 32 << 20
-	maxPatterns  = 1000
 )
 
 // host serves one gate's requests.
@@ -43,33 +35,23 @@ func (h *host) serve(ctx context.Context, request abi.Request, scope runtime.Sco
 func (h *host) dispatch(ctx context.Context, request abi.Request, scope runtime.Scope) (any, error) {
 	switch method, s := request.Method, h.subject; {
 	case method == abi.HostChangeRead && s.Content != nil:
-		return handle(ctx, request, scope, h.readChange)
-	case method == abi.HostRepoRead && s.Content != nil:
-		return handle(ctx, request, scope, h.readRepo)
-	case method == abi.HostRepoList && s.Content != nil:
-		return handle(ctx, request, scope, h.listRepo)
+		return feed.Handle(ctx, request, scope, h.readChange)
+	case method.Capability() == abi.RepoRead && s.Content != nil:
+		return feed.Commits(s.Content)(ctx, request, scope)
 	case method == abi.HostTasksRead && s.Tasks != nil:
-		return handle(ctx, request, scope, h.readTasks)
+		return feed.Handle(ctx, request, scope, h.readTasks)
 	case method == abi.HostStateGet && s.State != nil:
-		return handle(ctx, request, scope, h.state.get)
+		return feed.Handle(ctx, request, scope, h.state.get)
 	case method == abi.HostStateSet && s.State != nil:
-		return handle(ctx, request, scope, h.state.set)
+		return feed.Handle(ctx, request, scope, h.state.set)
 	case method == abi.HostHTTPFetch:
-		return handle(ctx, request, scope, h.fetch)
+		return feed.Handle(ctx, request, scope, h.fetch)
 	}
-	return nil, runtime.Refuse(abi.CodeUnavailable, "%s is not available here", request.Method)
-}
-
-func handle[P, R any](ctx context.Context, request abi.Request, scope runtime.Scope, method func(context.Context, P, runtime.Scope) (R, error)) (any, error) {
-	params, err := runtime.Params[P](request)
-	if err != nil {
-		return nil, err
-	}
-	return method(ctx, params, scope)
+	return nil, feed.Unavailable(request)
 }
 
 func (h *host) readChange(ctx context.Context, params abi.ChangeReadParams, scope runtime.Scope) (abi.Batch, error) {
-	return fill(ctx, h.changedFiles(params.Paths), params.From, func(file abi.File) (*abi.Content, error) {
+	return feed.Fill(ctx, h.changedFiles(params.Paths), params.From, func(file abi.File) (*abi.Content, error) {
 		// The new name decides, or a rename could carry an edit past a gate.
 		if file.Binary || !scope.Allows(file.Path) {
 			return nil, nil
@@ -78,7 +60,7 @@ func (h *host) readChange(ctx context.Context, params abi.ChangeReadParams, scop
 		if err != nil || len(patch) == 0 {
 			return nil, err
 		}
-		return content(file.Path, patch)
+		return feed.Content(file.Path, patch)
 	})
 }
 
@@ -107,101 +89,6 @@ func (h *host) changedFiles(paths []string) []abi.File {
 		files = append(files, all[i])
 	}
 	return files
-}
-
-func (h *host) readRepo(ctx context.Context, params abi.RepoReadParams, _ runtime.Scope) (abi.Batch, error) {
-	side, err := checkSide(params.Side)
-	if err != nil {
-		return abi.Batch{}, err
-	}
-	paths, single := params.Paths, params.Path != ""
-	if single == (len(paths) > 0) {
-		return abi.Batch{}, runtime.Refuse(abi.CodeInvalid, `%s takes either "path" or "paths"`, abi.HostRepoRead)
-	}
-	if single {
-		paths = []string{params.Path}
-	}
-	return fill(ctx, paths, params.From, func(path string) (*abi.Content, error) {
-		text, _, err := h.subject.Content.Read(ctx, side, path)
-		switch missing := errors.Is(err, fs.ErrNotExist); {
-		case missing && single:
-			return nil, runtime.Refuse(abi.CodeNotFound, "there is no file %q at %s", path, side)
-		case missing:
-			return &abi.Content{Path: path, Missing: true}, nil
-		case err != nil:
-			return nil, err
-		}
-		return content(path, text)
-	})
-}
-
-// fill reads items, starting at an index, until the batch is full. An item that
-// reads as nil is passed over.
-func fill[T any](ctx context.Context, items []T, from int, read func(T) (*abi.Content, error)) (abi.Batch, error) {
-	if from < 0 || from > len(items) {
-		return abi.Batch{}, runtime.Refuse(abi.CodeInvalid, `"from" is %d, which is not the "next" of an earlier reply`, from)
-	}
-	batch, size := abi.Batch{Files: []abi.Content{}}, 0
-	for i := from; i < len(items); i++ {
-		if size >= batchBytes {
-			batch.Next = i
-			break
-		}
-		file, err := read(items[i])
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return abi.Batch{}, err
-		}
-		if file != nil {
-			batch.Files = append(batch.Files, *file)
-			size += len(file.Path) + file.Size
-		}
-	}
-	return batch, nil
-}
-
-func content(path string, text []byte) (*abi.Content, error) {
-	if len(text) > maxFileBytes {
-		return nil, runtime.Refuse(abi.CodeTooLarge, "%q has %d bytes, past the limit of %d MiB", path, len(text), maxFileBytes>>20)
-	}
-	return &abi.Content{Path: path, Size: len(text), Text: string(text)}, nil
-}
-
-func (h *host) listRepo(ctx context.Context, params abi.RepoListParams, scope runtime.Scope) (abi.PathList, error) {
-	side, err := checkSide(params.Side)
-	if err != nil {
-		return abi.PathList{}, err
-	}
-	if len(params.Patterns) > maxPatterns {
-		return abi.PathList{}, runtime.Refuse(abi.CodeTooLarge, "%s takes at most %d patterns", abi.HostRepoList, maxPatterns)
-	}
-	patterns := make([]abi.Pattern, len(params.Patterns))
-	for i, text := range params.Patterns {
-		if patterns[i], err = abi.ParsePattern(text); err != nil {
-			return abi.PathList{}, runtime.Refuse(abi.CodeInvalid, "%v", err)
-		}
-	}
-	all, err := h.subject.Content.List(ctx, side)
-	if err != nil {
-		return abi.PathList{}, err
-	}
-	list := abi.PathList{Paths: []string{}}
-	for _, path := range all {
-		if err := ctx.Err(); err != nil {
-			return abi.PathList{}, err
-		}
-		selected := len(patterns) == 0 || slices.ContainsFunc(patterns, func(p abi.Pattern) bool { return p.Match(path) })
-		if selected && scope.Allows(path) {
-			list.Paths = append(list.Paths, path)
-		}
-	}
-	return list, nil
-}
-
-func checkSide(side abi.Side) (abi.Side, error) {
-	if side = cmp.Or(side, abi.Head); side != abi.Head && side != abi.Base {
-		return "", runtime.Refuse(abi.CodeInvalid, `"side" is %q, not base or head`, side)
-	}
-	return side, nil
 }
 
 func (h *host) readTasks(ctx context.Context, params abi.TasksReadParams, _ runtime.Scope) (abi.TaskList, error) {
