@@ -34,6 +34,8 @@ type Plugin struct {
 	// ConfigSchema is a JSON Schema for the policy's "with" value. Without
 	// one, any value is accepted.
 	ConfigSchema json.RawMessage `json:"config_schema,omitempty"`
+	// Markers are for a validator: paths whose presence makes a folder a project.
+	Markers []string `json:"markers,omitempty"`
 }
 
 // Call is the input of a module's call export. The output is the method's
