@@ -8,6 +8,11 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
+type editDetail struct {
+	Before Spec `json:"before"`
+	After  Spec `json:"after"`
+}
+
 // Edit changes what was written about a task that is not done. The edit gets a
 // copy, and cannot change the id.
 func (s *Service) Edit(ctx context.Context, ref Ref, edit func(*Spec)) (Task, error) {
@@ -42,10 +47,7 @@ func (s *Service) Edit(ctx context.Context, ref Ref, edit func(*Spec)) (Task, er
 				return err
 			}
 		}
-		return save(tx, task, "task.edited", s.caller.Name, struct {
-			Before Spec `json:"before"`
-			After  Spec `json:"after"`
-		}{before, after})
+		return save(tx, task, "task.edited", s.caller.Name, editDetail{before, after})
 	})
 }
 
