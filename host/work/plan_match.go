@@ -30,6 +30,9 @@ func recognize(steps []Step, origins []store.Origin) []*store.Origin {
 	slices.SortFunc(m.free, func(a, b *store.Origin) int { return cmp.Compare(a.Position, b.Position) })
 
 	byWords := func(c clues) (clues, bool) { return clues{words: c.words}, true }
+	// Titles that occur once are the landmarks by which repeated ones are placed.
+	repeated := m.repeated()
+	m.pair(func(c clues) (clues, bool) { return clues{words: c.words}, !repeated[c.words] })
 	m.pair(func(c clues) (clues, bool) { return clues{words: c.words, group: c.group, after: c.after}, true })
 	m.pair(func(c clues) (clues, bool) { return clues{words: c.words, group: c.group}, true })
 	m.pair(func(c clues) (clues, bool) { return clues{words: c.words, number: c.number}, true })
@@ -55,6 +58,22 @@ type matcher struct {
 
 // clues are what a task can be known by.
 type clues struct{ words, number, group, after string }
+
+// repeated returns the wordings that several steps or several origins have.
+func (m *matcher) repeated() map[string]bool {
+	repeated, before, now := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	note := func(seen map[string]bool, title string) {
+		words := wording(title)
+		repeated[words], seen[words] = repeated[words] || seen[words], true
+	}
+	for _, origin := range m.free {
+		note(before, origin.Title)
+	}
+	for _, step := range m.steps {
+		note(now, step.Title)
+	}
+	return repeated
+}
 
 // pair gives each step that has no origin the first free one with the same key.
 func (m *matcher) pair(key func(clues) (clues, bool)) {
