@@ -22,10 +22,7 @@ type Line struct {
 
 // ParseDocument splits a file into lines and finds its fences and headings.
 func ParseDocument(text string) Document {
-	text = strings.TrimPrefix(text, bom)
-	if strings.IndexByte(text, '\r') >= 0 {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	}
+	text = normalize(text)
 	lines := make([]Line, 0, len(text)/32+1)
 	var code fence
 	for start := 0; start <= len(text); {
@@ -34,14 +31,28 @@ func ParseDocument(text string) Document {
 			line.Text = line.Text[:end]
 		}
 		if line.Fenced = code.covers(trimStart(line.Text)); !line.Fenced && line.Text != "" && line.Text[0] == '#' {
-			if n, rest := cutRun(line.Text, '#'); n <= 6 && startsWithSpace(rest) {
-				line.Level = int8(n) //nolint:gosec // at most 6
-			}
+			line.Level = headingLevel(line.Text)
 		}
 		lines = append(lines, line)
 		start += len(line.Text) + 1
 	}
 	return Document{text, lines}
+}
+
+func headingLevel(line string) int8 {
+	if n, rest := cutRun(line, '#'); n <= 6 && startsWithSpace(rest) {
+		return int8(n) //nolint:gosec // at most 6
+	}
+	return 0
+}
+
+// normalize drops a BOM and makes every line ending LF.
+func normalize(text string) string {
+	text = strings.TrimPrefix(text, bom)
+	if strings.IndexByte(text, '\r') >= 0 {
+		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	}
+	return text
 }
 
 // Join returns Lines[from:to] as text, without the last line's ending.

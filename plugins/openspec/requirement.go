@@ -123,3 +123,12 @@ func LostScenarios(current, next Requirement) (titles []string) {
 	}
 	return titles
 }
+
+func (r Requirement) hasScenario() bool {
+	for i := range r.Lines {
+		if r.Lines[i].Level == 4 && hasSteps(r.Lines[i+1:]) {
+			return true
+		}
+	}
+	return false
+}

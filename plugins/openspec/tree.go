@@ -148,3 +148,8 @@ func SpecIDs(t Tree, dir string) (ids []string) {
 func ChangeIDs(t Tree) []string {
 	return slices.DeleteFunc(folders(t, "changes"), func(id string) bool { return id == "archive" })
 }
+
+func hasFile(t Tree, name string) bool {
+	dir, base := path.Split(name)
+	return slices.Contains(t.List(strings.TrimSuffix(dir, "/")), Entry{Name: base})
+}
