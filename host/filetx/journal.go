@@ -20,7 +20,7 @@ import (
 type Journal struct {
 	// Dir is an absolute path for the lock, the transaction under way and kept
 	// backups. It is made private when needed and removed when empty. Recovery
-	// trusts it, so choose a place that no checkout can supply.
+	// trusts it, so choose a place that no checkout can supply, and one for each Root.
 	Dir string
 	// Root, if set, confines plans and recovery to one folder: links are followed
 	// only while they stay in it. If it is empty they are followed anywhere.
@@ -93,7 +93,7 @@ func (j Journal) Recover(ctx context.Context) error {
 		_ = syscall.Rmdir(j.Dir) // left empty by a process that died as it came or went
 		return nil
 	}
-	return j.locked(ctx, func() error { return nil })
+	return j.locked(ctx, always)
 }
 
 func (p *Plan) idle() bool { return p.Empty() && p.undoes == "" }
@@ -125,16 +125,10 @@ func (j Journal) run(ctx context.Context, r *record) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		path := string(c.Path)
-		// Editors do not take the lock, so look once more at the last moment.
-		now, err := j.look(path)
-		if err == nil && !now.is(c.Old) {
-			return drifted(path)
-		} else if err == nil {
-			err = j.put(path, c.New, r.scratch())
-		}
-		if err != nil {
-			return fault.Storage.New("change %s: %w", path, err).WithHint("Check its folder's permissions and free space, and run the command again.")
+		if err := j.swap(c, r.scratch()); errors.Is(err, fault.Conflict) {
+			return err
+		} else if err != nil {
+			return fault.Storage.New("change %s: %w", c.Path, err).WithHint("Check its folder's permissions and free space, and run the command again.")
 		}
 	}
 	return j.commit(r)

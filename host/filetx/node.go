@@ -111,13 +111,17 @@ func (j Journal) look(path string) (node, error) {
 }
 
 func (j Journal) read(path string) (node, error) {
-	dir, err := j.parent(path)
-	if err != nil {
-		return node{}, err
+	// Unlike parent, these need no right to list the folders on the way.
+	lstat, readlink, open := os.Lstat, os.Readlink, os.Open
+	if j.Root != "" {
+		root, err := os.OpenRoot(j.Root)
+		if err != nil {
+			return node{}, err
+		}
+		defer root.Close()
+		lstat, readlink, open = root.Lstat, root.Readlink, root.Open
 	}
-	defer dir.Close()
-	name := filepath.Base(path)
-	info, err := dir.Lstat(name)
+	info, err := lstat(path)
 	if err != nil {
 		return node{}, err
 	}
@@ -127,14 +131,14 @@ func (j Journal) read(path string) (node, error) {
 		n.Kind = folder
 		return n, nil
 	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := dir.Readlink(name)
+		target, err := readlink(path)
 		return node{Kind: link}.with([]byte(target)), err
 	case !info.Mode().IsRegular():
 		return n, fault.Invalid.New("%s is not a file, a folder or a link", path).WithHint("Move it away, and run the command again.")
 	case info.Size() > maxBytes:
 		return n, tooLarge(path)
 	}
-	f, err := dir.Open(name)
+	f, err := open(path)
 	if err != nil {
 		return n, err
 	}

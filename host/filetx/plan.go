@@ -2,6 +2,7 @@ package filetx
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -164,8 +165,10 @@ func (p *Plan) see(path string) (n node, err error) {
 	if n, ok := p.seen[path]; ok {
 		return n, nil
 	}
-	if n, err = p.journal.look(path); err != nil {
-		return n, fault.From(err).Code.New("read %s: %w", path, err)
+	if n, err = p.journal.look(path); errors.Is(err, fs.ErrPermission) {
+		return n, fault.Storage.New("%w", err).WithHint("Check its owner and permissions.")
+	} else if err != nil {
+		return n, err
 	}
 	p.seen[path] = n
 	if p.size += len(n.Content); p.size > maxBytes || len(p.seen) > maxPaths {

@@ -23,16 +23,22 @@ func (j Journal) do(operation string, run func() error) error {
 
 // put makes path hold n, atomically and durably. The node is built beside path,
 // and so on its file system, under the name scratch, which a failure may leave.
-func (j Journal) put(path string, n node, scratch string) error {
+// The last thing before the step that others can see is a call of ready.
+func (j Journal) put(path string, n node, scratch string, ready func() error) error {
 	dir, err := j.parent(path)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	name := filepath.Base(path)
-	if n.Kind == absent {
+	if err := j.build(dir, scratch, n); err != nil {
+		return err
+	}
+	if err := ready(); err != nil {
+		return err
+	}
+	if name := filepath.Base(path); n.Kind == absent {
 		err = j.do("remove", func() error { return dir.Remove(name) })
-	} else if err = j.build(dir, scratch, n); err == nil {
+	} else {
 		err = j.do("rename", func() error { return dir.Rename(scratch, name) })
 	}
 	if err != nil {
@@ -41,8 +47,24 @@ func (j Journal) put(path string, n node, scratch string) error {
 	return j.do("sync folder", func() error { return syncFolder(dir) })
 }
 
+func always() error { return nil }
+
+// swap makes one change, unless its path no longer holds the old node: editors
+// do not take the lock.
+func (j Journal) swap(c change, scratch string) error {
+	path := string(c.Path)
+	return j.put(path, c.New, scratch, func() error {
+		if now, err := j.look(path); err != nil || now.is(c.Old) {
+			return err
+		}
+		return drifted(path)
+	})
+}
+
 func (j Journal) build(dir *os.Root, name string, n node) error {
 	switch n.Kind {
+	case absent:
+		return nil
 	case link:
 		return j.do("link", func() error { return dir.Symlink(string(n.Content), name) })
 	case folder:
@@ -92,5 +114,5 @@ func (j Journal) erase(path string) error {
 	if n, err := j.look(path); err != nil || n.Kind == absent {
 		return err
 	}
-	return j.put(path, node{}, "")
+	return j.put(path, node{}, "", always)
 }

@@ -85,7 +85,7 @@ func (j Journal) begin(r *record) error {
 
 // keep writes a private file into the journal's folder.
 func (j Journal) keep(name string, content []byte) error {
-	return j.own().put(j.file(name), node{Kind: file, Mode: 0o600, Fresh: true, Content: content}, draftFile)
+	return j.own().put(j.file(name), node{Kind: file, Mode: 0o600, Fresh: true, Content: content}, draftFile, always)
 }
 
 // load reads a record and checks its backup against the digests.

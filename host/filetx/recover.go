@@ -75,7 +75,7 @@ func (j Journal) restore(c change, scratch string) (restored bool, err error) {
 			return false, err
 		}
 	}
-	if err = j.put(path, c.Old, scratch); missing(err) {
+	if err = j.swap(change{c.Path, now, c.Old}, scratch); missing(err) {
 		return false, nil // its folder has been removed
 	}
 	return true, err
