@@ -21,6 +21,7 @@ type Project struct {
 	metadata map[string]*metadata
 	schemas  map[string]*schema
 	fallback *schema
+	forecast *Forecast
 }
 
 type parsed[T any] struct {
@@ -29,7 +30,11 @@ type parsed[T any] struct {
 }
 
 // Open returns the project in a tree.
-func Open(t Tree) *Project { return &Project{Tree: t} }
+func Open(t Tree) *Project {
+	p := &Project{Tree: t}
+	p.forecast = NewForecast(p)
+	return p
+}
 
 func remember[T any](cache *map[string]T, key string, compute func() T) T {
 	value, known := (*cache)[key]

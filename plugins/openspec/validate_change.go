@@ -37,8 +37,9 @@ func (p *Project) validateDeltas(change string, againstSpecs bool) []abi.Issue {
 	for _, d := range p.Deltas(change) {
 		f := findings{file: d.Name}
 		f.checkDelta(d)
-		if againstSpecs && len(d.Modified) > 0 {
+		if againstSpecs {
 			f.checkScenariosKept(p, d)
+			f.checkForecast(p.forecast, change, d)
 		}
 		issues = append(issues, f.byLine()...)
 		explained = explained || d.Entries() > 0
@@ -114,6 +115,9 @@ func (f *findings) checkDelta(d DeltaFile) {
 
 // checkScenariosKept reports modified requirements that lose a scenario.
 func (f *findings) checkScenariosKept(p *Project, d DeltaFile) {
+	if len(d.Modified) == 0 {
+		return
+	}
 	spec, err := p.Spec(d.Spec)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -144,5 +148,17 @@ func (f *findings) checkScenariosKept(p *Project, d DeltaFile) {
 					r.Name, lost, Root+SpecFile(d.Spec), was.Line)
 			}
 		}
+	}
+}
+
+// checkForecast tells what would stand in the way of archiving a delta.
+func (f *findings) checkForecast(forecast *Forecast, change string, d DeltaFile) {
+	if !HasError(f.issues) {
+		if blocker := forecast.Blocker(change, d.Spec); blocker != nil {
+			f.add(abi.LevelInfo, blocker.Line, "%s", blocker.Message)
+		}
+	}
+	for _, overlap := range forecast.Overlaps(change, d.Spec) {
+		f.add(abi.LevelInfo, overlap.Line, "%s", overlap.Message)
 	}
 }
