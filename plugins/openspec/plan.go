@@ -2,9 +2,7 @@ package openspec
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -21,22 +19,20 @@ const (
 
 // taskPlan is the tasks of one change.
 type taskPlan struct {
-	tree   Tree
-	change string
-	files  []*taskFile
-	steps  []*planStep
-	issues []abi.Issue
+	project *Project
+	change  string
+	files   []TaskFile
+	steps   []*planStep
+	issues  []abi.Issue
 	// blocks holds requirements by their folded names, once a note cites one.
 	blocks map[string][]string
 }
-
-type taskFile struct{ path, text string }
 
 // planStep is a task with what the plan makes of it.
 type planStep struct {
 	Task
 	taskNotes
-	file              *taskFile
+	file              *TaskFile
 	position          int
 	id, title, detail string
 	waitsFor          []*planStep
@@ -64,17 +60,15 @@ func readTaskPlan(t Tree, change string) (*taskPlan, *abi.Refusal) {
 	if !slices.Contains(ChangeIDs(t), change) {
 		return nil, &abi.Refusal{Code: abi.RefusalUnknownItem, Message: fmt.Sprintf("there is no open change %q", change), Fix: "See the changes with `sluice openspec list`."}
 	}
-	p := &taskPlan{tree: t, change: change}
-	for _, name := range []string{"changes/" + change + "/tasks.md"} {
-		text, err := t.Read(name)
-		file := &taskFile{"openspec/" + name, text}
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			continue
-		case err != nil:
-			return nil, &abi.Refusal{Code: "tasks_unreadable", Message: fmt.Sprintf("%s cannot be read: %v", file.path, err), Fix: "Make it a file that you can read."}
-		case strings.Contains(text, "\x00") || strings.Contains(trim(text), "\r") && !strings.Contains(trim(text), "\n"):
-			return nil, &abi.Refusal{Code: "tasks_unreadable", Message: file.path + " is not UTF-8 text with LF or CRLF line endings", Fix: "Save it in that form."}
+	project := Open(t)
+	p := &taskPlan{project: project, change: change, files: project.TaskFiles(change)}
+	for i := range p.files {
+		file := &p.files[i]
+		switch text := trim(file.Text); {
+		case file.Err != nil:
+			return nil, &abi.Refusal{Code: "tasks_unreadable", Message: fmt.Sprintf("%s cannot be read: %v", Root+file.Name, file.Err), Fix: "Make it a file that you can read."}
+		case strings.Contains(text, "\x00") || strings.Contains(text, "\r") && !strings.Contains(text, "\n"):
+			return nil, &abi.Refusal{Code: "tasks_unreadable", Message: Root + file.Name + " is not UTF-8 text with LF or CRLF line endings", Fix: "Save it in that form."}
 		}
 		p.read(file)
 	}
@@ -88,9 +82,8 @@ func readTaskPlan(t Tree, change string) (*taskPlan, *abi.Refusal) {
 	return p, nil
 }
 
-func (p *taskPlan) read(file *taskFile) {
-	p.files = append(p.files, file)
-	lines, tasks := strings.Split(file.text, "\n"), ParseTasks(file.text)
+func (p *taskPlan) read(file *TaskFile) {
+	lines, tasks := strings.Split(file.Text, "\n"), file.Tasks
 	for i, task := range tasks {
 		end := len(lines)
 		if i+1 < len(tasks) {
@@ -157,7 +150,7 @@ func (p *taskPlan) draft(s *planStep) abi.Draft {
 	if group := slugOf(s.Group.Title); group != "" {
 		draft.Labels = []string{"group:" + group}
 	}
-	origin := fmt.Sprintf("%s of %s. The change's proposal, design and specs are beside it.", cmp.Or(prefixed("Task ", s.ID), "A task"), s.file.path)
+	origin := fmt.Sprintf("%s of %s. The change's proposal, design and specs are beside it.", cmp.Or(prefixed("Task ", s.ID), "A task"), Root+s.file.Name)
 	paragraphs := []string{"", s.detail, origin}
 	if runes := []rune(s.title); len(runes) > maxTitleRunes {
 		draft.Title, paragraphs[0] = string(runes[:maxTitleRunes])+"…", s.title
@@ -195,8 +188,8 @@ func (p *taskPlan) acceptance(s *planStep) string {
 func (p *taskPlan) indexRequirements() {
 	index := func(dir string, blocksOf func(text string) []Requirement) map[string][]string {
 		byName := map[string][]string{}
-		for _, id := range SpecIDs(p.tree, dir) {
-			text, _ := p.tree.Read(dir + "/" + id + "/spec.md") // what is not found is reported
+		for _, id := range SpecIDs(p.project, dir) {
+			text, _ := p.project.Read(dir + "/" + id + "/spec.md") // what is not found is reported
 			for _, r := range blocksOf(text) {
 				for _, key := range []string{FoldName(r.Name), FoldName(id + "/" + r.Name)} {
 					byName[key] = append(byName[key], r.Raw)
@@ -220,9 +213,9 @@ func (p *taskPlan) indexRequirements() {
 }
 
 func (p *taskPlan) warn(s *planStep, format string, args ...any) {
-	p.issues = append(p.issues, abi.Issue{Level: abi.LevelWarning, Path: s.file.path, Line: s.Line, Message: fmt.Sprintf(format, args...)})
+	p.issues = append(p.issues, abi.Issue{Level: abi.LevelWarning, Path: Root + s.file.Name, Line: s.Line, Message: fmt.Sprintf(format, args...)})
 }
 
 func (s *planStep) refuse(fix, format string, args ...any) *abi.Refusal {
-	return &abi.Refusal{Code: "invalid_task", Message: fmt.Sprintf("%s:%d: ", s.file.path, s.Line) + fmt.Sprintf(format, args...), Fix: fix}
+	return &abi.Refusal{Code: "invalid_task", Message: fmt.Sprintf("%s:%d: ", Root+s.file.Name, s.Line) + fmt.Sprintf(format, args...), Fix: fix}
 }

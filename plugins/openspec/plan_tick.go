@@ -18,24 +18,25 @@ func TickTasks(t Tree, in abi.TickInput) (result abi.TickResult) {
 	for _, id := range in.Done {
 		done[id] = true
 	}
-	for _, file := range p.files {
+	for i := range p.files {
+		file := &p.files[i]
 		var ticked []byte
 		from := 0
 		for _, s := range p.steps {
 			if s.file != file || s.Done || !done[s.id] {
 				continue
 			}
-			if after := file.text[s.BoxEnd+1:]; !isCheckbox("x", after) {
+			if after := file.Text[s.BoxEnd+1:]; !isCheckbox("x", after) {
 				refusal := s.refuse("Put a space after the box.", "with a tick, the box and the %c after it would be a link", after[0])
 				return abi.TickResult{Outcome: abi.Outcome{Refusal: refusal}}
 			}
-			start, end := boxSign(file.text[s.BoxStart:s.BoxEnd])
-			ticked = append(append(ticked, file.text[from:s.BoxStart+start]...), 'x')
+			start, end := boxSign(file.Text[s.BoxStart:s.BoxEnd])
+			ticked = append(append(ticked, file.Text[from:s.BoxStart+start]...), 'x')
 			from = s.BoxStart + end
 			result.Ticked = append(result.Ticked, s.id)
 		}
 		if ticked != nil {
-			result.Writes = append(result.Writes, abi.FileWrite{Path: file.path, Content: append(ticked, file.text[from:]...)})
+			result.Writes = append(result.Writes, abi.FileWrite{Path: Root + file.Name, Content: append(ticked, file.Text[from:]...)})
 		}
 	}
 	return result
