@@ -118,7 +118,7 @@ func TestConfinement(t *testing.T) {
 func TestAHomeWithDotfilesElsewhere(t *testing.T) {
 	home := t.TempDir()
 	// On Linux this is a second file system.
-	dotfiles, err := os.MkdirTemp("/dev/shm", "filetx")
+	dotfiles, err := os.MkdirTemp("/dev/shm", "filetx") //nolint:usetesting // t.TempDir cannot choose the file system
 	if err != nil {
 		dotfiles = t.TempDir()
 	}
