@@ -35,13 +35,17 @@ func (x blockIndex) add(r *Requirement) {
 	x.named[r.Name], x.near[folded] = r, append(x.near[folded], r.Name)
 }
 
-// readBaseline reads the main spec of an id, which need not exist.
-func readBaseline(t Tree, id string) (*baseline, error) {
-	text, err := t.Read("specs/" + id + "/spec.md")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// baselineOf returns the main spec of an id, which need not exist.
+func (p *Project) baselineOf(id string) (*baseline, error) {
+	file, err := p.Read(SpecFile(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return newBaseline("", ParseSpec(""), false), nil
+	}
+	spec, err := p.Spec(id)
+	if err != nil {
 		return nil, err
 	}
-	return newBaseline(text, ParseSpec(text), err == nil), nil
+	return newBaseline(file, spec, true), nil
 }
 
 func newBaseline(file string, spec *Spec, exists bool) *baseline {

@@ -3,15 +3,15 @@ package openspec
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// Forecast tells what awaits open changes when they are archived. It parses
+// Forecast tells what awaits open changes when they are archived. It indexes
 // each file once, so asking about every change takes time linear in the tree.
 type Forecast struct {
-	tree      Tree
+	project   *Project
 	baselines map[string]*baseline // nil for an unreadable spec
-	deltas    map[string]*Delta    // by file name; nil for an unreadable one
 	// touchers holds the changes that name a requirement, sorted.
 	touchers map[requirementKey][]string
 }
@@ -19,32 +19,26 @@ type Forecast struct {
 type requirementKey struct{ spec, folded string }
 
 // NewForecast reads nothing until it is asked.
-func NewForecast(t Tree) *Forecast {
-	return &Forecast{tree: t, baselines: map[string]*baseline{}, deltas: map[string]*Delta{}}
-}
+func NewForecast(p *Project) *Forecast { return &Forecast{project: p} }
 
-// Delta returns a change's delta for a spec, or nil if it cannot be read.
-func (f *Forecast) Delta(change, spec string) *Delta {
-	name := "changes/" + change + "/specs/" + spec + "/spec.md"
-	d, known := f.deltas[name]
-	if !known {
-		if text, err := f.tree.Read(name); err == nil {
-			d = ParseDelta(text)
-		}
-		f.deltas[name] = d
+// delta returns a change's delta for a spec, or nil if it cannot be read.
+func (f *Forecast) delta(change, spec string) *Delta {
+	files := f.project.Deltas(change)
+	i, found := slices.BinarySearchFunc(files, spec, func(d DeltaFile, id string) int { return strings.Compare(d.Spec, id) })
+	if !found || files[i].Err != nil {
+		return nil
 	}
-	return d
+	return files[i].Delta
 }
 
 // Blocker returns the first reason why a change's delta could not be merged
 // into its spec today, or nil. Files that cannot be read give none.
 func (f *Forecast) Blocker(change, spec string) *Problem {
-	base, known := f.baselines[spec]
-	if !known {
-		base, _ = readBaseline(f.tree, spec) // the spec's own validation reports the error
-		f.baselines[spec] = base
-	}
-	d := f.Delta(change, spec)
+	base := remember(&f.baselines, spec, func() *baseline {
+		base, _ := f.project.baselineOf(spec) // the spec's own validation reports the error
+		return base
+	})
+	d := f.delta(change, spec)
 	if base == nil || d == nil {
 		return nil
 	}
@@ -57,7 +51,7 @@ func (f *Forecast) Blocker(change, spec string) *Problem {
 // Overlaps returns a problem for each requirement in a change's delta that
 // another open change names too, exactly or nearly.
 func (f *Forecast) Overlaps(change, spec string) (problems []Problem) {
-	d := f.Delta(change, spec)
+	d := f.delta(change, spec)
 	if d == nil {
 		return nil
 	}
@@ -78,14 +72,10 @@ func (f *Forecast) Overlaps(change, spec string) (problems []Problem) {
 
 func (f *Forecast) findTouchers() {
 	f.touchers = map[requirementKey][]string{}
-	for _, change := range ChangeIDs(f.tree) {
-		for _, spec := range SpecIDs(f.tree, "changes/"+change+"/specs") {
-			d := f.Delta(change, spec)
-			if d == nil {
-				continue
-			}
-			for _, r := range touchedBy(d) {
-				key := requirementKey{spec, FoldName(r.Name)}
+	for _, change := range ChangeIDs(f.project) {
+		for _, d := range f.project.Deltas(change) {
+			for _, r := range touchedBy(d.Delta) {
+				key := requirementKey{d.Spec, FoldName(r.Name)}
 				if changes := f.touchers[key]; len(changes) == 0 || changes[len(changes)-1] != change {
 					f.touchers[key] = append(changes, change)
 				}
@@ -114,19 +104,17 @@ func touchedBy(d *Delta) []Mention {
 func otherChanges(changes []string, self string) string {
 	const most = 3
 	var named []string
-	for _, change := range changes {
-		if len(named) == most {
-			return fmt.Sprintf("the open changes %s and %d more", strings.Join(named, ", "), len(changes)-1-most)
-		}
-		if change != self {
-			named = append(named, fmt.Sprintf("%q", change))
-		}
-		if len(named) == len(changes)-1 {
-			break
+	for _, change := range changes[:min(len(changes), most+1)] {
+		if change != self && len(named) < most {
+			named = append(named, strconv.Quote(change))
 		}
 	}
-	if len(named) == 1 {
-		return "the open change " + named[0]
+	switch list, others := strings.Join(named, ", "), len(changes)-1; {
+	case others == 1:
+		return "the open change " + list
+	case others > most:
+		return fmt.Sprintf("the open changes %s and %d more", list, others-most)
+	default:
+		return "the open changes " + list
 	}
-	return "the open changes " + strings.Join(named, ", ")
 }

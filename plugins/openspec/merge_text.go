@@ -80,26 +80,22 @@ func (s *mergedSpec) newSpec(change, purpose string) string {
 	if purpose != "" {
 		text := fmt.Sprintf(layout, s.id, purpose)
 		if read := purposeAsRead(text); read != "" {
-			if utf16Len(read) < briefPurpose {
-				s.warn("the Purpose is under %d characters, which fails a strict validation; say more in the main spec", briefPurpose)
+			if utf16Len(read) < minPurposeLength {
+				s.warn("the Purpose is under %d characters, which fails a strict validation; say more in the main spec", minPurposeLength)
 			}
 			return text
 		}
 		s.warn("the delta's Purpose has a comment, heading or open fence that would break the spec; replace the placeholder written instead")
 	}
-	// Both tools recognise a placeholder by these exact words.
-	return fmt.Sprintf(layout, s.id, "TBD - created by archiving change "+change+". Update Purpose after archive.")
+	return fmt.Sprintf(layout, s.id, placeholderStart+change+placeholderEnd)
 }
-
-const briefPurpose = 50
 
 // purposeAsRead returns the Purpose that validation would find in a new spec,
 // or "" if the spec is unsound.
 func purposeAsRead(text string) string {
 	spec := ParseSpec(text)
-	outline := spec.Outline()
-	purpose := FindSection(outline, "Purpose")
-	if purpose == nil || FindSection(outline, "Requirements") == nil || strings.Contains(text, "<!--") || len(spec.StructureProblems()) > 0 {
+	purpose, _, problem := spec.mainSections()
+	if problem != nil || strings.Contains(text, "<!--") || len(spec.StructureProblems()) > 0 {
 		return ""
 	}
 	return spec.Content(purpose)
