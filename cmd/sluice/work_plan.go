@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -137,66 +135,4 @@ func (a *app) readDrafts(path string) ([]work.Draft, error) {
 	}
 	defer file.Close()
 	return work.ReadJSONL(name, file)
-}
-
-func (a *app) workImport() *cobra.Command {
-	var board, from string
-	cmd := &cobra.Command{
-		Use: "import FILE", Short: "Add many tasks, all or none", Args: arguments("FILE"),
-		Long: `Read one task from each line of FILE, or of stdin for -:
-
-  {"task_id":"ui","title":"Show orders","dependencies":["api"],"allowed_files":["web/**"]}
-
-A task may depend on a later one. A cycle or a bad line refuses the whole file.`,
-		Example: "  sluice work import tasks.jsonl --board billing",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-			if !strings.EqualFold(from, "jsonl") {
-				return fault.Invalid.New("cannot import from %q", from).WithHint("Use --from jsonl.")
-			}
-			drafts, err := a.readDrafts(args[0])
-			if err != nil {
-				return err
-			}
-			result, err := h.Work.Import(ctx, drafts, board)
-			if err != nil {
-				return err
-			}
-			return a.show(result, func(c *console) { c.line("%s Imported %s.", green("✓"), count(result.Tasks, "task")) })
-		}),
-	}
-	cmd.Flags().StringVar(&board, "board", "", "put every task on `BOARD`, which is made if need be")
-	cmd.Flags().StringVar(&from, "from", "jsonl", "the file's `FORMAT`")
-	completeFlag(cmd, "board", a.completeBoards())
-	return cmd
-}
-
-func (a *app) workExport() *cobra.Command {
-	var filter work.Filter
-	cmd := &cobra.Command{
-		Use: "export", Short: "Print tasks in the form that import reads", Args: arguments(),
-		Long:    "Print one task on each line. Claims, reviews and history stay behind; `sluice backup` keeps those.",
-		Example: "  sluice work export --board billing > billing.jsonl",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			tasks, err := listTasks(ctx, h, filter)
-			if err != nil {
-				return err
-			}
-			drafts := make([]work.Draft, len(tasks))
-			for i, task := range tasks {
-				drafts[i] = work.DraftOf(task)
-			}
-			return a.show(drafts, func(c *console) {
-				buffered := bufio.NewWriter(c)
-				defer buffered.Flush()
-				lines := json.NewEncoder(buffered)
-				lines.SetEscapeHTML(false)
-				for _, draft := range drafts {
-					_ = lines.Encode(draft) // the console keeps the failure
-				}
-			})
-		}),
-	}
-	cmd.Flags().StringVar(&filter.Board, "board", "", "only the tasks of `BOARD`")
-	completeFlag(cmd, "board", a.completeBoards())
-	return cmd
 }

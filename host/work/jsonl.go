@@ -73,7 +73,7 @@ func parseLine(line []byte) (Draft, error) {
 	decoder := json.NewDecoder(bytes.NewReader(list))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&tasks); err != nil {
-		return Draft{}, fault.Invalid.New("%s", describeJSONError(err)).WithHint(jsonlHint)
+		return Draft{}, fault.Invalid.New("%s", describeJSONError(err)).WithHint(jsonlHint + " For another tracker's file, give --from.")
 	}
 	switch len(tasks) {
 	case 0:

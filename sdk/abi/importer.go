@@ -11,7 +11,7 @@ const MethodImport = "import"
 type ImportInput struct {
 	// Name is the file's name without its folder, or "stdin".
 	Name string `json:"name"`
-	// Text is the whole file, without a byte order mark.
+	// Text is the whole file, with no byte order mark and with plain line feeds.
 	Text string `json:"text"`
 }
 

@@ -1,0 +1,231 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+const beadsHint = "Mend that line, or write the file again with `bd export`: one issue on each line."
+
+// issue is the newest record of an id.
+type issue struct {
+	task
+	record  value
+	deleted bool
+}
+
+func beads(in *sdk.Import) ([]abi.Draft, error) {
+	g := &graph{reader: &reader{Import: in}}
+	issues, byID := g.readIssues()
+	var tasks []*task
+	var awaited [][2]*task
+	for _, i := range issues {
+		if i.deleted {
+			g.Note(i.ID, "deleted issues (tombstones) are left out")
+			continue
+		}
+		g.describeIssue(i)
+		links, waits := g.linkIssue(i, byID)
+		g.writeIssue(i, links)
+		tasks, awaited = append(tasks, &i.task), append(awaited, waits...)
+		i.record = value{}
+	}
+	for _, edge := range awaited { // only now are all children known
+		g.awaitChildren(edge[0], edge[1])
+	}
+	drafts := g.drafts(tasks)
+	if g.problem != nil {
+		return nil, refusal(g.problem, beadsHint)
+	}
+	return drafts, nil
+}
+
+// readIssues keeps the newest record of each id: a union merge leaves several.
+func (r *reader) readIssues() (issues []*issue, byID map[string]*issue) {
+	byID = map[string]*issue{}
+	var p parser
+	number := 0
+	for line := range strings.Lines(r.Text) {
+		number++
+		var record value
+		if record, r.problem = p.parse(strings.TrimSuffix(line, "\n"), number); r.problem == nil && record.kind != null {
+			if next := r.identify(record); next != nil && byID[next.ID] == nil {
+				issues, byID[next.ID] = append(issues, next), next
+			} else if next != nil {
+				r.supersede(byID[next.ID], next)
+			}
+		}
+		if r.problem != nil {
+			return nil, nil
+		}
+	}
+	return issues, byID
+}
+
+// identify returns nil for a record that is no issue.
+func (r *reader) identify(record value) *issue {
+	if !r.is(&record, "the line", object) {
+		return nil
+	}
+	line := strconv.Itoa(int(record.line))
+	if recordType := r.word(&record, "_type"); recordType != "" && recordType != "issue" {
+		r.Note("line "+line, fmt.Sprintf("records of the type %q are left out", recordType))
+		return nil
+	}
+	id := r.text(&record, "id")
+	if id == "" {
+		if r.take(&record, "task_id").kind != null {
+			r.fail(record.line, "this is a task of Sluice, not an issue of Beads")
+			r.problem.Hint = "Leave out --from."
+		}
+		id = "line-" + line
+		r.Note(id, "an issue with no id is named after its line")
+	}
+	return &issue{task: task{Draft: abi.Draft{ID: id, Line: int(record.line)}}, record: record, deleted: r.word(&record, "status") == "tombstone"}
+}
+
+func (r *reader) supersede(kept, next *issue) {
+	r.Note(next.ID, "of records with one id, only the last updated is kept")
+	if !r.updated(next.record).Before(r.updated(kept.record)) {
+		*kept = *next
+	}
+}
+
+func (r *reader) updated(record value) time.Time {
+	record.members = append([]value(nil), record.members...) // the field is still left out
+	written := r.text(&record, "updated_at")
+	at, err := time.Parse(time.RFC3339, written)
+	if written != "" && err != nil {
+		r.fail(record.line, "the id is repeated, and updated_at %.40q is not an RFC 3339 time to choose by", written)
+	}
+	return at
+}
+
+func (r *reader) describeIssue(i *issue) {
+	record := &i.record
+	if i.Title = r.text(record, "title"); i.Title == "" {
+		r.fail(record.line, "issue %.200s has no title", i.ID)
+	}
+	// Beads reads a missing priority as its highest. Its usual one, 2, is Sluice's 0.
+	written := cmp.Or(r.word(record, "priority"), "0")
+	priority, err := strconv.Atoi(strings.TrimPrefix(written, "p"))
+	if err != nil || priority < 0 || priority > 4 {
+		r.fail(record.line, "the priority is %.40q, not 0 to 4", written)
+	}
+	i.Priority = 2 - priority
+
+	switch status := r.word(record, "status"); status {
+	case "", "open":
+	case "closed":
+		i.Status = abi.DraftDone
+	case "in_progress", "hooked":
+		r.Note(i.ID, "work in progress arrives unclaimed")
+	case "blocked":
+		i.Status, i.Reason = abi.DraftBlocked, "its status in Beads is blocked"
+	default:
+		r.hold(&i.task, "its status in Beads is "+status)
+	}
+	for _, flag := range [...]string{"pinned", "is_template"} {
+		if r.flag(record, flag) {
+			i.Labels = append(i.Labels, strings.TrimPrefix(flag, "is_"))
+			r.hold(&i.task, "it is marked "+flag+" in Beads")
+		}
+	}
+	if i.Status == abi.DraftOpen { // a plugin has no clock to tell if the date has passed
+		if until := r.text(record, "defer_until"); until != "" {
+			r.hold(&i.task, "it is deferred until a date")
+			i.Reason = "it is deferred until " + until
+		}
+	}
+
+	i.Labels = append(i.Labels, r.texts(record, "labels")...)
+	issueType := strings.ToLower(r.text(record, "issue_type"))
+	if issueType != "" && issueType != "task" {
+		i.Labels = append(i.Labels, "type:"+issueType)
+	}
+	switch issueType {
+	case "message", "gate", "agent", "role", "merge-request":
+		r.hold(&i.task, "an issue of the type "+issueType+" is not work to claim")
+	}
+}
+
+// linkIssue reads an issue's edges. It returns those that block nothing as text, and
+// each waits-for as its two ends.
+func (r *reader) linkIssue(i *issue, byID map[string]*issue) (links []string, waits [][2]*task) {
+	for _, edge := range r.list(&i.record, "dependencies") {
+		if !r.is(&edge, "a dependency", object) {
+			break
+		}
+		id, edgeType := r.text(&edge, "depends_on_id"), cmp.Or(r.word(&edge, "type"), "blocks")
+		if from := r.text(&edge, "issue_id"); id == "" {
+			r.fail(edge.line, "a dependency has no depends_on_id")
+		} else if from != "" && from != i.ID {
+			r.fail(edge.line, "issue %.200s holds a dependency of another issue, %.200s", i.ID, from)
+		}
+		r.leftovers(&edge, "dependencies.", i.ID)
+
+		switch target := byID[id]; {
+		case edgeType != "blocks" && edgeType != "parent_child" && edgeType != "conditional_blocks" && edgeType != "waits_for":
+			edgeType = strings.ReplaceAll(edgeType, "_", "-")
+			links = append(links, edgeType+" "+id)
+			r.Note(i.ID, edgeType+" links block nothing, and are kept as text")
+		case target == nil:
+			r.Note(i.ID+" → "+id, "edges to issues that are not in the file are left out")
+		case target.deleted:
+			r.Note(i.ID+" → "+id, "edges to deleted issues are left out")
+		case edgeType == "parent_child":
+			target.adopt(&i.task)
+		case edgeType == "waits_for":
+			waits = append(waits, [2]*task{&i.task, &target.task})
+		case edgeType == "conditional_blocks":
+			i.blockers, i.holdsChildren = append(i.blockers, &target.task), true
+			links = append(links, "only if "+id+" fails")
+			r.hold(&i.task, "it should run only if a dependency fails")
+		default:
+			i.blockers = append(i.blockers, &target.task)
+		}
+	}
+	return links, waits
+}
+
+func (g *graph) awaitChildren(waiter, parent *task) {
+	g.Note(waiter.ID+" → "+parent.ID, "waits-for becomes a dependency on each child that the target has now")
+	if !g.spend(waiter, len(parent.children)) {
+		return
+	}
+	for _, child := range parent.children {
+		if child != waiter {
+			waiter.blockers = append(waiter.blockers, child)
+		}
+	}
+}
+
+func (r *reader) writeIssue(i *issue, links []string) {
+	record := &i.record
+	for _, key := range [...]string{"external_ref", "spec_id"} {
+		if reference := r.text(record, key); reference != "" {
+			links = append(links, key+" "+reference)
+		}
+	}
+	var comments []string
+	for _, comment := range r.list(record, "comments") {
+		if r.is(&comment, "a comment", object) {
+			by := strings.TrimSpace(r.text(&comment, "author") + " " + r.text(&comment, "created_at"))
+			comments = append(comments, strings.TrimPrefix(by+": ", ": ")+r.text(&comment, "text"))
+			r.ignore(&comment, "id", "issue_id")
+			r.leftovers(&comment, "comments.", i.ID)
+		}
+	}
+	i.Objective = r.compose(i.ID, section{"", r.text(record, "description")}, section{"Design", r.text(record, "design")},
+		section{"Notes", r.text(record, "notes")}, section{"Links", bullets(links)},
+		section{"Comments", bullets(comments)}, section{"Closed", r.text(record, "close_reason")})
+	i.Acceptance = r.compose(i.ID, section{"", r.text(record, "acceptance_criteria")})
+	r.ignore(record, "dependency_count", "dependent_count", "comment_count")
+	r.leftovers(record, "", i.ID)
+}
