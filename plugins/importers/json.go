@@ -53,7 +53,7 @@ func (v *value) String() string {
 	for ; found; before, escaped, found = strings.Cut(escaped, `\`) {
 		decoded.WriteString(before)
 		if i := strings.IndexByte(shortEscapes, escaped[0]); i >= 0 {
-			decoded.WriteByte("\n\"\\t/rbf"[i])
+			decoded.WriteByte(unescaped[i])
 			escaped = escaped[1:]
 			continue
 		}
@@ -76,7 +76,11 @@ func (v *value) isEmpty() bool {
 	return len(v.members) == 0 && (v.literal == "" || v.literal == `""` || v.literal == "false")
 }
 
-const shortEscapes = `n"\t/rbf`
+// What may follow a backslash, other than u, and what each stands for.
+const (
+	shortEscapes = `n"\t/rbf`
+	unescaped    = "\n\"\\\t/\r\b\f"
+)
 
 // parser keeps its first problem, and has nothing left to read after it.
 type parser struct {

@@ -38,14 +38,16 @@ type tag struct {
 }
 
 func (r *reader) findTags(file *value) (tags []*tag) {
-	hasTasks := func(v *value) bool {
-		return slices.ContainsFunc(v.members, func(field value) bool { return field.kind == list && strings.EqualFold(field.key, "tasks") })
+	if r.problem != nil {
+		return nil
 	}
-	if hasTasks(file) {
+	if tasks := r.take(file, "tasks"); tasks.kind != list {
+		tasks.taken = false // it may be a tag of that name
+	} else {
 		tags = append(tags, &tag{reader: r, record: file})
 	}
 	for i := range file.members {
-		if member := &file.members[i]; hasTasks(member) {
+		if member := &file.members[i]; r.take(member, "tasks").kind != null {
 			member.taken, tags = true, append(tags, &tag{reader: r, record: member})
 		}
 	}
