@@ -32,12 +32,16 @@ func (s *Service) Retry(ctx context.Context, ref Ref) (Task, error) {
 		if err := Require(*task, "be retried", InReview, Blocked, Cancelled); err != nil {
 			return err
 		}
-		status, err := openStatus(tx, task.ID)
-		if err != nil {
-			return err
-		}
-		return stop(tx, task, status, "task.retried", s.caller.Name, "")
+		return reopen(tx, task, s.caller.Name)
 	})
+}
+
+func reopen(tx *store.Tx, task *Task, actor string) error {
+	status, err := openStatus(tx, task.ID)
+	if err != nil {
+		return err
+	}
+	return stop(tx, task, status, "task.retried", actor, "")
 }
 
 // Recover ends a claim without its token, and records why.

@@ -54,7 +54,7 @@ type Synced struct {
 //
 // It changes no status, unless replan is set. Then tasks move between ready and
 // backlog as the plan's order demands, and those that have left the plan are
-// cancelled, unless they are claimed, in review or done.
+// cancelled until they come back, unless they are claimed, in review or done.
 func (s *Service) Sync(ctx context.Context, plan Plan, replan bool) (Synced, error) {
 	if err := s.cleanPlan(&plan); err != nil {
 		return Synced{}, err
@@ -181,13 +181,25 @@ func (r *resync) run(steps []Step, origins []store.Origin) error {
 		}
 	}
 	for _, step := range steps {
-		task, err := r.tx.Task(r.entries[step.ID].next.ID)
-		if err != nil {
+		if err := r.report(r.entries[step.ID]); err != nil {
 			return err
 		}
-		r.Tasks = append(r.Tasks, task)
 	}
 	return nil
+}
+
+func (r *resync) report(e *entry) error {
+	task, err := r.tx.Task(e.next.ID)
+	if r.Tasks = append(r.Tasks, task); err != nil || task.Status != Backlog {
+		return err
+	}
+	waiting, err := unmet(r.tx, task.ID)
+	for _, dependency := range waiting {
+		if dependency.Status == Cancelled {
+			r.warn(e, "waits for %s, which is cancelled; retry that, or run `sluice work edit %s --depends ID`", dependency.Task, task.ID)
+		}
+	}
+	return err
 }
 
 // adopt gives new steps the board's tasks of the same title that have no origin,
@@ -231,6 +243,8 @@ func (r *resync) name(e *entry, taken map[string]bool) error {
 	}
 }
 
+func (r *resync) goneNote() string { return "no longer in " + r.source }
+
 func (r *resync) remove(origin store.Origin) error {
 	task, err := r.tx.Task(origin.ID)
 	if err != nil {
@@ -240,7 +254,7 @@ func (r *resync) remove(origin store.Origin) error {
 		r.Removed = append(r.Removed, task.ID)
 	}
 	if r.replan && slices.Contains([]Status{Backlog, Ready, Blocked}, task.Status) {
-		if err := stop(r.tx, &task, Cancelled, "task.cancelled", r.work.caller.Name, "no longer in "+r.source); err != nil {
+		if err := stop(r.tx, &task, Cancelled, "task.cancelled", r.work.caller.Name, r.goneNote()); err != nil {
 			return err
 		}
 	}

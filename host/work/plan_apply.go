@@ -53,6 +53,11 @@ func (r *resync) update(e *entry, open []string) error {
 	if err != nil {
 		return err
 	}
+	if r.replan && task.Status == Cancelled && task.Note == r.goneNote() {
+		if err := reopen(r.tx, &task, r.work.caller.Name); err != nil {
+			return err
+		}
+	}
 	before := task.Spec
 	r.rewrite(&task, e)
 	waits := false

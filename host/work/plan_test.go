@@ -102,6 +102,9 @@ func TestSyncWaitsThroughDoneAndHeldTasks(t *testing.T) {
 	assert.Equal(t, []string{"0"}, f.sync(shorter, false).Removed)
 	f.sync(shorter, true)
 	assert.Equal(t, "1:ready< 2:done<1 3:backlog<2,1 0:cancelled<", outline(f.list()))
+
+	assert.Contains(t, f.sync(edited, false).Warnings[0], "waits for 0, which is cancelled")
+	assert.Equal(t, "0:ready< 1:backlog<0 2:done<1 3:backlog<2,1", outline(f.sync(edited, true).Tasks))
 }
 
 func TestSyncKeepsWhatWasDoneOnTheBoard(t *testing.T) {

@@ -95,6 +95,12 @@ func (p *taskPlan) read(file *TaskFile) {
 		s.title, s.detail, _ = strings.Cut(s.take("-" + text)[1:], "\n")
 		s.title, s.detail = trim(s.title), trim(s.detail)
 		p.steps = append(p.steps, s)
+		if s.unclosed {
+			p.warn(s, "a note has no closing bracket, so it is taken for text; close it")
+		}
+		if at := slices.IndexFunc(s.files, func(name string) bool { return strings.Contains(name, " ") }); at >= 0 {
+			p.warn(s, "%q is taken for one path; if it is several, put commas between them", s.files[at])
+		}
 	}
 }
 

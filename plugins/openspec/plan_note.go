@@ -8,6 +8,8 @@ type taskNotes struct {
 	// ordered is true if a note replaces the order of the file, even with nothing.
 	ordered                      bool
 	depends, files, requirements []string
+	// unclosed is true if a note lacks its closing bracket, and so was not read.
+	unclosed bool
 }
 
 // take reads the notes in a text, and returns the text without them.
@@ -16,7 +18,12 @@ func (n *taskNotes) take(text string) string {
 	closers := pairBrackets(text)
 	from := 0
 	for i := 0; i < len(text); i++ {
-		if end := closers[i]; end > 0 && n.read(text[i+1:end]) {
+		switch end, opens := closers[i]; {
+		case !opens || strings.HasPrefix(text[end:], "](") && !n.isNote(text[end+2:]): // a link
+		case end == 0:
+			n.unclosed = n.unclosed || n.isNote(text[i+1:])
+		case n.isNote(text[i+1 : end]):
+			n.read(text[i+1 : end])
 			kept.WriteString(trimEnd(text[from:i]))
 			i, from = end, end+1
 		}
@@ -24,7 +31,8 @@ func (n *taskNotes) take(text string) string {
 	return trim(kept.String() + text[from:])
 }
 
-// pairBrackets maps the offset of each ( or [ outside code to that of its partner.
+// pairBrackets maps the offset of each ( or [ outside code to that of its partner,
+// or to 0.
 func pairBrackets(text string) map[int]int {
 	closers := map[int]int{}
 	var open []int
@@ -33,7 +41,7 @@ func pairBrackets(text string) map[int]int {
 		case '`':
 			i += strings.IndexByte(text[i+1:], '`') + 1
 		case '(', '[':
-			open = append(open, i)
+			open, closers[i] = append(open, i), 0
 		case ')', ']':
 			if last := len(open) - 1; last >= 0 {
 				closers[open[last]], open = i, open[:last]
@@ -43,12 +51,14 @@ func pairBrackets(text string) map[int]int {
 	return closers
 }
 
-// read takes the inside of an aside, and reports whether it is a note. One aside
-// may hold several, with semicolons between them.
-func (n *taskNotes) read(aside string) bool {
-	if list, _ := n.listFor(aside); list == nil {
-		return false
-	}
+func (n *taskNotes) isNote(aside string) bool {
+	list, _ := n.listFor(aside)
+	return list != nil
+}
+
+// read takes the inside of a note, which may hold several, with semicolons
+// between them.
+func (n *taskNotes) read(aside string) {
 	var list *[]string
 	for _, clause := range splitOutside(aside, ';') {
 		if next, rest := n.listFor(clause); next != nil {
@@ -61,7 +71,6 @@ func (n *taskNotes) read(aside string) bool {
 			}
 		}
 	}
-	return true
 }
 
 // listFor returns the list that a clause's key names, if any, and its values.
@@ -76,7 +85,7 @@ func (n *taskNotes) listFor(clause string) (list *[]string, values string) {
 		return nil, ""
 	}
 	switch values = clause[len(key)+1:]; FoldName(key) {
-	case "depends", "depends on", "dependencies", "deps":
+	case "depends", "depends on", "depends-on", "depends_on", "dependencies", "deps":
 		return &n.depends, values
 	case "files", "file":
 		return &n.files, values

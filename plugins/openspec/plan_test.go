@@ -65,6 +65,26 @@ Not the task's.`)
 	assert.Contains(t, task.Objective, long)
 }
 
+func TestPlanWarnsOfDoubtfulNotes(t *testing.T) {
+	got := planOf("- [ ] a (depends: 1.1\n- [ ] b (files: x.go y.go)\n- [ ] c [file: a link](x.md)")
+	require.Len(t, got.Issues, 2)
+	assert.Contains(t, got.Issues[0].Message, "no closing bracket")
+	assert.Contains(t, got.Issues[1].Message, "taken for one path")
+	assert.Equal(t, "c [file: a link](x.md)", got.Tasks[2].Title)
+}
+
+func TestPlanReadsTheFilesThatASchemaTracks(t *testing.T) {
+	got := openspec.PlanTasks(openspec.NewTree(map[string]string{
+		"schemas/own/schema.yaml": "name: own\nversion: 1\nartifacts:\n  - id: todo\n    generates: todo/*.md\n    description: Work\n    template: todo.md\n" +
+			"apply:\n  requires: [todo]\n  tracks: todo/*.md\n",
+		"changes/c/.openspec.yaml": "schema: own\n",
+		"changes/c/todo/a.md":      "- [ ] 1.1 a\n",
+		"changes/c/todo/b.md":      "- [ ] 1.1 b\n",
+	}), abi.TasksInput{Change: "c"})
+	require.Len(t, got.Tasks, 2)
+	assert.Equal(t, []string{"1.1"}, got.Tasks[1].Dependencies)
+}
+
 func TestPlanRefusals(t *testing.T) {
 	for tasks, want := range map[string]string{
 		"- [ ] 1.1 a\n- [ ] 1.2 b (depends: 1.9)": `tasks.md:2: the task depends on "1.9"`,
