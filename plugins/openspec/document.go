@@ -27,7 +27,7 @@ func ParseDocument(text string) Document {
 	var code fence
 	for start := 0; start <= len(text); {
 		line := Line{Text: text[start:], Start: int32(start)} //nolint:gosec // the host bounds a file far below 2 GiB
-		if end := strings.IndexByte(line.Text, '\n'); end >= 0 {
+		if end := indexByte(line.Text, '\n'); end >= 0 {
 			line.Text = line.Text[:end]
 		}
 		if line.Fenced = code.covers(trimStart(line.Text)); !line.Fenced && line.Text != "" && line.Text[0] == '#' {
@@ -49,7 +49,7 @@ func headingLevel(line string) int8 {
 // normalize drops a BOM and makes every line ending LF.
 func normalize(text string) string {
 	text = strings.TrimPrefix(text, bom)
-	if strings.IndexByte(text, '\r') >= 0 {
+	if indexByte(text, '\r') >= 0 {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	}
 	return text

@@ -31,7 +31,11 @@ func ParseTasks(text string) (tasks []Task) {
 	if strings.HasPrefix(text, bom) {
 		end = len(bom)
 	}
-	for line := range strings.Lines(text[end:]) {
+	for end < len(text) {
+		line := text[end:]
+		if at := indexByte(line, '\n'); at >= 0 {
+			line = line[:at+1]
+		}
 		end, number = end+len(line), number+1
 		item := trimStart(line)
 		if heading, ok := parseGroup(line, item); ok {
@@ -50,8 +54,10 @@ func ParseTasks(text string) (tasks []Task) {
 		if !closed || !isCheckbox(box, after) {
 			continue
 		}
-		description, _, _ := strings.Cut(trimStart(after), "\r")
-		description = trimEnd(description)
+		description := trim(strings.TrimSuffix(after, "\n"))
+		if at := indexByte(description, '\r'); at >= 0 {
+			description = trimEnd(description[:at])
+		}
 		mark := trim(box)
 		tasks = append(tasks, Task{
 			Line: number, Indent: line[:len(line)-len(item)], Group: group,

@@ -1,6 +1,8 @@
 package openspec
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -35,6 +37,37 @@ func trimEnd(s string) string {
 func startsWithSpace(s string) bool {
 	r, _ := utf8.DecodeRuneInString(s)
 	return isSpace(r)
+}
+
+// indexByte is [strings.IndexByte] with a loop that turns once for 32 bytes. In
+// Wasm the library's turns for every byte, and each turn checks the time limit.
+func indexByte(s string, c byte) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	pattern, i := ones*uint64(c), 0
+	// The lowest bit of the result is in the first byte that equals c.
+	matches := func(word string) uint64 {
+		differences := binary.LittleEndian.Uint64([]byte(word)) ^ pattern
+		return (differences - ones) &^ differences & highBits
+	}
+	for ; i+32 <= len(s); i += 32 {
+		chunk := s[i : i+32]
+		if m := matches(chunk[:8]); m != 0 {
+			return i + bits.TrailingZeros64(m)/8
+		}
+		if m := matches(chunk[8:16]); m != 0 {
+			return i + 8 + bits.TrailingZeros64(m)/8
+		}
+		if m := matches(chunk[16:24]); m != 0 {
+			return i + 16 + bits.TrailingZeros64(m)/8
+		}
+		if m := matches(chunk[24:]); m != 0 {
+			return i + 24 + bits.TrailingZeros64(m)/8
+		}
+	}
+	if at := strings.IndexByte(s[i:], c); at >= 0 {
+		return i + at
+	}
+	return -1
 }
 
 // cutPrefixFold is [strings.CutPrefix] for an ASCII prefix in any letter case.
@@ -77,6 +110,9 @@ func utf16Len(s string) (n int) {
 
 // trimClosingHashes drops the optional run of # that closes a heading.
 func trimClosingHashes(s string) string {
+	if s == "" || s[len(s)-1] > '#' {
+		return s
+	}
 	closed := strings.TrimRight(s, " \t")
 	if !strings.HasSuffix(closed, "#") {
 		return s

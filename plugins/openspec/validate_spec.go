@@ -159,12 +159,12 @@ func hasWord(text, word string) bool {
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(text) && (isLetter(text[i]) || text[i]-'0' <= 9 || text[i] == '_')
 	}
-	for end := 0; ; {
-		at := strings.Index(text[end:], word)
+	for start := 0; ; start++ {
+		at := indexByte(text[start:], word[0])
 		if at < 0 {
 			return false
 		}
-		if end += at + len(word); !inWord(end-len(word)-1) && !inWord(end) {
+		if start += at; strings.HasPrefix(text[start:], word) && !inWord(start-1) && !inWord(start+len(word)) {
 			return true
 		}
 	}

@@ -1,0 +1,77 @@
+package openspec
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func showYAML(n yamlNode) string {
+	var parts []string
+	for _, item := range n.items {
+		parts = append(parts, showYAML(item))
+	}
+	for _, key := range slices.Sorted(maps.Keys(n.fields)) {
+		parts = append(parts, key+"="+showYAML(n.fields[key]))
+	}
+	inner := strings.Join(parts, " ")
+	return map[yamlKind]string{
+		yamlNull: "null", yamlString: strconv.Quote(n.text), yamlBool: n.text, yamlNumber: n.text, yamlList: "[" + inner + "]", yamlMap: "{" + inner + "}",
+	}[n.kind]
+}
+
+func TestParseYAML(t *testing.T) {
+	for text, want := range map[string]string{
+		"# nothing": "null",
+		"%YAML 1.2\n--- # c\na: 1\nb:\nc: ~\n...\n":            "{a=1 b=null c=null}",
+		"a: TRUE\nb: yes\nc: 2026-01-02\nd: 1.5e3\ne: 1.2.3":   `{a=true b="yes" c="2026-01-02" d=1.5e3 e="1.2.3"}`,
+		"a: x#y # z\nb : http://h/p\n'c d':\tit's":             `{a="x#y" b="http://h/p" c d="it's"}`,
+		"a: one\n\n  two\nb:\n  three":                         `{a="one two" b="three"}`,
+		`a: ['it''s', "\u00e9\n\/", {k: v, "q":1}, k: v,]`:     `{a=["it's" "é\n/" {k="v" q=1} {k="v"}]}`,
+		"a:\n- x\n- k: 1\n  l: 2\n- - y\n-\nb: [\n  z # c\n]":  `{a=["x" {k=1 l=2} ["y"] null] b=["z"]}`,
+		"a: |-\n  k: v\n\n  # kept\n# c\nb: >\nc: |1\n  x\n y": `{a="k: v  # kept" b="" c="x y"}`,
+		"a: &n\n  k: 1\nb: *n\nc: !!str 2":                     `{a={k=1} b={k=1} c="2"}`,
+	} {
+		node, problem := parseYAML(text)
+		assert.Nil(t, problem, text)
+		assert.Equal(t, want, showYAML(node), text)
+	}
+}
+
+func TestParseYAML_NamesTheLineAndTheCause(t *testing.T) {
+	for text, cause := range map[string]string{
+		"a: 1": "repeated", "b: c: d": "quotes", "b:c": "space after", "b: 'c\nd": "never closed", "b: [c,\nd": "comma", "\tb: 1": "indent", " b: 1": "indent",
+		"---\nb: 1": "second document", `b: "C:\dir"`: "backslash", "b: *c": "no anchor", "b: `c`": "quotes", "b: > c": "next", "b: " + strings.Repeat("[", 100): "64 deep",
+	} {
+		if _, problem := parseYAML("a: 0\n" + text); assert.NotNil(t, problem, text) {
+			assert.Equal(t, 2, problem.Line, text)
+			assert.Contains(t, problem.Message, cause, text)
+		}
+	}
+}
+
+func TestReaders_TakeAnyText(t *testing.T) {
+	pieces := strings.Split("\n,\n,\n, , ,\t,\r,-,- ,:,: ,[,],{,},#,## ,### ,#### ,',\",\\,|,>,&a,*a,!,a,1.,x,---,```,Requirement:,Requirements,Purpose,\u00a0,\xff", ",")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20000 {
+		text := ""
+		for range random.IntN(24) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		if node, problem := parseYAML(text); problem == nil && node.kind == yamlAbsent {
+			t.Fatalf("%q gives neither a value nor a problem", text)
+		}
+		if doc := ParseDocument(text); doc.Join(0, len(doc.Lines)) != doc.Text || indexByte(text, ':') != strings.IndexByte(text, ':') {
+			t.Fatalf("%q is split wrongly", text)
+		}
+		for _, task := range ParseTasks(text) {
+			assert.Equal(t, "[]", text[task.BoxStart-1:task.BoxStart]+text[task.BoxEnd:task.BoxEnd+1])
+		}
+		ValidateSpec("any", ParseSpec("# Purpose\nx\n## Requirements\n"+text))
+	}
+}
