@@ -122,6 +122,9 @@ func readImport(name string, file io.Reader) (string, error) {
 	if len(content) > maxImportBytes {
 		return "", fault.TooLarge.New("%s is larger than the limit of %d MiB", name, maxImportBytes>>20).WithHint("Export less, such as only the open tasks.")
 	}
+	if len(bytes.TrimSpace(content)) == 0 {
+		return "", fault.Invalid.New("%s is empty", name).WithHint("Check that the export succeeded.")
+	}
 	number := 0
 	for line := range bytes.Lines(content) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {

@@ -39,11 +39,7 @@ func beads(in *sdk.Import) ([]abi.Draft, error) {
 	for _, edge := range awaited { // only now are all children known
 		g.awaitChildren(edge[0], edge[1])
 	}
-	drafts := g.drafts(tasks)
-	if g.problem != nil {
-		return nil, refusal(g.problem, beadsHint)
-	}
-	return drafts, nil
+	return g.finish(tasks, beadsHint)
 }
 
 // readIssues keeps the newest record of each id: a union merge leaves several.
@@ -113,7 +109,11 @@ func (r *reader) describeIssue(i *issue) {
 		r.fail(record.line, "issue %.200s has no title", i.ID)
 	}
 	// Beads reads a missing priority as its highest. Its usual one, 2, is Sluice's 0.
-	written := cmp.Or(r.word(record, "priority"), "0")
+	written := r.word(record, "priority")
+	if written == "" {
+		written = "0"
+		r.Note(i.ID, "an issue with no priority has the highest, as in Beads")
+	}
 	priority, err := strconv.Atoi(strings.TrimPrefix(written, "p"))
 	if err != nil || priority < 0 || priority > 4 {
 		r.fail(record.line, "the priority is %.40q, not 0 to 4", written)

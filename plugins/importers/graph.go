@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/sdk/abi"
@@ -55,7 +56,8 @@ func (g *graph) spend(t *task, steps int) bool {
 	return g.problem == nil
 }
 
-func (g *graph) drafts(tasks []*task) []abi.Draft {
+// finish returns the drafts, or the first problem with the format's hint.
+func (g *graph) finish(tasks []*task, hint string) ([]abi.Draft, error) {
 	drafts := make([]abi.Draft, len(tasks))
 	for i, t := range tasks {
 		g.inherit(t, 1)
@@ -67,7 +69,12 @@ func (g *graph) drafts(tasks []*task) []abi.Draft {
 		}
 		drafts[i] = t.Draft
 	}
-	return drafts
+	if g.problem != nil {
+		g.problem.Hint = cmp.Or(g.problem.Hint, hint)
+		return nil, g.problem
+	}
+	g.noteLeftovers()
+	return drafts, nil
 }
 
 // inherit makes an unfinished task wait for all that its parents still wait for.

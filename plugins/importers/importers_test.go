@@ -58,6 +58,7 @@ func TestGraphs(t *testing.T) {
 		{"tombstones and dangling edges", "beads", bead("a", "open", "blocks b", "blocks gone", "blocks c") + bead("b", "tombstone") + bead("c", "open"),
 			"a<c c", "edges to", "a → b a → gone"},
 		{"memories", "beads", `{"_type":"memory","key":"k","value":"v"}` + "\n" + `{"_type":"issue","title":"T"}`, "line-2", `"memory"`, "line 1"},
+		{"no priority", "beads", bead("a", "open"), "a", "no priority", "a"},
 		{"links", "beads", bead("a", "open", "related b") + bead("b", "open", "related a"), "a b", "related links", "a b"},
 		{"inherited blockers", "beads", bead("leaf", "open", "parent-child mid") + bead("mid", "open", "parent-child top") + bead("old", "closed", "parent-child top") +
 			bead("top", "open", "blocks x", "blocks y") + bead("x", "open") + bead("y", "closed"),
@@ -71,8 +72,8 @@ func TestGraphs(t *testing.T) {
 		{"a union merge", "beads", `{"id":"a","title":"T","status":"closed","updated_at":"2026-01-01T23:00:00-08:00"}` + "\n" + `{"id":"a","title":"T","updated_at":"2026-01-02T01:00:00Z"}` + "\n" +
 			`{"id":"b","title":"T"}` + "\n" + `{"id":"b","status":"tombstone","updated_at":"2026-01-02T01:00:00Z"}`, "a:done", "one id", "a b"},
 
-		{"legacy layout", "taskmaster", `{"meta":{"name":"x"},"tasks":[{"id":1,"title":"T","status":"completed"},{"id":"2","dependencies":["1",9]}]}`,
-			"1:done 2<1", "left out", "2 → 9 the file"},
+		{"legacy layout", "taskmaster", `{"meta":{"name":"x"},"tasks":[{"id":1,"title":"T","status":"completed"},{"id":"2","dependencies":[1.0,9,null]}]}`,
+			"1:done 2<1", "left out", "2 → 9 2 → null the file"},
 		{"tags", "taskmaster", `{"master":{"tasks":[{"id":1}]},"ui":{"tasks":[{"id":1},{"id":2,"dependencies":[1],"subtasks":[{"id":1},{"id":2,"dependencies":["2.1"]}]}]}}`,
 			"1 ui:1 ui:2<ui:1 ui:2.1<ui:1 ui:2.2<ui:2.1,ui:1", "TAG:", "ui"},
 		{"one tag", "taskmaster", `{"ui":{"tasks":[{"id":1,"status":"review"}]}}`, "1", "unclaimed", "1"},

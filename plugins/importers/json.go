@@ -38,10 +38,10 @@ type value struct {
 }
 
 // String returns a scalar's text. A number keeps its spelling, since the id 3.10
-// is not 3.1.
+// is not 3.1, but 3.0 is 3.
 func (v *value) String() string {
 	if v.kind != text {
-		return v.literal
+		return strings.TrimSuffix(v.literal, ".0")
 	}
 	rest := v.literal[1 : len(v.literal)-1]
 	before, escaped, found := strings.Cut(rest, `\`)

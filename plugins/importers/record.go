@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,7 +13,10 @@ import (
 type reader struct {
 	*sdk.Import
 	problem *abi.Problem
+	unread  []unreadField
 }
+
+type unreadField struct{ item, within, key string }
 
 func (r *reader) fail(line int32, format string, args ...any) {
 	if r.problem == nil {
@@ -91,13 +93,20 @@ func (r *reader) ignore(record *value, keys ...string) {
 	}
 }
 
-// leftovers reports the fields that hold something and were not taken. Within names
+// leftovers collects the fields that hold something and were not taken. Within names
 // the field that holds the record, with a dot.
 func (r *reader) leftovers(record *value, within, item string) {
 	for i := range record.members {
 		if field := &record.members[i]; !field.taken && !field.isEmpty() {
-			r.Note(item, "the field "+within+field.key+" is left out")
+			r.unread = append(r.unread, unreadField{item, within, field.key})
 		}
+	}
+}
+
+// noteLeftovers comes last, so that the notes that change the work lead the report.
+func (r *reader) noteLeftovers() {
+	for _, field := range r.unread {
+		r.Note(field.item, "the field "+field.within+field.key+" is left out")
 	}
 }
 
@@ -131,10 +140,4 @@ func bullets(lines []string) string {
 		return ""
 	}
 	return "- " + strings.Join(lines, "\n- ")
-}
-
-// refusal gives a problem the format's hint, unless it has its own.
-func refusal(problem *abi.Problem, hint string) error {
-	problem.Hint = cmp.Or(problem.Hint, hint)
-	return problem
 }

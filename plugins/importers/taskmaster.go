@@ -15,16 +15,12 @@ const taskMasterHint = `Mend it there. Task Master's .taskmaster/tasks/tasks.jso
 
 func taskMaster(in *sdk.Import) ([]abi.Draft, error) {
 	file, problem := new(parser).parse(in.Text, 1)
-	g := &graph{reader: &reader{in, problem}}
+	g := &graph{reader: &reader{Import: in, problem: problem}}
 	var tasks []*task
 	for _, t := range g.findTags(&file) {
 		tasks = append(tasks, t.read()...)
 	}
-	drafts := g.drafts(tasks)
-	if g.problem != nil {
-		return nil, refusal(g.problem, taskMasterHint)
-	}
-	return drafts, nil
+	return g.finish(tasks, taskMasterHint)
 }
 
 // tag is one list of tasks, with ids of its own.
@@ -129,7 +125,9 @@ func (t *tag) readTask(record *value, parent *task) {
 		next.Title = "Task " + next.ID
 		t.Note(next.ID, "a task with no title is named after its id")
 	}
-	next.Dependencies = t.texts(record, "dependencies")
+	for _, entry := range t.list(record, "dependencies") {
+		next.Dependencies = append(next.Dependencies, cmp.Or(t.scalar(&entry, "an entry of dependencies"), "null"))
+	}
 	next.Labels = append(next.Labels, t.texts(record, "tags")...)
 	t.readStanding(record, next)
 	next.Objective = t.compose(next.ID, section{"", t.text(record, "description")},
