@@ -35,8 +35,8 @@ func (in *Import) Note(item, message string) {
 		at, in.noteAt[message] = len(in.notes), len(in.notes)
 		in.notes = append(in.notes, abi.Note{Message: message})
 	}
-	if items := in.notes[at].Items; len(items) == 0 || items[len(items)-1] != item {
-		in.notes[at].Items = append(items, item)
+	if note := &in.notes[at]; len(note.Items) == 0 || note.Items[len(note.Items)-1] != item {
+		note.Items = append(note.Items, item)
 	}
 }
 

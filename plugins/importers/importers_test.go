@@ -176,10 +176,11 @@ func TestParser_AgreesWithEncodingJSON(t *testing.T) {
 	pieces := []string{`\n`, `\"`, `\\`, `\/`, `\b`, `\f`, `\r`, `\t`, `\u00e9`, `\ud83d`, `\uDE00`, `\u12`, `\x`, "u", "é", "/", " ", `\`}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		source := `"`
-		for range random.IntN(6) {
-			source += pieces[random.IntN(len(pieces))]
+		chosen := make([]string, random.IntN(6))
+		for i := range chosen {
+			chosen[i] = pieces[random.IntN(len(pieces))]
 		}
+		source := `"` + strings.Join(chosen, "")
 		var want string
 		err := json.Unmarshal([]byte(source+`"`), &want)
 		got, problem := new(parser).parse(source+`"`, 1)
