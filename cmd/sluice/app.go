@@ -53,7 +53,9 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	if !a.acting {
 		// Parsing may have stopped before it came to --json.
 		a.json = a.json || slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
-		err = fault.Usage.New("%w", err).WithHint("See `%s --help`.", cmd.CommandPath())
+		if !errors.Is(err, fault.SpecUsage) {
+			err = fault.Usage.New("%w", err).WithHint("See `%s --help`.", cmd.CommandPath())
+		}
 	}
 	failure := host.Explain(host.Diagnose(ctx, err))
 	if a.json && !a.answered {

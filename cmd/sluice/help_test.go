@@ -44,7 +44,11 @@ func TestUsage_EveryCommandAnswersInJSON(t *testing.T) {
 		a := newApp()
 		a.out = &console{w: &stdout}
 		status := a.execute(t.Context(), append(strings.Fields(cmd.CommandPath())[1:], "--no-such-flag", "--json"))
-		assert.Equal(t, 2, status, cmd.CommandPath())
+		want := 2
+		if cmd.Parent().Name() == "openspec" && cmd.Flags().Lookup("store") != nil {
+			want = 1 // as the openspec tool has it
+		}
+		assert.Equal(t, want, status, cmd.CommandPath())
 		assert.JSONEq(t, `{"error":{"code":"usage","message":"unknown flag: --no-such-flag","hint":"See `+"`"+cmd.CommandPath()+" --help`"+`."}}`, stdout.String())
 	}
 }

@@ -1,0 +1,73 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Specs lends the nearest project of specs to use. It needs neither a store nor a
+// repository. Added validators are those of the applied policy if there is a
+// store, and else those of the worktree's lock. See [spec.Open] for main.
+func (e Env) Specs(ctx context.Context, main string, use func(*spec.Project) error) error {
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	builtins, err := loader.Builtins(ctx, abi.KindValidator)
+	if err != nil {
+		return err
+	}
+	dir, err := filepath.EvalSymlinks(e.Dir)
+	if err != nil {
+		return err
+	}
+	root := spec.Nearest(dir, spec.Markers(builtins)...)
+	// The repository is the project's, so that none of its plugins reads above it.
+	worktree := spec.Nearest(cmp.Or(root, dir), ".git")
+	stateDir := e.CacheDir
+	if worktree != "" {
+		if repo, err := git.Open(ctx, worktree); err == nil {
+			stateDir = repo.CommonDir
+		}
+	}
+	open := func(offer *plugin.Offer, err error) error {
+		if err != nil {
+			return err
+		}
+		if near := spec.Nearest(dir, spec.Markers(offer.Plugins)...); root == "" && worktree != "" && len(near) >= len(worktree) {
+			root = near
+		}
+		project, err := spec.Open(ctx, cmp.Or(root, worktree, dir), stateDir, offer, main)
+		if err != nil {
+			return err
+		}
+		return use(project)
+	}
+
+	if worktree != "" {
+		e.Dir = worktree
+		h, err := e.Open(ctx)
+		if err == nil {
+			defer h.Close()
+			return open(h.policies.Offer(ctx, abi.KindValidator))
+		}
+		if !errors.Is(err, fault.NotInitialized) && !errors.Is(err, fault.NoRepository) {
+			return err
+		}
+	}
+	files := plugin.Worktree(&git.Repo{Root: cmp.Or(worktree, root, dir)})
+	lock, err := plugin.ReadLock(ctx, files)
+	if err != nil {
+		return err
+	}
+	if _, err := loader.Verify(ctx, files, lock, abi.KindValidator); err != nil {
+		return err
+	}
+	return open(loader.Offer(ctx, abi.KindValidator, lock))
+}

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/plugins/openspec"
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+const (
+	root    = "openspec"
+	archive = "changes/archive"
+)
+
+// tree is an [openspec.Tree] that asks the host for what it has not yet seen. Names
+// are relative to the root.
+type tree struct {
+	project *sdk.Project
+	entries map[string]sdk.Entry
+	// folders has the entries of each folder that has been entered.
+	folders map[string][]openspec.Entry
+	files   map[string]abi.Content
+	// err is the first failure that a Tree's methods have no way to return.
+	err error
+}
+
+func newTree(project *sdk.Project) *tree {
+	return &tree{project: project, entries: map[string]sdk.Entry{}, folders: map[string][]openspec.Entry{}, files: map[string]abi.Content{}}
+}
+
+func (t *tree) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+// walk lists a folder and all beneath it, but leaves the archive, which only grows,
+// until it is asked for. It returns the names of the files.
+func (t *tree) walk(dir string) (files []string) {
+	var skip []string
+	if dir != archive {
+		skip = []string{root + "/" + archive}
+	}
+	entries, err := t.project.Walk(path.Join(root, dir), skip...)
+	t.fail(err)
+	t.folders[dir] = nil
+	for i, entry := range entries {
+		name := strings.TrimPrefix(entry.Path, root+"/")
+		t.entries[name] = entry
+		if i == 0 {
+			continue
+		}
+		parent, base := split(name)
+		t.folders[parent] = append(t.folders[parent], openspec.Entry{Name: base, Dir: entry.Folder && !entry.Symlink})
+		if !entry.Folder {
+			files = append(files, name)
+		} else if !entry.Symlink && name != archive {
+			t.folders[name] = nil
+		}
+	}
+	return files
+}
+
+func split(name string) (parent, base string) {
+	if i := strings.LastIndexByte(name, '/'); i >= 0 {
+		return name[:i], name[i+1:]
+	}
+	return ".", name
+}
+
+// absent reports whether a walk has shown that there is no such name.
+func (t *tree) absent(name string) bool {
+	if _, seen := t.entries[name]; seen || name == "." {
+		return false
+	}
+	parent, _ := split(name)
+	_, entered := t.folders[parent]
+	return entered || t.absent(parent)
+}
+
+// preload fetches, in one request, the files beneath dir that the format reads.
+func (t *tree) preload(dir string) {
+	t.fetch(slices.DeleteFunc(t.walk(dir), func(name string) bool {
+		_, base := split(name)
+		return base != "spec.md" && base != "tasks.md" && base != ".openspec.yaml"
+	})...)
+}
+
+func (t *tree) fetch(names ...string) {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = root + "/" + name
+	}
+	files, err := t.project.Read(paths...)
+	t.fail(err)
+	for i, file := range files {
+		t.files[names[i]] = file
+	}
+}
+
+// List implements [openspec.Tree].
+func (t *tree) List(dir string) []openspec.Entry {
+	dir = path.Clean(dir)
+	if _, entered := t.folders[dir]; !entered && fs.ValidPath(dir) && !t.absent(dir) {
+		t.walk(dir)
+	}
+	// Taking it for empty would pass, or archive, what nobody has read.
+	if entry := t.entries[dir]; entry.Error != "" {
+		t.fail(&sdk.Refusal{
+			Code: "unreadable_folder", Message: entry.Path + " cannot be listed: " + entry.Error,
+			Fix: "Make it a folder within " + root + " that you may read.",
+		})
+	}
+	return t.folders[dir]
+}
+
+// Read implements [openspec.Tree].
+func (t *tree) Read(name string) (string, error) {
+	if _, fetched := t.files[name]; !fetched && fs.ValidPath(name) && !t.absent(name) {
+		t.fetch(name)
+	}
+	switch file, fetched := t.files[name]; {
+	case !fetched || file.Missing:
+		return "", fs.ErrNotExist
+	case file.Error != "":
+		return "", errors.New(file.Error)
+	default:
+		return file.Text, nil
+	}
+}
+
+// modified returns the time of the newest file beneath a folder, or 0 if it has none.
+func (t *tree) modified(dir string) (newest int64) {
+	for _, entry := range t.List(dir) {
+		if name := dir + "/" + entry.Name; entry.Dir {
+			newest = max(newest, t.modified(name))
+		} else {
+			newest = max(newest, t.entries[name].Modified)
+		}
+	}
+	return newest
+}
