@@ -106,7 +106,7 @@ func (a *app) validateSpecs(ctx context.Context, p *spec.Project, f validateFlag
 		return err
 	}
 
-	summary := summarize(items, selection)
+	summary := tallySpecs(items, selection)
 	var report any = fullReport{items, summary, specReportVersion, rootOf(p)}
 	if f.report == "findings" {
 		items = slices.DeleteFunc(items, func(item spec.Item) bool { return len(item.Issues) == 0 })
@@ -158,8 +158,8 @@ func (t specTally) with(item spec.Item) specTally {
 	return specTally{t.Items + 1, t.Passed, t.Failed + 1}
 }
 
-// summarize has a tally for each type that was selected, even if it has no items.
-func summarize(items []spec.Item, selection abi.ValidateInput) specSummary {
+// tallySpecs has a tally for each type that was selected, even if it has no items.
+func tallySpecs(items []spec.Item, selection abi.ValidateInput) specSummary {
 	s := specSummary{ByType: map[abi.ItemType]specTally{}}
 	for _, kind := range []abi.ItemType{abi.ItemChange, abi.ItemSpec} {
 		if selection.ID == "" && cmp.Or(selection.Type, kind) == kind {
