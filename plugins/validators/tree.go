@@ -51,10 +51,11 @@ func (t *tree) walk(dir string) (files []string) {
 	t.folders[dir] = nil
 	for i, entry := range entries {
 		name := strings.TrimPrefix(entry.Path, root+"/")
-		t.entries[name] = entry
 		if i == 0 {
+			t.entries[dir] = entry
 			continue
 		}
+		t.entries[name] = entry
 		parent, base := split(name)
 		t.folders[parent] = append(t.folders[parent], openspec.Entry{Name: base, Dir: entry.Folder && !entry.Symlink})
 		if !entry.Folder {
