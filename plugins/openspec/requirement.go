@@ -1,6 +1,9 @@
 package openspec
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Requirement is a block that starts at "### Requirement: <name>" and ends at
 // the next such heading or "##" heading.
@@ -8,7 +11,7 @@ type Requirement struct {
 	Name  string
 	Line  int    // of the heading, from 1
 	Raw   string // the whole block, less trailing whitespace
-	Lines []Line // the heading, then the rest
+	Lines []Line // of Raw: the heading, then the rest
 }
 
 // Scenario is a "####" heading in a requirement.
@@ -38,7 +41,7 @@ func (d *Document) requirements(from, to int) (blocks []Requirement) {
 	start := -1
 	finish := func(end int) {
 		if start >= 0 {
-			blocks = append(blocks, Requirement{name, start + 1, trimEnd(d.Join(start, end)), d.Lines[start:end]})
+			blocks = append(blocks, Requirement{name, start + 1, trimEnd(d.Join(start, end)), trimLines(d.Lines[start:end])})
 		}
 		start = -1
 	}
@@ -54,6 +57,19 @@ func (d *Document) requirements(from, to int) (blocks []Requirement) {
 	}
 	finish(to)
 	return blocks
+}
+
+// trimLines drops trailing whitespace, as the tool does before it reads a block.
+// Bare marks such as "#### " on the last line thereby stop being a heading.
+func trimLines(lines []Line) []Line {
+	for len(lines) > 0 && trimStart(lines[len(lines)-1].Text) == "" {
+		lines = lines[:len(lines)-1]
+	}
+	if last := len(lines) - 1; last >= 0 && lines[last].Level > 0 && headingLevel(trimEnd(lines[last].Text)) == 0 {
+		lines = slices.Clone(lines)
+		lines[last].Level = 0
+	}
+	return lines
 }
 
 // Body returns the statement of the requirement: its prose before any heading.

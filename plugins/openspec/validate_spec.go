@@ -119,7 +119,7 @@ func opensWithMarker(text string) bool {
 // checkOutlined checks a direct child of Requirements, which counts as a
 // requirement whatever its title.
 func (f *findings) checkOutlined(s *Spec, r *Section) {
-	lines := s.Lines[r.Line:r.End]
+	lines := trimLines(s.Lines[r.Line:r.End])
 	// The tool trims a section's text, so an indented heading that opens it ends the body.
 	for len(lines) > 0 && trimStart(lines[0].Text) == "" {
 		lines = lines[1:]

@@ -93,6 +93,7 @@ func TestValidate_Delta(t *testing.T) {
 		"no section":         {"# Notes\n", "ERROR spec.md:1 .*no delta section", noEntries},
 		"no entry":           {"\n" + removed + "- ### requirement: A\n", "ERROR spec.md:2 .*has an entry", noEntries},
 		"bare block":         {added + "###Requirement: B\n", "ERROR spec.md:2 .*no text", "ERROR spec.md:2 .*no scenario"},
+		"bare marks at end":  {added + "### Requirement: B\n#### \n\n", "WARNING spec.md:2 .*SHALL", "ERROR spec.md:2 .*no scenario"},
 		"no keyword":         {added + "### Requirement: B MUST\nIt runs.\n" + goodSteps, "WARNING spec.md:2 .*SHALL"},
 		"orphan":             {a + added + b, "WARNING spec.md:1 .*no delta section"},
 		"stray heading":      {added + b + "### Notes\n", "INFO spec.md:6 .*Notes"},
