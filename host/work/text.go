@@ -22,14 +22,20 @@ const (
 
 // checkID accepts only ids that need no quoting in a shell or a list.
 func checkID(what, id string) error {
-	allowed := func(r rune) bool {
-		return unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) || strings.ContainsRune("._-:/+@", r)
-	}
-	if id == "" || len(id) > maxNameBytes || id[0] == '-' || strings.ContainsFunc(id, func(r rune) bool { return !allowed(r) }) {
+	if id == "" || len(id) > maxNameBytes || id[0] == '-' || strings.ContainsFunc(id, unfitForID) {
 		return fault.Invalid.New("%.220q is not a valid %s id", id, what).
 			WithHint("Use up to %d letters, digits and any of . _ - : / + @, and do not start with -.", maxNameBytes)
 	}
 	return nil
+}
+
+func unfitForID(r rune) bool {
+	return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !strings.ContainsRune("._-:/+@", r)
+}
+
+// IDFrom spells a name as an id, with a hyphen for what an id cannot hold.
+func IDFrom(name string) string {
+	return strings.TrimLeft(strings.Join(strings.FieldsFunc(name, unfitForID), "-"), "-")
 }
 
 // CheckText refuses free text that is too long, or is not text.
