@@ -94,7 +94,7 @@ func parseArchive(file string, source []byte) (*txtar.Archive, error) {
 	for i, line := range lines {
 		bare := strings.TrimSpace(line)
 		side, _, _ := strings.Cut(strings.TrimLeft(bare, "- "), "/")
-		if !strings.HasPrefix(bare, "--") || !strings.HasSuffix(bare, "--") || !slices.Contains([]string{"before", "after", "both"}, side) {
+		if !strings.HasPrefix(bare, "--") || !strings.HasSuffix(bare, "--") || !slices.Contains([]string{"before", "after", "both", "project"}, side) {
 			continue
 		}
 		if lines[i] = strings.TrimRight(line, " \t\n") + "\n"; len(txtar.Parse([]byte(lines[i])).Files) == 0 {
@@ -189,7 +189,7 @@ func choosePlugin(root jsonc.Node, name string, plugins []plugin.Plugin) (plugin
 
 func (f *fixture) addSection(name, content string) error {
 	if f.method != "" {
-		return fault.Invalid.New(`a case with a "method" has no files`).WithHint(`Give the plugin all that it needs in "input".`)
+		return f.addProjectFile(name, content)
 	}
 	sides := map[string][]map[string]string{
 		"before": {f.scene.Before}, "after": {f.scene.After}, "both": {f.scene.Before, f.scene.After},

@@ -171,14 +171,19 @@ func (s Stage) ask(ctx context.Context, f *fixture) (got Answer, log string, err
 	return Answer{Verdict: decision.Verdict, Findings: decision.Findings, State: state}, decision.Log, err
 }
 
-// call runs a method of any kind of plugin, with no host to ask.
+// call runs a method of any kind of plugin, which may read the case's project.
 func (s Stage) call(ctx context.Context, f *fixture) (got Answer, log string, err error) {
 	module, err := s.Modules.Module(ctx, f.plugin.Digest)
 	if err != nil {
 		return got, "", err
 	}
+	project, remove, err := f.serveProject()
+	if err != nil {
+		return got, "", err
+	}
+	defer remove()
 	result, err := module.Call(ctx, runtime.Call{
-		Plugin: f.plugin.Name, Method: f.method, Config: f.scene.Config, Input: f.input, Grants: f.scene.grants(f.plugin),
+		Plugin: f.plugin.Name, Method: f.method, Config: f.scene.Config, Input: f.input, Grants: f.scene.grants(f.plugin), Host: project,
 	})
 	if broken, ok := errors.AsType[*runtime.Error](err); ok {
 		return Answer{Error: broken.Error()}, result.Log, nil

@@ -105,7 +105,7 @@ func (p *Project) checkWritable(tx *filetx.Plan, name string) error {
 	if err != nil {
 		return err
 	}
-	if relative, err := filepath.Rel(p.Root, target); err != nil || !granted(filepath.ToSlash(relative)) {
+	if !granted(filepath.ToSlash(target)) {
 		return fault.Invalid.New("a symlink leads %s to %s, where validator %q may not write", name, target, p.main.Name).
 			WithHint("Nothing was changed. Put the files themselves in place of the symlink.")
 	}

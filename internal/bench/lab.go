@@ -79,12 +79,27 @@ type sample struct {
 // run times a command that has to succeed.
 func (f folder) run(program string, args ...string) sample { return f.expect(0, program, args...) }
 
+func (f folder) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(context.Background(), program, args...)
+	cmd.Dir = f.path
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "SLUICE_CACHE_DIR=" + filepath.Join(f.dir, "cache")}
+	return cmd
+}
+
+// status runs a command for its exit status alone.
+func (f folder) status(program string, args ...string) int {
+	cmd := f.command(program, args...)
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		check(err)
+	}
+	return cmd.ProcessState.ExitCode()
+}
+
 // expect times a command that has to end with a status.
 func (f folder) expect(status int, program string, args ...string) sample {
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(context.Background(), program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = f.path, &stdout, &stderr
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "SLUICE_CACHE_DIR=" + filepath.Join(f.dir, "cache")}
+	cmd := f.command(program, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	start := time.Now()
 	err := cmd.Run()
 	wall := time.Since(start)

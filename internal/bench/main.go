@@ -27,6 +27,7 @@ var suites = []suite{
 	{"gates", benchGates},
 	{"change", benchChange},
 	{"backtest", benchBacktest},
+	{"openspec", benchSpecs},
 }
 
 func main() {

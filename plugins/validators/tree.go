@@ -81,7 +81,7 @@ func (t *tree) absent(name string) bool {
 	}
 	parent, _ := split(name)
 	_, entered := t.folders[parent]
-	return entered || t.absent(parent)
+	return entered && t.entries[parent].Error == "" || t.absent(parent)
 }
 
 // preload fetches, in one request, the files beneath dir that the format reads.

@@ -1,0 +1,42 @@
+package author
+
+import (
+	"os"
+	"strings"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/feed"
+	"github.com/sluice/sluice/runtime"
+)
+
+// addProjectFile takes a section of a case that calls a method.
+func (f *fixture) addProjectFile(name, content string) error {
+	file, inProject := strings.CutPrefix(name, "project/")
+	if !inProject {
+		return fault.Invalid.New(`a case with a "method" has no files but those of a project`).
+			WithHint(`Start the section's name with project/, or give the plugin all that it needs in "input".`)
+	}
+	if _, repeated := f.scene.After[file]; repeated {
+		return fault.Invalid.New("section %q gives a file for the second time", name).WithHint("Delete one of the two.")
+	}
+	f.scene.After[file] = content
+	return nil
+}
+
+// serveProject serves a case's files from a scratch folder, until it is removed.
+func (f *fixture) serveProject() (host runtime.Host, remove func(), err error) {
+	dir, err := os.MkdirTemp("", "sluice-case-")
+	if err != nil {
+		return nil, nil, err
+	}
+	remove = func() { _ = os.RemoveAll(dir) }
+	project := files{}
+	for name, content := range f.scene.After {
+		project[name] = []byte(content)
+	}
+	if err := project.write(dir); err != nil {
+		remove()
+		return nil, nil, err
+	}
+	return feed.Folder(dir), remove, nil
+}
