@@ -15,7 +15,7 @@ import (
 
 func (a *app) openspecCommand() *cobra.Command {
 	return a.group("openspec", "Validate, list and archive specs as the openspec tool does",
-		a.openspecValidateCommand(), a.openspecListCommand(), a.openspecArchiveCommand())
+		a.openspecValidateCommand(), a.openspecListCommand(), a.openspecArchiveCommand(), a.openspecImportCommand(), a.openspecTickCommand())
 }
 
 // specRoot and specStatus have the openspec tool's JSON.
