@@ -56,8 +56,10 @@ func (a *archiving) locate() *abi.Refusal {
 		return archiveRefusal("change_name_required", seeList, "no change was named")
 	case change == "." || change == ".." || strings.ContainsAny(change, `/\`):
 		return archiveRefusal("change_name_invalid", seeList, "%q is a path, not the name of a change", change)
-	case change == "archive" || !slices.ContainsFunc(a.List("changes"), func(e Entry) bool { return e.Dir && e.Name == change }):
+	case !slices.ContainsFunc(a.List("changes"), func(e Entry) bool { return e.Dir && e.Name == change }):
 		return archiveRefusal("change_not_found", seeList, "there is no open change %q", change)
+	case change == "archive":
+		return archiveRefusal("error", seeList, "the archive is not a change, and cannot move into itself")
 	}
 	if nested := a.Nested(change); len(nested) > 0 {
 		return archiveRefusal("change_is_namespace_folder", "Then archive each by its new name.", "%s: %s", Root+ChangeDir(change), describeNested(nested))

@@ -30,7 +30,7 @@ func TestPlanArchive_Steps(t *testing.T) {
 		"no name":         {nil, abi.ArchiveInput{}, "change_name_required"},
 		"a path":          {nil, abi.ArchiveInput{Change: `..\glaze`}, "change_name_invalid"},
 		"a file":          {files{"changes/glaze": ""}, glaze, "change_not_found"},
-		"the archive":     {files{"changes/archive/": ""}, abi.ArchiveInput{Change: "archive"}, "change_not_found"},
+		"the archive":     {files{"changes/archive/": ""}, abi.ArchiveInput{Change: "archive"}, "error"},
 		"a wrapper":       {files{"changes/glaze/blue/tasks.md": ""}, glaze, "change_is_namespace_folder"},
 		"no delta":        {files{tasks: "- [x] Mix"}, glaze, "2030-04-05-glaze"},
 		"dated":           {files{"changes/2029-01-01-glaze/": ""}, abi.ArchiveInput{Change: "2029-01-01-glaze"}, "2029-01-01-glaze"},
@@ -49,18 +49,18 @@ func TestPlanArchive_Steps(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c.in.Date = "2030-04-05"
 			plan := openspec.PlanArchive(openspec.NewTree(c.files), c.in)
-			got := ""
+			var got []string
 			for _, question := range plan.Confirmations {
-				got += question.Refusal.Code + " "
+				got = append(got, question.Refusal.Code)
 			}
 			if plan.Refusal != nil {
-				got += plan.Refusal.Code
+				got = append(got, plan.Refusal.Code)
 				assert.Nil(t, plan.Move)
 			} else {
-				got += strings.TrimPrefix(plan.Move.To, "openspec/changes/archive/")
+				got = append(got, strings.TrimPrefix(plan.Move.To, "openspec/changes/archive/"))
 				assert.Equal(t, "openspec/changes/"+c.in.Change, plan.Move.From)
 			}
-			assert.Equal(t, c.want, strings.ReplaceAll(got, "archive_", ""))
+			assert.Equal(t, c.want, strings.ReplaceAll(strings.Join(got, " "), "archive_", ""))
 		})
 	}
 }

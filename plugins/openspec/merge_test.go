@@ -85,12 +85,12 @@ func TestMerge_Results(t *testing.T) {
 			plan := archiveGlaze(files)
 			require.Nil(t, plan.Refusal)
 			assert.Equal(t, &c.totals, plan.Totals)
-			written := ""
+			var written []byte
 			for _, w := range plan.Writes {
 				assert.Equal(t, "openspec/"+kilnSpec, w.Path)
-				written += string(w.Content)
+				written = append(written, w.Content...)
 			}
-			assert.Equal(t, c.want, written)
+			assert.Equal(t, c.want, string(written))
 			assert.Equal(t, c.warning == "", plan.Warnings == nil, plan.Warnings)
 			assert.Contains(t, strings.Join(plan.Warnings, "\n"), c.warning)
 		})

@@ -127,7 +127,7 @@ func statedPurpose(d *Document) string {
 func blankComments(text string) string {
 	out := []byte(text)
 	open := -1 // where the text of the current comment starts
-	for i := range len(out) {
+	for i := range out {
 		if open < 0 && strings.HasPrefix(text[i:], "<!--") {
 			open = i + len("<!--")
 		}
