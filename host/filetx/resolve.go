@@ -9,7 +9,8 @@ import (
 
 const separator = string(filepath.Separator)
 
-// Resolve returns the path that name leads to, whether or not it exists.
+// Resolve returns the path that name leads to, whether or not it exists. Like
+// name, it is relative to Root if there is one.
 func (p *Plan) Resolve(name string) (string, error) {
 	path, _, err := p.resolve(name, true)
 	return path, err
