@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
@@ -158,7 +159,7 @@ func (w *walker) visit(ctx context.Context, name, target string, info fs.FileInf
 		target, info, err = w.stat(name, w.scope)
 	}
 	if err == nil {
-		entry.Folder, entry.Modified = info.IsDir(), info.ModTime().UnixMilli()
+		entry.Folder, entry.Modified = info.IsDir(), info.ModTime().Round(time.Millisecond).UnixMilli()
 	}
 	if entry.Folder && (start || !entry.Symlink) && !slices.Contains(w.skip, name) {
 		children, err = os.ReadDir(w.join(target))

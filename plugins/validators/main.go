@@ -30,19 +30,17 @@ func init() {
 func onTree[In, Out any](method func(*tree, In) Out) func(*sdk.Project, In) (Out, error) {
 	return func(project *sdk.Project, in In) (Out, error) {
 		t := newTree(project)
+		t.walk(".")
 		out := method(t, in)
 		return out, t.err
 	}
 }
 
 func validate(t *tree, in sdk.Selection) []sdk.Item {
-	switch {
-	case in.Archived:
+	if in.Archived {
 		t.preload(archive)
-	case in.ID == "":
+	} else if in.ID == "" {
 		t.preload(".")
-	default:
-		t.walk(".")
 	}
 	return openspec.Open(t).Validate(in).Items
 }
@@ -62,7 +60,6 @@ func list(t *tree, in abi.ListInput) abi.ListResult {
 }
 
 func planArchive(t *tree, in abi.ArchiveInput) (plan abi.ArchivePlan) {
-	t.walk(".")
 	if plan.Refusal = openspec.RefuseLinks(slices.Collect(maps.Values(t.entries)), in.Change); plan.Refusal != nil {
 		return plan
 	}

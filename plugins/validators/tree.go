@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/plugins/openspec"
@@ -40,8 +39,8 @@ func (t *tree) fail(err error) {
 }
 
 // walk lists a folder and all beneath it, but leaves the archive, which only grows,
-// until it is asked for. It returns the names of the files.
-func (t *tree) walk(dir string) (files []string) {
+// until it is asked for.
+func (t *tree) walk(dir string) {
 	var skip []string
 	if dir != archive {
 		skip = []string{root + "/" + archive}
@@ -58,13 +57,10 @@ func (t *tree) walk(dir string) (files []string) {
 		t.entries[name] = entry
 		parent, base := split(name)
 		t.folders[parent] = append(t.folders[parent], openspec.Entry{Name: base, Dir: entry.Folder && !entry.Symlink})
-		if !entry.Folder {
-			files = append(files, name)
-		} else if !entry.Symlink && name != archive {
+		if entry.Folder && !entry.Symlink && name != archive {
 			t.folders[name] = nil
 		}
 	}
-	return files
 }
 
 func split(name string) (parent, base string) {
@@ -84,12 +80,27 @@ func (t *tree) absent(name string) bool {
 	return entered && t.entries[parent].Error == "" || t.absent(parent)
 }
 
+// nearest returns the entry of a name or, if none was seen, of the first folder
+// above it that has one.
+func (t *tree) nearest(name string) sdk.Entry {
+	if entry, seen := t.entries[name]; seen || name == "." {
+		return entry
+	}
+	parent, _ := split(name)
+	return t.nearest(parent)
+}
+
 // preload fetches, in one request, the files beneath dir that the format reads.
 func (t *tree) preload(dir string) {
-	t.fetch(slices.DeleteFunc(t.walk(dir), func(name string) bool {
+	t.List(dir)
+	var names []string
+	for name := range t.entries {
 		_, base := split(name)
-		return base != "spec.md" && base != "tasks.md" && base != ".openspec.yaml"
-	})...)
+		if (base == "spec.md" || base == "tasks.md" || base == ".openspec.yaml") && (dir == "." || strings.HasPrefix(name, dir+"/")) {
+			names = append(names, name)
+		}
+	}
+	t.fetch(names...)
 }
 
 func (t *tree) fetch(names ...string) {
@@ -111,7 +122,7 @@ func (t *tree) List(dir string) []openspec.Entry {
 		t.walk(dir)
 	}
 	// Taking it for empty would pass, or archive, what nobody has read.
-	if entry := t.entries[dir]; entry.Error != "" {
+	if entry := t.nearest(dir); entry.Error != "" {
 		t.fail(&sdk.Refusal{
 			Code: "unreadable_folder", Message: entry.Path + " cannot be listed: " + entry.Error,
 			Fix: "Make it a folder within " + root + " that you may read.",
