@@ -126,5 +126,15 @@ func trimClosingHashes(s string) string {
 
 // FoldName maps requirement names that nearly match to the same string.
 func FoldName(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(name), isSpace), " ")
+	// Most names are ASCII words between single spaces, and need one pass.
+	folded := []byte(name)
+	for i, c := range folded {
+		switch {
+		case c-'A' < 26:
+			folded[i] = c | 0x20
+		case c < ' ' || c >= utf8.RuneSelf || c == ' ' && (i == 0 || i == len(name)-1 || name[i-1] == ' '):
+			return strings.Join(strings.FieldsFunc(strings.ToLower(name), isSpace), " ")
+		}
+	}
+	return string(folded)
 }

@@ -208,3 +208,9 @@ func TestValidate_SelectionAndLists(t *testing.T) {
 	assert.Equal(t, []abi.Summary{{ID: "pump", Tasks: 4, Done: 2}, {ID: "team", Nested: []string{"team/a"}}}, changes.Items)
 	assert.Len(t, changes.Warnings, 1)
 }
+
+func TestFoldName(t *testing.T) {
+	for _, name := range []string{"A to Z", " a to z", "a to z ", "a  TO z", "a\tto\u00a0Z"} {
+		assert.Equal(t, "a to z", openspec.FoldName(name), name)
+	}
+}
