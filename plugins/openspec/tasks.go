@@ -104,7 +104,8 @@ func parseGroup(line, item string) (g Group, ok bool) {
 
 // isShallow reports whether a line is item after at most three spaces.
 func isShallow(line, item string) bool {
-	return strings.HasPrefix("   ", line[:len(line)-len(item)])
+	spaces, _ := cutRun(line, ' ')
+	return spaces <= 3 && spaces == len(line)-len(item)
 }
 
 // atBreak reports whether the rest of a line is empty or starts with a blank.

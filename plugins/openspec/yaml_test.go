@@ -59,10 +59,11 @@ func TestReaders_TakeAnyText(t *testing.T) {
 	pieces := strings.Split("\n,\n,\n, , ,\t,\r,-,- ,:,: ,[,],{,},#,## ,### ,#### ,',\",\\,|,>,&a,*a,!,a,1.,x,---,```,Requirement:,Requirements,Purpose,\u00a0,\xff", ",")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20000 {
-		text := ""
+		var drawn strings.Builder
 		for range random.IntN(24) {
-			text += pieces[random.IntN(len(pieces))]
+			drawn.WriteString(pieces[random.IntN(len(pieces))])
 		}
+		text := drawn.String()
 		if node, problem := parseYAML(text); problem == nil && node.kind == yamlAbsent {
 			t.Fatalf("%q gives neither a value nor a problem", text)
 		}
