@@ -57,6 +57,7 @@ func observeArchive(t *testing.T, dir string, out outcome) archived {
 	require.NoError(t, json.Unmarshal([]byte(out.stdout), &report), "%+v", out)
 	require.NoError(t, json.Unmarshal([]byte(out.stdout), &top))
 	require.NoError(t, json.Unmarshal(top["archive"], &inner), "%+v", out)
+	delete(top, "issues") // Sluice adds the grounds of a refusal.
 	got := archived{
 		Exit: out.exit, Fields: append(slices.Sorted(maps.Keys(top)), slices.Sorted(maps.Keys(inner))...),
 		Result: report.Archive.archiveResult, Notices: len(report.Archive.Warnings), Files: readFiles(t, dir),
