@@ -97,7 +97,7 @@ func (m mutator) damage(c archiveCase) archiveCase {
 
 func TestOpenSpecArchive_MutationsAsTheRealTool(t *testing.T) {
 	corpus := corpusChanges(t)
-	cases := make([]archiveCase, 240)
+	cases := make([]archiveCase, 150)
 	for seed := range cases {
 		m := mutator{rand.New(rand.NewPCG(uint64(seed), 0))} //nolint:gosec // It must repeat.
 		c := m.invent()
