@@ -57,26 +57,44 @@ type Imported struct {
 // Import adds all the drafts or none, and makes the boards that they name. A
 // board given here overrides theirs. Drafts may depend on later ones.
 func (s *Service) Import(ctx context.Context, drafts []Draft, board string) (Imported, error) {
+	return s.importThen(ctx, drafts, board, nil)
+}
+
+var errRehearsed = errors.New("only a rehearsal")
+
+// Rehearse answers as [Service.Import] would, and rolls its writes back.
+func (s *Service) Rehearse(ctx context.Context, drafts []Draft, board string) (Imported, error) {
+	return s.importThen(ctx, drafts, board, errRehearsed)
+}
+
+// importThen ends a transaction that went well with ending: nil commits it, and
+// an error rolls it back but is not returned.
+func (s *Service) importThen(ctx context.Context, drafts []Draft, board string, ending error) (Imported, error) {
 	for i := range drafts {
 		drafts[i].Board = cmp.Or(board, drafts[i].Board)
 	}
 	if err := s.cleanDrafts(drafts, DefaultBoard); err != nil {
 		return Imported{}, err
 	}
-	return store.Write(ctx, s.db, func(tx *store.Tx) (Imported, error) {
-		result := Imported{Tasks: len(drafts), Boards: []string{}}
+	var result Imported
+	err := s.db.Update(ctx, func(tx *store.Tx) error {
+		result = Imported{Tasks: len(drafts), Boards: []string{}}
 		ensured := map[string]bool{}
 		for _, draft := range drafts {
 			result.Dependencies += len(draft.Dependencies)
 			if !ensured[draft.Board] {
 				if err := s.EnsureBoard(tx, draft.Board); err != nil {
-					return result, draft.blame(err)
+					return draft.blame(err)
 				}
 				result.Boards, ensured[draft.Board] = append(result.Boards, draft.Board), true
 			}
 		}
-		return result, s.add(tx, drafts, Task{})
+		return cmp.Or(s.add(tx, drafts, Task{}), ending)
 	})
+	if !errors.Is(err, ending) {
+		return Imported{}, err
+	}
+	return result, nil
 }
 
 // cleanDrafts checks, in place, all that can be checked without the store.
