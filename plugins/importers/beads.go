@@ -46,11 +46,11 @@ func beads(in *sdk.Import) ([]abi.Draft, error) {
 func (r *reader) readIssues() (issues []*issue, byID map[string]*issue) {
 	byID = map[string]*issue{}
 	var p parser
-	number := 0
-	for line := range strings.Lines(r.Text) {
-		number++
+	for number, rest := 1, r.Text; rest != ""; number++ {
+		var line string
+		line, rest, _ = cut(rest, '\n')
 		var record value
-		if record, r.problem = p.parse(strings.TrimSuffix(line, "\n"), number); r.problem == nil && record.kind != null {
+		if record, r.problem = p.parse(line, number); r.problem == nil && record.kind != null {
 			if next := r.identify(record); next != nil && byID[next.ID] == nil {
 				issues, byID[next.ID] = append(issues, next), next
 			} else if next != nil {

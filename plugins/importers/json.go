@@ -34,6 +34,7 @@ type value struct {
 	members []value
 	line    int32
 	kind    kind
+	escaped bool // the literal has a backslash
 	taken   bool
 }
 
@@ -44,13 +45,13 @@ func (v *value) String() string {
 		return strings.TrimSuffix(v.literal, ".0")
 	}
 	rest := v.literal[1 : len(v.literal)-1]
-	before, escaped, found := strings.Cut(rest, `\`)
-	if !found {
+	if !v.escaped {
 		return rest
 	}
+	before, escaped, found := cut(rest, '\\')
 	var decoded strings.Builder
 	decoded.Grow(len(rest))
-	for ; found; before, escaped, found = strings.Cut(escaped, `\`) {
+	for ; found; before, escaped, found = cut(escaped, '\\') {
 		decoded.WriteString(before)
 		if i := strings.IndexByte(shortEscapes, escaped[0]); i >= 0 {
 			decoded.WriteByte(unescaped[i])
@@ -158,7 +159,7 @@ func (p *parser) value(depth int) value {
 	case depth > maxNesting:
 		p.problem, p.rest = sdk.Problemf(int(p.line), "the JSON is nested more than %d deep", maxNesting), ""
 	case strings.HasPrefix(p.rest, `"`):
-		v.kind, v.literal = text, p.quoted()
+		v = p.quoted()
 	case p.skip('{'):
 		v.kind, v.members = object, p.members('}', depth)
 	case p.skip('['):
@@ -193,32 +194,31 @@ func (p *parser) key() string {
 		p.fail("a name in double quotes")
 		return ""
 	}
-	name := value{kind: text, literal: p.quoted()}
+	name := p.quoted()
 	if !p.skip(':') {
 		p.fail(`":"`)
 	}
 	return name.String()
 }
 
-// quoted returns a string with its quotes, once it has checked its escapes.
-func (p *parser) quoted() string {
-	source, i := p.rest, 1
-	for ; i < len(source) && source[i] != '\n'; i++ {
-		switch source[i] {
-		case '"':
-			p.rest = source[i+1:]
-			return source[:i+1]
-		case '\\':
-			if i++; !isEscape(source[i:]) {
-				p.rest = source[i-1:]
-				p.fail(`an escape such as \n or \\`)
-				return `""`
-			}
+// quoted reads a string, and checks its escapes.
+func (p *parser) quoted() value {
+	v, source := value{kind: text, literal: `""`, line: p.line}, p.rest
+	for i := 1; ; i += 2 {
+		i += spanBefore(source[i:], '"', '\\', '\n')
+		switch p.rest = source[i:]; {
+		case p.rest == "" || p.rest[0] == '\n':
+			p.fail("a closing quote")
+			return v
+		case p.rest[0] == '"':
+			v.literal, p.rest = source[:i+1], p.rest[1:]
+			return v
+		case !isEscape(p.rest[1:]):
+			p.fail(`an escape such as \n or \\`)
+			return v
 		}
+		v.escaped = true
 	}
-	p.rest = source[i:]
-	p.fail("a closing quote")
-	return `""`
 }
 
 func isEscape(after string) bool {
