@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +16,8 @@ func (a *app) onChange(cmd *cobra.Command, run func(ctx context.Context, p *spec
 	cmd.Args = arguments("CHANGE")
 	validator := cmd.Flags().String("validator", "", "read the change with the added validator `NAME`")
 	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-		return a.env.Specs(ctx, *validator, func(p *spec.Project) error { return run(ctx, p, h.Work, args[0]) })
+		change := strings.TrimSuffix(args[0], "/") // as a shell completes a folder's name
+		return a.env.Specs(ctx, *validator, func(p *spec.Project) error { return run(ctx, p, h.Work, change) })
 	})
 	return cmd
 }
