@@ -92,6 +92,7 @@ func TestOpenSpecArchive_RecordedResults(t *testing.T) {
 	before := readFiles(t, copyCorpus(t, "edge-cases"))
 	for _, want := range recorded.Changes {
 		t.Run(want.ID, func(t *testing.T) {
+			t.Parallel()
 			got := archiveWith(t, sluiceOpenSpec, before, want.ID, "--yes")
 			assert.Equal(t, want.Exit, got.Exit)
 			assert.Equal(t, want.Totals, got.Result.Totals)
@@ -152,6 +153,7 @@ func compareArchives(t *testing.T, cases []archiveCase) (codes []string) {
 		want := observeArchive(t, dirs[i], out)
 		codes = append(codes, strings.TrimPrefix(strings.Join(want.Codes, ""), "error archive_"))
 		t.Run(cases[i].name, func(t *testing.T) {
+			t.Parallel()
 			assert.Equal(t, want, archiveWith(t, sluiceOpenSpec, cases[i].files, cases[i].args...))
 		})
 	}
@@ -191,6 +193,7 @@ func TestOpenSpecArchive_SymlinksAsTheRealTool(t *testing.T) {
 	} {
 		for name, tool := range map[string]openspecTool{"real": realOpenSpec, "sluice": sluiceOpenSpec} {
 			t.Run(link+" "+name, func(t *testing.T) {
+				t.Parallel()
 				dir, outside := copyCorpus(t, "edge-cases"), filepath.Join(t.TempDir(), "outside")
 				link := filepath.Join(dir, "openspec", link)
 				require.NoError(t, os.MkdirAll(link, 0o750))

@@ -26,6 +26,7 @@ func TestImportCorpus(t *testing.T) {
 	require.NoError(t, err)
 	for _, project := range corpusProjects(t) {
 		t.Run(project, func(t *testing.T) {
+			t.Parallel()
 			dir := gittest.New(t).Dir
 			require.NoError(t, os.CopyFS(dir, os.DirFS(copyCorpus(t, project))))
 			require.Zero(t, runIsolated(t, dir, binary, "init", "--yes").exit)
@@ -38,27 +39,30 @@ func TestImportCorpus(t *testing.T) {
 			require.NoError(t, json.Unmarshal([]byte(textOf(t, filepath.Join(openspecCorpus, project, "expected-tasks.json"))), &recorded))
 
 			for _, change := range recorded.Changes {
-				if change.Total == 0 {
-					assert.Contains(t, sluiceOpenSpec(t, dir, "import", change.ID).stderr, "has no tasks", change.ID)
-					continue
-				}
-				first := importChange(t, dir, change.ID)
-				require.Len(t, first.Added, change.Total, change.ID)
-				open := slices.DeleteFunc(slices.Clone(first.Tasks), func(task work.Task) bool { return task.Status == work.Done })
-				require.Len(t, open, change.Total-change.Completed, change.ID)
-				for i, task := range open {
-					assert.Equal(t, i == 0, task.Status == work.Ready, "%s is %s", task.ID, task.Status)
-				}
+				t.Run(change.ID, func(t *testing.T) {
+					t.Parallel()
+					if change.Total == 0 {
+						assert.Contains(t, sluiceOpenSpec(t, dir, "import", change.ID).stderr, "has no tasks", change.ID)
+						return
+					}
+					first := importChange(t, dir, change.ID)
+					require.Len(t, first.Added, change.Total, change.ID)
+					open := slices.DeleteFunc(slices.Clone(first.Tasks), func(task work.Task) bool { return task.Status == work.Done })
+					require.Len(t, open, change.Total-change.Completed, change.ID)
+					for i, task := range open {
+						assert.Equal(t, i == 0, task.Status == work.Ready, "%s is %s", task.ID, task.Status)
+					}
 
-				file := filepath.Join(dir, "openspec", "changes", change.ID, "tasks.md")
-				edited := "- [ ] 1.1 Something new\n" + groupNumber.ReplaceAllString(strings.TrimPrefix(textOf(t, file), "\ufeff"), "${1}1$2")
-				require.NoError(t, os.WriteFile(file, []byte(edited), 0o600))
-				second := importChange(t, dir, change.ID)
-				require.Len(t, second.Added, 1, change.ID)
-				for i, task := range first.Tasks {
-					assert.Equal(t, task.ID, second.Tasks[i+1].ID)
-					assert.Equal(t, task.Status, second.Tasks[i+1].Status, task.ID)
-				}
+					file := filepath.Join(dir, "openspec", "changes", change.ID, "tasks.md")
+					edited := "- [ ] 1.1 Something new\n" + groupNumber.ReplaceAllString(strings.TrimPrefix(textOf(t, file), "\ufeff"), "${1}1$2")
+					require.NoError(t, os.WriteFile(file, []byte(edited), 0o600))
+					second := importChange(t, dir, change.ID+"/")
+					require.Len(t, second.Added, 1, change.ID)
+					for i, task := range first.Tasks {
+						assert.Equal(t, task.ID, second.Tasks[i+1].ID)
+						assert.Equal(t, task.Status, second.Tasks[i+1].Status, task.ID)
+					}
+				})
 			}
 		})
 	}
