@@ -1,0 +1,26 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestImporterScaffold_PassesItsOwnCases(t *testing.T) {
+	binary, err := builtSluice()
+	require.NoError(t, err)
+	dir := filepath.Join(t.TempDir(), "piped")
+	require.Zero(t, runIsolated(t, ".", binary, "plugin", "new", dir, "--kind", "importer").exit)
+
+	// Go's build cache is shared, since a cold build for Wasm is slow.
+	cache, err := exec.CommandContext(t.Context(), "go", "env", "GOCACHE").Output()
+	require.NoError(t, err)
+	got := runIsolated(t, dir, "env", "GOCACHE="+strings.TrimSpace(string(cache)), binary, "plugin", "test", ".")
+	assert.Contains(t, got.stdout, "2 cases passed.", got.stderr)
+}
