@@ -73,8 +73,10 @@ func (d *decoder) value(target reflect.Value, l *layout) bool {
 	}
 	text := d.next()
 	switch {
-	case l.kind == reflect.String && len(text) >= 2 && text[0] == '"' && indexByte(text, '\\') < 0:
-		target.SetString(text[1 : len(text)-1])
+	case l.kind == reflect.String && len(text) >= 2 && text[0] == '"':
+		plain, ok := unescape(text[1 : len(text)-1])
+		target.SetString(plain)
+		return ok
 	case l.kind == reflect.Bool && (text == "true" || text == "false"):
 		target.SetBool(text == "true")
 	case l.kind == reflect.Int && text != "null":
@@ -170,4 +172,40 @@ func closingQuote(text string, i int) int {
 			return i
 		}
 	}
+}
+
+// unescape decodes what stands between a string's quotes.
+func unescape(rest string) (text string, ok bool) {
+	const short, meanings = `n"\t/rbf`, "\n\"\\\t/\r\b\f"
+	at := indexByte(rest, '\\')
+	if at < 0 {
+		return rest, true
+	}
+	var plain strings.Builder
+	plain.Grow(len(rest))
+	for ; at >= 0; at = indexByte(rest, '\\') {
+		plain.WriteString(rest[:at])
+		if rest = rest[at:]; len(rest) < 2 {
+			return "", false
+		}
+		if i := strings.IndexByte(short, rest[1]); i >= 0 {
+			plain.WriteByte(meanings[i])
+			rest = rest[2:]
+			continue
+		}
+		// A run of \u is decoded together, for its surrogate pairs.
+		const size = len(`\u0000`)
+		end := size
+		for end < len(rest) && strings.HasPrefix(rest[end:], `\u`) {
+			end += size
+		}
+		var run string
+		if end > len(rest) || json.Unmarshal([]byte(`"`+rest[:end]+`"`), &run) != nil {
+			return "", false
+		}
+		plain.WriteString(run)
+		rest = rest[end:]
+	}
+	plain.WriteString(rest)
+	return plain.String(), true
 }
