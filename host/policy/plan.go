@@ -176,8 +176,9 @@ func (r *Resolved) warnings() []string {
 	if len(r.Policy.Checks) > 0 && !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == "checks" }) {
 		warnings = append(warnings, `The policy has checks but no { "use": "checks" } gate, so a failed check may not refuse a change.`)
 	}
-	for _, p := range r.Lock.Plugins() {
-		if !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == p.Name }) {
+	for _, p := range r.offered {
+		added := p.Kind == abi.KindGate && p.Source != plugin.BuiltinSource
+		if added && !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == p.Name }) {
 			warnings = append(warnings, fmt.Sprintf("Plugin %s is added, but no gate uses it.", p.Name))
 		}
 	}

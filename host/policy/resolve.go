@@ -18,6 +18,7 @@ import (
 type Resolved struct {
 	*Applied
 	plugins []plugin.Plugin // one for each of Policy.Gates
+	offered []plugin.Plugin
 }
 
 // Resolve ties a policy that is not yet trusted to its plugins. It checks the
@@ -43,7 +44,7 @@ func Resolve(ctx context.Context, loader *plugin.Loader, files Files, a *Applied
 
 // bind gives each gate the first plugin on offer that has its name.
 func bind(a *Applied, offered []plugin.Plugin) (*Resolved, error) {
-	r := &Resolved{Applied: a}
+	r := &Resolved{Applied: a, offered: offered}
 	for i, n := range a.Policy.root.Get("gates").Elements() {
 		use := a.Policy.Gates[i].Use
 		found := slices.IndexFunc(offered, func(p plugin.Plugin) bool { return p.Name == use })
