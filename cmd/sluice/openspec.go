@@ -10,7 +10,6 @@ import (
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/spec"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 func (a *app) openspecCommand() *cobra.Command {
@@ -26,7 +25,7 @@ type specRoot struct {
 
 type specStatus struct {
 	Severity string `json:"severity"`
-	abi.Refusal
+	spec.Refusal
 }
 
 func rootOf(p *spec.Project) *specRoot {
@@ -66,7 +65,7 @@ func (a *app) adopt(cmd *cobra.Command, s *standIn) *cobra.Command {
 		var root *specRoot
 		err := a.env.Specs(cmd.Context(), s.validator, func(p *spec.Project) error {
 			if *store != "" {
-				return &abi.Refusal{
+				return &spec.Refusal{
 					Code: "unknown_store", Message: fmt.Sprintf("Sluice has no registry of stores in which to find %q", *store),
 					Fix: "Run this in the store's own folder, without --store.",
 				}
@@ -77,10 +76,10 @@ func (a *app) adopt(cmd *cobra.Command, s *standIn) *cobra.Command {
 		if err == nil || errors.Is(err, fault.InvalidSpec) {
 			return err
 		}
-		refusal, refused := errors.AsType[*abi.Refusal](err)
+		refusal, refused := errors.AsType[*spec.Refusal](err)
 		if !refused {
 			failure := host.Explain(err)
-			refusal = &abi.Refusal{Code: s.code, Message: failure.Message, Fix: failure.Hint}
+			refusal = &spec.Refusal{Code: s.code, Message: failure.Message, Fix: failure.Hint}
 		}
 		if a.json && !a.answered {
 			_ = a.writeJSON(s.failure(root, []specStatus{{"error", *refusal}})) // the console keeps the failure
@@ -92,7 +91,7 @@ func (a *app) adopt(cmd *cobra.Command, s *standIn) *cobra.Command {
 
 // issue prints a validator's remark, with a place that editors can open.
 func (c *console) issue(margin string, issue spec.Issue) {
-	style := map[abi.Level]func(string) styled{abi.LevelError: red, abi.LevelWarning: yellow}[issue.Level]
+	style := map[spec.Level]func(string) styled{spec.LevelError: red, spec.LevelWarning: yellow}[issue.Level]
 	if style == nil {
 		style = dim
 	}

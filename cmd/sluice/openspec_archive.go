@@ -14,7 +14,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sluice/sluice/host/spec"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 type archiveReport struct {
@@ -30,7 +29,7 @@ type archiveResult struct {
 	ArchivedAs   string      `json:"archivedAs"`
 	Path         string      `json:"path"`
 	SpecsUpdated bool        `json:"specsUpdated"`
-	Totals       *abi.Totals `json:"totals,omitempty"`
+	Totals       *spec.Totals `json:"totals,omitempty"`
 	Warnings     []string    `json:"warnings,omitempty"`
 	DryRun       bool        `json:"dryRun,omitempty"`
 	Diff         string      `json:"diff,omitempty"`
@@ -77,7 +76,7 @@ func (a *app) openspecArchiveCommand() *cobra.Command {
 }
 
 // settle answers a validator's question with --yes, or else by asking.
-func (a *app) settle(question abi.Confirmation) (bool, error) {
+func (a *app) settle(question spec.Confirmation) (bool, error) {
 	if a.yes {
 		return true, nil
 	}

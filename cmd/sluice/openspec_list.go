@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host/spec"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 // specListing has one of its two lists.
@@ -63,9 +62,9 @@ func (a *app) openspecListCommand() *cobra.Command {
 		if err := p.RequireMarked(); err != nil {
 			return err
 		}
-		kind, listing := abi.ItemChange, empty(rootOf(p), nil)
+		kind, listing := spec.ItemChange, empty(rootOf(p), nil)
 		if *specs {
-			kind = abi.ItemSpec
+			kind = spec.ItemSpec
 		}
 		list, err := p.List(ctx, kind, !*specs && *order != "name")
 		if err != nil {
@@ -87,8 +86,8 @@ func (a *app) openspecListCommand() *cobra.Command {
 	return a.adopt(cmd, s)
 }
 
-func (l *specListing) add(kind abi.ItemType, item abi.Summary) {
-	if kind == abi.ItemSpec {
+func (l *specListing) add(kind spec.ItemType, item spec.Summary) {
+	if kind == spec.ItemSpec {
 		l.Specs = append(l.Specs, listedSpec{item.ID, item.Requirements})
 		return
 	}
@@ -107,7 +106,7 @@ func (l *specListing) add(kind abi.ItemType, item abi.Summary) {
 	}
 }
 
-func (c *console) specListing(kind abi.ItemType, l specListing) {
+func (c *console) specListing(kind spec.ItemType, l specListing) {
 	switch {
 	case len(l.Specs) > 0:
 		t := c.table("SPEC", "REQUIREMENTS")

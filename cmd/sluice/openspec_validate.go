@@ -12,7 +12,6 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/spec"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 const specReportVersion = "1.0"
@@ -53,18 +52,18 @@ func (a *app) openspecValidateCommand() *cobra.Command {
 }
 
 // scope names the items that the flags select, or is empty if they select none.
-func (f validateFlags) scope() (name string, selection abi.ValidateInput) {
+func (f validateFlags) scope() (name string, selection spec.Selection) {
 	switch {
 	case f.archived:
-		return "archived", abi.ValidateInput{Type: abi.ItemChange, Archived: true}
+		return "archived", spec.Selection{Type: spec.ItemChange, Archived: true}
 	case f.all || f.changes && f.specs:
-		return "all", abi.ValidateInput{}
+		return "all", spec.Selection{}
 	case f.changes:
-		return "changes", abi.ValidateInput{Type: abi.ItemChange}
+		return "changes", spec.Selection{Type: spec.ItemChange}
 	case f.specs:
-		return "specs", abi.ValidateInput{Type: abi.ItemSpec}
+		return "specs", spec.Selection{Type: spec.ItemSpec}
 	}
-	return "", abi.ValidateInput{}
+	return "", spec.Selection{}
 }
 
 func (f validateFlags) checkReport(args []string) error {
@@ -81,7 +80,7 @@ func (f validateFlags) checkReport(args []string) error {
 	default:
 		return nil
 	}
-	return &abi.Refusal{
+	return &spec.Refusal{
 		Code: "invalid_validation_report_request", Message: problem,
 		Fix: "Give --report full or --report findings with one of --all, --changes, --specs and --archived.",
 	}
@@ -92,9 +91,9 @@ func (a *app) validateSpecs(ctx context.Context, p *spec.Project, f validateFlag
 	scope, selection := f.scope()
 	switch {
 	case scope == "" && len(args) > 0 && args[0] != "":
-		selection = abi.ValidateInput{ID: args[0], Type: abi.ItemType(strings.ToLower(f.kind))}
+		selection = spec.Selection{ID: args[0], Type: spec.ItemType(strings.ToLower(f.kind))}
 	case scope == "" && (f.noInteractive || !term.IsTerminal(int(os.Stdin.Fd()))):
-		err = cmp.Or[error](err, &abi.Refusal{Code: "nothing_selected", Message: "nothing is selected", Fix: "Name an item, or give --all, --changes or --specs."})
+		err = cmp.Or[error](err, &spec.Refusal{Code: "nothing_selected", Message: "nothing is selected", Fix: "Name an item, or give --all, --changes or --specs."})
 	case !f.archived:
 		err = cmp.Or(err, p.RequireMarked())
 	}
@@ -142,7 +141,7 @@ type reportHeader struct {
 
 type specSummary struct {
 	Totals specTally                  `json:"totals"`
-	ByType map[abi.ItemType]specTally `json:"byType"`
+	ByType map[spec.ItemType]specTally `json:"byType"`
 }
 
 type specTally struct {
@@ -159,9 +158,9 @@ func (t specTally) with(item spec.Item) specTally {
 }
 
 // tallySpecs has a tally for each type that was selected, even if it has no items.
-func tallySpecs(items []spec.Item, selection abi.ValidateInput) specSummary {
-	s := specSummary{ByType: map[abi.ItemType]specTally{}}
-	for _, kind := range []abi.ItemType{abi.ItemChange, abi.ItemSpec} {
+func tallySpecs(items []spec.Item, selection spec.Selection) specSummary {
+	s := specSummary{ByType: map[spec.ItemType]specTally{}}
+	for _, kind := range []spec.ItemType{spec.ItemChange, spec.ItemSpec} {
 		if selection.ID == "" && cmp.Or(selection.Type, kind) == kind {
 			s.ByType[kind] = specTally{}
 		}
