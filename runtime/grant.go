@@ -27,10 +27,15 @@ func (s Scope) Allows(path string) bool {
 // CheckCapability says what is wrong with a manifest's request, if anything.
 func CheckCapability(capability abi.Capability) error {
 	whole, narrowing := capability.Split()
-	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.State, abi.HTTP}
+	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.State, abi.HTTP, abi.AgentConfig}
 	switch {
 	case !slices.Contains(known, whole):
 		return fmt.Errorf("unknown capability %q (known: %s)", capability, strings.Trim(fmt.Sprint(known), "[]"))
+	case whole == abi.AgentConfig:
+		if _, err := abi.ParsePlace(narrowing); err != nil {
+			return fmt.Errorf("capability %q: %w", whole, err)
+		}
+		return nil
 	case capability == whole:
 		return nil
 	case whole == abi.HTTP:
@@ -71,9 +76,12 @@ func authorize(grants []abi.Capability, request abi.Request) (Scope, error) {
 		}
 		return scope, nil
 	}
+	if needed == abi.AgentConfig && abi.Places(grants) != nil {
+		return scope, nil // only the Host knows where the places are
+	}
 	for _, grant := range grants {
 		whole, narrowing := grant.Split()
-		if grant == needed {
+		if grant == needed && needed != abi.AgentConfig {
 			scope.whole = true
 		} else if whole == needed && readsRepository(needed) {
 			if pattern, err := abi.ParsePattern(narrowing); err == nil {

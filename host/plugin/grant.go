@@ -32,7 +32,7 @@ func checkGrant(grant abi.Capability) error {
 		_, err := endpoint.Parse(narrowing)
 		return err
 	}
-	if _, narrowing := grant.Split(); narrowing != "" {
+	if whole, narrowing := grant.Split(); narrowing != "" && whole != abi.AgentConfig {
 		return cmp.Or(runtime.CheckCapability(grant), CheckPattern(narrowing))
 	}
 	return runtime.CheckCapability(grant)

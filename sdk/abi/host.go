@@ -16,6 +16,8 @@ const (
 	TasksRead  Capability = "tasks.read"  // other tasks
 	State      Capability = "state"       // the plugin's own keys
 	HTTP       Capability = "http"        // named hosts
+	// AgentConfig is an installer's, and always names a [Place].
+	AgentConfig Capability = "agent.config"
 )
 
 // Split separates a capability from its narrowing, which is empty if it has
@@ -38,6 +40,7 @@ const (
 	HostStateGet   HostMethod = "state.get"   // StateEntry with a key → StateEntry
 	HostStateSet   HostMethod = "state.set"   // StateEntry → StateEntry
 	HostHTTPFetch  HostMethod = "http.fetch"  // HTTPRequest → HTTPResponse
+	HostConfigRead HostMethod = "config.read" // ConfigReadParams → Content
 )
 
 // Capability returns the capability that the method needs, or "" if there is
@@ -54,6 +57,8 @@ func (m HostMethod) Capability() Capability {
 		return State
 	case HostHTTPFetch:
 		return HTTP
+	case HostConfigRead:
+		return AgentConfig
 	}
 	return ""
 }
