@@ -60,7 +60,7 @@ owned a task may review it.`,
 	required(cmd, "reviewer", "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
 	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		return a.showOutcome(h.Review.Approve(ctx, ref, opinion))
+		return a.showOutcome(h.ApproveFromShell(ctx, ref, opinion))
 	})
 }
 

@@ -21,6 +21,9 @@ type Opinion struct {
 	// Verdict is PASS or FAIL, in any letter case.
 	Verdict  string
 	Evidence string
+	// Sessions are the agents' sessions that typed the reviewer's name. They
+	// too must be independent of the task's authors.
+	Sessions []string
 }
 
 // Approve records a review. A FAIL sends the task back. A PASS puts it before
@@ -32,9 +35,8 @@ func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (O
 	}
 	load := func(tx *store.Tx) (work.Task, error) {
 		task, err := inReview(tx, ref, "be reviewed")
-		if err == nil && work.IsAuthor(task, review.Reviewer) {
-			err = fault.OwnReview.New("%s has owned task %s, and so cannot review it", review.Reviewer, task.ID).
-				WithHint("Ask someone who has not worked on it.")
+		if err == nil {
+			err = requireIndependent(task, append([]string{review.Reviewer}, opinion.Sessions...))
 		}
 		return task, err
 	}
@@ -59,6 +61,20 @@ func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (O
 		}
 		return s.decide(ctx, h, load, func(tx *store.Tx, task *work.Task) error { return work.AddReview(tx, task, review) })
 	})
+}
+
+func requireIndependent(task work.Task, reviewers []string) error {
+	for _, reviewer := range reviewers {
+		switch author := work.RelatedAuthor(task.Authors, reviewer); {
+		case work.IsAuthor(task, reviewer):
+			return fault.OwnReview.New("%s has owned task %s, and so cannot review it", reviewer, task.ID).
+				WithHint("Ask someone who has not worked on it.")
+		case author != "":
+			return fault.OwnReview.New("%s cannot review task %s: %s has owned it, and one is a sub-agent of the other", reviewer, task.ID, author).
+				WithHint("Ask a person, or an agent in another session.")
+		}
+	}
+	return nil
 }
 
 // Recheck runs the checks and gates again on a task in review, under the policy

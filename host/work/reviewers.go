@@ -7,12 +7,13 @@ import (
 )
 
 // CountedReviews returns what gates are told of reviews, which come oldest
-// first: each reviewer's last word, and none by an author. It is never nil.
+// first: each reviewer's last word, and none by an author or its kin. It is
+// never nil.
 func CountedReviews(reviews []abi.Review, authors []string) []abi.Review {
 	counted := []abi.Review{}
 	for _, review := range reviews {
 		counted = slices.DeleteFunc(counted, func(earlier abi.Review) bool { return SameName(earlier.Reviewer, review.Reviewer) })
-		if !slices.ContainsFunc(authors, func(author string) bool { return SameName(author, review.Reviewer) }) {
+		if RelatedAuthor(authors, review.Reviewer) == "" {
 			counted = append(counted, review)
 		}
 	}

@@ -1,0 +1,38 @@
+// Package agent asks adapter plugins what a coding agent is doing, and names
+// whoever does it, so that its hooks and its MCP calls give the same owner.
+//
+// It is not a public API; only sdk/... is.
+package agent
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Adapter is the plugin that speaks for one agent.
+type Adapter struct {
+	plugin.Plugin
+	offer *plugin.Offer
+}
+
+// Hook reads the payload of one of the agent's hooks, which must be JSON.
+func (a Adapter) Hook(ctx context.Context, payload []byte) (abi.ToolUse, error) {
+	return plugin.Call[abi.ToolUse](ctx, a.offer, a.Plugin, plugin.Request{Method: abi.MethodHook, Input: abi.HookInput{Payload: payload}})
+}
+
+// Deny words a refusal in the agent's protocol.
+func (a Adapter) Deny(ctx context.Context, reason string) (abi.HookAnswer, error) {
+	answer, err := plugin.Call[abi.HookAnswer](ctx, a.offer, a.Plugin, plugin.Request{Method: abi.MethodDeny, Input: abi.Denial{Reason: reason}})
+	// Either would let the edit through: a status is kept modulo 256.
+	if err == nil && (answer.Stdout == "" && answer.Exit == 0 || answer.Exit < 0 || answer.Exit > 255) {
+		err = a.Failure(fmt.Errorf("plugin %q denied with no output or no valid exit status", a.Name))
+	}
+	return answer, err
+}
+
+func (a Adapter) profile(ctx context.Context) (abi.Profile, error) {
+	return plugin.Call[abi.Profile](ctx, a.offer, a.Plugin, plugin.Request{Method: abi.MethodProfile, Input: struct{}{}})
+}

@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// NameVariable, if whoever starts an agent sets it, names the session in place
+// of its id.
+const NameVariable = "SLUICE_AGENT"
+
+// Service finds the adapters in force, and names the callers that they report.
+type Service struct {
+	DB       *store.DB
+	Policies *policy.Service
+}
+
+// Adapter returns the adapter of an agent, or [fault.NotFound].
+func (s Service) Adapter(ctx context.Context, agent string) (Adapter, error) {
+	offer, err := s.Policies.Offer(ctx, abi.KindAdapter)
+	if err != nil {
+		return Adapter{}, err
+	}
+	found, err := offer.Find(agent)
+	return Adapter{found, offer}, err
+}
+
+// Owner names whoever is behind a hook.
+func (s Service) Owner(ctx context.Context, agent string, use abi.ToolUse) (string, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (string, error) { return owner(tx, agent, use) })
+}
+
+// Announce tells the agent's MCP server who is about to call it. Only an id
+// travels with the call, and one that no hook announced names nobody.
+func (s Service) Announce(ctx context.Context, agent string, use abi.ToolUse) error {
+	return s.DB.Update(ctx, func(tx *store.Tx) error {
+		if use.Nests {
+			if err := tx.Announce(nestedKey(agent, use.Session), sessionName(agent, use.Session)); err != nil {
+				return err
+			}
+		}
+		name, err := owner(tx, agent, use)
+		if err != nil || use.Call == "" {
+			return err
+		}
+		return tx.Announce(callKey(agent, use.Call), name)
+	})
+}
+
+// ShellOwners names the sessions in whose shell this process runs, as far as
+// they may be among the authors. It loads Wasm only if an agent is an author.
+func (s Service) ShellOwners(ctx context.Context, authors []string) ([]string, error) {
+	if name := givenName(); name != "" {
+		return []string{name}, nil
+	}
+	var owners []string
+	for _, author := range authors {
+		agent, _, isSession := strings.Cut(author, ":")
+		if !isSession {
+			continue
+		}
+		adapter, err := s.Adapter(ctx, agent)
+		if errors.Is(err, fault.NotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		profile, err := adapter.profile(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if session := (Call{}).find(profile.Session); session != "" {
+			owners = append(owners, sessionName(agent, session))
+		}
+	}
+	return owners, nil
+}
+
+func owner(tx *store.Tx, agent string, use abi.ToolUse) (string, error) {
+	name := sessionName(agent, use.Session)
+	if len(use.Subagents) == 0 {
+		return name, nil
+	}
+	// Once a sibling may really be a child, only the session's name is true.
+	if nested, err := tx.Announced(nestedKey(agent, use.Session)); err != nil || nested != "" {
+		return name, err
+	}
+	for _, subagent := range use.Subagents {
+		name += work.SubagentSeparator + digest(subagent)
+	}
+	return name, nil
+}
+
+func sessionName(agent, session string) string { return cmp.Or(givenName(), agent+":"+digest(session)) }
+
+func givenName() string { return strings.TrimSpace(os.Getenv(NameVariable)) }
+
+func callKey(agent, call string) string      { return "call " + agent + " " + call }
+func nestedKey(agent, session string) string { return "nested " + agent + " " + session }
+
+// digest makes any id short, safe to show, and distinct whatever the letter case.
+func digest(id string) string {
+	sum := sha256.Sum256([]byte(id))
+	return hex.EncodeToString(sum[:5])
+}

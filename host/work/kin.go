@@ -1,0 +1,27 @@
+package work
+
+import (
+	"slices"
+	"strings"
+)
+
+// SubagentSeparator joins the name of a sub-agent to that of whoever started it.
+const SubagentSeparator = "/"
+
+// Related reports whether two names are the same, or one is a sub-agent of the
+// other at any depth. The related share their leases and may not review one
+// another. Siblings are not related.
+func Related(a, b string) bool {
+	first, second := strings.Split(a, SubagentSeparator), strings.Split(b, SubagentSeparator)
+	depth := min(len(first), len(second))
+	return slices.EqualFunc(first[:depth], second[:depth], SameName)
+}
+
+// RelatedAuthor returns the first of the authors whose work a reviewer may not
+// judge, or "" if the reviewer is independent.
+func RelatedAuthor(authors []string, reviewer string) string {
+	if i := slices.IndexFunc(authors, func(author string) bool { return Related(author, reviewer) }); i >= 0 {
+		return authors[i]
+	}
+	return ""
+}

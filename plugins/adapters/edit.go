@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+var errNoTool = errors.New("the payload names no tool")
+
+// arguments are a tool's. Unlike a struct's fields, their keys match only in the
+// letter case that the agent itself reads.
+type arguments map[string]json.RawMessage
+
+// texts returns the strings, if not empty, that are under the keys.
+func (a arguments) texts(keys ...string) (texts []string) {
+	for _, key := range keys {
+		var text string
+		if json.Unmarshal(a[key], &text) == nil && text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+// patched returns the files that the patch under a key touches, in the format
+// that Codex and OpenCode share.
+func (a arguments) patched(key string) (paths []string) {
+	for _, patch := range a.texts(key) {
+		updating := false
+		for line := range strings.Lines(patch) {
+			// A header may be indented, except in an update, where that is context.
+			if !updating {
+				line = strings.TrimSpace(line)
+			}
+			header, isHeader := strings.CutPrefix(line, "*** ")
+			if !isHeader {
+				continue
+			}
+			switch verb, path, _ := strings.Cut(header, ":"); verb {
+			case "Add File", "Delete File", "Update File", "Move to":
+				updating = verb == "Update File" || verb == "Move to"
+				if path = strings.TrimSpace(path); path != "" {
+					paths = append(paths, path)
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// requirePaths keeps an edit in a form that is new to the adapter from passing
+// as one that touches nothing.
+func requirePaths(tool string, paths []string) error {
+	if len(paths) == 0 {
+		return fmt.Errorf("this call of %s names no file", tool)
+	}
+	return nil
+}

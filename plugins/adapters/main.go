@@ -1,0 +1,43 @@
+// Adapters is the module that holds Sluice's built-in adapters, which
+// docs/guard.md describes. A hook waits for it to load, so it stays small.
+// It is not a public API; only sdk/... is.
+package main
+
+import (
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+const version = sdk.Version("1.0.0")
+
+func init() {
+	sdk.Adapter("opencode", sdk.AdapterMethods{
+		Profile: abi.Profile{
+			Clients: []string{"opencode"},
+			// This id may be a sub-agent's, so alone it names no session.
+			Call:    []abi.Source{{Meta: "ai.opencode/sessionID"}},
+			Session: []abi.Source{{Variable: "SLUICE_SESSION"}},
+		},
+		Hook: openCodeHook,
+	}, version, sdk.Description("Reads the hooks and MCP calls of OpenCode 1 and 2."))
+
+	sdk.Adapter("claude", sdk.AdapterMethods{
+		Profile: abi.Profile{
+			Clients: []string{"claude-code"},
+			Call:    []abi.Source{{Meta: "claudecode/toolUseId"}},
+			Session: []abi.Source{{Variable: "CLAUDE_CODE_SESSION_ID"}},
+		},
+		Hook: claudeHook, Deny: denyToolUse,
+	}, version, sdk.Description("Reads the hooks and MCP calls of Claude Code."))
+
+	sdk.Adapter("codex", sdk.AdapterMethods{
+		Profile: abi.Profile{
+			Clients: []string{"codex-mcp-client"},
+			Call:    []abi.Source{{Meta: "callId"}},
+			Session: []abi.Source{{Meta: "sessionId"}, {Variable: "CODEX_SESSION_ID"}, {Variable: "CODEX_THREAD_ID"}},
+		},
+		Hook: codexHook, Deny: denyToolUse,
+	}, version, sdk.Description("Reads the hooks and MCP calls of Codex."))
+}
+
+func main() {}

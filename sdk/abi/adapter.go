@@ -1,0 +1,81 @@
+package abi
+
+import "encoding/json"
+
+// KindAdapter plugins speak a coding agent's protocols. They answer
+// [MethodProfile], [MethodHook] and [MethodDeny].
+const KindAdapter Kind = "adapter"
+
+// The methods of an adapter.
+const (
+	// MethodProfile takes nothing and returns a [Profile].
+	MethodProfile = "profile"
+	// MethodHook takes a [HookInput] and returns a [ToolUse].
+	MethodHook = "hook"
+	// MethodDeny takes a [Denial] and returns a [HookAnswer].
+	MethodDeny = "deny"
+)
+
+// CallArgument is the argument of an MCP tool in which an agent's plugin may
+// put [ToolUse.Call], if the agent itself sends no id. It is in no schema.
+const CallArgument = "sluice_call"
+
+// Profile says how to tell who is behind an agent's MCP calls and shell
+// commands. It is data, so that no call has to wait for a plugin.
+type Profile struct {
+	// Clients are the names that the agent gives itself in MCP's client info.
+	Clients []string `json:"clients,omitempty"`
+	// Call is where an MCP call may carry [ToolUse.Call], besides
+	// [CallArgument]. The first source that has a value counts.
+	Call []Source `json:"call,omitempty"`
+	// Session is where to find [ToolUse.Session] if no hook announced the call.
+	Session []Source `json:"session,omitempty"`
+}
+
+// Source is a place that holds a string, and that the model does not write. Set
+// one field.
+type Source struct {
+	// Meta is a key of an MCP call's _meta.
+	Meta string `json:"meta,omitempty"`
+	// Variable is one that the agent sets for its MCP servers or its shell.
+	// The plugin never sees the value.
+	Variable string `json:"variable,omitempty"`
+}
+
+// HookInput is the input of [MethodHook].
+type HookInput struct {
+	// Payload is what the agent wrote to the hook's standard input.
+	Payload json.RawMessage `json:"payload"`
+}
+
+// ToolUse is what an agent is about to do, and who in it.
+type ToolUse struct {
+	// Session is the id of the session that a person or a program started, also
+	// when a sub-agent acts. It is empty if the payload does not tell.
+	Session string `json:"session,omitempty"`
+	// Subagents lead from the session to the one who acts, outermost first.
+	Subagents []string `json:"subagents,omitempty"`
+	// Nests is true if a sub-agent is starting another whose Subagents will not
+	// show that. From then on the whole session counts as one owner.
+	Nests bool `json:"nests,omitempty"`
+	// Call is an id that the MCP server will find in this call.
+	Call string `json:"call,omitempty"`
+	// Dir is the folder that relative paths start from. By default, the hook's.
+	Dir string `json:"dir,omitempty"`
+	// Paths are the files to be written, created or removed, and both ends of
+	// each move.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Denial is the input of [MethodDeny].
+type Denial struct {
+	// Reason is for the model: who holds what, and what to do next.
+	Reason string `json:"reason"`
+}
+
+// HookAnswer is how the hook's process ends. The zero value allows.
+type HookAnswer struct {
+	Stdout string `json:"stdout,omitempty"`
+	Stderr string `json:"stderr,omitempty"`
+	Exit   int    `json:"exit,omitempty"`
+}

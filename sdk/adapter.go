@@ -1,0 +1,40 @@
+package sdk
+
+import (
+	"encoding/json"
+
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/internal/guest"
+)
+
+// AdapterMethods are what Sluice asks about a coding agent.
+type AdapterMethods struct {
+	// Profile says how to tell who is behind the agent's MCP calls.
+	Profile abi.Profile
+	// Hook reads a hook's payload, which is JSON. It returns no paths for a tool
+	// that edits nothing. An error or a panic denies the tool, so return one for
+	// an edit whose files cannot be told.
+	Hook func(payload []byte) (abi.ToolUse, error)
+	// Deny words a refusal in the agent's protocol. If it is nil, the hook
+	// writes the reason to standard error and exits with 2.
+	Deny func(reason string) abi.HookAnswer
+}
+
+// Adapter adds an adapter to the module, for `sluice hook name` and
+// `sluice mcp serve --agent name`. Call it from init.
+func Adapter(name string, methods AdapterMethods, options ...Option) {
+	register[struct{}](name, abi.KindAdapter, options, map[string]guest.Method{
+		abi.MethodProfile: guest.NewMethod(func(guest.Host, json.RawMessage, struct{}) (abi.Profile, error) {
+			return methods.Profile, nil
+		}),
+		abi.MethodHook: guest.NewMethod(func(_ guest.Host, _ json.RawMessage, in abi.HookInput) (abi.ToolUse, error) {
+			return methods.Hook(in.Payload)
+		}),
+		abi.MethodDeny: guest.NewMethod(func(_ guest.Host, _ json.RawMessage, in abi.Denial) (abi.HookAnswer, error) {
+			if methods.Deny == nil {
+				return abi.HookAnswer{Stderr: in.Reason + "\n", Exit: 2}, nil
+			}
+			return methods.Deny(in.Reason), nil
+		}),
+	})
+}
