@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
+
+	"github.com/sluice/sluice/host/program"
 )
 
 // ErrNoGo means that a plugin had to be built, and Go is not installed.
-var ErrNoGo = errors.New("the go command is not on PATH; install Go from https://go.dev/dl")
+var ErrNoGo = errors.New("the go command is not on PATH, outside the repository; install Go from https://go.dev/dl")
 
 // ErrBuild means that Go refused a plugin's source.
 var ErrBuild = errors.New("go build failed")
@@ -18,7 +19,7 @@ var ErrBuild = errors.New("go build failed")
 // BuildPlugin compiles the Go main package in dir to the Wasm module out. The
 // same source and toolchain give the same bytes, wherever they are.
 func BuildPlugin(ctx context.Context, dir, out string) error {
-	goCommand, err := exec.LookPath("go")
+	goCommand, err := program.Find("go", dir)
 	if err != nil {
 		return ErrNoGo
 	}
@@ -26,10 +27,9 @@ func BuildPlugin(ctx context.Context, dir, out string) error {
 		return err
 	}
 	// Panics still show files and lines without the symbols that -s drops.
-	cmd := exec.CommandContext(ctx, goCommand, "build", "-buildmode=c-shared", "-trimpath", "-ldflags=-s -buildid=", "-o", out, ".")
-	cmd.Dir = dir
+	cmd := program.Command(ctx, dir, nil, goCommand, "build", "-buildmode=c-shared", "-trimpath", "-ldflags=-s -buildid=", "-o", out, ".")
 	// GOFLAGS must not be empty, or the user's own, such as -race, would apply.
-	cmd.Env = append(cmd.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false")
+	cmd.Env = append(cmd.Env, "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false")
 	output, err := cmd.CombinedOutput()
 	switch {
 	case err == nil:

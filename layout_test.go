@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"path"
@@ -26,7 +27,7 @@ const (
 // mayImport gives, for each top folder, the trees of this module that it may
 // import besides its own. "." is the root package alone.
 var mayImport = map[string][]string{
-	".":        nil,
+	".":        {"host/program"},
 	"cmd":      {"host"},
 	"host":     {"store", "runtime", "sdk/abi", "."},
 	"store":    nil,
@@ -40,8 +41,10 @@ var mayImport = map[string][]string{
 var (
 	surfaces = []string{"host/mcp", "host/web", "host/tui"}
 	// Few packages start programs at all, so git cannot hide in a variable.
-	mayStartPrograms = []string{".", "host/git", "host/process", "internal"}
+	mayStartPrograms = []string{".", "host/git", "host/process", "host/program", "internal"}
 	mayRunGit        = []string{"host/git", "internal"}
+	// All others find programs through host/program, and so never in the repository.
+	maySearchPath = []string{"host/program", "internal"}
 )
 
 func TestLayout(t *testing.T) {
@@ -62,7 +65,10 @@ func TestLayout_CanFail(t *testing.T) {
 		{"examples/a", ours("plugins/gates"), "may not import plugins/gates"},
 		{"sdk", header + `import _ "golang.org/x/text"`, "may not import golang.org/x/text"},
 		{"host/work", header + `import _ "os/exec"`, "may not import os/exec"},
-		{"host/process", header + `var _ = exec.Command("git", "status")`, "may not run git"},
+		{"host/process", header + `var _ = program.Command(ctx, "", nil, "git", "status")`, "may not run git"},
+		{"host/process", header + `var _ = exec.CommandContext(ctx, "node")`, "may not search PATH but through host/program"},
+		{"host/git", header + `var find = exec.LookPath`, "may not search PATH but through host/program"},
+		{"host/install", header + `var _ = filepath.SplitList(os.Getenv("PATH"))`, "may not search PATH but through host/program"},
 		{"host/check", header + `var _ = process.Command{Argv: []string{"git"}}`, "may not run git"},
 		{"store", "// Package p is a store.\npackage p", "does not end its package comment with: " + privateNotice},
 		{"util", header, "is in no known layer"},
@@ -134,7 +140,21 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 	if !within(dir, mayRunGit...) && runsGit(file) {
 		faults = append(faults, dir+" may not run git")
 	}
+	if !within(dir, maySearchPath...) && searchesPath(file) {
+		faults = append(faults, dir+" may not search PATH but through host/program")
+	}
 	return faults
+}
+
+// searchesPath looks for the functions that search PATH, or that split it for a search.
+func searchesPath(file *ast.File) bool {
+	searchers := []string{"exec.Command", "exec.CommandContext", "exec.LookPath", "filepath.SplitList"}
+	for node := range ast.Preorder(file) {
+		if selector, ok := node.(*ast.SelectorExpr); ok && slices.Contains(searchers, types.ExprString(selector)) {
+			return true
+		}
+	}
+	return false
 }
 
 // runsGit looks for git as the program of a call or of an argument list.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/program"
 )
 
 // locationVariables tie git to one repository or index. Git exports them to
@@ -43,11 +44,9 @@ func (e *exitError) Error() string {
 // command prepares git to run in the worktree. Paths are never patterns, and
 // git neither prompts, takes optional locks nor follows replacement refs.
 func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = r.Root
-	cmd.Env = append(Environ(),
+	env := append(Environ(),
 		"LC_ALL=C", "GIT_LITERAL_PATHSPECS=1", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")
-	return cmd
+	return program.Command(ctx, r.Root, env, "git", args...)
 }
 
 // run runs a command to its end and returns what it printed, unless the caller

@@ -14,6 +14,8 @@ import (
 	"io"
 	"os/exec"
 	"time"
+
+	"github.com/sluice/sluice/host/program"
 )
 
 // drainLimit is how long output may stay open after the tree has ended, which
@@ -22,8 +24,8 @@ const drainLimit = 5 * time.Second
 
 // Command is a child to run. It has no terminal.
 type Command struct {
-	// Argv is a program and its arguments. If it is empty, Shell is run by
-	// /bin/sh, or on Windows by cmd.exe.
+	// Argv is a program and its arguments, as for [program.Command]. If it is
+	// empty, Shell is run by /bin/sh, or on Windows by cmd.exe, with PATH as it is.
 	Argv  []string
 	Shell string
 	// Dir, Env and the streams are as in [exec.Cmd].
@@ -55,18 +57,18 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	detached := context.WithoutCancel(ctx)
 	var cmd *exec.Cmd
 	if len(c.Argv) > 0 {
-		cmd = exec.CommandContext(detached, c.Argv[0], c.Argv[1:]...)
+		cmd = program.Command(detached, c.Dir, c.Env, c.Argv[0], c.Argv[1:]...)
 	} else {
 		cmd = shell(detached, c.Shell)
+		cmd.Dir, cmd.Env = c.Dir, c.Env
 	}
-	cmd.Dir, cmd.Env = c.Dir, c.Env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, c.Stderr
 	cmd.WaitDelay = drainLimit
 
-	program, began := cmd.Args[0], time.Now()
+	name, began := cmd.Args[0], time.Now()
 	end, err := start(cmd)
 	if err != nil {
-		return Result{}, fmt.Errorf("start %s: %w", program, err)
+		return Result{}, fmt.Errorf("start %s: %w", name, err)
 	}
 	defer end()
 	limited := ctx
@@ -86,7 +88,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	case interrupted:
 		return Result{ExitCode: -1, TimedOut: true, Duration: time.Since(began)}, nil
 	case err != nil && !exited && !errors.Is(err, exec.ErrWaitDelay):
-		return Result{}, fmt.Errorf("run %s: %w", program, err)
+		return Result{}, fmt.Errorf("run %s: %w", name, err)
 	}
 	return Result{ExitCode: cmd.ProcessState.ExitCode(), Duration: time.Since(began)}, nil
 }

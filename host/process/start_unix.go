@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/sluice/sluice/host/program"
 )
 
 func shell(ctx context.Context, line string) *exec.Cmd {
-	return exec.CommandContext(ctx, "/bin/sh", "-c", "--", line)
+	return program.Command(ctx, "", nil, "/bin/sh", "-c", "--", line)
 }
 
 // start runs cmd beneath a supervisor and returns a function that ends the tree.

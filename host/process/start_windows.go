@@ -10,12 +10,14 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/sluice/sluice/host/program"
 )
 
 // shell writes the command line itself, since cmd.exe does not read Go's
 // quoting. With /s it drops the outer quotes and keeps the rest as it is.
 func shell(ctx context.Context, line string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, cmp.Or(os.Getenv("ComSpec"), "cmd.exe"))
+	cmd := program.Command(ctx, "", nil, cmp.Or(os.Getenv("ComSpec"), "cmd.exe"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: syscall.EscapeArg(cmd.Path) + ` /d /s /c "` + line + `"`}
 	return cmd
 }
