@@ -40,7 +40,8 @@ tools: ## Install the pinned golangci-lint into .tools/bin
 e2e: ## Run the end-to-end tests, which also need Node.js and jq
 	@command -v node >/dev/null && command -v npm >/dev/null || { echo 'Node.js or npm is missing: get both from https://nodejs.org' >&2; exit 1; }
 	cd e2e && npm install --no-audit --no-fund
-	go test -count=1 -tags e2e ./e2e/...
+	cd e2e/agents && npm install --no-audit --no-fund
+	go test -count=1 -timeout 20m -tags e2e ./e2e/...
 
 bench: build ## Measure bin/sluice; BENCH passes flags
 	go run ./internal/bench -sluice bin/sluice $(BENCH)
@@ -58,7 +59,7 @@ dist: modules ## Write archives and checksums for PLATFORMS to dist/
 	CGO_ENABLED=0 GOOS= GOARCH= go run -trimpath ./internal/dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -- $(BUILD_FLAGS)
 
 clean: ## Remove what make has built or installed in this folder
-	rm -rf bin dist built/*.wasm built/*.sha256 e2e/node_modules .tools
+	rm -rf bin dist built/*.wasm built/*.sha256 e2e/node_modules e2e/agents/node_modules .tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
