@@ -29,6 +29,12 @@ func (tx *Tx) Leases() ([]Lease, error) {
 		WHERE t.id = l.task_id AND `+holdsLeases+` ORDER BY l.task_id, l.path`, tx.now))
 }
 
+// AnyLease reports whether [Tx.Leases] has anything to return.
+func (tx *Tx) AnyLease() (bool, error) {
+	return first(each(tx, scalar[bool], `
+		SELECT EXISTS (SELECT 1 FROM leases l CROSS JOIN tasks t WHERE t.id = l.task_id AND `+holdsLeases+`)`, tx.now))
+}
+
 // AddLease leases a pattern to a task. If the task holds it already, the new
 // token replaces the old one.
 func (tx *Tx) AddLease(task, path string, isFile bool) (Token, error) {

@@ -32,6 +32,8 @@ type app struct {
 	acting bool
 	// answered is true once stdout has the one JSON value.
 	answered bool
+	// status is the exit status of a command that has not failed.
+	status int
 }
 
 func newApp() *app {
@@ -48,7 +50,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
-		return 0
+		return a.status
 	}
 	if !a.acting {
 		// Parsing may have stopped before it came to --json.

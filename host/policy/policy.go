@@ -36,6 +36,7 @@ type Policy struct {
 	Shared    []Shared         `json:"shared" jsonschema:"Files that any task may change without a lease."`
 	Checks    Checks           `json:"checks" jsonschema:"Commands that the host runs on each change, by name."`
 	Gates     []Gate           `json:"gates" jsonschema:"The plugins that judge each change."`
+	Guard     Guard            `json:"guard" jsonschema:"What the hooks of coding agents deny."`
 	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a plugin."`
 	Agents    map[string]Agent `json:"agents" jsonschema:"The agents that runs may use, by name."`
 	Factory   Factory          `json:"factory" jsonschema:"Which agents do which job, and within what bounds."`
@@ -91,6 +92,11 @@ type Gate struct {
 	With json.RawMessage `json:"with" jsonschema:"The settings of the plugin."`
 	Mode gate.Mode       `json:"mode" jsonschema:"What the verdict does: enforce (the default) holds the change up, warn shows it, shadow only records it."`
 	When When            `json:"when" jsonschema:"The changes that it judges. By default, all."`
+}
+
+// Guard says what agents' hooks deny, besides edits to the files of others.
+type Guard struct {
+	Strict bool `json:"strict" jsonschema:"Also deny an edit to a file that the agent has not leased, unless it is shared."`
 }
 
 // Limits bound each call of a plugin.

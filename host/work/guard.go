@@ -13,6 +13,9 @@ import (
 type Editor struct {
 	Owner string
 	Token Token
+	// Verified is true if Owner was not typed but comes from an agent's session.
+	// It then counts beside the token.
+	Verified bool
 }
 
 // Permit says that a path may be written.
@@ -37,10 +40,8 @@ func (s *Service) Guard(ctx context.Context, editor Editor, paths []string) (Per
 		for _, r := range regions {
 			// What is about to be written is a file, unless it is a folder already.
 			r.isFile = r.isFile || !exists(s.repo.Root+"/"+r.path)
-			for _, lease := range ledger.holders(r) {
-				if err := editor.requireHolder(tx, r, lease); err != nil {
-					return Permit{}, err
-				}
+			if err := editor.requireHolder(tx, r, ledger.holders(r)); err != nil {
+				return Permit{}, err
 			}
 			permit.Paths = append(permit.Paths, r.path)
 		}
@@ -48,19 +49,50 @@ func (s *Service) Guard(ctx context.Context, editor Editor, paths []string) (Per
 	})
 }
 
-func (e Editor) requireHolder(tx *store.Tx, r region, lease Lease) error {
-	holds := SameName(e.Owner, lease.Owner)
-	if e.Token != "" {
-		task, err := tx.Task(lease.Task)
+// GuardFiles is [Service.Guard] for an agent's hook. Its files are names from
+// the root of any worktree, with links resolved, and never patterns. If strict,
+// it also refuses those that nobody has leased, unless they are shared.
+func (s *Service) GuardFiles(ctx context.Context, editor Editor, files []string, strict bool) error {
+	return s.db.View(ctx, func(tx *store.Tx) error {
+		ledger, err := readLedger(tx)
 		if err != nil {
 			return err
 		}
-		holds = task.Issued(e.Token)
-	}
-	if holds && !lease.Reserved {
+		for _, file := range files {
+			r := region{path: file, isFile: true}
+			leases := ledger.covering(r)
+			if strict && len(leases) == 0 && !ledger.isShared(r) {
+				return fault.Guarded.New("%s is not leased, and the guard is strict", file).
+					WithHint("Claim a task, or add this file to your claim's leases, and then edit it.")
+			}
+			if err := editor.requireHolder(tx, r, leases); err != nil {
+				return err
+			}
+		}
 		return nil
+	})
+}
+
+// AnyHeld reports whether any lease or reservation is live.
+func (s *Service) AnyHeld(ctx context.Context) (bool, error) {
+	return store.Read(ctx, s.db, (*store.Tx).AnyLease)
+}
+
+func (e Editor) requireHolder(tx *store.Tx, r region, leases []Lease) error {
+	for _, lease := range leases {
+		holds := e.Owner != "" && (e.Token == "" || e.Verified) && Related(e.Owner, lease.Owner)
+		if !holds && e.Token != "" {
+			task, err := tx.Task(lease.Task)
+			if err != nil {
+				return err
+			}
+			holds = task.Issued(e.Token)
+		}
+		if !holds || lease.Reserved {
+			return heldError(fault.Guarded, r.path, lease)
+		}
 	}
-	return heldError(fault.Guarded, r.path, lease)
+	return nil
 }
 
 // RequireUnleased refuses while a task holds a live lease on any part of the

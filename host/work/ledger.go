@@ -100,6 +100,25 @@ func (l *ledger) holders(r region) []Lease {
 	return leases
 }
 
+// covering is holders for one file, in whose name no character is a wildcard.
+func (l *ledger) covering(file region) (leases []Lease) {
+	if l.isShared(file) {
+		return nil
+	}
+	key := file.key()
+	for above := key; above != "."; above = path.Dir(above) {
+		for _, held := range l.files[above] {
+			leases = append(leases, held.Lease)
+		}
+	}
+	for _, held := range l.others {
+		if held.region.isSpelt(key) || held.region.extent().Match(key) || held.region.holds(file) {
+			leases = append(leases, held.Lease)
+		}
+	}
+	return leases
+}
+
 // requireFree refuses regions of which another task holds any part.
 func (l *ledger) requireFree(task string, regions []region) error {
 	for _, r := range regions {

@@ -27,7 +27,7 @@ func (s *Service) cleanPattern(given string) (string, error) {
 	slashed := strings.ReplaceAll(given, `\`, "/")
 	pattern := path.Clean(slashed)
 	if filepath.IsAbs(pattern) {
-		pattern = s.relative(followLinks(pattern))
+		pattern = s.relative(FollowLinks(pattern))
 	}
 	if isOutside(pattern) {
 		return "", s.outside(given)
@@ -58,9 +58,9 @@ func (s *Service) outside(given string) error {
 		WithHint("Give a path inside %s, either absolute or from that folder.", s.repo.Root)
 }
 
-// followLinks resolves the symlinks in an absolute path, which unlike the
+// FollowLinks resolves the symlinks in an absolute path, which unlike the
 // argument of [filepath.EvalSymlinks] need not exist.
-func followLinks(name string) string {
+func FollowLinks(name string) string {
 	name = filepath.Clean(name)
 	for range maxSymlinks {
 		existing, rest := name, ""
@@ -76,7 +76,7 @@ func followLinks(name string) string {
 			break
 		}
 		if !filepath.IsAbs(target) {
-			target = filepath.Join(followLinks(filepath.Dir(existing)), target)
+			target = filepath.Join(FollowLinks(filepath.Dir(existing)), target)
 		}
 		name = filepath.Join(target, rest)
 	}
@@ -108,7 +108,7 @@ func (s *Service) locate(given string) (region, error) {
 	if err != nil {
 		return region{}, err
 	}
-	target := followLinks(filepath.Join(s.repo.Root, pattern))
+	target := FollowLinks(filepath.Join(s.repo.Root, pattern))
 	resolved := s.relative(target)
 	if isOutside(resolved) {
 		return region{}, s.outside(given + ", which leads to " + target + ",")
