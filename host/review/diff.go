@@ -16,6 +16,8 @@ type Diff struct {
 	Submitted bool `json:"submitted"`
 	Change
 	Text string `json:"diff"`
+	// Of is the task as it stood when its change was read.
+	Of work.Task `json:"-"`
 }
 
 // Diff returns what a task in review or done has submitted, and for any other
@@ -50,5 +52,5 @@ func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
 	defer content.Close()
 	var text strings.Builder
 	err = content.WriteDiff(ctx, &text)
-	return Diff{id, submitted, Change{frozen.Base, frozen.Head, rules.Policy.MarkShared(content.Files()), frozen.LeftOut}, text.String()}, err
+	return Diff{id, submitted, Change{frozen.Base, frozen.Head, rules.Policy.MarkShared(content.Files()), frozen.LeftOut}, text.String(), task}, err
 }

@@ -1,0 +1,74 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/work"
+)
+
+type claimArguments struct {
+	Task  string   `json:"task_id,omitempty" jsonschema:"omit to take the best ready task"`
+	Board string   `json:"board,omitempty"`
+	Paths []string `json:"paths,omitempty" jsonschema:"to lease instead of the task's allowed_files"`
+}
+
+func (c call) claim(ctx context.Context, in claimArguments) (receipt, error) {
+	holding, warnings, err := c.keeper.Claim(ctx, work.ClaimRequest{Ref: work.Ref{ID: in.Task}, Board: in.Board, Owner: c.caller, Paths: in.Paths})
+	if err != nil {
+		return receipt{}, err
+	}
+	r := describeHolding(holding)
+	r.Warnings = warnings
+	return r.saying("You have claimed task %s. Edit the leased files, `lease` any other first, then `submit`.", holding.ID), nil
+}
+
+type leaseArguments struct {
+	named
+	Paths []string `json:"paths" jsonschema:"files, folders or globs, absolute or from the repository's root"`
+}
+
+func (c call) lease(ctx context.Context, in leaseArguments) (receipt, error) {
+	if len(in.Paths) == 0 {
+		return receipt{}, fault.Usage.New("no path to lease").WithHint("Name one in paths.")
+	}
+	holding, err := c.keeper.Lease(ctx, c.caller, in.Task, in.Paths)
+	if err != nil {
+		return receipt{}, err
+	}
+	return describeHolding(holding).saying("Leased for task %s. You may edit them.", in.Task), nil
+}
+
+type releaseArguments struct {
+	named
+	Paths   []string `json:"paths,omitempty" jsonschema:"give up only these leases, and keep the claim"`
+	Blocked bool     `json:"blocked,omitempty" jsonschema:"nobody can do the task as things stand"`
+	Reason  string   `json:"reason,omitempty"`
+}
+
+func (c call) release(ctx context.Context, in releaseArguments) (receipt, error) {
+	to := work.Ready
+	switch {
+	case len(in.Paths) > 0 && in.Blocked:
+		return receipt{}, fault.Usage.New("a blocked task keeps no lease").WithHint("Give either paths or blocked.")
+	case len(in.Paths) > 0:
+		holding, err := c.keeper.Unlease(ctx, c.caller, in.Task, in.Paths)
+		if err != nil {
+			return receipt{}, err
+		}
+		return describeHolding(holding).saying("Released those paths. You still hold task %s.", in.Task), nil
+	case in.Blocked:
+		to = work.Blocked
+	}
+	return describeTask(c.keeper.Yield(ctx, c.caller, in.Task, to, in.Reason))
+}
+
+type submitArguments struct {
+	named
+	AllowEmpty bool `json:"allow_empty,omitempty" jsonschema:"the task needs no change"`
+}
+
+func (c call) submit(ctx context.Context, in submitArguments) (receipt, error) {
+	result, err := c.keeper.Submit(ctx, c.caller, in.Task, in.AllowEmpty)
+	return describeResult(in.Task, result), err
+}

@@ -1,0 +1,87 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// named are the arguments of a tool that takes only a task.
+type named struct {
+	Task string `json:"task_id"`
+}
+
+type tasksArguments struct {
+	Status string `json:"status,omitempty" jsonschema:"backlog, ready, in_progress, in_review, done, blocked or cancelled"`
+	Board  string `json:"board,omitempty"`
+	Offset uint32 `json:"offset,omitempty" jsonschema:"next_offset of the page before"`
+}
+
+func (c call) tasks(ctx context.Context, in tasksArguments) (r receipt, err error) {
+	r.offset = int(in.Offset)
+	filter := work.Filter{Board: in.Board, Limit: r.offset + taskPageLength + 1}
+	if in.Status != "" {
+		if filter.Status, err = work.ParseStatus(in.Status); err != nil {
+			return r, err
+		}
+	}
+	seen := 0
+	err = c.Work.Each(ctx, filter, func(task work.Task) error {
+		if seen++; seen == filter.Limit {
+			r.NextOffset = seen - 1
+		} else if seen > r.offset {
+			r.Tasks = append(r.Tasks, describeHeading(task))
+		}
+		return nil
+	})
+	if len(r.Tasks) == 0 {
+		return r.saying("No task matches."), err
+	}
+	return r.saying("Tasks, oldest first. Call `status` for the whole of one."), err
+}
+
+func (c call) status(ctx context.Context, in named) (receipt, error) {
+	if result, err := c.keeper.Await(ctx, c.caller, in.Task); result != nil {
+		return describeResult(in.Task, *result), err
+	}
+	report, err := c.Work.Report(ctx, in.Task)
+	if err != nil {
+		return receipt{}, err
+	}
+	r := describeHolding(report.Holding)
+	r.Gates, r.WaitingFor = each(report.Gates, describeRuling), report.WaitingFor
+	for _, given := range report.Reviews {
+		r.Reviews = append(r.Reviews, abi.Review{Reviewer: given.Reviewer, Verdict: abi.ReviewVerdict(given.Verdict), Evidence: given.Evidence, Human: given.Human})
+	}
+	if report.Owner == c.caller {
+		return r.saying("Task %s is claimed by this session. Call `submit` when it is done.", report.ID), nil
+	}
+	return r.saying("%s", standing(report.Task)), nil
+}
+
+type diffArguments struct {
+	named
+	Offset uint32 `json:"offset,omitempty" jsonschema:"next_offset of the page before"`
+}
+
+func (c call) diff(ctx context.Context, in diffArguments) (receipt, error) {
+	r := receipt{offset: int(in.Offset)}
+	diff, err := c.keeper.Diff(ctx, c.caller, in.Task, r.offset == 0)
+	if err != nil {
+		return r, err
+	}
+	if r.offset > len(diff.Text) {
+		return r, fault.Invalid.New("the diff has only %d bytes", len(diff.Text)).WithHint("Call `diff` with no offset, and then with each next_offset.")
+	}
+	if r.Diff = diff.Text[r.offset:]; r.offset == 0 {
+		r.Task = &diff.Of
+		r.addChange(diff.Change)
+	}
+	verb := "would submit now"
+	if diff.Submitted {
+		verb = "has submitted"
+	}
+	return r.saying("What task %s %s: %d bytes in all. If there is a next_offset, call `diff` again with it.", in.Task, verb, len(diff.Text)), nil
+}

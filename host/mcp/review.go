@@ -1,0 +1,18 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/host/review"
+)
+
+type reviewArguments struct {
+	named
+	Verdict  string `json:"verdict" jsonschema:"PASS or FAIL"`
+	Evidence string `json:"evidence,omitempty" jsonschema:"what you checked or, for a FAIL, what to mend"`
+}
+
+func (c call) review(ctx context.Context, in reviewArguments) (receipt, error) {
+	result, err := c.keeper.Review(ctx, in.Task, review.Opinion{Reviewer: c.caller, Verdict: in.Verdict, Evidence: in.Evidence})
+	return describeResult(in.Task, result), err
+}

@@ -1,0 +1,144 @@
+// Package mcp offers the host to coding agents as tools of the Model Context
+// Protocol. It is a surface: it decodes, calls the host and words the answer.
+//
+// It is not a public API; only sdk/... is.
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/agent"
+	"github.com/sluice/sluice/host/session"
+	"github.com/sluice/sluice/host/work"
+)
+
+const instructions = "Sluice coordinates the agents that work on this repository. Each tool answers with a receipt, " +
+	"whose summary says what to do next. It knows your session, so no tool takes a name or a token."
+
+// Options configure a server.
+type Options struct {
+	Role Role
+	// Agent names the adapter that tells who calls. If it is empty, the name that
+	// the client gives itself selects one.
+	Agent   string
+	Timing  session.Timing
+	Version string
+}
+
+// Serve answers one client until its input or ctx ends, and then releases its
+// claims. It starts in any folder, since an agent starts its servers everywhere:
+// the first call that finds a store opens it.
+func Serve(ctx context.Context, env host.Env, options Options, in io.Reader, out io.Writer) error {
+	if err := options.Timing.Check(); err != nil {
+		return err
+	}
+	// Whoever started the agent, it is not a person who calls.
+	env.Caller, env.Progress = work.Caller{Name: "agent:mcp"}, func(string) {}
+	s := &server{env: env, options: options}
+
+	protocol := sdk.NewServer(&sdk.Implementation{Name: "sluice", Version: options.Version}, &sdk.ServerOptions{
+		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	for _, t := range options.Role.tools() {
+		protocol.AddTool(&t.Tool, s.handler(t))
+	}
+	err := protocol.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
+	if ctx.Err() != nil {
+		err = nil // a signal is how most agents end their servers
+	}
+	return errors.Join(err, s.close(ctx))
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+type server struct {
+	env     host.Env
+	options Options
+
+	mu     sync.Mutex
+	opened *repository
+}
+
+// repository is what all calls share, once there is a store.
+type repository struct {
+	*host.Host
+	keeper     *session.Keeper
+	identifier *agent.Identifier
+}
+
+// call is one use of a tool. Its methods are the tools.
+type call struct {
+	*repository
+	caller string
+}
+
+func (s *server) handler(t tool) sdk.ToolHandler {
+	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		r, err := s.run(ctx, t, request)
+		if err != nil {
+			r = r.refuse(ctx, err)
+		}
+		encoded, err := r.encode()
+		// Some agents show the model only the structured content, and some only the text.
+		return &sdk.CallToolResult{
+			IsError: r.Error != nil, StructuredContent: json.RawMessage(encoded),
+			Content: []sdk.Content{&sdk.TextContent{Text: r.Summary}, &sdk.TextContent{Text: string(encoded)}},
+		}, err
+	}
+}
+
+func (s *server) run(ctx context.Context, t tool, request *sdk.CallToolRequest) (receipt, error) {
+	opened, err := s.open(ctx)
+	if err != nil {
+		return receipt{}, err
+	}
+	caller, err := opened.identifier.Owner(ctx, senderOf(request))
+	if err != nil {
+		return receipt{}, unidentified(err)
+	}
+	return t.run(call{opened, caller}, ctx, request.Params.Arguments)
+}
+
+func senderOf(request *sdk.CallToolRequest) agent.Call {
+	sender := agent.Call{
+		Client: cmp.Or(request.ClientInfo(), &sdk.Implementation{}).Name, Arguments: request.Params.Arguments, Meta: map[string]json.RawMessage{},
+	}
+	for key, value := range request.Params.Meta {
+		if text, isText := value.(string); isText {
+			sender.Meta[key], _ = json.Marshal(text) // a string always encodes
+		}
+	}
+	return sender
+}
+
+func (s *server) open(ctx context.Context) (*repository, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.opened == nil {
+		h, err := s.env.Open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.opened = &repository{h, session.NewKeeper(h.Review, s.options.Timing), h.Identifier(s.options.Agent)}
+	}
+	return s.opened, nil
+}
+
+func (s *server) close(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.opened == nil {
+		return nil
+	}
+	return errors.Join(s.opened.keeper.Close(ctx), s.opened.Close())
+}
