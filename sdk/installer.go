@@ -92,7 +92,8 @@ func (s *Setup) Read(path string) (text string, found bool, err error) {
 	return s.read(abi.ConfigReadParams{Path: path})
 }
 
-// ReadJSON decodes a JSON file, which may have comments, and tells whether it exists.
+// ReadJSON decodes a JSON file, which may have comments, or a file named *.toml
+// as if it were JSON. It tells whether the file exists.
 func (s *Setup) ReadJSON(path string, into any) (found bool, err error) {
 	text, found, err := s.read(abi.ConfigReadParams{Path: path, JSON: true})
 	if !found {

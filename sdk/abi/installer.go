@@ -157,8 +157,8 @@ type InstallCheck struct {
 type ConfigReadParams struct {
 	Path string `json:"path"`
 	// JSON asks for the file as plain JSON, without comments or trailing commas,
-	// and for a blank one as {}. If it cannot be parsed, the host ends the call
-	// and tells the user the line.
+	// and for a blank one as {}. A file named *.toml is converted. If it cannot be
+	// parsed, the host ends the call and tells the user the line.
 	JSON bool `json:"json,omitempty"`
 }
 

@@ -1,0 +1,82 @@
+// Connects OpenCode 1 and 2 to Sluice. Written by Sluice; `sluice uninstall` removes it.
+import { execFile } from "node:child_process"
+
+const command = $COMMAND
+const server = $SERVER_NAME
+const editors = new Set(["write", "edit", "multiedit", "apply_patch", "patch"])
+const isSluiceTool = (tool) => tool.startsWith(server + "_")
+
+// Runs the guard, and throws, which stops the tool, unless it exits with status 0.
+function guard(event, ...flags) {
+  return new Promise((allow, deny) => {
+    const options = { cwd: event.directory, timeout: $SECONDS * 1000, killSignal: "SIGKILL", windowsHide: true }
+    const child = execFile(command[0], ["hook", "opencode", ...flags], options, (error, _, reason) => {
+      if (error) deny(new Error(reason?.trim() || `${$FAILED} (${error.message.trim()})`))
+      else allow()
+    })
+    child.stdin?.on("error", () => {}) // with nothing to guard, it need not read
+    child.stdin?.end(JSON.stringify(event))
+  })
+}
+
+// Returns a function that lists a session's ancestors, root first. It gives null if
+// one cannot be read, since the session may then be anyone's sub-agent.
+function lineage(readSession) {
+  const parents = new Map()
+  return async (id) => {
+    const ancestors = []
+    try {
+      for (;;) {
+        if (!parents.has(id)) parents.set(id, (await readSession(id)).parentID)
+        id = parents.get(id)
+        if (!id) return ancestors
+        if (ancestors.includes(id)) return null
+        ancestors.unshift(id)
+      }
+    } catch {
+      return null
+    }
+  }
+}
+
+// Returns what to do before each tool.
+function watcher(directory, ancestorsOf) {
+  return async (tool, args, sessionID) => {
+    const event = async () => ({ directory, tool, sessionID, ancestors: await ancestorsOf(sessionID) })
+    if (editors.has(tool)) await guard({ ...(await event()), args })
+    else if (isSluiceTool(tool)) await guard({ ...(await event()), call: sessionID }, "--announce")
+  }
+}
+
+export default {
+  id: "sluice",
+
+  // OpenCode 1
+  async server({ client, directory }) {
+    const ancestorsOf = lineage(async (id) => (await client.session.get({ path: { id } })).data)
+    const before = watcher(directory, ancestorsOf)
+    return {
+      async config(config) {
+        config.mcp = { [server]: { type: "local", command }, ...config.mcp }
+      },
+      async "tool.execute.before"({ tool, sessionID }, { args }) {
+        // Its MCP calls name no session. This replaces whatever the model wrote.
+        if (isSluiceTool(tool)) args[$CALL_ARGUMENT] = sessionID
+        await before(tool, args, sessionID)
+      },
+      async "shell.env"({ sessionID }, { env }) {
+        if (sessionID) env.SLUICE_SESSION = (await ancestorsOf(sessionID))?.[0] ?? sessionID
+      },
+    }
+  },
+
+  // OpenCode 2
+  async setup(context) {
+    const before = watcher(context.location.directory, lineage((sessionID) => context.session.get({ sessionID })))
+    await context.tool.hook("execute.before", ({ tool, input, sessionID }) => before(tool, input, sessionID))
+    // In code mode the tools could be called only from scripts.
+    await context.mcp.transform((servers) => {
+      servers.set(server, { type: "local", command, ...servers.get(server), codemode: false })
+    })
+  },
+}
