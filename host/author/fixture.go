@@ -94,7 +94,7 @@ func parseArchive(file string, source []byte) (*txtar.Archive, error) {
 	for i, line := range lines {
 		bare := strings.TrimSpace(line)
 		side, _, _ := strings.Cut(strings.TrimLeft(bare, "- "), "/")
-		if !strings.HasPrefix(bare, "--") || !strings.HasSuffix(bare, "--") || !slices.Contains([]string{"before", "after", "both", "project"}, side) {
+		if !strings.HasPrefix(bare, "--") || !strings.HasSuffix(bare, "--") || !slices.Contains([]string{"before", "after", "both", "project", "machine"}, side) {
 			continue
 		}
 		if lines[i] = strings.TrimRight(line, " \t\n") + "\n"; len(txtar.Parse([]byte(lines[i])).Files) == 0 {

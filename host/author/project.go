@@ -7,14 +7,19 @@ import (
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/feed"
 	"github.com/sluice/sluice/runtime"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // addProjectFile takes a section of a case that calls a method.
 func (f *fixture) addProjectFile(name, content string) error {
-	file, inProject := strings.CutPrefix(name, "project/")
-	if !inProject {
-		return fault.Invalid.New(`a case with a "method" has no files but those of a project`).
-			WithHint(`Start the section's name with project/, or give the plugin all that it needs in "input".`)
+	place := "project"
+	if f.plugin.Kind == abi.KindInstaller {
+		place = "machine"
+	}
+	file, inPlace := strings.CutPrefix(name, place+"/")
+	if !inPlace {
+		return fault.Invalid.New(`a case with a "method" has no files but those of a %s`, place).
+			WithHint(`Start the section's name with %s/, or give the plugin all that it needs in "input".`, place)
 	}
 	if _, repeated := f.scene.After[file]; repeated {
 		return fault.Invalid.New("section %q gives a file for the second time", name).WithHint("Delete one of the two.")
@@ -25,6 +30,9 @@ func (f *fixture) addProjectFile(name, content string) error {
 
 // serveProject serves a case's files from a scratch folder, until it is removed.
 func (f *fixture) serveProject() (host runtime.Host, remove func(), err error) {
+	if f.plugin.Kind == abi.KindInstaller {
+		return f.serveMachine, func() {}, nil
+	}
 	dir, err := os.MkdirTemp("", "sluice-case-")
 	if err != nil {
 		return nil, nil, err
