@@ -6,6 +6,7 @@ package edit
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/sluice/sluice/host/fault"
 )
@@ -40,6 +41,7 @@ type Element struct {
 }
 
 // Block is text between two comment lines that carry its name, in TOML or Markdown.
+// It goes at the end of the file, so in TOML it must start with a table's header.
 type Block struct{ Name, Text string }
 
 func (Whole) isEdit()   {}
@@ -52,17 +54,87 @@ func (Block) isEdit()   {}
 type Record struct {
 	// Created says that there was no file before.
 	Created bool `json:"created,omitempty"`
+	// Tail was appended to make room: a last line's ending, or an empty object.
+	Tail    string       `json:"tail,omitempty"`
+	Whole   *string      `json:"whole,omitempty"`
+	Blocks  []ownedBlock `json:"blocks,omitempty"`
+	Values  []ownedValue `json:"values,omitempty"`
+	Parents []parent     `json:"parents,omitempty"`
 }
 
 // IsZero reports whether Sluice owns nothing in the file.
-func (r Record) IsZero() bool { return !r.Created }
+func (r Record) IsZero() bool { return r.Whole == nil && len(r.Blocks)+len(r.Values) == 0 }
 
 // Apply returns the file with the wanted edits in it and without those of the last
 // record that are no longer wanted, and the record for the next call. With nothing
 // wanted it uninstalls; the result may then be a file that does not exist.
 //
+// Each edit is merged three ways: what the user has changed since stays, as long as
+// Sluice need not change or remove the same thing. What is missing is put back.
+// What was already as wanted remains the user's, and is never removed.
+//
 // It fails with [fault.Conflict] rather than overwrite what someone else wrote,
 // and with [fault.Invalid] if the file cannot be parsed. Both name the line.
 func Apply(file File, last Record, want []Edit) (File, Record, error) {
-	return File{}, Record{}, fault.Failed.New("%s: editing is not built yet", file.Name)
+	wanted, err := sortEdits(file.Name, want)
+	if err != nil {
+		return File{}, Record{}, err
+	}
+	d := open(file, last)
+	// A file may pass from one type of edit to another, so the old type goes first.
+	for _, adding := range []bool{false, true} {
+		if (wanted.whole != nil) == adding {
+			err = d.applyWhole(wanted.whole)
+		}
+		if err == nil && (wanted.blocks != nil) == adding {
+			err = d.applyBlocks(wanted.blocks)
+		}
+		if err == nil && (wanted.values != nil) == adding {
+			err = d.applyValues(wanted.values)
+		}
+		if err != nil {
+			return File{}, Record{}, err
+		}
+	}
+	if d.record.IsZero() {
+		d.record = Record{}
+	}
+	return d.file(), d.record, nil
+}
+
+// edits are the edits of one file, by type and without repeats.
+type edits struct {
+	whole  *string
+	blocks []Block
+	values []ownedValue
+}
+
+func sortEdits(name string, want []Edit) (sorted edits, err error) {
+	for _, each := range want {
+		switch each := each.(type) {
+		case Whole:
+			if sorted.whole != nil && *sorted.whole != each.Text {
+				err = errors.New("it is given two different contents")
+			}
+			sorted.whole = &each.Text
+		case Block:
+			sorted.blocks, err = addBlock(sorted.blocks, each)
+		case Value:
+			sorted.values, err = addValue(sorted.values, ownedValue{Path: each.Path, JSON: each.JSON})
+		case Element:
+			sorted.values, err = addValue(sorted.values, ownedValue{Path: each.Path, JSON: each.JSON, Element: true})
+		}
+		if sorted.whole != nil && len(sorted.blocks)+len(sorted.values) > 0 || sorted.blocks != nil && sorted.values != nil {
+			err = errors.New("whole content, blocks and JSON values cannot share a file")
+		}
+		if err != nil {
+			return edits{}, badEdit(name, err)
+		}
+	}
+	return sorted, nil
+}
+
+func badEdit(name string, cause error) error {
+	return fault.Invalid.New("cannot edit %s: %w", name, cause).
+		WithHint("The installer plugin that asked for this edit is at fault; tell its author.")
 }

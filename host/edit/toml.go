@@ -1,0 +1,177 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/sluice/sluice/host/fault"
+)
+
+// The parser recurses into brackets and has no limit of its own.
+const (
+	maxTOMLBytes    = 1 << 20
+	maxTOMLBrackets = 50_000
+)
+
+// statement is a table's header or an assignment.
+type statement struct {
+	kind   unstable.Kind
+	key    []string // from the top of the file
+	offset int      // of its line
+}
+
+func (s statement) isHeader() bool { return s.kind != unstable.KeyValue }
+
+// statements lists those of valid TOML.
+func statements(text string) (all []statement) {
+	var parser unstable.Parser
+	var table []string
+	for parser.Reset([]byte(text)); parser.NextExpression(); {
+		node := parser.Expression()
+		s := statement{kind: node.Kind}
+		if !s.isHeader() {
+			s.key = slices.Clone(table)
+		}
+		for parts := node.Key(); parts.Next(); {
+			s.key = append(s.key, string(parts.Node().Data))
+			s.offset = int(parts.Node().Raw.Offset)
+		}
+		s.offset = strings.LastIndexByte(text[:s.offset], '\n') + 1
+		if s.isHeader() {
+			table = s.key
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func parseTOML(text string) error {
+	if len(text) > maxTOMLBytes || strings.Count(text, "[")+strings.Count(text, "{") > maxTOMLBrackets {
+		return fmt.Errorf("it is past the limit of %d bytes or %d brackets", maxTOMLBytes, maxTOMLBrackets)
+	}
+	var value any
+	return toml.Unmarshal([]byte(text), &value)
+}
+
+// checkTOML refuses a TOML file, or a block for it, that is not valid by itself.
+func (d *document) checkTOML(want []Block) error {
+	if !d.isTOML() {
+		return nil
+	}
+	for _, block := range want {
+		if err := parseTOML(block.Text); err != nil {
+			return badEdit(d.name, fmt.Errorf("block %q: %w", block.Name, err))
+		}
+		if all := statements(block.Text); len(all) > 0 && !all[0].isHeader() {
+			return badEdit(d.name, fmt.Errorf("block %q starts with a key, which would join the table above it", block.Name))
+		}
+	}
+	err := parseTOML(d.text)
+	if err == nil {
+		return nil
+	}
+	place := d.name
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		place = fmt.Sprintf("%s:%d", d.name, line)
+	}
+	return fault.Invalid.New("%s: %w", place, err).WithHint("Correct the file, then run the command again.")
+}
+
+// checkClash refuses to replace a range of a TOML file with text that holds the
+// block, if the block would redefine something or land in the user's array of tables.
+func (d *document) checkClash(block Block, start, end int, text string) error {
+	if !d.isTOML() {
+		return nil
+	}
+	broken := parseTOML(d.text[:start] + text + d.text[end:])
+	ours := statements(block.Text)
+	var rival statement
+	nearest := 0
+	for _, theirs := range statements(d.text) {
+		if start <= theirs.offset && theirs.offset < end {
+			continue
+		}
+		reopened := false
+		for _, our := range ours {
+			shared := sharedKeys(our.key, theirs.key)
+			reopened = reopened || our.kind == unstable.ArrayTable && slices.Equal(our.key, theirs.key)
+			if theirs.kind == unstable.ArrayTable && shared == len(theirs.key) && !reopened {
+				return d.taken(theirs.offset, keyName(theirs.key))
+			}
+			// An assignment closes all beneath it, which a header does not.
+			if !theirs.isHeader() && shared == len(theirs.key) {
+				shared++
+			}
+			if our.isHeader() && shared > nearest {
+				rival, nearest = theirs, shared
+			}
+		}
+	}
+	switch {
+	case broken == nil:
+		return nil
+	case nearest == 0:
+		return fault.Invalid.New("%s cannot take block %q: %w", d.name, block.Name, broken).
+			WithHint("Delete the block's lines or shorten the file, then run the command again.")
+	}
+	return fault.Conflict.New("%s: %s clashes with Sluice's block %q: %w", d.place(rival.offset), keyName(rival.key), block.Name, broken).
+		WithHint("Remove it if it is an older entry for the same thing, or else write it as a [table] of its own. Then run the command again.")
+}
+
+// splitTables parts a block's body into Sluice's tables and those of others: a
+// program that appends a table may put it above the file's last comment, which is
+// the end marker. It refuses keys below the marker, which belong to Sluice's table.
+func (d *document) splitTables(at span, old ownedBlock) (own, guests string, err error) {
+	ours := slices.DeleteFunc(statements(old.Text), func(s statement) bool { return !s.isHeader() })
+	var parts [2]strings.Builder
+	mine, theirs := &parts[0], &parts[1]
+	into, from := mine, at.bodyStart
+	for _, s := range statements(d.text) {
+		if s.offset >= at.end {
+			if !s.isHeader() && len(ours) > 0 && into == mine {
+				return "", "", fault.Conflict.New("%s: %s stands below block %q, but belongs to a table in it", d.place(s.offset), keyName(s.key), old.Name).
+					WithHint("Move the line under the table that it is meant for, or delete it. Then run the command again.")
+			}
+			break
+		}
+		if s.offset < at.bodyStart || !s.isHeader() {
+			continue
+		}
+		cut := d.commentsAbove(s.offset, from)
+		into.WriteString(d.text[from:cut])
+		into, from = theirs, cut
+		if slices.ContainsFunc(ours, func(our statement) bool { return sharedKeys(our.key, s.key) == len(our.key) }) {
+			into = mine
+		}
+	}
+	into.WriteString(d.text[from:at.bodyEnd])
+	return mine.String(), theirs.String(), nil
+}
+
+// commentsAbove returns the start of the comments and blank lines that lead up to a line.
+func (d *document) commentsAbove(line, limit int) int {
+	for line > limit {
+		above := d.lineStart(line - 1)
+		if text := strings.TrimSpace(d.text[above:line]); text != "" && text[0] != '#' {
+			break
+		}
+		line = above
+	}
+	return line
+}
+
+// sharedKeys returns the length of the start that two paths have in common.
+func sharedKeys(a, b []string) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func keyName(path []string) string { return fmt.Sprintf("%.200q", strings.Join(path, ".")) }
