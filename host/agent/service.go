@@ -50,6 +50,11 @@ func (s Service) Announce(ctx context.Context, agent string, use abi.ToolUse) er
 				return err
 			}
 		}
+		for _, subagent := range use.Subagents {
+			if err := tx.Announce(subagentKey(agent, subagent), sessionName(agent, use.Session)); err != nil {
+				return err
+			}
+		}
 		name, err := owner(tx, agent, use)
 		if err != nil || use.Call == "" {
 			return err
@@ -80,9 +85,16 @@ func (s Service) ShellOwners(ctx context.Context, authors []string) ([]string, e
 		if err != nil {
 			return nil, err
 		}
-		if session := (Call{}).find(profile.Session); session != "" {
-			owners = append(owners, sessionName(agent, session))
+		session := Call{}.find(profile.Session)
+		if session == "" {
+			continue
 		}
+		// A sub-agent's shell may have the sub-agent's id in place of the session's.
+		root, err := store.Read(ctx, s.DB, func(tx *store.Tx) (string, error) { return tx.Announced(subagentKey(agent, session)) })
+		if err != nil {
+			return nil, err
+		}
+		owners = append(owners, cmp.Or(root, sessionName(agent, session)))
 	}
 	return owners, nil
 }
@@ -107,6 +119,7 @@ func sessionName(agent, session string) string { return cmp.Or(givenName(), agen
 func givenName() string { return strings.TrimSpace(os.Getenv(NameVariable)) }
 
 func callKey(agent, call string) string      { return "call " + agent + " " + call }
+func subagentKey(agent, id string) string    { return "subagent " + agent + " " + id }
 func nestedKey(agent, session string) string { return "nested " + agent + " " + session }
 
 // digest makes any id short, safe to show, and distinct whatever the letter case.

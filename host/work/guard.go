@@ -40,7 +40,7 @@ func (s *Service) Guard(ctx context.Context, editor Editor, paths []string) (Per
 		for _, r := range regions {
 			// What is about to be written is a file, unless it is a folder already.
 			r.isFile = r.isFile || !exists(s.repo.Root+"/"+r.path)
-			if err := editor.requireHolder(tx, r, ledger.holders(r)); err != nil {
+			if err := editor.requireHolder(tx, r, ledger.holders(r), r.isFile && r.isPlain()); err != nil {
 				return Permit{}, err
 			}
 			permit.Paths = append(permit.Paths, r.path)
@@ -65,7 +65,7 @@ func (s *Service) GuardFiles(ctx context.Context, editor Editor, files []string,
 				return fault.Guarded.New("%s is not leased, and the guard is strict", file).
 					WithHint("Claim a task, or add this file to your claim's leases, and then edit it.")
 			}
-			if err := editor.requireHolder(tx, r, leases); err != nil {
+			if err := editor.requireHolder(tx, r, leases, true); err != nil {
 				return err
 			}
 		}
@@ -78,21 +78,28 @@ func (s *Service) AnyHeld(ctx context.Context) (bool, error) {
 	return store.Read(ctx, s.db, (*store.Tx).AnyLease)
 }
 
-func (e Editor) requireHolder(tx *store.Tx, r region, leases []Lease) error {
+// requireHolder refuses a region that lies under the leases, unless the editor
+// holds them all or, for one file, any. Two can cover a file when a name that
+// was taken for a file's turns out to be a folder's.
+func (e Editor) requireHolder(tx *store.Tx, r region, leases []Lease, oneFile bool) (refusal error) {
 	for _, lease := range leases {
-		holds := e.Owner != "" && (e.Token == "" || e.Verified) && Related(e.Owner, lease.Owner)
-		if !holds && e.Token != "" {
-			task, err := tx.Task(lease.Task)
-			if err != nil {
-				return err
-			}
-			holds = task.Issued(e.Token)
-		}
-		if !holds || lease.Reserved {
-			return heldError(fault.Guarded, r.path, lease)
+		switch holds, err := e.holds(tx, lease); {
+		case err != nil, holds && oneFile:
+			return err
+		case !holds && refusal == nil:
+			refusal = heldError(fault.Guarded, r.path, lease)
 		}
 	}
-	return nil
+	return refusal
+}
+
+func (e Editor) holds(tx *store.Tx, lease Lease) (bool, error) {
+	named := e.Owner != "" && (e.Token == "" || e.Verified) && Related(e.Owner, lease.Owner)
+	if named || e.Token == "" || lease.Reserved {
+		return named && !lease.Reserved, nil
+	}
+	task, err := tx.Task(lease.Task)
+	return err == nil && task.Issued(e.Token), err
 }
 
 // RequireUnleased refuses while a task holds a live lease on any part of the

@@ -7,12 +7,12 @@ import (
 )
 
 // CountedReviews returns what gates are told of reviews, which come oldest
-// first: each reviewer's last word, and none by an author or its kin. It is
-// never nil.
+// first: the last word of each reviewer and its kin, and none by an author or
+// its kin. It is never nil.
 func CountedReviews(reviews []abi.Review, authors []string) []abi.Review {
 	counted := []abi.Review{}
 	for _, review := range reviews {
-		counted = slices.DeleteFunc(counted, func(earlier abi.Review) bool { return SameName(earlier.Reviewer, review.Reviewer) })
+		counted = slices.DeleteFunc(counted, func(earlier abi.Review) bool { return Related(earlier.Reviewer, review.Reviewer) })
 		if RelatedAuthor(authors, review.Reviewer) == "" {
 			counted = append(counted, review)
 		}

@@ -32,9 +32,11 @@ func gatesModule() string { return must(filepath.Abs("built/gates.wasm")) }
 type folder struct {
 	*lab
 	path string
+	// stdin is what each command reads, if anything.
+	stdin []byte
 }
 
-func (l *lab) folder() folder { return folder{l, must(os.MkdirTemp(l.dir, ""))} }
+func (l *lab) folder() folder { return folder{lab: l, path: must(os.MkdirTemp(l.dir, ""))} }
 
 // repository makes one with a commit of a hundred small files.
 func (l *lab) repository() folder {
@@ -82,6 +84,9 @@ func (f folder) run(program string, args ...string) sample { return f.expect(0, 
 func (f folder) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.Background(), program, args...)
 	cmd.Dir = f.path
+	if f.stdin != nil {
+		cmd.Stdin = bytes.NewReader(f.stdin)
+	}
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "SLUICE_CACHE_DIR=" + filepath.Join(f.dir, "cache")}
 	return cmd
 }

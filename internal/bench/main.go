@@ -24,6 +24,7 @@ var suites = []suite{
 	{"claim", benchClaim},
 	{"scale", benchScale},
 	{"submit", benchSubmit},
+	{"hook", benchHook},
 	{"gates", benchGates},
 	{"change", benchChange},
 	{"backtest", benchBacktest},

@@ -1,49 +1,43 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/sluice/sluice/sdk"
 )
 
 var errNoTool = errors.New("the payload names no tool")
 
-// arguments are a tool's. Unlike a struct's fields, their keys match only in the
-// letter case that the agent itself reads.
-type arguments map[string]json.RawMessage
-
 // texts returns the strings, if not empty, that are under the keys.
-func (a arguments) texts(keys ...string) (texts []string) {
+func texts(arguments sdk.Object, keys ...string) (texts []string) {
 	for _, key := range keys {
-		var text string
-		if json.Unmarshal(a[key], &text) == nil && text != "" {
+		if text := arguments.Text(key); text != "" {
 			texts = append(texts, text)
 		}
 	}
 	return texts
 }
 
-// patched returns the files that the patch under a key touches, in the format
-// that Codex and OpenCode share.
-func (a arguments) patched(key string) (paths []string) {
-	for _, patch := range a.texts(key) {
-		updating := false
-		for line := range strings.Lines(patch) {
-			// A header may be indented, except in an update, where that is context.
-			if !updating {
-				line = strings.TrimSpace(line)
-			}
-			header, isHeader := strings.CutPrefix(line, "*** ")
-			if !isHeader {
-				continue
-			}
-			switch verb, path, _ := strings.Cut(header, ":"); verb {
-			case "Add File", "Delete File", "Update File", "Move to":
-				updating = verb == "Update File" || verb == "Move to"
-				if path = strings.TrimSpace(path); path != "" {
-					paths = append(paths, path)
-				}
+// patched returns the files that a patch touches, in the format that Codex and
+// OpenCode share.
+func patched(patch string) (paths []string) {
+	updating := false
+	for line := range strings.Lines(patch) {
+		// A header may be indented, except in an update, where that is context.
+		if !updating {
+			line = strings.TrimSpace(line)
+		}
+		header, isHeader := strings.CutPrefix(line, "*** ")
+		if !isHeader {
+			continue
+		}
+		switch verb, path, _ := strings.Cut(header, ":"); verb {
+		case "Add File", "Delete File", "Update File", "Move to":
+			updating = verb == "Update File" || verb == "Move to"
+			if path = strings.TrimSpace(path); path != "" {
+				paths = append(paths, path)
 			}
 		}
 	}

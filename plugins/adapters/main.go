@@ -1,5 +1,5 @@
 // Adapters is the module that holds Sluice's built-in adapters, which
-// docs/guard.md describes. A hook waits for it to load, so it stays small.
+// docs/adapters.md describes. A hook waits for it to load, so it stays small.
 // It is not a public API; only sdk/... is.
 package main
 
@@ -16,7 +16,7 @@ func init() {
 			Clients: []string{"opencode"},
 			// This id may be a sub-agent's, so alone it names no session.
 			Call:    []abi.Source{{Meta: "ai.opencode/sessionID"}},
-			Session: []abi.Source{{Variable: "SLUICE_SESSION"}},
+			Session: []abi.Source{{Variable: "SLUICE_SESSION"}, {Variable: "OPENCODE_SESSION_ID"}},
 		},
 		Hook: openCodeHook,
 	}, version, sdk.Description("Reads the hooks and MCP calls of OpenCode 1 and 2."))

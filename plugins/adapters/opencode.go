@@ -1,75 +1,67 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
+	"slices"
 
+	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// openCodeEvent is what Sluice's plugin for OpenCode sends, in either version.
+// openCodeEvent is a tool call, in either version of OpenCode.
 type openCodeEvent struct {
-	Dir     string    `json:"directory"`
-	Tool    string    `json:"tool"`
-	Args    arguments `json:"args"`
-	Session string    `json:"sessionID"`
-	// Ancestors come root first. They are nil if the plugin could not read them.
-	Ancestors []string `json:"ancestors"`
-	Call      string   `json:"call"`
+	tool, session string
+	args          sdk.Object
+	// ancestors come root first. They are nil if the plugin could not read them.
+	ancestors []string
 }
 
-// readOpenCode also takes a hook's own parameters, as a plugin that only
-// forwards them sends them: input and output in version 1, event in version 2.
-func readOpenCode(payload []byte) (openCodeEvent, error) {
-	type call struct {
-		Tool    string    `json:"tool"`
-		Session string    `json:"sessionID"`
-		Input   arguments `json:"input"`
-		Args    arguments `json:"args"`
+// readOpenCode takes what Sluice's plugin sends. It also takes a hook's own
+// parameters, from a plugin that only forwards them: input and output in
+// version 1, event in version 2.
+func readOpenCode(sent sdk.Object) (event openCodeEvent, err error) {
+	call, args := sent, sent.Object("args")
+	if input := sent.Object("input"); input != nil {
+		call, args = input, sent.Object("output").Object("args")
+	} else if forwarded := sent.Object("event"); forwarded != nil {
+		call, args = forwarded, forwarded.Object("input")
 	}
-	var sent struct {
-		openCodeEvent
-		Input  call   `json:"input"`
-		Output call   `json:"output"`
-		Event  call   `json:"event"`
-		Parent string `json:"parentID"`
-	}
-	err := json.Unmarshal(payload, &sent)
-	event := sent.openCodeEvent
-	if err != nil || event.Tool != "" {
-		return event, err
-	}
-	event.Tool, event.Session = cmp.Or(sent.Input.Tool, sent.Event.Tool), cmp.Or(sent.Input.Session, sent.Event.Session)
-	if event.Args = sent.Output.Args; event.Args == nil {
-		event.Args = sent.Event.Input
-	}
-	if event.Ancestors = []string{}; sent.Parent != "" {
-		event.Ancestors = []string{sent.Parent}
-	}
-	if event.Tool == "" {
+	event = openCodeEvent{tool: call.Text("tool"), session: call.Text("sessionID"), args: args}
+	if event.tool == "" {
 		return event, errNoTool
 	}
-	return event, nil
+	if parent := sent.Text("parentID"); parent != "" {
+		event.ancestors = []string{parent}
+	}
+	if ancestors := sent["ancestors"]; ancestors != nil {
+		err = json.Unmarshal(ancestors, &event.ancestors)
+	}
+	return event, err
 }
 
 func openCodeHook(payload []byte) (abi.ToolUse, error) {
-	event, err := readOpenCode(payload)
+	sent, err := sdk.ParseObject(payload)
 	if err != nil {
 		return abi.ToolUse{}, err
 	}
-	use := abi.ToolUse{Call: event.Call, Dir: event.Dir}
-	// A session whose ancestors are unknown may be anyone's sub-agent.
-	if event.Ancestors != nil && event.Session != "" {
-		event.Ancestors = append(event.Ancestors, event.Session)
-		use.Session, use.Subagents = event.Ancestors[0], event.Ancestors[1:]
+	event, err := readOpenCode(sent)
+	if err != nil {
+		return abi.ToolUse{}, err
 	}
-	switch event.Tool {
+	lineage := slices.Concat(event.ancestors, []string{event.session})
+	use := abi.ToolUse{Session: lineage[0], Subagents: lineage[1:], Call: sent.Text("call"), Dir: sent.Text("directory")}
+	// Taken for a root, a sub-agent could review its parent's work.
+	if event.ancestors == nil && use.Call != "" {
+		return use, errors.New("the payload does not say whose sub-agent this session is")
+	}
+	switch event.tool {
 	case "write", "edit", "multiedit":
-		use.Paths = event.Args.texts("filePath", "path")
+		use.Paths = texts(event.args, "filePath", "path")
 	case "apply_patch", "patch":
-		use.Paths = event.Args.patched("patchText")
+		use.Paths = patched(event.args.Text("patchText"))
 	default:
 		return use, nil
 	}
-	return use, requirePaths(event.Tool, use.Paths)
+	return use, requirePaths(event.tool, use.Paths)
 }

@@ -4,57 +4,47 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// preToolUse is the hook payload of Claude Code and of Codex. Each names a
+// readPreToolUse reads the hook payload of Claude Code and of Codex. Each names a
 // sub-agent, but not who started it.
-type preToolUse struct {
-	Session  string    `json:"session_id"`
-	Subagent string    `json:"agent_id"`
-	Call     string    `json:"tool_use_id"`
-	Dir      string    `json:"cwd"`
-	Tool     string    `json:"tool_name"`
-	Input    arguments `json:"tool_input"`
-}
-
-func readPreToolUse(payload []byte) (event preToolUse, use abi.ToolUse, err error) {
-	if err = json.Unmarshal(payload, &event); err == nil && event.Tool == "" {
+func readPreToolUse(payload []byte) (tool string, input sdk.Object, use abi.ToolUse, err error) {
+	event, err := sdk.ParseObject(payload)
+	if tool = event.Text("tool_name"); err == nil && tool == "" {
 		err = errNoTool
 	}
-	use = abi.ToolUse{Session: event.Session, Call: event.Call, Dir: event.Dir}
-	if event.Subagent != "" {
-		use.Subagents = []string{event.Subagent}
-	}
-	return event, use, err
+	use = abi.ToolUse{Session: event.Text("session_id"), Subagents: texts(event, "agent_id"), Call: event.Text("tool_use_id"), Dir: event.Text("cwd")}
+	return tool, event.Object("tool_input"), use, err
 }
 
 func claudeHook(payload []byte) (abi.ToolUse, error) {
-	event, use, err := readPreToolUse(payload)
+	tool, input, use, err := readPreToolUse(payload)
 	if err != nil {
 		return use, err
 	}
-	switch event.Tool {
+	switch tool {
 	case "Write", "Edit", "MultiEdit", "NotebookEdit":
-		use.Paths = event.Input.texts("file_path", "notebook_path")
-		return use, requirePaths(event.Tool, use.Paths)
+		use.Paths = texts(input, "file_path", "notebook_path")
+		return use, requirePaths(tool, use.Paths)
 	case "Agent", "Task", "Skill", "Workflow": // a skill may run in a sub-agent
-		use.Nests = event.Subagent != ""
+		use.Nests = len(use.Subagents) > 0
 	}
 	return use, nil
 }
 
 func codexHook(payload []byte) (abi.ToolUse, error) {
-	event, use, err := readPreToolUse(payload)
+	tool, input, use, err := readPreToolUse(payload)
 	if err != nil {
 		return use, err
 	}
 	// A patch that is sent through the shell comes again under this name.
-	if event.Tool == "apply_patch" {
-		use.Paths = event.Input.patched("command")
-		return use, requirePaths(event.Tool, use.Paths)
+	if tool == "apply_patch" {
+		use.Paths = patched(input.Text("command"))
+		return use, requirePaths(tool, use.Paths)
 	}
-	use.Nests = event.Subagent != "" && strings.HasSuffix(event.Tool, "spawn_agent")
+	use.Nests = len(use.Subagents) > 0 && strings.HasSuffix(tool, "spawn_agent")
 	return use, nil
 }
 

@@ -1,5 +1,6 @@
-// Bare loads a module through the compile cache and calls its approvals gate
-// once. No command that runs a gate can be faster.
+// Bare loads a module through the compile cache and makes one call, of the
+// approvals gate unless a plugin and a method follow the module's path. No
+// command that runs a plugin can be faster.
 //
 // It is not a public API; only sdk/... is.
 package main
@@ -23,7 +24,11 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if _, err := module.Call(ctx, runtime.Call{Plugin: "approvals", Method: abi.MethodEvaluate, Input: []byte("{}")}); err != nil {
+	call := runtime.Call{Plugin: "approvals", Method: abi.MethodEvaluate, Input: []byte("{}")}
+	if len(os.Args) == 4 {
+		call.Plugin, call.Method = os.Args[2], os.Args[3]
+	}
+	if _, err := module.Call(ctx, call); err != nil {
 		log.Fatal(err)
 	}
 }
