@@ -102,6 +102,20 @@ func Apply(file File, last Record, want []Edit) (File, Record, error) {
 	return d.file(), d.record, nil
 }
 
+// Plain returns a JSONC or TOML file as standard JSON, and a blank one as {}. It
+// refuses what [Apply] could not parse.
+func Plain(file File) ([]byte, error) {
+	d := open(file, Record{})
+	if d.isTOML() {
+		return d.tomlAsJSON()
+	}
+	t, err := d.openTree()
+	if err != nil {
+		return nil, err
+	}
+	return compact(&t.root), nil
+}
+
 // edits are the edits of one file, by type and without repeats.
 type edits struct {
 	whole  *string

@@ -227,3 +227,22 @@ func TestApply_TOMLBlock(t *testing.T) {
 		s.refuses(fault.Conflict, `f.toml:4: block "b" was edited`)
 	})
 }
+
+func TestPlain(t *testing.T) {
+	long := `{"history":"` + strings.Repeat("x", 2<<20) + `"}`
+	for _, c := range []struct{ name, text, want string }{
+		{"f.json", "\uFEFF{\"a\": [1,], // c\r\n}", `{"a":[1]}`},
+		{"f.json", " // c", "{}"},
+		{"f.json", long, long},
+		{"f.toml", "\uFEFF[a]\r\nb = 'c' # d", `{"a":{"b":"c"}}`},
+		{"f.toml", "", "{}"},
+	} {
+		got, err := edit.Plain(file(c.name, c.text))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, string(got))
+	}
+	for _, name := range []string{"f.json", "f.toml"} {
+		_, err := edit.Plain(file(name, "\n{]"))
+		assert.ErrorContains(t, err, name+":2: ")
+	}
+}

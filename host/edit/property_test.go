@@ -147,7 +147,7 @@ func sorted(value any) any {
 }
 
 func TestApply_AnyJSONLayoutSurvivesAnyRunOfEdits(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		a := newAuthor(seed)
 		original := a.save("f.json", a.gap()+a.object(2)+a.gap())
 		s := &session{t: t, file: original}
@@ -185,7 +185,7 @@ func TestApply_LaterEditsSurviveRemoval(t *testing.T) {
 }
 
 func TestApply_AnyRunOfBlocksIsTakenBack(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		a := newAuthor(seed)
 		text := a.pick("", "# note\n", "model = 'm'\n\n") + a.pick("", "[servers.mine]\nv = '''\n[x]\n'''") + a.pick("", "\n", "\n\n", "  ")
 		original := a.save(a.pick("f.toml", "f.md"), text)

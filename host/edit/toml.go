@@ -1,6 +1,8 @@
 package edit
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,12 +52,13 @@ func statements(text string) (all []statement) {
 	return all
 }
 
-func parseTOML(text string) error {
+func parseTOML(text string) (any, error) {
 	if len(text) > maxTOMLBytes || strings.Count(text, "[")+strings.Count(text, "{") > maxTOMLBrackets {
-		return fmt.Errorf("it is past the limit of %d bytes or %d brackets", maxTOMLBytes, maxTOMLBrackets)
+		return nil, fmt.Errorf("it is past the limit of %d bytes or %d brackets", maxTOMLBytes, maxTOMLBrackets)
 	}
 	var value any
-	return toml.Unmarshal([]byte(text), &value)
+	err := toml.Unmarshal([]byte(text), &value)
+	return value, err
 }
 
 // checkTOML refuses a TOML file, or a block for it, that is not valid by itself.
@@ -64,14 +67,14 @@ func (d *document) checkTOML(want []Block) error {
 		return nil
 	}
 	for _, block := range want {
-		if err := parseTOML(block.Text); err != nil {
+		if _, err := parseTOML(block.Text); err != nil {
 			return badEdit(d.name, fmt.Errorf("block %q: %w", block.Name, err))
 		}
 		if all := statements(block.Text); len(all) > 0 && !all[0].isHeader() {
 			return badEdit(d.name, fmt.Errorf("block %q starts with a key, which would join the table above it", block.Name))
 		}
 	}
-	err := parseTOML(d.text)
+	_, err := parseTOML(d.text)
 	if err == nil {
 		return nil
 	}
@@ -83,13 +86,25 @@ func (d *document) checkTOML(want []Block) error {
 	return fault.Invalid.New("%s: %w", place, err).WithHint("Correct the file, then run the command again.")
 }
 
+func (d *document) tomlAsJSON() ([]byte, error) {
+	if err := cmp.Or(d.checkEncoding(), d.checkTOML(nil)); err != nil {
+		return nil, err
+	}
+	value, _ := parseTOML(d.text)
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, fault.Invalid.New("%s: %w", d.name, err).WithHint("Write a finite number in place of inf or nan.")
+	}
+	return text, nil
+}
+
 // checkClash refuses to replace a range of a TOML file with text that holds the
 // block, if the block would redefine something or land in the user's array of tables.
 func (d *document) checkClash(block Block, start, end int, text string) error {
 	if !d.isTOML() {
 		return nil
 	}
-	broken := parseTOML(d.text[:start] + text + d.text[end:])
+	_, broken := parseTOML(d.text[:start] + text + d.text[end:])
 	ours := statements(block.Text)
 	var rival statement
 	nearest := 0

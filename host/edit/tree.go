@@ -10,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/jsonc"
 )
 
 const (
@@ -30,6 +31,27 @@ type item struct {
 	key   string
 	start int // of the key, if there is one
 	value *hujson.Value
+}
+
+func checkJSON(name, text string) error {
+	// An agent may keep its history in the file that holds its settings.
+	_, err := jsonc.Limits{Bytes: 16 << 20, Brackets: 300_000}.Parse(name, []byte(text), fault.Invalid)
+	return err
+}
+
+// openTree gives a file with no more than comments an empty object.
+func (d *document) openTree() (*tree, error) {
+	if err := d.checkEncoding(); err != nil {
+		return nil, err
+	}
+	if err := checkJSON(d.name, d.text); err != nil {
+		if checkJSON(d.name, d.text+"\n{}") != nil {
+			return nil, err
+		}
+		d.extend("{}\n")
+	}
+	t := &tree{document: d}
+	return t, t.parse()
 }
 
 func (t *tree) parse() (err error) {

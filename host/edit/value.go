@@ -10,9 +10,6 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
-
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/jsonc"
 )
 
 // ownedValue is a [Value] or an [Element] that Sluice wrote or wants.
@@ -85,32 +82,15 @@ func (d *document) applyValues(want []ownedValue) error {
 			return err
 		}
 	}
-	if err := d.checkJSON(); err != nil {
-		return err
+	if len(d.splices) > 0 { // an edit may have passed a limit
+		if err := checkJSON(d.name, d.text); err != nil {
+			return err
+		}
 	}
 	if len(d.record.Values) == 0 {
 		d.tidy()
 	}
 	return nil
-}
-
-func (d *document) checkJSON() error {
-	_, err := jsonc.Parse(d.name, []byte(d.text), fault.Invalid)
-	return err
-}
-
-func (d *document) openTree() (*tree, error) {
-	if err := d.checkEncoding(); err != nil {
-		return nil, err
-	}
-	if _, err := jsonc.Parse(d.name, []byte(d.text+"\n{}"), fault.Invalid); err == nil {
-		d.extend("{}\n") // it holds no more than comments
-	}
-	if err := d.checkJSON(); err != nil {
-		return nil, err
-	}
-	t := &tree{document: d}
-	return t, t.parse()
 }
 
 // succession returns, for each wanted edit, the earlier one that it follows, or nil.

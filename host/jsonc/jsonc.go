@@ -22,11 +22,11 @@ import (
 // MaxBytes is the size of the largest file that [Parse] accepts.
 const MaxBytes = 1 << 20
 
-const (
-	maxDepth = 32
-	// maxBrackets bounds the recursion of hujson, which has no limit of its own.
-	maxBrackets = 50_000
-)
+const maxDepth = 32
+
+// Limits bound a file. Brackets bounds the recursion of hujson, which has no limit
+// of its own.
+type Limits struct{ Bytes, Brackets int }
 
 // Node is a value in a file, or the absence of one. It is immutable.
 type Node struct {
@@ -53,13 +53,18 @@ func Text(src []byte) string {
 // Parse reads a file and returns its top value. It refuses repeated keys. Its
 // errors, and those of the file's nodes, have the given code.
 func Parse(name string, src []byte, code fault.Code) (Node, error) {
-	if len(src) > MaxBytes {
-		return Node{}, code.New("%s is larger than the limit of %d bytes", name, MaxBytes)
+	return Limits{Bytes: MaxBytes, Brackets: 50_000}.Parse(name, src, code)
+}
+
+// Parse is [Parse] within other limits.
+func (l Limits) Parse(name string, src []byte, code fault.Code) (Node, error) {
+	if len(src) > l.Bytes {
+		return Node{}, code.New("%s is larger than the limit of %d bytes", name, l.Bytes)
 	}
 	// hujson refuses a last line that is a comment with no line feed.
 	f := &file{name, []byte(Text(src) + "\n"), code}
-	if bytes.Count(f.text, []byte("["))+bytes.Count(f.text, []byte("{")) > maxBrackets {
-		return Node{}, code.New("%s has more than %d lists and objects", name, maxBrackets)
+	if bytes.Count(f.text, []byte("["))+bytes.Count(f.text, []byte("{")) > l.Brackets {
+		return Node{}, code.New("%s has more than %d lists and objects", name, l.Brackets)
 	}
 	value, err := hujson.Parse(f.text)
 	if err != nil {
