@@ -10,7 +10,8 @@ import (
 )
 
 func (a *app) mcpCommand() *cobra.Command {
-	return a.group("mcp", "Serve Sluice's tools to coding agents", a.mcpServeCommand())
+	return a.group("mcp", "Serve Sluice's tools to coding agents, and give them other servers",
+		a.mcpServeCommand(), a.mcpAddCommand(), a.mcpListCommand(), a.mcpRemoveCommand())
 }
 
 func (a *app) mcpServeCommand() *cobra.Command {

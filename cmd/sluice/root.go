@@ -22,7 +22,8 @@ func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := a.group("sluice", "Let several coding agents work on one repository, under your review policy",
 		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.hookCommand(), a.gateCommand(), a.policyCommand(), a.pluginCommand(),
-		a.openspecCommand(), a.mcpCommand(),
+		a.openspecCommand(),
+		a.installCommand(), a.syncCommand(), a.uninstallCommand(), a.rollbackCommand(), a.mcpCommand(),
 		a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand())
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and
 lease files, and nothing counts as done until your review policy says so.

@@ -22,13 +22,13 @@ type Backup struct {
 
 // Backups returns the kept backups, newest first.
 func (j Journal) Backups() ([]Backup, error) {
-	ids, err := j.backupIDs()
+	ids, err := j.BackupIDs()
 	if err != nil {
 		return nil, err
 	}
 	backups := []Backup{}
 	for _, id := range ids {
-		r, err := j.load(strconv.FormatInt(id, 10) + backupSuffix)
+		r, err := j.load(id + backupSuffix)
 		if missing(err) {
 			continue // undone meanwhile
 		} else if err != nil {
@@ -39,7 +39,15 @@ func (j Journal) Backups() ([]Backup, error) {
 	return backups, nil
 }
 
-// backupIDs returns the ids of the kept backups, newest first.
+// BackupIDs returns the ids of the kept backups, newest first, and reads none.
+func (j Journal) BackupIDs() (ids []string, err error) {
+	numbers, err := j.backupIDs()
+	for _, number := range numbers {
+		ids = append(ids, strconv.FormatInt(number, 10))
+	}
+	return ids, err
+}
+
 func (j Journal) backupIDs() (ids []int64, err error) {
 	names, err := j.own().list(j.Dir)
 	for _, name := range names {

@@ -53,7 +53,7 @@ var errInjected = errors.New("injected")
 func (b job) run() (operations []string, err error) {
 	j := Journal{Dir: b.Dir, Root: b.Root}
 	numbering := !b.FailCommit
-	j.intercept = func(operation string) error {
+	j.Intercept = func(operation string) error {
 		if !numbering {
 			if numbering = operation == "commit"; numbering {
 				return errInjected
@@ -256,7 +256,7 @@ func TestRecoveryRefusesABadJournal(t *testing.T) {
 
 func TestABackupThatReadsBackWrongChangesNothing(t *testing.T) {
 	j := confined(t, allOld)
-	j.intercept = func(operation string) error {
+	j.Intercept = func(operation string) error {
 		if operation == "verify" {
 			return os.Truncate(j.file(pendingFile), 10)
 		}

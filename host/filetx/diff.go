@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -45,13 +46,14 @@ func describe(changes []change) []Change {
 }
 
 // Diff returns the plan as a unified diff, with two lines for a file that only
-// moves. It quotes the files as they are, so escape it for a terminal.
-func (p *Plan) Diff() string {
+// moves, and without the given paths of [Plan.Changes]. It quotes the files as they
+// are, so escape it for a terminal.
+func (p *Plan) Diff(except ...string) string {
 	var diff strings.Builder
 	moved := map[string]bool{}
 	for _, c := range p.changes() {
 		path := string(c.Path)
-		if c.Old.Kind == folder || c.New.Kind == folder || moved[path] {
+		if c.Old.Kind == folder || c.New.Kind == folder || moved[path] || slices.Contains(except, path) {
 			continue
 		}
 		if from, ok := p.origin[path]; ok && c.Old.Kind == absent && p.wanted[from].Kind == absent && p.seen[from].is(c.New) {

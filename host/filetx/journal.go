@@ -25,8 +25,9 @@ type Journal struct {
 	// Root, if set, confines plans and recovery to one folder: links are followed
 	// only while they stay in it. If it is empty they are followed anywhere.
 	Root string
-
-	intercept func(operation string) error // set by this package's tests alone
+	// Intercept, if set, is called before each file operation and can fail it. It
+	// is for tests.
+	Intercept func(operation string) error
 }
 
 // Apply carries out a plan, which is then used up. It fails with

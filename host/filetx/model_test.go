@@ -97,7 +97,7 @@ func TestRandomPlansAgreeWithAModel(t *testing.T) {
 				require.Equal(t, maps.Equal(before, m.tree), p.Empty())
 
 				faulty, left := j, m.random.IntN(120)
-				faulty.intercept = func(string) error {
+				faulty.Intercept = func(string) error {
 					if left--; left == 0 {
 						return errInjected
 					}

@@ -38,7 +38,7 @@ func TestDiff(t *testing.T) {
 
 func TestAnEmptyPlanWritesNothing(t *testing.T) {
 	j := confined(t, allOld)
-	j.intercept = func(operation string) error {
+	j.Intercept = func(operation string) error {
 		assert.Equal(t, "look", operation)
 		return nil
 	}
@@ -77,7 +77,7 @@ func TestDriftAborts(t *testing.T) {
 
 func TestAnEditDuringTheApplySurvives(t *testing.T) {
 	j, edit := confined(t, allOld), tree{"config": "640:edited"}
-	j.intercept = func(operation string) error {
+	j.Intercept = func(operation string) error {
 		if operation == "link" {
 			edit.write(t, j.Root)
 		}
@@ -104,7 +104,7 @@ func TestConfinement(t *testing.T) {
 	update(t, j, writing("in/x", "x"))
 	assert.FileExists(t, filepath.Join(j.Root, "dir/x"))
 
-	j.intercept = func(operation string) error {
+	j.Intercept = func(operation string) error {
 		if dir := filepath.Join(j.Root, "dir"); operation == "verify" { // after the check for drift
 			return cmp.Or(os.RemoveAll(dir), os.Symlink(outside, dir))
 		}
@@ -200,7 +200,7 @@ func TestCancelling(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	j.intercept = func(operation string) error {
+	j.Intercept = func(operation string) error {
 		if operation == "link" {
 			cancel()
 		}

@@ -8,10 +8,10 @@ import (
 
 // before is called ahead of each file operation.
 func (j Journal) before(operation string) error {
-	if j.intercept == nil {
+	if j.Intercept == nil {
 		return nil
 	}
-	return j.intercept(operation)
+	return j.Intercept(operation)
 }
 
 func (j Journal) do(operation string, run func() error) error {

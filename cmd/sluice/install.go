@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host/install"
+)
+
+// agentsChange is a method of the installer that takes agents' names.
+type agentsChange = func(*install.Service, context.Context, []string, install.Options) (install.Report, error)
+
+func (a *app) installCommand() *cobra.Command {
+	return a.changeCommand(&cobra.Command{
+		Use: "install [AGENT]...", Short: "Set coding agents up to work under Sluice",
+		Long: `Give each agent Sluice's MCP server, the edit guard, and short instructions, roles
+and commands. With no name, set up the agents that are found. Their files are edited
+in place, all or none, and nothing of yours in them is changed. For operators.`,
+		Example: "  sluice install --dry-run\n  sluice install\n  sluice install --scope project",
+	}, "Installed", (*install.Service).Install)
+}
+
+func (a *app) syncCommand() *cobra.Command {
+	return a.changeCommand(&cobra.Command{
+		Use: "sync [AGENT]...", Short: "Bring installed agents up to this Sluice",
+		Long: `Update what install wrote, and restore what has been deleted. Run it after you
+upgrade or move Sluice. For operators.`,
+		Example: "  sluice sync\n  sluice sync --scope project --dry-run",
+	}, "Synced", (*install.Service).Sync)
+}
+
+func (a *app) uninstallCommand() *cobra.Command {
+	return a.changeCommand(&cobra.Command{
+		Use: "uninstall [AGENT]...", Short: "Take Sluice out of coding agents",
+		Long: `Remove what install wrote, from the named agents or from all, and keep whatever you
+have added since. No repository's tasks are touched. For operators.`,
+		Example: "  sluice uninstall --dry-run\n  sluice uninstall --scope project",
+	}, "Uninstalled", (*install.Service).Uninstall)
+}
+
+// changeCommand completes a command that changes agents' files.
+func (a *app) changeCommand(cmd *cobra.Command, done string, change agentsChange) *cobra.Command {
+	options := planFlags(cmd)
+	cmd.Flags().StringVar((*string)(&options.Scope), "scope", string(install.User), "the `SCOPE`: user, or project for this worktree alone")
+	if cmd.Args == nil {
+		cmd.Args = cobra.ArbitraryArgs
+	}
+	cmd.RunE = a.installing(func(ctx context.Context, s *install.Service, args []string) error {
+		report, err := change(s, ctx, args, *options)
+		if err != nil {
+			return err
+		}
+		var agents []string
+		for _, agent := range report.Agents {
+			agents = append(agents, agent.Name)
+		}
+		return a.showInstall(report, done+" "+joined(agents))
+	})
+	return cmd
+}
+
+func planFlags(cmd *cobra.Command) *install.Options {
+	var options install.Options
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the diff, and change nothing")
+	cmd.Flags().StringVar(&options.Plan, "plan", "", "abort unless the diff is the one that a dry run called `PLAN`")
+	return &options
+}
+
+// installing is an action that needs the installer.
+func (a *app) installing(run func(context.Context, *install.Service, []string) error) runner {
+	return a.action(func(cmd *cobra.Command, args []string) error {
+		return a.env.Installs(cmd.Context(), func(s *install.Service) error { return run(cmd.Context(), s, args) })
+	})
+}
+
+func (a *app) showInstall(report install.Report, done string) error {
+	a.warn(report.Warnings)
+	return a.show(report, func(c *console) {
+		switch {
+		case len(report.Changes) == 0 && report.Backup == nil:
+			c.line("%s No agent's file needs to change.", green("✓"))
+		case report.DryRun:
+			c.diff(report.Diff)
+			a.err.line("%s", dim("Nothing was written. To apply exactly this, give --plan "+report.Plan+" in place of --dry-run."))
+		default:
+			for _, change := range report.Changes {
+				c.line("  %s %s", dim(string(change.Action)), change.Path)
+			}
+			c.line("%s %s.", green("✓"), done)
+			for _, agent := range report.Agents {
+				for _, note := range agent.Notes {
+					c.text(bold(agent.Name+":"), note)
+				}
+			}
+		}
+	})
+}
+
+func (a *app) rollbackCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "rollback [BACKUP]", Short: "Undo the last change to agents' files", Args: arguments("[BACKUP]"),
+		Long: `Restore every byte that the last install, sync, uninstall, mcp add or mcp remove
+changed, in whichever scope. Run it again to undo the one before. It refuses if
+that would lose an edit made since. For operators.`,
+		Example: "  sluice rollback --list\n  sluice rollback",
+	}
+	options, list := planFlags(cmd), cmd.Flags().Bool("list", false, "list the backups, newest first, and undo none")
+	cmd.RunE = a.installing(func(ctx context.Context, s *install.Service, args []string) error {
+		if *list {
+			return a.listBackups(ctx, s)
+		}
+		report, err := s.Rollback(ctx, joined(args), *options)
+		if err != nil {
+			return err
+		}
+		return a.showInstall(report, "Rolled back "+report.Backup.Label)
+	})
+	return cmd
+}
+
+func (a *app) listBackups(ctx context.Context, s *install.Service) error {
+	backups, err := s.Backups(ctx)
+	if err != nil {
+		return err
+	}
+	return a.show(backups, func(c *console) {
+		if len(backups) == 0 {
+			c.line("There is nothing to roll back.")
+			return
+		}
+		t := c.table("BACKUP", "TIME", "CHANGED", "COMMAND")
+		for _, b := range backups {
+			t.row(bold(b.ID), plain(b.Time.Format(time.RFC3339)), plain(count(len(b.Changes), "file")), plain(b.Label))
+		}
+		t.flush()
+	})
+}

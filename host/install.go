@@ -1,0 +1,79 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/filetx"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/install"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/program"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Installs lends this user's installer to use. It needs neither a store nor a
+// repository. Added installers are those of the applied policy, and never those of
+// a mere clone, since they write in the home.
+func (e Env) Installs(ctx context.Context, use func(*install.Service) error) error {
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return fault.Invalid.New("the home folder is not known").WithHint("Set HOME, or USERPROFILE on Windows, to an absolute path.")
+	}
+	state := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(state) {
+		state = filepath.Join(home, ".local", "state")
+	}
+	self, err := e.executable()
+	if err != nil {
+		return err
+	}
+	repo, _ := git.Open(ctx, e.Dir) // user scope works anywhere, even without git
+
+	release := func() error { return nil }
+	defer func() { _ = release() }()
+	offer := sync.OnceValues(func() (*plugin.Offer, error) {
+		if repo != nil {
+			if h, err := e.Open(ctx); err == nil {
+				release = h.Close
+				return h.policies.Offer(ctx, abi.KindInstaller)
+			} else if !errors.Is(err, fault.NotInitialized) {
+				return nil, err
+			}
+		}
+		loader := plugin.NewLoader(e.CacheDir, nil)
+		release = loader.Close
+		return loader.Offer(ctx, abi.KindInstaller, nil)
+	})
+	return use(&install.Service{
+		Home: filepath.Clean(home), Sluice: self, Repo: repo, Caller: e.Caller,
+		Journal: filetx.Journal{Dir: filepath.Join(state, "sluice", "install")},
+		Installers: func() (install.Installers, error) {
+			offered, err := offer()
+			if err != nil {
+				return nil, err
+			}
+			return install.Offered(offered), nil
+		},
+	})
+}
+
+// executable returns this program's path, as PATH has it if it is there: a package
+// manager's link outlives an upgrade, and its target does not.
+func (e Env) executable() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if linked, err := program.Find("sluice", e.Dir); err == nil {
+		ours, _ := os.Stat(self)
+		if theirs, err := os.Stat(linked); err == nil && os.SameFile(ours, theirs) {
+			return linked, nil
+		}
+	}
+	return self, nil
+}
