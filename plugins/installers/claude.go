@@ -27,6 +27,12 @@ func locateClaude(s *sdk.Setup) sdk.Signs {
 }
 
 func installClaude(s *sdk.Setup) error {
+	if s.Linked {
+		return &sdk.Refusal{
+			Code: "linked_worktree", Message: "Claude Code takes a project's MCP servers from its main worktree, and this is a linked one",
+			Fix: "Install in the main worktree, or in user scope. Either covers this one.",
+		}
+	}
 	folder, keys := claudeHome(s), []string{"mcpServers"}
 	settings := s.File(folder, "settings.json")
 	layers := []string{path.Join(folder, "settings.json")}
@@ -40,8 +46,7 @@ func installClaude(s *sdk.Setup) error {
 	for _, server := range allServers(s, "claude") {
 		s.File(claudeState(s)).Set(wiring.ForClaude(server), slices.Concat(keys, []string{server.Name})...)
 	}
-	hooks := sluice(s).ClaudeHooks()
-	for _, group := range hooks.All() {
+	for _, group := range sluice(s).ClaudeHooks() {
 		settings.Append(group, "hooks", wiring.HookEvent)
 	}
 	s.File(folder, "rules", "sluice.md").Write(instructions)
@@ -51,11 +56,7 @@ func installClaude(s *sdk.Setup) error {
 	}
 
 	s.Notef("Claude Code asks before it first uses each of Sluice's tools. For `claude -p`, add --allowedTools mcp__%s.", wiring.ServerName)
-	s.Probes.MCP = sluice(s).Serve("claude")
-	s.Probes.Hook = &sdk.HookProbe{Shell: hooks.Guard.Hooks[0].Command, Payload: claudeProbe, DenyOutput: hookDenial}
-	if s.OS == "windows" {
-		s.Probes.Hook.Command, s.Probes.Hook.Shell = []string{s.Sluice, "hook", "claude"}, ""
-	}
+	probe(s, "claude", sdk.HookProbe{Payload: claudeProbe, DenyOutput: hookDenial})
 	return checkClaudeHooks(s, layers)
 }
 

@@ -22,9 +22,16 @@ func locateCodex(s *sdk.Setup) sdk.Signs {
 }
 
 func installCodex(s *sdk.Setup) error {
+	if s.Linked {
+		return &sdk.Refusal{
+			Code: "linked_worktree", Message: "Codex does not run the hooks of a linked worktree, so nothing would guard its edits",
+			Fix: "Install in user scope, which covers every worktree.",
+		}
+	}
 	root, folder := codexHome(s), codexHome(s)
 	if s.Scope == sdk.ScopeProject {
 		root, folder = s.Project, path.Join(s.Project, ".codex")
+		s.Notef("This does not guard Codex in linked worktrees. If you use them, install in user scope.")
 	}
 
 	var tables []string
@@ -32,8 +39,7 @@ func installCodex(s *sdk.Setup) error {
 		tables = append(tables, "[mcp_servers."+server.Name+"]\n"+strings.Join(wiring.ForCodex(server), "\n")+"\n")
 	}
 	s.File(folder, "config.toml").Local().TOMLBlock(block, strings.Join(tables, "\n"))
-	hooks := sluice(s).CodexHooks()
-	records, err := addCodexHooks(s, path.Join(folder, "hooks.json"), hooks.All())
+	records, err := addCodexHooks(s, path.Join(folder, "hooks.json"), sluice(s).CodexHooks())
 	if err != nil {
 		return err
 	}
@@ -46,11 +52,7 @@ func installCodex(s *sdk.Setup) error {
 		s.File(folder, "skills", r.command, "SKILL.md").Write(markdown(r.prompt, "name", r.command, "description", r.purpose))
 	}
 
-	s.Probes.MCP = sluice(s).Serve("codex")
-	s.Probes.Hook = &sdk.HookProbe{Shell: hooks.Guard.Hooks[0].Command, Payload: codexProbe, DenyOutput: hookDenial}
-	if probe := s.Probes.Hook; s.OS == "windows" {
-		probe.Command, probe.Shell = []string{"powershell", "-NoProfile", "-Command", probe.Shell}, ""
-	}
+	probe(s, "codex", sdk.HookProbe{Payload: codexProbe, DenyOutput: hookDenial})
 	return checkCodex(s, records)
 }
 

@@ -14,7 +14,7 @@ const block = "sluice"
 func init() {
 	register("opencode", "OpenCode 1 and 2", sdk.InstallerMethods{Locate: locateOpenCode, Install: installOpenCode},
 		"~/.config/opencode", "$XDG_CONFIG_HOME/opencode", "~/.claude/CLAUDE.md",
-		"./.opencode", "./opencode.json", "./opencode.jsonc", "./AGENTS.md", "./CLAUDE.md")
+		"./.opencode", "./AGENTS.md", "./CLAUDE.md")
 	register("claude", "Claude Code", sdk.InstallerMethods{Locate: locateClaude, Install: installClaude},
 		"~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR", "./.claude")
 	register("codex", "Codex", sdk.InstallerMethods{Locate: locateCodex, Install: installCodex},
@@ -36,6 +36,12 @@ func sluice(s *sdk.Setup) wiring.Sluice { return wiring.Sluice{Path: s.Sluice, O
 // allServers lists Sluice's MCP server for an agent, and then the user's.
 func allServers(s *sdk.Setup, agent string) []sdk.MCPServer {
 	return append([]sdk.MCPServer{sluice(s).Server(agent)}, s.Servers...)
+}
+
+// probe tells doctor how to try an agent's server and guard.
+func probe(s *sdk.Setup, agent string, hook sdk.HookProbe) {
+	hook.Command = []string{s.Sluice, "hook", agent}
+	s.Probes.MCP, s.Probes.Hook = sluice(s).Serve(agent), &hook
 }
 
 // check gives doctor a finding and, since installing cannot mend it, tells the user of a problem at once.

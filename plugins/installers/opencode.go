@@ -23,12 +23,12 @@ func installOpenCode(s *sdk.Setup) error {
 	root, folder, servers := openCodeHome(s), openCodeHome(s), allServers(s, "opencode")
 	fallback, fallbackName := path.Join(s.Home, ".claude", "CLAUDE.md"), "~/.claude/CLAUDE.md"
 	if s.Scope == sdk.ScopeProject {
-		// A team commits opencode.json, so here the plugin alone adds Sluice's server.
+		// A team may commit either opencode.json, so the plugin alone adds Sluice's server.
 		root, folder, servers = s.Project, path.Join(s.Project, ".opencode"), s.Servers
 		fallback, fallbackName = path.Join(s.Project, "CLAUDE.md"), "CLAUDE.md"
 	}
 
-	if err := addOpenCodeServers(s, root, servers); err != nil {
+	if err := addOpenCodeServers(s, folder, servers); err != nil {
 		return err
 	}
 	s.File(folder, "plugins", "sluice.js").Local().Write(sluice(s).OpenCodePlugin())
@@ -41,24 +41,20 @@ func installOpenCode(s *sdk.Setup) error {
 		s.File(folder, "commands", r.command+".md").Write(markdown(r.commandPrompt(), "description", r.purpose))
 	}
 
-	s.Probes.MCP = sluice(s).Serve("opencode")
-	s.Probes.Hook = &sdk.HookProbe{Command: []string{s.Sluice, "hook", "opencode"}, Payload: openCodeProbe, DenyStatus: 2}
+	probe(s, "opencode", sdk.HookProbe{Payload: openCodeProbe, DenyStatus: 2})
 	return nil
 }
 
 // addOpenCodeServers edits the configuration that is there. Of two, that is the
 // one that OpenCode reads last.
 func addOpenCodeServers(s *sdk.Setup, folder string, servers []sdk.MCPServer) error {
-	if len(servers) == 0 {
-		return nil
-	}
 	file := path.Join(folder, "opencode.jsonc")
 	_, found, err := s.Read(file)
 	if !found {
 		file = path.Join(folder, "opencode.json")
 	}
 	for _, server := range servers {
-		s.File(file).Set(wiring.ForOpenCode(server), "mcp", server.Name)
+		s.File(file).Local().Set(wiring.ForOpenCode(server), "mcp", server.Name)
 	}
 	return err
 }
@@ -67,12 +63,27 @@ func addOpenCodeServers(s *sdk.Setup, folder string, servers []sdk.MCPServer) er
 // reads CLAUDE.md only while there is no AGENTS.md.
 func keepFallback(s *sdk.Setup, file, fallback, name string) error {
 	pointer := "Read " + name + " before you start, and follow it too.\n"
-	text, found, err := s.Read(file)
-	if err != nil || found && !strings.Contains(text, strings.TrimSpace(pointer)) {
+	text, _, err := s.Read(file)
+	if err != nil || hasOwnText(text) && !strings.Contains(text, strings.TrimSpace(pointer)) {
 		return err
 	}
-	if _, found, err = s.Read(fallback); found {
+	_, found, err := s.Read(fallback)
+	if found {
 		s.File(file).MarkdownBlock(block+"-fallback", pointer)
 	}
 	return err
+}
+
+// hasOwnText reports whether Markdown holds anything outside Sluice's blocks.
+func hasOwnText(text string) bool {
+	inBlock := false
+	for line := range strings.Lines(text) {
+		switch line = strings.TrimSpace(line); {
+		case strings.HasPrefix(line, "<!-- sluice:"):
+			inBlock = !inBlock
+		case line != "" && !inBlock:
+			return true
+		}
+	}
+	return false
 }

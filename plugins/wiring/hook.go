@@ -19,34 +19,26 @@ type CommandHook struct {
 	Seconds int    `json:"timeout"`
 }
 
-// Hooks are all that an agent needs.
-type Hooks struct {
-	// Guard judges edits.
-	Guard HookGroup
-	// Announce tells Sluice which sub-agent calls its tools or starts another.
-	Announce HookGroup
-}
-
-// All lists the groups in the order in which they are installed.
-func (h Hooks) All() []HookGroup { return []HookGroup{h.Guard, h.Announce} }
-
-// ClaudeHooks returns the hooks of Claude Code, which on Windows runs them in Git's Bash.
-func (s Sluice) ClaudeHooks() Hooks {
-	return Hooks{
-		Guard:    group("Write|Edit|MultiEdit|NotebookEdit", s.shellLine("hook claude")),
-		Announce: group("^(mcp__"+ServerName+"__.*|Agent|Task|Skill|Workflow)$", s.shellLine("hook claude --announce")),
+// ClaudeHooks returns the hooks of Claude Code. The first judges edits, and the
+// second tells Sluice which sub-agent calls its tools or starts another. On
+// Windows they run in Git's Bash.
+func (s Sluice) ClaudeHooks() []HookGroup {
+	return []HookGroup{
+		group("Write|Edit|MultiEdit|NotebookEdit", s.shellLine("hook claude")),
+		group("^(mcp__"+ServerName+"__.*|Agent|Task|Skill|Workflow)$", s.shellLine("hook claude --announce")),
 	}
 }
 
-// CodexHooks returns the hooks of Codex, which on Windows runs them in PowerShell.
-func (s Sluice) CodexHooks() Hooks {
+// CodexHooks returns the like of [Sluice.ClaudeHooks] for Codex. On Windows they
+// run in PowerShell.
+func (s Sluice) CodexHooks() []HookGroup {
 	line := s.shellLine
 	if s.OS == "windows" {
 		line = s.powerShellLine
 	}
-	return Hooks{
-		Guard:    group("apply_patch", line("hook codex")),
-		Announce: group("^(mcp__"+ServerName+"__.*|.*spawn_agent)$", line("hook codex --announce")),
+	return []HookGroup{
+		group("apply_patch", line("hook codex")),
+		group("^(mcp__"+ServerName+"__.*|.*spawn_agent)$", line("hook codex --announce")),
 	}
 }
 
@@ -55,7 +47,7 @@ func group(matcher, command string) HookGroup {
 }
 
 // shellLine turns every failure into the only one that stops a tool: status 2,
-// with a reason on stderr.
+// with a reason on stderr. Codex ignores the status if there is no reason.
 func (s Sluice) shellLine(arguments string) string {
 	program := s.Path
 	if s.OS == "windows" {

@@ -5,6 +5,8 @@ const command = $COMMAND
 const server = $SERVER_NAME
 const editors = new Set(["write", "edit", "multiedit", "apply_patch", "patch"])
 const isSluiceTool = (tool) => tool.startsWith(server + "_")
+// The shell of version 2 names only the acting session, so Sluice must learn whose sub-agent that is.
+const mayRunSluice = (tool, args) => tool === "shell" && /sluice/i.test(args?.command)
 
 // Runs the guard, and throws, which stops the tool, unless it exits with status 0.
 function guard(event, ...flags) {
@@ -44,7 +46,7 @@ function watcher(directory, ancestorsOf) {
   return async (tool, args, sessionID) => {
     const event = async () => ({ directory, tool, sessionID, ancestors: await ancestorsOf(sessionID) })
     if (editors.has(tool)) await guard({ ...(await event()), args })
-    else if (isSluiceTool(tool)) await guard({ ...(await event()), call: sessionID }, "--announce")
+    else if (isSluiceTool(tool) || mayRunSluice(tool, args)) await guard({ ...(await event()), call: sessionID }, "--announce")
   }
 }
 

@@ -43,6 +43,8 @@ type InstallInput struct {
 	Home string `json:"home"`
 	// Project is the worktree's root, in project scope.
 	Project string `json:"project,omitempty"`
+	// Linked is true if that worktree is not the repository's main one.
+	Linked bool `json:"linked,omitempty"`
 	// Folders holds the variables that the grants name, if they are set.
 	Folders map[string]string `json:"folders,omitempty"`
 	// Servers are the MCP servers to set up beside Sluice's own, sorted by name.
