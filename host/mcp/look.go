@@ -28,7 +28,7 @@ func (c call) tasks(ctx context.Context, in tasksArguments) (r receipt, err erro
 		}
 	}
 	seen := 0
-	err = c.Work.Each(ctx, filter, func(task work.Task) error {
+	err = c.work.Each(ctx, filter, func(task work.Task) error {
 		if seen++; seen == filter.Limit {
 			r.NextOffset = seen - 1
 		} else if seen > r.offset {
@@ -46,7 +46,7 @@ func (c call) status(ctx context.Context, in named) (receipt, error) {
 	if result, err := c.keeper.Await(ctx, c.caller, in.Task); result != nil {
 		return describeResult(in.Task, *result), err
 	}
-	report, err := c.Work.Report(ctx, in.Task)
+	report, err := c.work.Report(ctx, in.Task)
 	if err != nil {
 		return receipt{}, err
 	}
@@ -55,10 +55,14 @@ func (c call) status(ctx context.Context, in named) (receipt, error) {
 	for _, given := range report.Reviews {
 		r.Reviews = append(r.Reviews, abi.Review{Reviewer: given.Reviewer, Verdict: abi.ReviewVerdict(given.Verdict), Evidence: given.Evidence, Human: given.Human})
 	}
-	if report.Owner == c.caller {
-		return r.saying("Task %s is claimed by this session. Call `submit` when it is done.", report.ID), nil
+	switch {
+	case report.Status != work.InProgress || !work.Related(report.Owner, c.caller):
+		return r.saying("%s", standing(report.Task)), nil
+	case c.keeper.Holds(c.caller, report.ID):
+		return r.saying("You hold task %s. Call `submit` when it is done.", report.ID), nil
 	}
-	return r.saying("%s", standing(report.Task)), nil
+	return r.saying("Task %s was claimed in your name, but not through this server. If that claim lapses, at %s, `claim` it again.",
+		report.ID, report.ExpiresAt), nil
 }
 
 type diffArguments struct {

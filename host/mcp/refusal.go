@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/sluice/sluice/host"
@@ -11,7 +10,11 @@ import (
 // refuse adds a failure to whatever else a tool has to show.
 func (r receipt) refuse(ctx context.Context, err error) receipt {
 	r.Error = host.Explain(host.Diagnose(ctx, err))
-	r.Error.Hint = cmp.Or(advice(r.Error.Code), r.Error.Hint)
+	if next := advice(r.Error.Code); next != "" {
+		r.Error.Hint = next
+	} else if r.Error.Code.Kind() == fault.KindFailed {
+		r.Error.Hint = "Try once more. If it fails again, tell the user: " + r.Error.Hint
+	}
 	return r.saying("Refused: %s. %s", head(r.Error.Message, maxSummaryBytes/2), r.Error.Hint)
 }
 
@@ -35,7 +38,7 @@ func advice(code fault.Code) string {
 		return "Leave that file alone, and undo any edit of yours to it. Work on other files, or `release` your task as blocked."
 	case fault.BadToken, fault.ExpiredToken:
 		return "Call `status` to see where the task stands. If it is ready, `claim` it; your files are as you left them."
-	case fault.WrongStatus, fault.StaleRevision, fault.Conflict:
+	case fault.WrongStatus, fault.StaleRevision:
 		return "Call `status` to see where the task stands now."
 	case fault.EmptyChange:
 		return "Make the change in that worktree. If the task needs none, call `submit` with allow_empty."
@@ -54,5 +57,5 @@ func advice(code fault.Code) string {
 // unidentified hides the code of a failure to tell who calls, for which the advice
 // would be wrong: nothing that the model does can mend it.
 func unidentified(err error) error {
-	return fault.Failed.New("cannot tell who is calling: %s", err.Error()).WithHint("Ask the user to run `sluice doctor`.")
+	return fault.Failed.New("cannot tell who is calling: %s", err.Error()).WithHint("Run `sluice doctor`, and check the --agent of `sluice mcp serve`.")
 }

@@ -71,14 +71,15 @@ type server struct {
 
 // repository is what all calls share, once there is a store.
 type repository struct {
-	*host.Host
+	host       *host.Host
 	keeper     *session.Keeper
 	identifier *agent.Identifier
 }
 
 // call is one use of a tool. Its methods are the tools.
 type call struct {
-	*repository
+	work   *work.Service
+	keeper *session.Keeper
 	caller string
 }
 
@@ -106,7 +107,7 @@ func (s *server) run(ctx context.Context, t tool, request *sdk.CallToolRequest) 
 	if err != nil {
 		return receipt{}, unidentified(err)
 	}
-	return t.run(call{opened, caller}, ctx, request.Params.Arguments)
+	return t.run(call{opened.host.Work.ForAgent(caller), opened.keeper, caller}, ctx, request.Params.Arguments)
 }
 
 func senderOf(request *sdk.CallToolRequest) agent.Call {
@@ -140,5 +141,5 @@ func (s *server) close(ctx context.Context) error {
 	if s.opened == nil {
 		return nil
 	}
-	return errors.Join(s.opened.keeper.Close(ctx), s.opened.Close())
+	return errors.Join(s.opened.keeper.Close(ctx), s.opened.host.Close())
 }

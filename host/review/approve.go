@@ -97,7 +97,7 @@ func (s *Service) Recheck(ctx context.Context, ref work.Ref) (Outcome, error) {
 func (s *Service) cleanReview(opinion Opinion) (store.Review, error) {
 	verdict := abi.ReviewVerdict(strings.ToUpper(strings.TrimSpace(opinion.Verdict)))
 	if verdict != abi.ReviewPass && verdict != abi.ReviewFail {
-		return store.Review{}, fault.Invalid.New("%q is not a verdict", opinion.Verdict).WithHint("Use --verdict PASS or --verdict FAIL.")
+		return store.Review{}, fault.Invalid.New("%q is not a verdict", opinion.Verdict).WithHint("Give PASS or FAIL as the verdict.")
 	}
 	reviewer, err := work.CleanName("reviewer", opinion.Reviewer)
 	review := store.Review{Reviewer: reviewer, Verdict: string(verdict), Evidence: opinion.Evidence, Human: s.Caller.Operator}

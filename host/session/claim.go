@@ -10,39 +10,45 @@ import (
 	"github.com/sluice/sluice/host/work"
 )
 
+type claim struct {
+	work.Proof
+	owner string
+}
+
 // Claim takes a task for request.Owner, and keeps its tokens. To claim a task that
 // one holds already only leases the paths, so a call whose answer was lost can be
 // made again.
 func (k *Keeper) Claim(ctx context.Context, request work.ClaimRequest) (_ work.Holding, warnings []string, _ error) {
-	if proof, err := k.proof(request.Owner, request.ID); err == nil {
-		if holding, err := k.reclaim(ctx, proof, request.Paths); !isLost(err) {
-			return withoutTokens(holding), nil, err
-		}
+	if holding, err := k.reclaim(ctx, request); !isLost(err) {
+		return withoutTokens(holding), nil, err
 	}
 	request.TTL = k.timing.TTL
 	// A claim that was interrupted as it committed would be granted, and its token lost.
-	claim, err := k.work.Claim(context.WithoutCancel(ctx), request)
+	granted, err := k.work.Claim(context.WithoutCancel(ctx), request)
 	if err != nil {
 		return work.Holding{}, nil, err
 	}
-	at := seat{request.Owner, claim.ID}
-	k.abandon(at)
+	k.abandon(seat{request.Owner, granted.ID})
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.tokens[at] = claim.Token
-	return withoutTokens(claim.Holding), claim.Warnings, nil
+	k.claims[granted.ID] = claim{work.Proof{Ref: work.Ref{ID: granted.ID}, Token: granted.Token}, request.Owner}
+	return withoutTokens(granted.Holding), granted.Warnings, nil
 }
 
-func (k *Keeper) reclaim(ctx context.Context, proof work.Proof, paths []string) (work.Holding, error) {
-	if len(paths) == 0 {
+func (k *Keeper) reclaim(ctx context.Context, request work.ClaimRequest) (work.Holding, error) {
+	proof, err := k.join(ctx, request.Owner, request.ID)
+	switch {
+	case err != nil:
+		return work.Holding{}, err
+	case len(request.Paths) == 0:
 		return k.work.Renew(ctx, proof, k.timing.TTL)
 	}
-	return k.work.Lease(ctx, proof, paths, 0)
+	return k.work.Lease(ctx, proof, request.Paths, 0)
 }
 
 // Lease adds paths to the caller's claim.
 func (k *Keeper) Lease(ctx context.Context, caller, task string, paths []string) (work.Holding, error) {
-	proof, err := k.proof(caller, task)
+	proof, err := k.join(ctx, caller, task)
 	if err != nil {
 		return work.Holding{}, err
 	}
@@ -52,56 +58,66 @@ func (k *Keeper) Lease(ctx context.Context, caller, task string, paths []string)
 
 // Unlease gives up some of the leases of the caller's claim.
 func (k *Keeper) Unlease(ctx context.Context, caller, task string, paths []string) (work.Holding, error) {
-	proof, err := k.proof(caller, task)
+	held, err := k.held(caller, task)
 	if err != nil {
 		return work.Holding{}, err
 	}
-	return k.work.Release(ctx, proof, paths, nil)
+	return k.work.Release(ctx, held.Proof, paths, nil)
 }
 
 // Yield ends the caller's claim, and any submission of it that is still running.
 func (k *Keeper) Yield(ctx context.Context, caller, id string, to work.Status, reason string) (work.Task, error) {
-	proof, err := k.proof(caller, id)
+	held, err := k.held(caller, id)
 	if err != nil {
 		return work.Task{}, err
 	}
-	task, err := k.work.Yield(ctx, proof, to, reason)
+	task, err := k.work.Yield(ctx, held.Proof, to, reason)
 	if err == nil {
 		k.abandon(seat{caller, id})
-		k.forget(seat{caller, id}, proof.Token)
+		k.forget(held.Proof)
 	}
 	return task, err
 }
 
 // Decompose replaces a task, which the caller may hold, with several.
 func (k *Keeper) Decompose(ctx context.Context, caller, task string, parts []work.Draft) (work.Decomposition, error) {
-	proof, _ := k.proof(caller, task) // only a claimed task needs a token
-	return k.work.Decompose(ctx, proof, parts)
+	held, _ := k.held(caller, task) // only a claimed task needs a token
+	return k.work.ForAgent(caller).Decompose(ctx, held.Proof, parts)
 }
 
-// proof returns the proof of the caller's claim, or [fault.BadToken] and a proof
-// with no token.
-func (k *Keeper) proof(caller, task string) (work.Proof, error) {
+// Holds reports whether the caller can act on a task's claim.
+func (k *Keeper) Holds(caller, task string) bool {
+	_, err := k.held(caller, task)
+	return err == nil
+}
+
+// held returns the claim of the caller or of its kin. Beside [fault.BadToken], it
+// returns one with no token.
+func (k *Keeper) held(caller, task string) (claim, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	at := seat{caller, task}
-	token, held := k.tokens[at]
-	if !held {
-		return at.proof(""), fault.BadToken.New("this session holds no claim on task %q", task).WithHint("Claim it first.")
+	if held, ok := k.claims[task]; ok && work.Related(caller, held.owner) {
+		return held, nil
 	}
-	return at.proof(token), nil
+	return claim{Proof: work.Proof{Ref: work.Ref{ID: task}}},
+		fault.BadToken.New("you hold no claim on task %q", task).WithHint("Claim it first.")
 }
 
-func (s seat) proof(token work.Token) work.Proof {
-	return work.Proof{Ref: work.Ref{ID: s.task}, Token: token}
+// join is held for a caller that takes part in the work, and so becomes an author.
+func (k *Keeper) join(ctx context.Context, caller, task string) (work.Proof, error) {
+	held, err := k.held(caller, task)
+	if err == nil && caller != held.owner {
+		err = k.work.Join(ctx, held.Proof, caller)
+	}
+	return held.Proof, err
 }
 
 // forget drops a token that is void, unless a newer one has taken its place.
-func (k *Keeper) forget(at seat, token work.Token) {
+func (k *Keeper) forget(proof work.Proof) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.tokens[at] == token {
-		delete(k.tokens, at)
+	if k.claims[proof.ID].Token == proof.Token {
+		delete(k.claims, proof.ID)
 	}
 }
 
@@ -115,13 +131,13 @@ func (k *Keeper) renew() {
 		case <-ticks:
 		}
 		k.mu.Lock()
-		tokens := maps.Clone(k.tokens)
+		claims := maps.Clone(k.claims)
 		k.mu.Unlock()
-		for at, token := range tokens {
-			if err := k.work.KeepAlive(k.alive, at.proof(token), k.timing.TTL/3); isLost(err) {
-				k.forget(at, token)
+		for _, held := range claims {
+			if err := k.work.KeepAlive(k.alive, held.Proof, k.timing.TTL/3); isLost(err) {
+				k.forget(held.Proof)
 			} else if err != nil {
-				k.review.Log.Warn("cannot renew a claim", "task", at.task, "error", err)
+				k.review.Log.Warn("cannot renew a claim", "task", held.ID, "error", err)
 			}
 		}
 	}

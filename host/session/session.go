@@ -55,7 +55,7 @@ type Keeper struct {
 	stepping sync.WaitGroup
 
 	mu       sync.Mutex
-	tokens   map[seat]work.Token
+	claims   map[string]claim // by task
 	steps    map[seat]*step
 	readings map[seat]work.Task
 }
@@ -67,7 +67,7 @@ type seat struct{ caller, task string }
 func NewKeeper(reviews *review.Service, timing Timing) *Keeper {
 	k := &Keeper{
 		work: reviews.Work, review: reviews, timing: timing,
-		tokens: map[seat]work.Token{}, steps: map[seat]*step{}, readings: map[seat]work.Task{},
+		claims: map[string]claim{}, steps: map[seat]*step{}, readings: map[seat]work.Task{},
 	}
 	k.alive, k.end = context.WithCancel(context.Background())
 	k.renewing.Go(k.renew)
@@ -85,8 +85,8 @@ func (k *Keeper) Close(ctx context.Context) error {
 	k.renewing.Wait()
 
 	var failures []error
-	for at, token := range k.tokens {
-		if _, err := k.work.Release(context.WithoutCancel(ctx), at.proof(token), nil, nil); !isLost(err) {
+	for _, held := range k.claims {
+		if _, err := k.work.Release(context.WithoutCancel(ctx), held.Proof, nil, nil); !isLost(err) {
 			failures = append(failures, err)
 		}
 	}

@@ -29,15 +29,14 @@ type step struct {
 // Submit puts the caller's change before the checks and gates. If an earlier
 // submission is running, or its outcome has not been told, it answers for that one.
 func (k *Keeper) Submit(ctx context.Context, caller, task string, allowEmpty bool) (Result, error) {
-	at := seat{caller, task}
-	return k.take(ctx, at, "submission", func(ctx context.Context) (review.Outcome, error) {
-		proof, err := k.proof(caller, task)
+	return k.take(ctx, seat{caller, task}, "submission", func(ctx context.Context) (review.Outcome, error) {
+		proof, err := k.join(ctx, caller, task)
 		if err != nil {
 			return review.Outcome{}, err
 		}
 		outcome, err := k.review.Submit(ctx, proof, allowEmpty)
 		if err == nil {
-			k.forget(at, proof.Token)
+			k.forget(proof)
 		}
 		return outcome, err
 	})
@@ -75,7 +74,7 @@ func (k *Keeper) start(at seat, kind string, run stepFunc) (*step, error) {
 			return earlier, nil
 		}
 		return nil, fault.Conflict.New("you have not had the outcome of your %s of task %s", earlier.kind, at.task).
-			WithHint("Ask for the task's status first.")
+			WithHint("Ask for the task's `status` first.")
 	}
 	ctx, cancel := context.WithCancel(k.alive)
 	s := &step{kind: kind, cancel: cancel, done: make(chan struct{})}

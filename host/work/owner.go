@@ -30,6 +30,19 @@ func Authorize(tx *store.Tx, proof Proof) (Task, error) {
 	return task, proof.check(task)
 }
 
+// Join makes an author of someone who works under a claim that is not their own,
+// such as the agent that started its owner.
+func (s *Service) Join(ctx context.Context, proof Proof, name string) error {
+	return s.db.Update(ctx, func(tx *store.Tx) error {
+		task, err := Authorize(tx, proof)
+		if err != nil || IsAuthor(task, name) {
+			return err
+		}
+		task.Authors = append(task.Authors, name)
+		return save(tx, &task, "task.joined", name, nil)
+	})
+}
+
 // Renew makes a claim and its leases last for ttl from now.
 func (s *Service) Renew(ctx context.Context, proof Proof, ttl time.Duration) (Holding, error) {
 	return store.Write(ctx, s.db, func(tx *store.Tx) (Holding, error) {

@@ -75,6 +75,9 @@ func NewService(db *store.DB, repo *git.Repo, caller Caller) *Service {
 	return &Service{db, repo, caller}
 }
 
+// ForAgent returns the service for another caller, who is no operator.
+func (s *Service) ForAgent(name string) *Service { return NewService(s.db, s.repo, Caller{Name: name}) }
+
 // Ref names a task and, unless Revision is zero, the revision that the caller
 // last saw. An operation on any other revision is refused.
 type Ref struct {
