@@ -22,6 +22,7 @@ type suite struct {
 
 var suites = []suite{
 	{"claim", benchClaim},
+	{"mcp", benchMCP},
 	{"scale", benchScale},
 	{"submit", benchSubmit},
 	{"hook", benchHook},
