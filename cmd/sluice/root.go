@@ -24,7 +24,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.hookCommand(), a.gateCommand(), a.policyCommand(), a.pluginCommand(),
 		a.openspecCommand(),
 		a.installCommand(), a.syncCommand(), a.uninstallCommand(), a.rollbackCommand(), a.mcpCommand(),
-		a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand())
+		a.doctorCommand(), a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand())
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and
 lease files, and nothing counts as done until your review policy says so.
 

@@ -1,0 +1,126 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/doctor"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/install"
+)
+
+// Doctor checks git, the repository around e.Dir if there is one, and every
+// installed agent. It mends nothing. A problem is a finding, not an error.
+func (e Env) Doctor(ctx context.Context) (doctor.Report, error) {
+	findings := []doctor.Finding{checkGit(ctx)}
+	if findings[0].Status != doctor.OK {
+		return doctor.NewReport(findings), ctx.Err()
+	}
+	h, opened := e.inspectStore(ctx)
+	if findings = append(findings, opened); h != nil {
+		defer h.Close()
+		findings = append(findings, h.checkPolicy(ctx)...)
+	}
+	err := e.Installs(ctx, func(s *install.Service) error {
+		agents, err := e.checkAgents(ctx, h, s)
+		findings = append(findings, agents...)
+		return err
+	})
+	if err != nil {
+		findings = append(findings, doctor.Failed("agents", Explain(err), ""))
+	}
+	return doctor.NewReport(findings), ctx.Err()
+}
+
+func checkGit(ctx context.Context) doctor.Finding {
+	banner, err := git.Version(ctx)
+	if err == nil {
+		err = git.RequireVersion(ctx)
+	}
+	if err != nil {
+		return doctor.Failed("git", err, "Install git, and put its folder on PATH.")
+	}
+	return doctor.Passed("git", "%s", strings.TrimPrefix(banner, "git "))
+}
+
+// inspectStore returns nil if there is no sound store.
+func (e Env) inspectStore(ctx context.Context) (*Host, doctor.Finding) {
+	const name = "store"
+	h, err := e.Open(ctx)
+	if err == nil {
+		if err = h.db.Check(ctx); err == nil {
+			return h, doctor.Passed(name, "%s is sound", h.db.Path())
+		}
+		_ = h.Close() // the damage is what matters
+	}
+	failure := Explain(err)
+	switch {
+	case errors.Is(err, fault.NoRepository):
+		return nil, doctor.Warned(name, "this folder is in no git repository", "Run `sluice doctor` in one to check its store and policy.")
+	case errors.Is(err, fault.NotInitialized):
+		return nil, doctor.Warned(name, failure.Message+", so nothing is guarded here", failure.Hint)
+	}
+	return nil, doctor.Failed(name, failure, "")
+}
+
+// checkPolicy compiles the gates in force, and compares the policy with its files.
+func (h *Host) checkPolicy(ctx context.Context) []doctor.Finding {
+	const name, apply = "policy", "Run `sluice policy apply`."
+	active, err := h.policies.Active(ctx)
+	if err != nil {
+		return []doctor.Finding{doctor.Failed(name, err, apply)}
+	}
+	if _, err := h.policies.PlanVersion(ctx, active.Version); err != nil {
+		return []doctor.Finding{doctor.Failed(name, err, apply)}
+	}
+	findings := []doctor.Finding{doctor.Passed(name, "version %d is in force, and its gates load", active.Version)}
+	switch files, err := h.policies.Compare(ctx, 0, 0); {
+	case err != nil:
+		failure := Explain(err)
+		findings = append(findings, doctor.Warned("policy files", failure.Message, failure.Hint))
+	case !files.Unchanged:
+		detail := fmt.Sprintf("they differ from version %d, and decide nothing yet", active.Version)
+		findings = append(findings, doctor.Warned("policy files", detail, "See `sluice policy diff`, then run `sluice policy apply`."))
+	}
+	return findings
+}
+
+func (e Env) checkAgents(ctx context.Context, h *Host, s *install.Service) (findings []doctor.Finding, _ error) {
+	if s.Journal.Pending() {
+		return nil, fault.Failed.New("a change to agents' files is under way, or was cut short").
+			WithHint("Run `sluice sync`, which waits for it or undoes it. Then repeat what was cut short.")
+	}
+	states, err := s.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.Found(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, agent := range found {
+		if !slices.ContainsFunc(states, func(state install.State) bool { return state.Agent == agent }) {
+			findings = append(findings, doctor.Warned("agents", agent+" is on this machine, but not set up", "Run `sluice install "+agent+"`."))
+		}
+	}
+	if len(states) == 0 {
+		if len(found) == 0 {
+			findings = append(findings, doctor.Warned("agents", "none is set up, and none was found", "Run `sluice install AGENT`."))
+		}
+		return findings, nil
+	}
+	scratch, err := e.newLab(ctx, h)
+	if err != nil {
+		return findings, fmt.Errorf("make a scratch repository: %w", err)
+	}
+	defer scratch.Close()
+	lab := doctor.Lab{Dir: scratch.Root, Self: s.Sluice, CacheDir: e.CacheDir}
+	for _, state := range states {
+		findings = append(findings, lab.Examine(ctx, state)...)
+	}
+	return findings, nil
+}
