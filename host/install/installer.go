@@ -128,6 +128,7 @@ func (s *Service) input(target installation) abi.InstallInput {
 	return abi.InstallInput{
 		Scope: target.Scope, Sluice: s.Sluice, OS: goruntime.GOOS,
 		Home: filepath.ToSlash(s.Home), Project: target.Project, Folders: target.Folders,
+		Linked: target.Scope == Project && s.Repo.GitDir != s.Repo.CommonDir,
 	}
 }
 

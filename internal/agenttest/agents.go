@@ -10,8 +10,9 @@ import (
 type Agent struct {
 	// Name is its command, and what Sluice calls it. Label tells versions apart.
 	Name, Label string
-	// Write creates a file, given by its absolute path. Some agents refuse to
-	// replace a file that they have not read.
+	// Read and Write take absolute paths. Some agents refuse to replace a file
+	// that they have not read.
+	Read  func(path string) scripted.Step
 	Write func(path, content string) scripted.Step
 	// Shell runs a command line.
 	Shell func(command string) scripted.Step
@@ -39,6 +40,7 @@ const openCodeModel = `"model":"mock/m1","enabled_providers":["mock"],"share":"d
 // OpenCode1 is the package opencode-ai.
 var OpenCode1 = &Agent{
 	Name: "opencode", Label: "opencode1",
+	Read:  callWith("read", "filePath"),
 	Write: writeWith("write", "filePath"),
 	Shell: func(command string) scripted.Step {
 		return scripted.Call("bash", arguments{"command": command, "description": "Run a command"})
@@ -60,8 +62,9 @@ var OpenCode1 = &Agent{
 // OpenCode2 is the package @opencode/cli.
 var OpenCode2 = &Agent{
 	Name: "opencode", Label: "opencode2",
+	Read:  callWith("read", "path"),
 	Write: writeWith("write", "path"),
-	Shell: shellWith("shell", "command"),
+	Shell: callWith("shell", "command"),
 	MCP:   prefixed("sluice_"),
 	Delegate: func(prompt string) scripted.Step {
 		return scripted.Call("subagent", arguments{"prompt": prompt, "description": "Help", "agent": "general"})
@@ -79,8 +82,9 @@ var OpenCode2 = &Agent{
 // Claude is Claude Code. Its flags grant what a user would grant at its prompts.
 var Claude = &Agent{
 	Name: "claude", Label: "claude",
+	Read:  callWith("Read", "file_path"),
 	Write: writeWith("Write", "file_path"),
-	Shell: shellWith("Bash", "command"),
+	Shell: callWith("Bash", "command"),
 	MCP:   prefixed("mcp__sluice__"),
 	Delegate: func(prompt string) scripted.Step {
 		return scripted.Call("Agent", arguments{"prompt": prompt, "description": "Help", "subagent_type": "general-purpose"})
@@ -99,11 +103,14 @@ var Claude = &Agent{
 // Codex runs only the hooks that its configuration trusts.
 var Codex = &Agent{
 	Name: "codex", Label: "codex",
+	Read: func(path string) scripted.Step {
+		return scripted.Call("exec_command", arguments{"cmd": "cat '" + path + "'"})
+	},
 	Write: func(path, content string) scripted.Step {
 		lines := strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")
 		return scripted.Step{Tool: "apply_patch", Input: "*** Begin Patch\n*** Add File: " + path + "\n+" + lines + "\n*** End Patch"}
 	},
-	Shell: shellWith("exec_command", "cmd"),
+	Shell: callWith("exec_command", "cmd"),
 	MCP: func(tool string, args any) scripted.Step {
 		return scripted.Step{Namespace: "mcp__sluice", Tool: tool, Args: args}
 	},
@@ -144,8 +151,9 @@ daemon_auto_start = false
 // Gemini is Gemini CLI, which Sluice knows only through an added plugin.
 var Gemini = &Agent{
 	Name: "gemini", Label: "gemini",
+	Read:  callWith("read_file", "file_path"),
 	Write: writeWith("write_file", "file_path"),
-	Shell: shellWith("run_shell_command", "command"),
+	Shell: callWith("run_shell_command", "command"),
 	MCP:   prefixed("mcp_sluice_"),
 	Delegate: func(prompt string) scripted.Step {
 		return scripted.Call("invoke_agent", arguments{"prompt": prompt, "agent_name": "generalist"})
@@ -168,8 +176,8 @@ func writeWith(tool, pathKey string) func(path, content string) scripted.Step {
 	}
 }
 
-func shellWith(tool, commandKey string) func(string) scripted.Step {
-	return func(command string) scripted.Step { return scripted.Call(tool, arguments{commandKey: command}) }
+func callWith(tool, key string) func(string) scripted.Step {
+	return func(value string) scripted.Step { return scripted.Call(tool, arguments{key: value}) }
 }
 
 func prefixed(prefix string) func(string, any) scripted.Step {

@@ -1,0 +1,24 @@
+// Gemini adds Gemini CLI to the agents that Sluice knows. Its adapter reads the
+// agent's hooks, and its installer says what the agent's settings need.
+package main
+
+import (
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+const (
+	agent   = "gemini"
+	version = sdk.Version("1.0.0")
+)
+
+func init() {
+	sdk.Adapter(agent, sdk.AdapterMethods{Profile: abi.Profile{Clients: []string{"gemini-cli-mcp-client"}}, Hook: hook},
+		version, sdk.Description("Reads the hooks of Gemini CLI."))
+
+	sdk.Installer(agent+abi.InstallerSuffix, sdk.InstallerMethods{Locate: locate, Install: install},
+		version, sdk.Description("Sets Gemini CLI up to work under Sluice."),
+		sdk.AgentConfig.Only("./"+folder), sdk.AgentConfig.Only("$"+homeVariable+"/"+folder))
+}
+
+func main() {}
