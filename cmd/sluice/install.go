@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ func (a *app) installCommand() *cobra.Command {
 and commands. With no name, set up the agents that are found. Their files are edited
 in place, all or none, and nothing of yours in them is changed. For operators.`,
 		Example: "  sluice install --dry-run\n  sluice install\n  sluice install --scope project",
-	}, "Installed", (*install.Service).Install)
+	}, "Installed", "", (*install.Service).Install)
 }
 
 func (a *app) syncCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func (a *app) syncCommand() *cobra.Command {
 		Long: `Update what install wrote, and restore what has been deleted. Run it after you
 upgrade or move Sluice. For operators.`,
 		Example: "  sluice sync\n  sluice sync --scope project --dry-run",
-	}, "Synced", (*install.Service).Sync)
+	}, "Synced", "", (*install.Service).Sync)
 }
 
 func (a *app) uninstallCommand() *cobra.Command {
@@ -37,11 +38,12 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Long: `Remove what install wrote, from the named agents or from all, and keep whatever you
 have added since. No repository's tasks are touched. For operators.`,
 		Example: "  sluice uninstall --dry-run\n  sluice uninstall --scope project",
-	}, "Uninstalled", (*install.Service).Uninstall)
+	}, "Uninstalled", "", (*install.Service).Uninstall)
 }
 
-// changeCommand completes a command that changes agents' files.
-func (a *app) changeCommand(cmd *cobra.Command, done string, change agentsChange) *cobra.Command {
+// changeCommand completes a command that changes agents' files. Its last line is
+// done and then, if there are any, the preposition and the agents.
+func (a *app) changeCommand(cmd *cobra.Command, done, preposition string, change agentsChange) *cobra.Command {
 	options := planFlags(cmd)
 	cmd.Flags().StringVar((*string)(&options.Scope), "scope", string(install.User), "the `SCOPE`: user, or project for this worktree alone")
 	if cmd.Args == nil {
@@ -56,7 +58,10 @@ func (a *app) changeCommand(cmd *cobra.Command, done string, change agentsChange
 		for _, agent := range report.Agents {
 			agents = append(agents, agent.Name)
 		}
-		return a.showInstall(report, done+" "+joined(agents))
+		if len(agents) == 0 {
+			return a.showInstall(report, done)
+		}
+		return a.showInstall(report, strings.TrimSpace(done+" "+preposition)+" "+joined(agents))
 	})
 	return cmd
 }
@@ -79,7 +84,7 @@ func (a *app) showInstall(report install.Report, done string) error {
 	a.warn(report.Warnings)
 	return a.show(report, func(c *console) {
 		switch {
-		case len(report.Changes) == 0 && report.Backup == nil:
+		case len(report.Changes) == 0 && (report.DryRun || !report.Recorded):
 			c.line("%s No agent's file needs to change.", green("✓"))
 		case report.DryRun:
 			c.diff(report.Diff)

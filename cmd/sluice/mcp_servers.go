@@ -38,7 +38,7 @@ replaces it. For operators.`,
 	cmd.Flags().StringVar(&server.TokenVariable, "token-env", "", "have agents take a bearer token for it from this `VARIABLE`")
 	cmd.Flags().StringArrayVar(&headers, "header", nil, "send it this `HEADER`, written as 'Name: value' (repeatable)")
 	cmd.Flags().StringArrayVar(&env, "env", nil, "start a local server with `NAME=VALUE` (repeatable)")
-	return a.changeCommand(cmd, "Added the server to", func(s *install.Service, ctx context.Context, args []string, options install.Options) (_ install.Report, err error) {
+	return a.changeCommand(cmd, "Added the server", "to", func(s *install.Service, ctx context.Context, args []string, options install.Options) (_ install.Report, err error) {
 		server.Name, server.Command = args[0], args[1:]
 		if server.Env, err = pairs("--env", "=", env); err != nil {
 			return install.Report{}, err
@@ -69,7 +69,7 @@ func pairs(flag, separator string, given []string) (map[string]string, error) {
 func (a *app) mcpRemoveCommand() *cobra.Command {
 	return a.changeCommand(&cobra.Command{
 		Use: "remove NAME", Short: "Take an added MCP server from every agent", Args: arguments("NAME"), Example: "  sluice mcp remove context7",
-	}, "Removed the server from", func(s *install.Service, ctx context.Context, args []string, options install.Options) (install.Report, error) {
+	}, "Removed the server", "from", func(s *install.Service, ctx context.Context, args []string, options install.Options) (install.Report, error) {
 		return s.RemoveServer(ctx, args[0], options)
 	})
 }

@@ -106,6 +106,7 @@ func (s *Service) describe(p *filetx.Plan, options Options, report *Report) erro
 		return err
 	}
 	report.DryRun, report.Changes = options.DryRun, visible(p.Changes(), record)
+	report.Recorded = slices.ContainsFunc(p.Changes(), func(c filetx.Change) bool { return c.Path == record })
 	report.Agents, report.Warnings = append([]AgentReport{}, report.Agents...), append([]string{}, report.Warnings...)
 	if !options.DryRun && options.Plan == "" {
 		return nil

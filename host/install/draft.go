@@ -185,9 +185,12 @@ func (f *ownedFile) apply(file edit.File, edits []abi.Edit) (_ edit.File, err er
 		if want[i], err = translate(e); err != nil {
 			return file, err
 		}
-		if e.Op == abi.EditTOMLBlock && !isTOML(file.Name) {
-			file.Name = e.Path // a link's target can have any name
+		if e.Block != "" {
+			f.KnownAs = e.Path
 		}
+	}
+	if f.KnownAs != "" && isTOML(f.KnownAs) != isTOML(file.Name) {
+		file.Name = f.KnownAs
 	}
 	file, f.Written, err = edit.Apply(file, f.Written, want)
 	return file, err

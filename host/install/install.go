@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -59,6 +60,8 @@ type Report struct {
 	Agents []AgentReport `json:"agents"`
 	// Changes and Diff leave out Sluice's own record.
 	Changes []filetx.Change `json:"changes"`
+	// Recorded tells whether that record changes, as it can when no agent's file does.
+	Recorded bool `json:"recorded"`
 	// Diff, and Plan which names it, are set in a dry run.
 	Diff string `json:"diff,omitempty"`
 	Plan string `json:"plan,omitempty"`
@@ -156,8 +159,29 @@ func (s *Service) Uninstall(ctx context.Context, agents []string, options Option
 			d.record.remove(gone)
 			d.report(gone, nil)
 		}
+		d.warnOfOtherSites(agents)
 		return d.write()
 	})
+}
+
+// warnOfOtherSites says where the named agents or, with none named, any are still
+// installed: their hooks there block every edit once Sluice is deleted.
+func (d *draft) warnOfOtherSites(agents []string) {
+	told := map[site]bool{d.site: true}
+	for _, id := range slices.Sorted(maps.Keys(d.record.Installations)) {
+		at := d.record.Installations[id].site
+		left := slices.DeleteFunc(d.record.agents(at), func(agent string) bool {
+			return len(agents) > 0 && !slices.ContainsFunc(agents, func(named string) bool { return strings.EqualFold(named, agent) })
+		})
+		switch {
+		case told[at] || len(left) == 0:
+		case at.Scope == User:
+			d.warn("Sluice is still installed in user scope: %s. To remove that, run `sluice uninstall`.", strings.Join(left, ", "))
+		default:
+			d.warn("Sluice is still installed in %s: %s. To remove that, run `sluice uninstall --scope project` there.", at.Project, strings.Join(left, ", "))
+		}
+		told[at] = true
+	}
 }
 
 // syncAll syncs every agent that is installed at the draft's site.

@@ -64,6 +64,9 @@ type addedServer struct {
 type ownedFile struct {
 	// Claims are the edits that each installation wants, by its id.
 	Claims map[string][]abi.Edit `json:"claims"`
+	// KnownAs is the installer's path for a file with blocks. It tells their syntax,
+	// also when none is claimed any more: a link's target can have any name.
+	KnownAs string `json:"known_as,omitempty"`
 	// Written is what taking them back needs. Git's exclude file has Hidden instead.
 	Written edit.Record `json:"written,omitzero"`
 	Hidden  hidden      `json:"hidden,omitzero"`
