@@ -43,11 +43,10 @@ func usersHome(t *testing.T, save func(string) string) (p *project, home string)
 	require.NoError(t, os.Mkdir(filepath.Join(home, ".claude"), 0o700))
 	require.NoError(t, os.Symlink("../dotfiles/claude", filepath.Join(home, ".claude", "settings.json")))
 	require.NoError(t, os.Symlink("../dotfiles/codex", filepath.Join(home, ".codex", "config.toml")))
-	// Go keeps counters in the home when it builds the built-in plugins.
-	env := append(environment(t, t.TempDir()), "XDG_STATE_HOME="+t.TempDir())
-	p = &project{gittest.New(t), t, env}
+	// Go keeps counters in the home when it builds the built-in plugins, so that happens in another.
+	p = &project{gittest.New(t), t, append(environment(t, t.TempDir()), "XDG_STATE_HOME="+t.TempDir())}
 	p.must(nil, "install", "claude", "--dry-run")
-	p.env = append(env, "HOME="+home)
+	p.env = append(p.env, "HOME="+home)
 	return p, home
 }
 

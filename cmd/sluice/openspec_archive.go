@@ -25,14 +25,14 @@ type archiveReport struct {
 }
 
 type archiveResult struct {
-	Change       string      `json:"change"`
-	ArchivedAs   string      `json:"archivedAs"`
-	Path         string      `json:"path"`
-	SpecsUpdated bool        `json:"specsUpdated"`
+	Change       string       `json:"change"`
+	ArchivedAs   string       `json:"archivedAs"`
+	Path         string       `json:"path"`
+	SpecsUpdated bool         `json:"specsUpdated"`
 	Totals       *spec.Totals `json:"totals,omitempty"`
-	Warnings     []string    `json:"warnings,omitempty"`
-	DryRun       bool        `json:"dryRun,omitempty"`
-	Diff         string      `json:"diff,omitempty"`
+	Warnings     []string     `json:"warnings,omitempty"`
+	DryRun       bool         `json:"dryRun,omitempty"`
+	Diff         string       `json:"diff,omitempty"`
 }
 
 func (a *app) openspecArchiveCommand() *cobra.Command {

@@ -140,7 +140,7 @@ type reportHeader struct {
 }
 
 type specSummary struct {
-	Totals specTally                  `json:"totals"`
+	Totals specTally                   `json:"totals"`
 	ByType map[spec.ItemType]specTally `json:"byType"`
 }
 

@@ -28,7 +28,13 @@ For operators, in the main worktree.`,
 			}
 			return a.show(added, func(c *console) {
 				c.line("%s Module %s is pinned at sha256 %s.", green("✓"), bold(added.Module), added.Digest)
-				c.line(`%s add {"use": "%s"} to the gates in %s, then run sluice policy apply`, dim("Next:"), added.Plugins[0].Name, policy.Path)
+				for _, p := range added.Plugins {
+					if p.Kind == "gate" {
+						c.line(`%s add {"use": "%s"} to the gates in %s, then run sluice policy apply`, dim("Next:"), p.Name, policy.Path)
+						return
+					}
+				}
+				c.line("%s run sluice policy apply", dim("Next:"))
 			})
 		}),
 	}

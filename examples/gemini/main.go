@@ -18,7 +18,7 @@ func init() {
 
 	sdk.Installer(agent+abi.InstallerSuffix, sdk.InstallerMethods{Locate: locate, Install: install},
 		version, sdk.Description("Sets Gemini CLI up to work under Sluice."),
-		sdk.AgentConfig.Only("./"+folder), sdk.AgentConfig.Only("$"+homeVariable+"/"+folder))
+		sdk.AgentConfig.Only("~/"+folder), sdk.AgentConfig.Only("$"+homeVariable+"/"+folder))
 }
 
 func main() {}

@@ -64,3 +64,12 @@ func TestInstallRefusesWhatWouldNotWork(t *testing.T) {
 		}
 	}
 }
+
+func TestInstallReachesTheHomeByDefault(t *testing.T) {
+	if got := sdktest.Locate(t, installer, sdktest.Machine{}).Paths; !slices.Equal(got, []string{"/home/user/.gemini"}) {
+		t.Errorf("it looks for %q", got)
+	}
+	if got := sdktest.Install(t, installer, sdktest.Machine{}).Edits[0].Path; got != "/home/user/.gemini/settings.json" {
+		t.Errorf("it edits %s", got)
+	}
+}
