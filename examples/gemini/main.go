@@ -1,5 +1,7 @@
 // Gemini adds Gemini CLI to the agents that Sluice knows. Its adapter reads the
 // agent's hooks, and its installer says what the agent's settings need.
+//
+// It is not a public API; only sdk/... is.
 package main
 
 import (

@@ -1,3 +1,4 @@
+//nolint:testifylint // JSON is compared as text, since its layout is what is tested.
 package edit_test
 
 import (
@@ -89,7 +90,7 @@ func TestApply_MergesAValueKeyByKey(t *testing.T) {
 	s := start(t, "f", "{}", set("s", `{"run":"old","on":true,"gone":1}`))
 	s.userReplaces(`"on": true`, `"on": false /* for now */`)
 	next := set("s", `{"run":"new","on":true,"more":2}`)
-	assert.Equal(t, "{\n  \"s\": {\n    \"run\": \"new\",\n    \"on\": false /* for now */,\n    \"more\": 2\n  }\n}", s.apply(next)) //nolint:testifylint // the layout is what is tested
+	assert.Equal(t, "{\n  \"s\": {\n    \"run\": \"new\",\n    \"on\": false /* for now */,\n    \"more\": 2\n  }\n}", s.apply(next))
 
 	s.refuses(fault.Conflict, `f:4: "s.on" was edited`, set("s", `{"first":0,"run":["a","b"],"on":"ask"}`))
 	s.refuses(fault.Conflict, `f:2: "s" was edited`)
@@ -101,7 +102,7 @@ func TestApply_LeavesWhatItDoesNotOwn(t *testing.T) {
 	const text = "{\n\"s\": {\"b\": 2, \"a\": 1.0},\n\"list\": [\"x\"],\n\"none\": null}"
 	s := start(t, "f", text, set("s", `{"a":1,"b":2}`), push("list", `"x"`))
 	assert.True(t, s.record.IsZero())
-	assert.Equal(t, text, s.apply()) //nolint:testifylint // the layout is what is tested
+	assert.Equal(t, text, s.apply())
 
 	s.refuses(fault.Conflict, `f:2: a different "s" is already there`, set("s", "{}"))
 	s.refuses(fault.Conflict, `f:4: "none" is not an object`, set("s.c", "[1,2]"), set("none.x", "1"))
@@ -113,7 +114,7 @@ func TestApply_Elements(t *testing.T) {
 	hook, moved := push("hooks", `{"run":"sluice","wait":5}`), push("hooks", `{"run":"/bin/sluice","wait":5}`)
 	s := start(t, "f", `{"hooks":["~/sluice/mine"]}`, hook)
 	s.userReplaces(`}]`, `},"later"]`)
-	assert.Equal(t, `{"hooks":["~/sluice/mine", {"run":"/bin/sluice","wait":5},"later"]}`, s.apply(moved), "it keeps its place") //nolint:testifylint // the layout is what is tested
+	assert.Equal(t, `{"hooks":["~/sluice/mine", {"run":"/bin/sluice","wait":5},"later"]}`, s.apply(moved), "it keeps its place")
 
 	s.userReplaces("5", "9")
 	assert.Equal(t, `{"hooks":["~/sluice/mine", {"run":"/bin/sluice","wait":9},"later"]}`, s.apply(moved), "it is not added twice")
