@@ -32,6 +32,7 @@ func TestAgents_AFifthFromAPlugin(t *testing.T) {
 	c.sluice("policy", "apply", "--yes")
 	c.repo.Commit("Add Gemini CLI")
 	c.sluice("install", "gemini")
+	assert.Contains(t, string(c.sluice("doctor")), "it denies a leased file")
 
 	help, _ := c.delegates("Help with the task.", c.writes("mine-too.txt", "the helper's\n", ""))
 	c.session("Implement the task.",

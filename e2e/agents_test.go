@@ -20,6 +20,7 @@ func TestAgents_FromInstallToDone(t *testing.T) {
 		t.Run(agent.Label, func(t *testing.T) {
 			c := newCrew(t, agent)
 			c.sluice("install", agent.Name)
+			assert.Contains(t, string(c.sluice("doctor")), "it denies a leased file")
 			edited, awaitEdits := c.signal()
 			blocked, awaitBlock := c.signal()
 			submitted, awaitSubmission := c.signal()
@@ -30,7 +31,7 @@ func TestAgents_FromInstallToDone(t *testing.T) {
 				awaitEdits()
 				c.session("Review the task.",
 					c.reads("mine.txt"), c.writes("mine.txt", "the reviewer's\n", denied),
-					c.calls("submit", "this session holds no claim"),
+					c.calls("submit", "you hold no claim"),
 					c.calls("diff", "the author's").after(blocked, awaitSubmission),
 					c.approves(""), c.calls("status", "Task mine is done"))
 			})
