@@ -50,6 +50,15 @@ function watcher(directory, ancestorsOf) {
   }
 }
 
+// Waits, for ten seconds at most, until version 2 has the server's tools or has given it up.
+async function awaitTools(context) {
+  for (const end = Date.now() + 10_000; Date.now() < end; await new Promise((wake) => setTimeout(wake, 25))) {
+    if ((await context.tool.list()).some((tool) => tool.options?.namespace === server)) return
+    const state = (await context.mcp.list()).data.find(({ name }) => name === server)?.status.status
+    if (state && state !== "pending" && state !== "connected") return
+  }
+}
+
 export default {
   id: "sluice",
 
@@ -80,5 +89,8 @@ export default {
     await context.mcp.transform((servers) => {
       servers.set(server, { type: "local", command, ...servers.get(server), codemode: false })
     })
+    // It does not wait for servers, so the first prompt would reach the model without the tools.
+    let ready
+    await context.session.hook("prompt", () => (ready ??= awaitTools(context).catch(() => {})))
   },
 }
