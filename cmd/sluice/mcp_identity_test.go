@@ -3,6 +3,8 @@ package main
 import (
 	"crypto/rand"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -25,18 +27,21 @@ func (p *project) hook(subagent, tool, call, input string) string {
 	return string(answer)
 }
 
+const parent, editA = "", `{"file_path": "a.txt"}`
+
+// as prepares a sub-agent's calls as the agent does: its hook runs first.
+func (p *project) as(c mcpClient, subagent string) mcpClient {
+	p.t.Helper()
+	call := rand.Text()
+	require.Empty(p.t, p.hook(subagent, "mcp__sluice__any", call, `{}`))
+	c.meta = sdk.Meta{"claudecode/toolUseId": call}
+	return c
+}
+
 func TestMCP_SubagentsOfOneSession(t *testing.T) {
 	p := newTaskProject(t)
 	server := p.serveTo("claude-code")
-	// as prepares a call as the agent does: its hook runs first.
-	as := func(subagent string) mcpClient {
-		c, call := server, rand.Text()
-		require.Empty(t, p.hook(subagent, "mcp__sluice__any", call, `{}`))
-		c.meta = sdk.Meta{"claudecode/toolUseId": call}
-		return c
-	}
-	const parent, editA = "", `{"file_path": "a.txt"}`
-	writer, sibling, session := as("writer"), as("sibling"), as(parent)
+	writer, sibling, session := p.as(server, "writer"), p.as(server, "sibling"), p.as(server, parent)
 
 	assert.Regexp(t, `^claude:\w+/\w+$`, writer.must("claim", taskA).Task.Owner)
 	assert.Empty(t, p.hook("writer", "Write", "", editA), "the holder may edit")
@@ -56,6 +61,38 @@ func TestMCP_SubagentsOfOneSession(t *testing.T) {
 	assert.Len(t, session.must("submit", taskA).Task.Authors, 2)
 	sibling.must("diff", taskA)
 	sibling.refused("own_review", "review", passA)
+}
+
+func TestMCP_AParentThatOnlyEditsIsAnAuthor(t *testing.T) {
+	p := newTaskProject(t)
+	server := p.serveTo("claude-code")
+	writer, sibling := p.as(server, "writer"), p.as(server, "sibling")
+	writer.must("claim", taskA)
+	assert.Empty(t, p.hook(parent, "Write", "", editA))
+	assert.Empty(t, p.hook(parent, "Write", "", editA))
+	p.Write("a.txt", "the parent's\n")
+	assert.Len(t, writer.must("submit", taskA).Task.Authors, 2)
+	sibling.must("diff", taskA)
+	sibling.refused("own_review", "review", passA)
+}
+
+func TestMCP_KinShareARunningSubmission(t *testing.T) {
+	signal := filepath.Join(t.TempDir(), "go")
+	p := newTaskProject(t, "--verify", fmt.Sprintf("until [ -e '%s' ]; do sleep 0.05; done; echo ran >> '%[1]s'", signal))
+	server := p.serveTo("claude-code", "--wait", "20ms")
+	writer, sibling, session := p.as(server, "writer"), p.as(server, "sibling"), p.as(server, parent)
+	writer.must("claim", taskA)
+	p.Write("a.txt", "a\n")
+	assert.True(t, writer.must("submit", taskA).Running)
+	assert.True(t, session.must("status", taskA).Running)
+	assert.True(t, session.must("submit", taskA).Running)
+	assert.False(t, sibling.must("status", taskA).Running)
+
+	require.NoError(t, os.WriteFile(signal, nil, 0o600))
+	eventually(t, "the checks end", func() bool { return session.must("status", taskA).Task.Status == work.InReview })
+	runs, err := os.ReadFile(signal)
+	require.NoError(t, err)
+	assert.Equal(t, "ran\n", string(runs))
 }
 
 func TestMCP_ASessionKeepsItsNameInAnotherServer(t *testing.T) {

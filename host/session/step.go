@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/work"
 )
 
 // Result is how a submission or a review stands.
@@ -20,16 +21,20 @@ type Result struct {
 type step struct {
 	// kind is a noun, by which a repeated call is told from a different one.
 	kind    string
+	at      seat
 	cancel  context.CancelFunc
 	done    chan struct{}
 	outcome review.Outcome
 	err     error
 }
 
+// submission is the kind of the one step that kin share, as they share its claim.
+const submission = "submission"
+
 // Submit puts the caller's change before the checks and gates. If an earlier
 // submission is running, or its outcome has not been told, it answers for that one.
 func (k *Keeper) Submit(ctx context.Context, caller, task string, allowEmpty bool) (Result, error) {
-	return k.take(ctx, seat{caller, task}, "submission", func(ctx context.Context) (review.Outcome, error) {
+	return k.take(ctx, seat{caller, task}, submission, func(ctx context.Context) (review.Outcome, error) {
 		proof, err := k.join(ctx, caller, task)
 		if err != nil {
 			return review.Outcome{}, err
@@ -47,13 +52,37 @@ func (k *Keeper) Submit(ctx context.Context, caller, task string, allowEmpty boo
 func (k *Keeper) Await(ctx context.Context, caller, task string) (*Result, error) {
 	at := seat{caller, task}
 	k.mu.Lock()
-	s := k.steps[at]
+	s := k.stepOf(at)
 	k.mu.Unlock()
 	if s == nil {
 		return nil, nil
 	}
 	result, err := k.await(ctx, at, s)
 	return &result, err
+}
+
+// stepOf returns the caller's own step, or else a submission of its kin that is
+// still running, or nil. An outcome is kept only for whoever asked for it. k.mu
+// must be held.
+func (k *Keeper) stepOf(at seat) *step {
+	if own := k.steps[at]; own != nil {
+		return own
+	}
+	for _, s := range k.steps {
+		if s.kind == submission && s.at.task == at.task && work.Related(s.at.caller, at.caller) && s.running() {
+			return s
+		}
+	}
+	return nil
+}
+
+func (s *step) running() bool {
+	select {
+	case <-s.done:
+		return false
+	default:
+		return true
+	}
 }
 
 type stepFunc func(context.Context) (review.Outcome, error)
@@ -69,7 +98,7 @@ func (k *Keeper) take(ctx context.Context, at seat, kind string, run stepFunc) (
 func (k *Keeper) start(at seat, kind string, run stepFunc) (*step, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if earlier := k.steps[at]; earlier != nil {
+	if earlier := k.stepOf(at); earlier != nil {
 		if earlier.kind == kind {
 			return earlier, nil
 		}
@@ -77,7 +106,7 @@ func (k *Keeper) start(at seat, kind string, run stepFunc) (*step, error) {
 			WithHint("Ask for the task's `status` first.")
 	}
 	ctx, cancel := context.WithCancel(k.alive)
-	s := &step{kind: kind, cancel: cancel, done: make(chan struct{})}
+	s := &step{kind: kind, at: at, cancel: cancel, done: make(chan struct{})}
 	k.steps[at] = s
 	k.stepping.Go(func() {
 		defer close(s.done)
@@ -94,9 +123,7 @@ func (k *Keeper) await(ctx context.Context, at seat, s *step) (Result, error) {
 	case <-ctx.Done():
 		return Result{}, ctx.Err()
 	}
-	select {
-	case <-s.done:
-	default:
+	if s.running() {
 		return Result{Running: true}, nil
 	}
 	k.mu.Lock()
@@ -111,8 +138,8 @@ func (k *Keeper) await(ctx context.Context, at seat, s *step) (Result, error) {
 func (k *Keeper) abandon(at seat) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if s := k.steps[at]; s != nil {
+	if s := k.stepOf(at); s != nil {
 		s.cancel()
-		delete(k.steps, at)
+		delete(k.steps, s.at)
 	}
 }

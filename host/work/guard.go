@@ -52,8 +52,12 @@ func (s *Service) Guard(ctx context.Context, editor Editor, paths []string) (Per
 // GuardFiles is [Service.Guard] for an agent's hook. Its files are names from
 // the root of any worktree, with links resolved, and never patterns. If strict,
 // it also refuses those that nobody has leased, unless they are shared.
+//
+// An editor that is let through to a file of its sub-agent becomes an author of
+// that task, or its other sub-agents could review what it wrote.
 func (s *Service) GuardFiles(ctx context.Context, editor Editor, files []string, strict bool) error {
-	return s.db.View(ctx, func(tx *store.Tx) error {
+	var joined []string
+	err := s.db.View(ctx, func(tx *store.Tx) error {
 		ledger, err := readLedger(tx)
 		if err != nil {
 			return err
@@ -66,6 +70,26 @@ func (s *Service) GuardFiles(ctx context.Context, editor Editor, files []string,
 					WithHint("Claim a task, or add this file to your claim's leases, and then edit it.")
 			}
 			if err := editor.requireHolder(tx, r, leases, true); err != nil {
+				return err
+			}
+			for _, lease := range leases {
+				if !lease.Reserved && isAncestor(editor.Owner, lease.Owner) {
+					joined = append(joined, lease.Task)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil || len(joined) == 0 {
+		return err
+	}
+	return s.db.Update(ctx, func(tx *store.Tx) error {
+		for _, id := range joined {
+			task, err := tx.Task(id)
+			if err == nil {
+				err = addAuthor(tx, task, editor.Owner)
+			}
+			if err != nil {
 				return err
 			}
 		}

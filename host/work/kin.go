@@ -17,6 +17,11 @@ func Related(a, b string) bool {
 	return slices.EqualFunc(first[:depth], second[:depth], SameName)
 }
 
+// isAncestor reports whether b is a sub-agent of a, at any depth.
+func isAncestor(a, b string) bool {
+	return Related(a, b) && strings.Count(a, SubagentSeparator) < strings.Count(b, SubagentSeparator)
+}
+
 // RelatedAuthor returns the first of the authors whose work a reviewer may not
 // judge, or "" if the reviewer is independent.
 func RelatedAuthor(authors []string, reviewer string) string {

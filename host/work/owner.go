@@ -35,12 +35,19 @@ func Authorize(tx *store.Tx, proof Proof) (Task, error) {
 func (s *Service) Join(ctx context.Context, proof Proof, name string) error {
 	return s.db.Update(ctx, func(tx *store.Tx) error {
 		task, err := Authorize(tx, proof)
-		if err != nil || IsAuthor(task, name) {
+		if err != nil {
 			return err
 		}
-		task.Authors = append(task.Authors, name)
-		return save(tx, &task, "task.joined", name, nil)
+		return addAuthor(tx, task, name)
 	})
+}
+
+func addAuthor(tx *store.Tx, task Task, name string) error {
+	if IsAuthor(task, name) {
+		return nil
+	}
+	task.Authors = append(task.Authors, name)
+	return save(tx, &task, "task.joined", name, nil)
 }
 
 // Renew makes a claim and its leases last for ttl from now.
