@@ -25,7 +25,7 @@ func leafCommands(cmd *cobra.Command) (leaves []*cobra.Command) {
 
 func TestHelp_EveryCommandHasAnExampleWithRealFlags(t *testing.T) {
 	root := newApp().rootCommand()
-	quoted, invocation := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(`sluice ([^\n&|>#)]*)`)
+	quoted, invocation := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(`sluice ([^\n&|<>#)]*)`)
 	for _, cmd := range leafCommands(root) {
 		assert.Contains(t, cmd.Example, cmd.CommandPath())
 		for _, match := range invocation.FindAllStringSubmatch(quoted.ReplaceAllString(cmd.Example, "x"), -1) {

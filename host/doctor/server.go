@@ -30,11 +30,12 @@ func (l Lab) Handshake(ctx context.Context, argv []string) (tools int, err error
 
 	listed := make(chan error, 1)
 	go func() {
-		defer answers.Close()
-		defer requests.Close()
 		var err error
-		tools, err = countTools(ctx, &mcp.IOTransport{Reader: answers, Writer: requests})
+		tools, err = countTools(ctx, &mcp.IOTransport{Reader: io.NopCloser(answers), Writer: requests})
+		_ = requests.Close() // the client may have closed it
 		listed <- err
+		// A server that writes on must not fail for our having stopped reading.
+		_, _ = io.Copy(io.Discard, answers)
 	}()
 	result, err := process.Run(ctx, server)
 	err = errors.Join(err, serverOut.Close(), serverIn.Close())
