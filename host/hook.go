@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/guard"
 )
 
@@ -38,13 +40,18 @@ func (e Env) Hook(ctx context.Context, request guard.Request, deadline time.Dura
 // submodule is not the first.
 func (e Env) hook(ctx context.Context, request guard.Request) (guard.Answer, error) {
 	for root := range guard.Roots(e.Dir) {
+		if !e.hasStore(root) {
+			continue
+		}
 		at := e
 		at.Dir = root
 		h, err := at.Open(ctx)
-		if errors.Is(err, fault.NoRepository) || errors.Is(err, fault.NotInitialized) {
+		switch {
+		case errors.Is(err, fault.NotInitialized):
 			continue
-		}
-		if err != nil {
+		case errors.Is(err, fault.NoRepository):
+			return guard.Answer{}, fault.Failed.New("%s", err.Error()).WithHint("Ask the user to mend what `git status` reports there.")
+		case err != nil:
 			return guard.Answer{}, err
 		}
 		answer, err := guard.Service{Dir: e.Dir, Repo: h.repo, Work: h.Work, Agents: h.agents()}.Answer(ctx, request)
@@ -52,6 +59,20 @@ func (e Env) hook(ctx context.Context, request guard.Request) (guard.Answer, err
 		return answer, err
 	}
 	return guard.Answer{}, nil
+}
+
+// hasStore tells a Sluice repository without git, so that a git which is missing
+// or refuses neither opens such a repository to all nor closes any other.
+func (e Env) hasStore(root string) bool {
+	repo := git.Presumed(root)
+	if repo == nil {
+		return false
+	}
+	path, err := e.storePath(repo)
+	if err == nil {
+		_, err = os.Lstat(path)
+	}
+	return !errors.Is(err, os.ErrNotExist)
 }
 
 // within returns in time even if run heeds no context, and turns its panic into

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/wasmtest"
 )
 
@@ -26,6 +27,17 @@ func TestHook_DeniesAtItsDeadline(t *testing.T) {
 	out, err := cmd.CombinedOutput()
 	require.EqualError(t, err, "exit status 2")
 	assert.Contains(t, string(out), "no answer within 50ms")
+}
+
+func TestHook_NeedsNoGitWhereThereIsNoStore(t *testing.T) {
+	t.Parallel()
+	p := &project{gittest.New(t), t, environment(t, t.TempDir())}
+	p.Git("config", "extensions.worktreeConfig", "true") // only git can then tell the worktree
+	cmd := p.command("hook", "claude")
+	cmd.Env = append(cmd.Environ(), "PATH="+t.TempDir())
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	assert.Empty(t, out)
 }
 
 func TestHook_AgreesWithMCPOnWhoIsWho(t *testing.T) {

@@ -22,6 +22,21 @@ func discover(dir string) *Repo {
 		}
 		root = filepath.Dir(root)
 	}
+	repo := layout(root)
+	if repo == nil {
+		return nil
+	}
+	// core.worktree or core.bare would overrule the layout.
+	config, err := os.ReadFile(filepath.Join(repo.CommonDir, "config"))
+	config = bytes.ToLower(config)
+	if err != nil || bytes.Contains(config, []byte("worktree")) || !bytes.Contains(config, []byte("bare = false")) {
+		return nil
+	}
+	return repo
+}
+
+// layout follows root's .git to the repository's folders, or returns nil.
+func layout(root string) *Repo {
 	repo := &Repo{Root: root, GitDir: filepath.Join(root, ".git")}
 	if info, err := os.Lstat(repo.GitDir); err != nil || !info.IsDir() {
 		repo.GitDir = followPointer(repo.GitDir, "gitdir: ")
@@ -33,10 +48,20 @@ func discover(dir string) *Repo {
 	if pointer := filepath.Join(repo.GitDir, "commondir"); exists(pointer) {
 		repo.CommonDir = followPointer(pointer, "")
 	}
-	// core.worktree or core.bare would overrule the layout.
-	config, err := os.ReadFile(filepath.Join(repo.CommonDir, "config"))
-	config = bytes.ToLower(config)
-	if repo.CommonDir == "" || err != nil || bytes.Contains(config, []byte("worktree")) || !bytes.Contains(config, []byte("bare = false")) {
+	if repo.CommonDir == "" {
+		return nil
+	}
+	return repo
+}
+
+// Presumed returns the repository whose worktree starts at root, going by its
+// files alone, or nil. It answers even where git is missing or would refuse.
+func Presumed(root string) *Repo {
+	repo := layout(root)
+	if repo == nil || repo.Linked() {
+		return repo
+	}
+	if config, err := os.ReadFile(filepath.Join(repo.CommonDir, "config")); err == nil && bytes.Contains(bytes.ToLower(config), []byte("bare = true")) {
 		return nil
 	}
 	return repo
