@@ -1,0 +1,114 @@
+package abi
+
+import "encoding/json"
+
+// The methods of an adapter whose agent can work in runs.
+const (
+	// MethodLaunch takes a [Turn] and returns a [Launch].
+	MethodLaunch = "launch"
+	// MethodParse takes an [Output] and returns a [Parsed].
+	MethodParse = "parse"
+)
+
+// Role is the job that an agent does in a turn.
+type Role string
+
+// The roles.
+const (
+	RolePlan      Role = "plan"
+	RoleImplement Role = "implement"
+	RoleReview    Role = "review"
+)
+
+// Turn is one unattended piece of work for an agent. Its prompt and its
+// credential are not here: the host sends them past the plugin.
+type Turn struct {
+	Role  Role   `json:"role"`
+	Task  string `json:"task_id,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Dir is the worktree, and Scratch a private folder outside it.
+	Dir     string `json:"dir"`
+	Scratch string `json:"scratch"`
+	// Server and Hook are the command lines of the MCP server and the guard.
+	Server []string `json:"server"`
+	Hook   []string `json:"hook"`
+	// Variables name what the host sets, which must reach both.
+	Variables []string `json:"variables"`
+	// Probe is what [Launch.Probe] printed, once it has run.
+	Probe string `json:"probe,omitempty"`
+}
+
+// Launch is how to start a turn. The prompt goes to standard input.
+type Launch struct {
+	// Probe, if set, is a command whose output the plugin needs first, such as
+	// the agent's version. The host runs it and asks again.
+	Probe []string `json:"probe,omitempty"`
+	// Argv starts with a program that the policy has granted.
+	Argv []string `json:"argv"`
+	// Set are variables with their values.
+	Set map[string]string `json:"set,omitempty"`
+	// Pass names the variables, such as API keys, that the agent gets from the
+	// host's environment. The plugin never sees their values.
+	Pass []string `json:"pass,omitempty"`
+	// Files are written under [Turn.Scratch], by relative path.
+	Files map[string]string `json:"files,omitempty"`
+	// Login, if set, is a command that fails unless the agent can reach its model.
+	// It runs before a run starts, and must cost nothing.
+	Login []string `json:"login,omitempty"`
+}
+
+// Output is the next part of what an agent has written to standard output.
+type Output struct {
+	// State is the last [Parsed.State], since no instance outlives its call.
+	State json.RawMessage `json:"state,omitempty"`
+	Lines []string        `json:"lines"`
+	// Exit is set in the last call, whose answer must have an [EventOutcome].
+	Exit *Exit `json:"exit,omitempty"`
+}
+
+// Exit is how an agent's process ended.
+type Exit struct {
+	Code int `json:"code"`
+	// Stderr is the end of its standard error.
+	Stderr string `json:"stderr,omitempty"`
+}
+
+// Parsed is what some output means.
+type Parsed struct {
+	Events []Event         `json:"events"`
+	State  json.RawMessage `json:"state,omitempty"`
+}
+
+// EventKind is the type of an [Event].
+type EventKind string
+
+// The kinds of event, and the fields that each uses.
+const (
+	EventText      EventKind = "text"       // Text
+	EventTool      EventKind = "tool"       // Text: the tool and what it was used on
+	EventUsage     EventKind = "usage"      // Usage: the turn's so far
+	EventCost      EventKind = "cost"       // CostUSD: the turn's so far
+	EventSession   EventKind = "session"    // Text: the agent's id for it
+	EventRateLimit EventKind = "rate_limit" // Text, RetrySeconds: the turn ends for lack of quota
+	EventOutcome   EventKind = "outcome"    // Success, Text: the last words or the error
+)
+
+// Event is something that an agent did.
+type Event struct {
+	Kind    EventKind `json:"kind"`
+	Text    string    `json:"text,omitempty"`
+	Usage   Usage     `json:"usage,omitzero"`
+	CostUSD float64   `json:"cost_usd,omitempty"`
+	// RetrySeconds is how long until quota returns, or 0 if that is not known.
+	RetrySeconds int  `json:"retry_seconds,omitempty"`
+	Success      bool `json:"success,omitempty"`
+}
+
+// Usage counts tokens. Input leaves out those that were read from or written to
+// a cache.
+type Usage struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+}

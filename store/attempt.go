@@ -1,0 +1,151 @@
+package store
+
+import "encoding/json"
+
+// AttemptState says whether an attempt holds a slot and a reservation: it does
+// until it has ended.
+type AttemptState string
+
+// The states of an [Attempt].
+const (
+	AttemptQueued  AttemptState = "queued"
+	AttemptRunning AttemptState = "running"
+	AttemptEnded   AttemptState = "ended"
+)
+
+// Outcome is what came of an attempt.
+type Outcome string
+
+// The outcomes of an [Attempt].
+const (
+	// Accepted is a plan that was applied, a submission that the gates took, or a
+	// review that passed.
+	Accepted Outcome = "accepted"
+	// Rejected is a review that failed, which spends a round.
+	Rejected Outcome = "rejected"
+	// Fruitless is a turn that ended with nothing accepted, which spends an attempt.
+	Fruitless Outcome = "fruitless"
+
+	// The rest spend neither.
+	RateLimited Outcome = "rate_limited"
+	SetupFailed Outcome = "setup_failed"
+	Asked       Outcome = "asked"
+	Interrupted Outcome = "interrupted"
+)
+
+// CostBasis says how an attempt's cost is known.
+type CostBasis string
+
+// The bases of a cost, from best to worst.
+const (
+	CostReported    CostBasis = "reported"
+	CostListPrice   CostBasis = "list_price"
+	CostReservation CostBasis = "reservation"
+)
+
+// Pin is the agent that an attempt ran, and its limits, whatever the policy
+// says later.
+type Pin struct {
+	Agent         string `json:"agent"`
+	Adapter       string `json:"adapter"`
+	Model         string `json:"model,omitempty"`
+	PolicyVersion int64  `json:"policy_version"`
+	TimeoutMS     int64  `json:"timeout_ms"`
+	SilenceMS     int64  `json:"silence_ms"`
+}
+
+// Usage counts a turn's tokens.
+type Usage struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+}
+
+// Attempt is one turn of one agent in a run.
+type Attempt struct {
+	ID   string `json:"attempt_id"`
+	Run  string `json:"run_id"`
+	Task string `json:"task_id,omitempty"`
+	Role string `json:"role"`
+	Pin
+	State   AttemptState `json:"state"`
+	Outcome Outcome      `json:"outcome,omitempty"`
+	// Note explains the outcome, to people and to the next prompt.
+	Note string `json:"note,omitempty"`
+	// Session is the agent's own id for the turn.
+	Session string `json:"session,omitempty"`
+	// Report is what the agent has reported through a typed call, or null.
+	Report   json.RawMessage `json:"report"`
+	Reserved Money           `json:"reserved_usd"`
+	// Cost is final once the attempt has ended.
+	Cost      Money     `json:"cost_usd"`
+	CostBasis CostBasis `json:"cost_basis,omitempty"`
+	Usage     Usage     `json:"tokens"`
+	CreatedAt Time      `json:"created_at"`
+	EndedAt   Time      `json:"ended_at"`
+
+	credentialDigest []byte
+}
+
+// Mint gives the attempt a new credential, which replaces any before it once
+// the attempt is saved. It is void when the attempt ends.
+func (a *Attempt) Mint() (credential Token) {
+	credential, a.credentialDigest = mint()
+	return credential
+}
+
+const selectAttempts = `
+	SELECT id, run_id, task_id, role, pin, state, outcome, note, session, report, reserved, cost, cost_basis, usage,
+		credential_digest, created_at, ended_at
+	FROM attempts `
+
+func attemptColumns(a *Attempt) []any {
+	return []any{
+		&a.ID, &a.Run, &a.Task, &a.Role, document{&a.Pin}, &a.State, &a.Outcome, &a.Note, &a.Session, document{&a.Report},
+		&a.Reserved, &a.Cost, &a.CostBasis, document{&a.Usage}, &a.credentialDigest, &a.CreatedAt, &a.EndedAt,
+	}
+}
+
+// AddAttempt stores a queued attempt and sets its CreatedAt.
+func (tx *Tx) AddAttempt(a *Attempt) error {
+	a.State, a.CreatedAt = AttemptQueued, tx.now
+	return tx.exec(`
+		INSERT INTO attempts (id, run_id, task_id, role, pin, state, outcome, note, session, report, reserved, cost, cost_basis, usage,
+			created_at, ended_at)
+		VALUES ($1, $2, $3, $4, $5, $6, '', '', '', 'null', $7, 0, '', '{}', $8, 0)`,
+		a.ID, a.Run, a.Task, a.Role, document{a.Pin}, a.State, a.Reserved, a.CreatedAt)
+}
+
+// SaveAttempt stores what can change about an attempt.
+func (tx *Tx) SaveAttempt(a Attempt) error {
+	if a.State == AttemptEnded {
+		a.credentialDigest = nil
+	}
+	return tx.exec(`
+		UPDATE attempts SET state = $2, outcome = $3, note = $4, session = $5, report = $6, cost = $7, cost_basis = $8, usage = $9,
+			credential_digest = $10, ended_at = $11
+		WHERE id = $1`,
+		a.ID, a.State, a.Outcome, a.Note, a.Session, document{a.Report}, a.Cost, a.CostBasis, document{a.Usage}, a.credentialDigest, a.EndedAt)
+}
+
+// Attempt returns an attempt, or [ErrNotFound].
+func (tx *Tx) Attempt(id string) (Attempt, error) {
+	return first(each(tx, attemptColumns, selectAttempts+`WHERE id = $1`, id))
+}
+
+// AttemptOf returns the attempt that has a credential, or [ErrNotFound].
+func (tx *Tx) AttemptOf(credential Token) (Attempt, error) {
+	return first(each(tx, attemptColumns, selectAttempts+`WHERE credential_digest = $1`, credential.digest()))
+}
+
+// Attempts returns a run's attempts, oldest first.
+func (tx *Tx) Attempts(run string) ([]Attempt, error) {
+	return collect(each(tx, attemptColumns, selectAttempts+`WHERE run_id = $1 ORDER BY seq`, run))
+}
+
+// TaskAttempts returns a run's attempts at one task, oldest first. Those of its
+// planner have the task "".
+func (tx *Tx) TaskAttempts(run, task string) ([]Attempt, error) {
+	return collect(each(tx, attemptColumns, selectAttempts+`WHERE run_id = $1 AND task_id = $2 ORDER BY seq`, run, task))
+}

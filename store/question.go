@@ -1,0 +1,87 @@
+package store
+
+// QuestionState is where a question stands.
+type QuestionState string
+
+// The states of a [Question].
+const (
+	QuestionOpen     QuestionState = "open"
+	QuestionAnswered QuestionState = "answered"
+	QuestionExpired  QuestionState = "expired"
+)
+
+// Effect names what the host does when an option is chosen.
+type Effect string
+
+// Option is one answer to a [Question].
+type Option struct {
+	Label  string `json:"label"`
+	Effect Effect `json:"effect"`
+	// Amount is what the option adds to the budget, if that is its effect.
+	Amount Money `json:"amount_usd,omitempty"`
+}
+
+// Question is a decision that a run needs from a person. From the instant that
+// an open one expires, it reads as expired.
+type Question struct {
+	ID   int64  `json:"decision_id"`
+	Run  string `json:"run_id"`
+	Task string `json:"task_id,omitempty"`
+	// Cause names the deviation, as in "attempts_spent".
+	Cause string `json:"cause"`
+	Text  string `json:"question"`
+	// Options has the recommended one first.
+	Options []Option      `json:"options"`
+	State   QuestionState `json:"state"`
+	// Choice counts Options from 1.
+	Choice    int    `json:"choice,omitempty"`
+	Remark    string `json:"remark,omitempty"`
+	ChosenBy  string `json:"chosen_by,omitempty"`
+	CreatedAt Time   `json:"created_at"`
+	ExpiresAt Time   `json:"expires_at"`
+	ChosenAt  Time   `json:"chosen_at"`
+}
+
+// selectQuestions takes the present time as $1.
+const selectQuestions = `
+	SELECT id, run_id, task_id, cause, text, options, CASE WHEN state = 'open' AND expires_at <= $1 THEN 'expired' ELSE state END,
+		choice, remark, chosen_by, created_at, expires_at, chosen_at
+	FROM questions `
+
+func questionColumns(q *Question) []any {
+	return []any{
+		&q.ID, &q.Run, &q.Task, &q.Cause, &q.Text, document{&q.Options}, &q.State,
+		&q.Choice, &q.Remark, &q.ChosenBy, &q.CreatedAt, &q.ExpiresAt, &q.ChosenAt,
+	}
+}
+
+// AddQuestion stores an open question and sets its ID and CreatedAt.
+func (tx *Tx) AddQuestion(q *Question) (err error) {
+	q.State, q.CreatedAt = QuestionOpen, tx.now
+	q.ID, err = first(each(tx, scalar[int64], `
+		INSERT INTO questions (run_id, task_id, cause, text, options, state, choice, remark, chosen_by, created_at, expires_at, chosen_at)
+		VALUES ($1, $2, $3, $4, $5, $6, 0, '', '', $7, $8, 0) RETURNING id`,
+		q.Run, q.Task, q.Cause, q.Text, document{q.Options}, q.State, q.CreatedAt, q.ExpiresAt))
+	return err
+}
+
+// SaveQuestion stores a question's state and answer.
+func (tx *Tx) SaveQuestion(q Question) error {
+	return tx.exec(`UPDATE questions SET state = $2, choice = $3, remark = $4, chosen_by = $5, chosen_at = $6 WHERE id = $1`,
+		q.ID, q.State, q.Choice, q.Remark, q.ChosenBy, q.ChosenAt)
+}
+
+// Question returns a question, or [ErrNotFound].
+func (tx *Tx) Question(id int64) (Question, error) {
+	return first(each(tx, questionColumns, selectQuestions+`WHERE id = $2`, tx.now, id))
+}
+
+// Questions returns a run's questions, oldest first.
+func (tx *Tx) Questions(run string) ([]Question, error) {
+	return collect(each(tx, questionColumns, selectQuestions+`WHERE run_id = $2 ORDER BY id`, tx.now, run))
+}
+
+// OpenQuestions returns the questions of all runs that can be answered, oldest first.
+func (tx *Tx) OpenQuestions() ([]Question, error) {
+	return collect(each(tx, questionColumns, selectQuestions+`WHERE state = 'open' AND expires_at > $1 ORDER BY id`, tx.now))
+}
