@@ -27,13 +27,18 @@ func (s Scope) Allows(path string) bool {
 // CheckCapability says what is wrong with a manifest's request, if anything.
 func CheckCapability(capability abi.Capability) error {
 	whole, narrowing := capability.Split()
-	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.State, abi.HTTP, abi.AgentConfig}
+	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.State, abi.HTTP, abi.AgentConfig, abi.AgentRun, abi.AgentEnv}
 	switch {
 	case !slices.Contains(known, whole):
 		return fmt.Errorf("unknown capability %q (known: %s)", capability, strings.Trim(fmt.Sprint(known), "[]"))
 	case whole == abi.AgentConfig:
 		if _, err := abi.ParsePlace(narrowing); err != nil {
 			return fmt.Errorf("capability %q: %w", whole, err)
+		}
+		return nil
+	case whole == abi.AgentRun || whole == abi.AgentEnv:
+		if strings.Trim(narrowing, "*") == "" {
+			return fmt.Errorf("capability %q must name a program or a variable, as in %s:NAME", whole, whole)
 		}
 		return nil
 	case capability == whole:

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/sdk/internal/guest"
@@ -18,16 +19,21 @@ type AdapterMethods struct {
 	// Deny words a refusal in the agent's protocol. If it is nil, the hook
 	// writes the reason to standard error and exits with 2.
 	Deny func(reason string) abi.HookAnswer
+	// Turns lets the agent work in runs. It is a [Turns] value, or nil.
+	Turns TurnMethods
 }
 
 // Adapter adds an adapter to the module, for `sluice hook name` and
 // `sluice mcp serve --agent name`. Call it from init.
 func Adapter(name string, methods AdapterMethods, options ...Option) {
-	register[struct{}](name, abi.KindAdapter, options, map[string]guest.Method{
+	served := map[string]guest.Method{
 		abi.MethodProfile: guest.NewMethod(func(guest.Host, json.RawMessage, struct{}) (abi.Profile, error) {
 			return methods.Profile, nil
 		}),
 		abi.MethodHook: guest.NewMethod(func(_ guest.Host, _ json.RawMessage, in abi.HookInput) (abi.ToolUse, error) {
+			if methods.Hook == nil {
+				return abi.ToolUse{}, errors.New("this agent has no hooks")
+			}
 			return methods.Hook(in.Payload)
 		}),
 		abi.MethodDeny: guest.NewMethod(func(_ guest.Host, _ json.RawMessage, in abi.Denial) (abi.HookAnswer, error) {
@@ -36,5 +42,10 @@ func Adapter(name string, methods AdapterMethods, options ...Option) {
 			}
 			return methods.Deny(in.Reason), nil
 		}),
-	})
+	}
+	if methods.Turns == nil {
+		register[struct{}](name, abi.KindAdapter, options, served)
+		return
+	}
+	methods.Turns.register(name, options, served)
 }

@@ -101,6 +101,8 @@ const (
 	TasksRead  = Capability(abi.TasksRead)  // [Input.Tasks]
 	State      = Capability(abi.State)      // [Key]
 	HTTP       = Capability(abi.HTTP)       // [Input.Fetch], [Input.GetJSON]
+	AgentRun   = Capability(abi.AgentRun)   // [Turns.Launch], narrowed to a program
+	AgentEnv   = Capability(abi.AgentEnv)   // [Turns.Launch], narrowed to a variable
 )
 
 // Only narrows the capability to what a pattern selects, as in

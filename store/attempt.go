@@ -1,15 +1,20 @@
 package store
 
-import "encoding/json"
+import (
+	"crypto/subtle"
+	"encoding/json"
+	"strconv"
+)
 
-// AttemptState says whether an attempt holds a slot and a reservation: it does
-// until it has ended.
+// AttemptState is how far an attempt has come. It holds a slot until its turn is
+// over and its result is being judged, and a reservation until it has ended.
 type AttemptState string
 
 // The states of an [Attempt].
 const (
 	AttemptQueued  AttemptState = "queued"
 	AttemptRunning AttemptState = "running"
+	AttemptJudging AttemptState = "judging"
 	AttemptEnded   AttemptState = "ended"
 )
 
@@ -43,8 +48,8 @@ const (
 	CostReservation CostBasis = "reservation"
 )
 
-// Pin is the agent that an attempt ran, and its limits, whatever the policy
-// says later.
+// Pin is the agent that an attempt ran, its limits and what it started from,
+// whatever changes later.
 type Pin struct {
 	Agent         string `json:"agent"`
 	Adapter       string `json:"adapter"`
@@ -52,6 +57,12 @@ type Pin struct {
 	PolicyVersion int64  `json:"policy_version"`
 	TimeoutMS     int64  `json:"timeout_ms"`
 	SilenceMS     int64  `json:"silence_ms"`
+	// Ceiling is the agent's own, if it has one. Without it, the reservation grows
+	// while the budget lasts.
+	Ceiling Money `json:"ceiling_usd,omitempty"`
+	// PlanRevision and Submission are the run's and the task's at the start.
+	PlanRevision int64 `json:"plan_revision"`
+	Submission   int64 `json:"submission_id,omitempty"`
 }
 
 // Usage counts a turn's tokens.
@@ -82,8 +93,10 @@ type Attempt struct {
 	Cost      Money     `json:"cost_usd"`
 	CostBasis CostBasis `json:"cost_basis,omitempty"`
 	Usage     Usage     `json:"tokens"`
-	CreatedAt Time      `json:"created_at"`
-	EndedAt   Time      `json:"ended_at"`
+	// RetryAt is when the agent may have quota again, after a rate limit.
+	RetryAt   Time `json:"retry_at,omitzero"`
+	CreatedAt Time `json:"created_at"`
+	EndedAt   Time `json:"ended_at"`
 
 	credentialDigest []byte
 }
@@ -95,25 +108,34 @@ func (a *Attempt) Mint() (credential Token) {
 	return credential
 }
 
+// Issued reports whether a token is the attempt's credential.
+func (a *Attempt) Issued(token Token) bool {
+	return subtle.ConstantTimeCompare(a.credentialDigest, token.digest()) == 1
+}
+
 const selectAttempts = `
 	SELECT id, run_id, task_id, role, pin, state, outcome, note, session, report, reserved, cost, cost_basis, usage,
-		credential_digest, created_at, ended_at
+		credential_digest, retry_at, created_at, ended_at
 	FROM attempts `
 
 func attemptColumns(a *Attempt) []any {
 	return []any{
 		&a.ID, &a.Run, &a.Task, &a.Role, document{&a.Pin}, &a.State, &a.Outcome, &a.Note, &a.Session, document{&a.Report},
-		&a.Reserved, &a.Cost, &a.CostBasis, document{&a.Usage}, &a.credentialDigest, &a.CreatedAt, &a.EndedAt,
+		&a.Reserved, &a.Cost, &a.CostBasis, document{&a.Usage}, &a.credentialDigest, &a.RetryAt, &a.CreatedAt, &a.EndedAt,
 	}
 }
 
-// AddAttempt stores a queued attempt and sets its CreatedAt.
+// AddAttempt stores a queued attempt and sets its ID and CreatedAt.
 func (tx *Tx) AddAttempt(a *Attempt) error {
-	a.State, a.CreatedAt = AttemptQueued, tx.now
+	earlier, err := first(each(tx, scalar[int], `SELECT count(*) FROM attempts WHERE run_id = $1`, a.Run))
+	if err != nil {
+		return err
+	}
+	a.ID, a.State, a.CreatedAt = a.Run+"."+strconv.Itoa(earlier+1), AttemptQueued, tx.now
 	return tx.exec(`
 		INSERT INTO attempts (id, run_id, task_id, role, pin, state, outcome, note, session, report, reserved, cost, cost_basis, usage,
-			created_at, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, '', '', '', 'null', $7, 0, '', '{}', $8, 0)`,
+			retry_at, created_at, ended_at)
+		VALUES ($1, $2, $3, $4, $5, $6, '', '', '', 'null', $7, 0, '', '{}', 0, $8, 0)`,
 		a.ID, a.Run, a.Task, a.Role, document{a.Pin}, a.State, a.Reserved, a.CreatedAt)
 }
 
@@ -124,9 +146,10 @@ func (tx *Tx) SaveAttempt(a Attempt) error {
 	}
 	return tx.exec(`
 		UPDATE attempts SET state = $2, outcome = $3, note = $4, session = $5, report = $6, cost = $7, cost_basis = $8, usage = $9,
-			credential_digest = $10, ended_at = $11
+			credential_digest = $10, ended_at = $11, reserved = $12, retry_at = $13
 		WHERE id = $1`,
-		a.ID, a.State, a.Outcome, a.Note, a.Session, document{a.Report}, a.Cost, a.CostBasis, document{a.Usage}, a.credentialDigest, a.EndedAt)
+		a.ID, a.State, a.Outcome, a.Note, a.Session, document{a.Report}, a.Cost, a.CostBasis, document{a.Usage}, a.credentialDigest, a.EndedAt,
+		a.Reserved, a.RetryAt)
 }
 
 // Attempt returns an attempt, or [ErrNotFound].
@@ -145,7 +168,23 @@ func (tx *Tx) Attempts(run string) ([]Attempt, error) {
 }
 
 // TaskAttempts returns a run's attempts at one task, oldest first. Those of its
-// planner have the task "".
+// first plan have the task "".
 func (tx *Tx) TaskAttempts(run, task string) ([]Attempt, error) {
 	return collect(each(tx, attemptColumns, selectAttempts+`WHERE run_id = $1 AND task_id = $2 ORDER BY seq`, run, task))
+}
+
+// LiveAttempts returns a run's attempts that have not ended, oldest first.
+func (tx *Tx) LiveAttempts(run string) ([]Attempt, error) {
+	return collect(each(tx, attemptColumns, selectAttempts+`WHERE state IN ('queued', 'running', 'judging') AND run_id = $1 ORDER BY seq`, run))
+}
+
+// LineageAttempts returns a run's attempts at all tasks of one [Node.Lineage].
+func (tx *Tx) LineageAttempts(run, lineage string) ([]Attempt, error) {
+	return collect(each(tx, attemptColumns, selectAttempts+`
+		WHERE run_id = $1 AND task_id IN (SELECT task_id FROM nodes WHERE run_id = $1 AND lineage = $2) ORDER BY seq`, run, lineage))
+}
+
+// OutOfQuota returns the attempts, of any run, whose rate limit still holds.
+func (tx *Tx) OutOfQuota() ([]Attempt, error) {
+	return collect(each(tx, attemptColumns, selectAttempts+`WHERE retry_at > 0 AND retry_at > $1 ORDER BY retry_at`, tx.now))
 }

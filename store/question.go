@@ -8,7 +8,12 @@ const (
 	QuestionOpen     QuestionState = "open"
 	QuestionAnswered QuestionState = "answered"
 	QuestionExpired  QuestionState = "expired"
+	// QuestionWithdrawn needs no answer, since its task or its run has moved on.
+	QuestionWithdrawn QuestionState = "withdrawn"
 )
+
+// Cause names what a run could not get past, as in "attempts_spent".
+type Cause string
 
 // Effect names what the host does when an option is chosen.
 type Effect string
@@ -24,11 +29,10 @@ type Option struct {
 // Question is a decision that a run needs from a person. From the instant that
 // an open one expires, it reads as expired.
 type Question struct {
-	ID   int64  `json:"decision_id"`
-	Run  string `json:"run_id"`
-	Task string `json:"task_id,omitempty"`
-	// Cause names the deviation, as in "attempts_spent".
-	Cause string `json:"cause"`
+	ID    int64  `json:"decision_id"`
+	Run   string `json:"run_id"`
+	Task  string `json:"task_id,omitempty"`
+	Cause Cause  `json:"cause"`
 	Text  string `json:"question"`
 	// Options has the recommended one first.
 	Options []Option      `json:"options"`
@@ -40,18 +44,20 @@ type Question struct {
 	CreatedAt Time   `json:"created_at"`
 	ExpiresAt Time   `json:"expires_at"`
 	ChosenAt  Time   `json:"chosen_at"`
+	// Announced is true once the policy's on_decision command has had its turn.
+	Announced bool `json:"-"`
 }
 
 // selectQuestions takes the present time as $1.
 const selectQuestions = `
 	SELECT id, run_id, task_id, cause, text, options, CASE WHEN state = 'open' AND expires_at <= $1 THEN 'expired' ELSE state END,
-		choice, remark, chosen_by, created_at, expires_at, chosen_at
+		choice, remark, chosen_by, created_at, expires_at, chosen_at, announced
 	FROM questions `
 
 func questionColumns(q *Question) []any {
 	return []any{
 		&q.ID, &q.Run, &q.Task, &q.Cause, &q.Text, document{&q.Options}, &q.State,
-		&q.Choice, &q.Remark, &q.ChosenBy, &q.CreatedAt, &q.ExpiresAt, &q.ChosenAt,
+		&q.Choice, &q.Remark, &q.ChosenBy, &q.CreatedAt, &q.ExpiresAt, &q.ChosenAt, &q.Announced,
 	}
 }
 
@@ -59,8 +65,8 @@ func questionColumns(q *Question) []any {
 func (tx *Tx) AddQuestion(q *Question) (err error) {
 	q.State, q.CreatedAt = QuestionOpen, tx.now
 	q.ID, err = first(each(tx, scalar[int64], `
-		INSERT INTO questions (run_id, task_id, cause, text, options, state, choice, remark, chosen_by, created_at, expires_at, chosen_at)
-		VALUES ($1, $2, $3, $4, $5, $6, 0, '', '', $7, $8, 0) RETURNING id`,
+		INSERT INTO questions (run_id, task_id, cause, text, options, state, choice, remark, chosen_by, created_at, expires_at, chosen_at, announced)
+		VALUES ($1, $2, $3, $4, $5, $6, 0, '', '', $7, $8, 0, false) RETURNING id`,
 		q.Run, q.Task, q.Cause, q.Text, document{q.Options}, q.State, q.CreatedAt, q.ExpiresAt))
 	return err
 }
@@ -69,6 +75,11 @@ func (tx *Tx) AddQuestion(q *Question) (err error) {
 func (tx *Tx) SaveQuestion(q Question) error {
 	return tx.exec(`UPDATE questions SET state = $2, choice = $3, remark = $4, chosen_by = $5, chosen_at = $6 WHERE id = $1`,
 		q.ID, q.State, q.Choice, q.Remark, q.ChosenBy, q.ChosenAt)
+}
+
+// MarkAnnounced sets [Question.Announced].
+func (tx *Tx) MarkAnnounced(question int64) error {
+	return tx.exec(`UPDATE questions SET announced = true WHERE id = $1`, question)
 }
 
 // Question returns a question, or [ErrNotFound].

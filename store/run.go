@@ -17,7 +17,7 @@ type Run struct {
 	ID     string    `json:"run_id"`
 	Status RunStatus `json:"status"`
 	Branch string    `json:"branch"`
-	// Cost sums the attempts that have ended, and Reserved the ceilings of the others.
+	// Cost is what all attempts have spent, and Reserved what the live ones still may.
 	Cost     Money  `json:"cost_usd"`
 	Reserved Money  `json:"reserved_usd"`
 	Budget   Money  `json:"budget_usd"`
@@ -26,6 +26,13 @@ type Run struct {
 	Change   string `json:"change,omitempty"`
 	// Base is the commit that the branch started from.
 	Base string `json:"base"`
+	// Dir holds its worktrees and its agents' receipts.
+	Dir string `json:"dir"`
+	// Turns counts the attempts but those that never reached a model. MaxTurns and
+	// Deadline bound the run unless they are zero.
+	Turns    int  `json:"turns"`
+	MaxTurns int  `json:"max_turns,omitempty"`
+	Deadline Time `json:"deadline"`
 	// Note says why the run ended, or why it is idle.
 	Note string `json:"note,omitempty"`
 	// Revision counts the plans that were applied, from 1 for none.
@@ -35,17 +42,22 @@ type Run struct {
 	EndedAt   Time   `json:"ended_at"`
 }
 
+// Available is what is neither spent nor reserved.
+func (r Run) Available() Money { return r.Budget - r.Cost - r.Reserved }
+
 const selectRuns = `
-	SELECT r.id, r.status, r.branch,
-		(SELECT CAST(coalesce(sum(cost), 0) AS BIGINT) FROM attempts WHERE run_id = r.id AND state = 'ended'),
-		(SELECT CAST(coalesce(sum(reserved), 0) AS BIGINT) FROM attempts WHERE run_id = r.id AND state <> 'ended'),
-		r.budget, r.board_id, r.goal, r.change_id, r.base, r.note, r.revision, r.started_by, r.created_at, r.ended_at
-	FROM runs r `
+	SELECT r.id, r.status, r.branch, CAST(coalesce(sum(a.cost), 0) AS BIGINT),
+		CAST(coalesce(sum(a.reserved - a.cost) FILTER (WHERE a.state <> 'ended' AND a.reserved > a.cost), 0) AS BIGINT),
+		count(a.id) FILTER (WHERE a.outcome NOT IN ('rate_limited', 'setup_failed')),
+		r.budget, r.max_turns, r.deadline, r.board_id, r.goal, r.change_id, r.base, r.dir, r.note, r.revision,
+		r.started_by, r.created_at, r.ended_at
+	FROM runs r LEFT JOIN attempts a ON a.run_id = r.id `
 
 func runColumns(r *Run) []any {
 	return []any{
-		&r.ID, &r.Status, &r.Branch, &r.Cost, &r.Reserved,
-		&r.Budget, &r.Board, &r.Goal, &r.Change, &r.Base, &r.Note, &r.Revision, &r.StartedBy, &r.CreatedAt, &r.EndedAt,
+		&r.ID, &r.Status, &r.Branch, &r.Cost, &r.Reserved, &r.Turns,
+		&r.Budget, &r.MaxTurns, &r.Deadline, &r.Board, &r.Goal, &r.Change, &r.Base, &r.Dir, &r.Note, &r.Revision,
+		&r.StartedBy, &r.CreatedAt, &r.EndedAt,
 	}
 }
 
@@ -53,25 +65,32 @@ func runColumns(r *Run) []any {
 func (tx *Tx) AddRun(r *Run) error {
 	r.CreatedAt = tx.now
 	return tx.exec(`
-		INSERT INTO runs (id, board_id, goal, change_id, branch, base, status, note, revision, budget, started_by, created_at, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 0)`,
-		r.ID, r.Board, r.Goal, r.Change, r.Branch, r.Base, r.Status, r.Note, r.Revision, r.Budget, r.StartedBy, r.CreatedAt)
+		INSERT INTO runs (id, board_id, goal, change_id, branch, base, dir, status, note, revision, budget, max_turns, deadline,
+			started_by, created_at, ended_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 0)`,
+		r.ID, r.Board, r.Goal, r.Change, r.Branch, r.Base, r.Dir, r.Status, r.Note, r.Revision, r.Budget, r.MaxTurns, r.Deadline,
+		r.StartedBy, r.CreatedAt)
 }
 
 // SaveRun stores what can change about a run.
 func (tx *Tx) SaveRun(r Run) error {
-	return tx.exec(`UPDATE runs SET status = $2, note = $3, revision = $4, budget = $5, ended_at = $6 WHERE id = $1`,
-		r.ID, r.Status, r.Note, r.Revision, r.Budget, r.EndedAt)
+	return tx.exec(`UPDATE runs SET status = $2, note = $3, revision = $4, budget = $5, max_turns = $6, deadline = $7, ended_at = $8 WHERE id = $1`,
+		r.ID, r.Status, r.Note, r.Revision, r.Budget, r.MaxTurns, r.Deadline, r.EndedAt)
 }
 
 // Run returns a run, or [ErrNotFound].
 func (tx *Tx) Run(id string) (Run, error) {
-	return first(each(tx, runColumns, selectRuns+`WHERE r.id = $1`, id))
+	return first(each(tx, runColumns, selectRuns+`WHERE r.id = $1 GROUP BY r.seq`, id))
 }
 
 // Runs returns every run, newest first.
 func (tx *Tx) Runs() ([]Run, error) {
-	return collect(each(tx, runColumns, selectRuns+`ORDER BY r.seq DESC`))
+	return collect(each(tx, runColumns, selectRuns+`GROUP BY r.seq ORDER BY r.seq DESC`))
+}
+
+// LatestRun returns the last run of a board, or [ErrNotFound].
+func (tx *Tx) LatestRun(board string) (Run, error) {
+	return first(each(tx, runColumns, selectRuns+`WHERE r.seq = (SELECT max(seq) FROM runs WHERE board_id = $1) GROUP BY r.seq`, board))
 }
 
 // RunBranch returns the branch of a board's latest run, unless that run has

@@ -112,12 +112,17 @@ func (d division) assign(s *survey, f *file) error {
 	return nil
 }
 
+// Holder is, within a [fault.Leased] error, the task that is in the way.
+type Holder string
+
+func (h Holder) Error() string { return string(h) }
+
 func trespass(f *file) error {
 	holder := "leases"
 	if f.lease.Reserved {
 		holder = "has in review"
 	}
-	return fault.Leased.New("the change writes %q, which task %s %s", f.path, f.lease.Task, holder).
+	return fault.Leased.New("the change writes %q, which task %w %s", f.path, Holder(f.lease.Task), holder).
 		WithHint("Undo your edits to that file, or submit again when %s is done.", f.lease.Task)
 }
 

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -95,19 +94,21 @@ func (b *bench) run(ctx context.Context, command Command) (Receipt, error) {
 		receipt.Status, receipt.Reason = abi.CheckFailed, "workspace setup failed: "+receipt.Reason
 		return receipt, nil
 	}
-	return execute(ctx, b.job, b.checkout.Dir, command)
+	return execute(ctx, b.repo, b.job, b.checkout.Dir, command)
 }
 
 func (b *bench) prepare(ctx context.Context) error {
 	if err := b.reset(ctx); err != nil || b.furnished {
 		return err
 	}
-	if err := b.copyFiles(ctx); err != nil {
+	copied, err := copyFiles(ctx, b.repo, b.job.Workspace.Copy, b.checkout.Dir, b.checkout.Occupies)
+	if b.copied = append(b.copied, copied...); err != nil {
+		b.spoiled = b.spoiled || len(copied) > 0
 		return err
 	}
 	if workspace := b.job.Workspace; workspace.Setup != "" {
 		b.spoiled = true
-		setup, err := execute(ctx, b.job, b.checkout.Dir, Command{Name: "setup", Run: workspace.Setup, Timeout: workspace.Timeout})
+		setup, err := execute(ctx, b.repo, b.job, b.checkout.Dir, workspace.setup())
 		if err != nil {
 			return err
 		}
@@ -150,16 +151,7 @@ func (b *bench) reset(ctx context.Context) error {
 // wipe deletes the bench, read-only folders included.
 func (b *bench) wipe() error {
 	b.copied, b.furnished = nil, false
-	if os.RemoveAll(b.dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(b.dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // The removal below reports what this could not mend.
-		}
-		return nil
-	})
-	if err := os.RemoveAll(b.dir); err != nil {
+	if err := git.RemoveAll(b.dir); err != nil {
 		return fault.Failed.New("clear an old checkout: %w", err).WithHint("Delete %s; it is only a cache.", b.dir)
 	}
 	return nil

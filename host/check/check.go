@@ -44,6 +44,8 @@ type Workspace struct {
 	Copy []string
 	// Timeout limits Setup. Zero means [DefaultTimeout].
 	Timeout time.Duration
+	// Sandbox, if set, is a command line that wraps the setup and each check.
+	Sandbox []string
 }
 
 // Command is one check.

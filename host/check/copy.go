@@ -31,40 +31,41 @@ type origin struct {
 
 // copyPlan is the files to copy, gathered before any is written.
 type copyPlan struct {
-	origins  []origin // the task's worktree first
-	checkout *git.Checkout
+	origins []origin // the task's worktree first
+	// occupied reports whether a name in the checkout must be left as it is.
+	occupied func(name string) bool
 	sources  map[string]string // by name in the checkout
 	bytes    int64
 }
 
-// copyFiles brings the workspace's untracked files into the checkout.
-func (b *bench) copyFiles(ctx context.Context) error {
-	if len(b.job.Workspace.Copy) == 0 {
-		return nil
+// copyFiles brings untracked files from a task's worktree, or the main one, into
+// dir. It returns the names that it has written or begun to.
+func copyFiles(ctx context.Context, task *git.Repo, patterns []string, dir string, occupied func(string) bool) (copied []string, err error) {
+	if len(patterns) == 0 {
+		return nil, nil
 	}
-	origins, err := findOrigins(ctx, b.repo)
+	origins, err := findOrigins(ctx, task)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	plan := copyPlan{origins: origins, checkout: b.checkout, sources: map[string]string{}}
-	for _, pattern := range b.job.Workspace.Copy {
+	plan := copyPlan{origins: origins, occupied: occupied, sources: map[string]string{}}
+	for _, pattern := range patterns {
 		if err := plan.addPattern(pattern); err != nil {
-			return fmt.Errorf("workspace.copy %q: %w", pattern, err)
+			return nil, fmt.Errorf("workspace.copy %q: %w", pattern, err)
 		}
 	}
-	root, err := os.OpenRoot(b.checkout.Dir)
+	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer root.Close()
 	for name, source := range plan.sources {
-		b.copied = append(b.copied, name)
+		copied = append(copied, name)
 		if err := copyFile(root, name, source); err != nil {
-			b.spoiled = true
-			return fmt.Errorf("workspace.copy: %w", err)
+			return copied, fmt.Errorf("workspace.copy: %w", err)
 		}
 	}
-	return nil
+	return copied, nil
 }
 
 func (b *bench) removeCopies() error {
@@ -157,7 +158,7 @@ func mayLeadTo(segments []string, dir string) bool {
 // addFile leaves out what git tracks on either side: a file that the change
 // edits or deletes must be as the change has it.
 func (p *copyPlan) addFile(from origin, name string) error {
-	if _, planned := p.sources[name]; planned || from.tracked[name] || p.checkout.Occupies(name) {
+	if _, planned := p.sources[name]; planned || from.tracked[name] || p.occupied(name) {
 		return nil
 	}
 	source, err := filepath.EvalSymlinks(filepath.Join(from.root, filepath.FromSlash(name)))

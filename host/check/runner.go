@@ -91,12 +91,14 @@ func (r *Runner) Run(ctx context.Context, job Job) ([]Receipt, error) {
 }
 
 // execute runs one command of the job in dir.
-func execute(ctx context.Context, job Job, dir string, command Command) (Receipt, error) {
+func execute(ctx context.Context, repo *git.Repo, job Job, dir string, command Command) (Receipt, error) {
 	limit := cmp.Or(max(command.Timeout, 0), DefaultTimeout)
 	output := &process.Tail{Limit: MaxOutput}
-	result, err := process.Run(ctx, process.Command{
-		Shell: command.Run, Dir: dir, Env: environment(job, dir), Stdout: output, Stderr: output, Timeout: limit,
-	})
+	child := process.Command{Shell: command.Run, Dir: dir, Env: environment(job, dir), Stdout: output, Stderr: output, Timeout: limit}
+	if sandbox := job.Workspace.Sandbox; len(sandbox) > 0 {
+		child.Argv = process.Wrap(sandbox, map[string]string{"dir": dir, "git_dir": repo.CommonDir}, "/bin/sh", "-c", "--", command.Run)
+	}
+	result, err := process.Run(ctx, child)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("check %s: %w", command.Name, err)
 	}
@@ -120,7 +122,7 @@ func environment(job Job, dir string) []string {
 	inherited := slices.DeleteFunc(git.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		name = strings.ToUpper(name)
-		return name == "SLUICE_CLAIM_TOKEN" || name == "SLUICE_DB" || strings.HasPrefix(name, endpoint.SecretPrefix)
+		return name == "SLUICE_CLAIM_TOKEN" || name == "SLUICE_CREDENTIAL" || name == "SLUICE_DB" || strings.HasPrefix(name, endpoint.SecretPrefix)
 	})
 	return append(inherited,
 		"PWD="+dir, "SLUICE_TASK="+job.Task, "SLUICE_BASE="+job.Base, "SLUICE_HEAD="+job.Head, insideVariable+"=1")

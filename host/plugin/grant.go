@@ -32,7 +32,7 @@ func checkGrant(grant abi.Capability) error {
 		_, err := endpoint.Parse(narrowing)
 		return err
 	}
-	if whole, narrowing := grant.Split(); narrowing != "" && whole != abi.AgentConfig {
+	if whole, narrowing := grant.Split(); narrowing != "" && (whole == abi.ChangeRead || whole == abi.RepoRead) {
 		return cmp.Or(runtime.CheckCapability(grant), CheckPattern(narrowing))
 	}
 	return runtime.CheckCapability(grant)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -44,11 +43,12 @@ func Parse(name string, src []byte) (*Policy, error) {
 		return nil, err
 	}
 	err = cmp.Or(p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
-		p.checkGates(), p.checkLimits(), p.checkAgents(), p.checkFactory())
+		p.checkGates(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory())
 	if err != nil {
 		return nil, err
 	}
 	p.fillGates()
+	p.Factory.fill()
 	return p, nil
 }
 
@@ -151,32 +151,10 @@ func (p *Policy) checkLimits() error {
 	return checkTime(n.Get("timeout"), p.Limits.Timeout, maxPluginTime)
 }
 
-func (p *Policy) checkAgents() error {
-	taken := names{}
-	for name, n := range p.root.Get("agents").Members() {
-		if err := cmp.Or(taken.add(n, name), n.Require("use"), checkName(n.Get("use"), p.Agents[name].Use)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *Policy) checkFactory() error {
-	n := p.root.Get("factory")
-	return cmp.Or(
-		p.checkPool(n.Get("pools").Get("plan"), p.Factory.Pools.Plan),
-		p.checkPool(n.Get("pools").Get("implement"), p.Factory.Pools.Implement),
-		p.checkPool(n.Get("pools").Get("review"), p.Factory.Pools.Review),
-		checkPositive(n.Get("max_parallel"), p.Factory.MaxParallel),
-		checkPositive(n.Get("max_attempts"), p.Factory.MaxAttempts),
-		checkPositive(n.Get("max_review_rounds"), p.Factory.MaxReviewRounds),
-		checkPositive(n.Get("budget_usd"), p.Factory.BudgetUSD))
-}
-
-func (p *Policy) checkPool(list jsonc.Node, pool []string) error {
-	for i, n := range list.Elements() {
-		if _, known := p.Agents[pool[i]]; !known {
-			return n.Unknown("agent", pool[i], slices.Collect(maps.Keys(p.Agents)))
+func (p *Policy) checkSandbox() error {
+	for key, argv := range map[string][]string{"agents": p.Sandbox.Agents, "checks": p.Sandbox.Checks} {
+		if n := p.root.Get("sandbox").Get(key); n.Exists() && (len(argv) == 0 || argv[0] == "") {
+			return n.Want("a program and its arguments")
 		}
 	}
 	return nil

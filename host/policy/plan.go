@@ -106,6 +106,9 @@ func (s *Service) plan(ctx context.Context, origin Origin, files Files, base, ne
 		return nil, err
 	}
 	s.loader.Preload(r.Digests()...)
+	if err := s.checkAdapters(ctx, next); err != nil {
+		return nil, err
+	}
 	for _, digest := range r.Digests() {
 		if _, err := s.loader.Module(ctx, digest); err != nil {
 			return nil, err
@@ -163,8 +166,12 @@ func (p *Policy) commands() []Command {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Agents)) {
 		agent := p.Agents[name]
-		commands = append(commands, Command{"agents." + name, strings.TrimSpace(agent.Use + " " + string(agent.With))})
+		commands = append(commands, Command{"agents." + name, strings.TrimSpace(agent.Use + " " + string(agent.With))},
+			Command{"agents." + name + ".env", strings.Join(agent.Env, " ")})
 	}
+	commands = append(commands,
+		Command{"sandbox.agents", strings.Join(p.Sandbox.Agents, " ")}, Command{"sandbox.checks", strings.Join(p.Sandbox.Checks, " ")},
+		Command{"factory.on_success", p.Factory.OnSuccess}, Command{"factory.on_decision", p.Factory.OnDecision})
 	return slices.DeleteFunc(commands, func(c Command) bool { return c.Run == "" })
 }
 

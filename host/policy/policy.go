@@ -36,6 +36,7 @@ type Policy struct {
 	Shared    []Shared         `json:"shared" jsonschema:"Files that any task may change without a lease."`
 	Checks    Checks           `json:"checks" jsonschema:"Commands that the host runs on each change, by name."`
 	Gates     []Gate           `json:"gates" jsonschema:"The plugins that judge each change."`
+	Sandbox   Sandbox          `json:"sandbox" jsonschema:"Commands that wrap agents and checks."`
 	Guard     Guard            `json:"guard" jsonschema:"What the hooks of coding agents deny."`
 	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a plugin."`
 	Agents    map[string]Agent `json:"agents" jsonschema:"The agents that runs may use, by name."`
@@ -51,9 +52,16 @@ type Workspace struct {
 	Timeout Duration `json:"timeout" jsonschema:"How long the setup may take, such as 90s. By default 10m."`
 }
 
-// ForChecks returns the workspace as a [check.Job] takes it.
-func (w Workspace) ForChecks() check.Workspace {
-	return check.Workspace{Setup: w.Setup, Copy: w.Copy, Timeout: w.Timeout.Duration}
+// Sandbox holds command lines to which another is appended.
+type Sandbox struct {
+	Agents []string `json:"agents" jsonschema:"Wraps each agent in a run. {dir}, {git_dir}, {store} and {scratch} stand for its folders."`
+	Checks []string `json:"checks" jsonschema:"Wraps each check and workspace setup. {dir} and {git_dir} stand for its folders."`
+}
+
+// CheckWorkspace returns the workspace as a [check.Job] takes it.
+func (p *Policy) CheckWorkspace() check.Workspace {
+	w := p.Workspace
+	return check.Workspace{Setup: w.Setup, Copy: w.Copy, Timeout: w.Timeout.Duration, Sandbox: p.Sandbox.Checks}
 }
 
 // Shared selects files that any task may change without a lease.
@@ -103,29 +111,6 @@ type Guard struct {
 type Limits struct {
 	Timeout Duration `json:"timeout" jsonschema:"How long one call may take, such as 30s."`
 	Memory  Size     `json:"memory" jsonschema:"How much memory one call may use, such as 512MiB."`
-}
-
-// Agent names an adapter plugin and its settings.
-type Agent struct {
-	Use   string          `json:"use" jsonschema:"The name of an adapter plugin."`
-	Model string          `json:"model" jsonschema:"The model, as the agent names it."`
-	With  json.RawMessage `json:"with" jsonschema:"The settings of the adapter."`
-}
-
-// Factory says which agents do which job, and within what bounds.
-type Factory struct {
-	Pools           Pools   `json:"pools" jsonschema:"The agents for each job."`
-	MaxParallel     int     `json:"max_parallel" jsonschema:"How many tasks are worked on at once."`
-	MaxAttempts     int     `json:"max_attempts" jsonschema:"How often a task is attempted."`
-	MaxReviewRounds int     `json:"max_review_rounds" jsonschema:"How often a task may come back from review."`
-	BudgetUSD       float64 `json:"budget_usd" jsonschema:"What one run may spend, in US dollars."`
-}
-
-// Pools hold keys of [Policy.Agents].
-type Pools struct {
-	Plan      []string `json:"plan" jsonschema:"The agents that split a goal into tasks."`
-	Implement []string `json:"implement" jsonschema:"The agents that work on tasks."`
-	Review    []string `json:"review" jsonschema:"The agents that review changes."`
 }
 
 // SharedPaths returns the patterns of the shared files.

@@ -71,6 +71,10 @@ func checkUse(entry jsonc.Node, p plugin.Plugin) error {
 	if p.Kind != abi.KindGate {
 		return entry.Get("use").Errorf("plugin %q is of kind %q, not a gate", p.Name, p.Kind).WithHint("`sluice plugin list` shows each plugin's kind.")
 	}
+	return checkSettings(entry, p)
+}
+
+func checkSettings(entry jsonc.Node, p plugin.Plugin) error {
 	if p.ConfigSchema == nil {
 		return nil
 	}

@@ -43,36 +43,50 @@ type supervisor struct {
 	child  int // also the id of its process group
 	exited bool
 	status int
-	deaths chan os.Signal
+	// stop gets a signal when the tree must end.
+	stop, deaths chan os.Signal
+}
+
+func newSupervisor() *supervisor {
+	s := &supervisor{status: signalled + int(syscall.SIGKILL), stop: make(chan os.Signal, 1), deaths: make(chan os.Signal, 1)}
+	signal.Notify(s.deaths, syscall.SIGCHLD)
+	signal.Notify(s.stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	adoptOrphans()
+	return s
 }
 
 // supervise runs a program, ends its tree and returns its exit status.
 func supervise(path string, argv []string) int {
-	s := supervisor{status: signalled + int(syscall.SIGKILL), deaths: make(chan os.Signal, 1)}
-	signal.Notify(s.deaths, syscall.SIGCHLD)
-	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	s := newSupervisor()
 	syscall.CloseOnExec(lifelineFD)
 	go func() {
 		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
-		stop <- syscall.SIGHUP
+		s.stop <- syscall.SIGHUP
 	}()
+	if s.start(path, argv, "", os.Environ(), [3]*os.File{os.Stdin, os.Stdout, os.Stderr}) {
+		s.finish()
+	}
+	return s.status
+}
 
-	adoptOrphans()
+// start reports whether the child runs. If not, it has said why and set the status.
+func (s *supervisor) start(path string, argv []string, dir string, env []string, streams [3]*os.File) bool {
 	var err error
 	s.child, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{
-		Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
+		Dir: dir, Env: env, Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", path, err)
-		if errors.Is(err, os.ErrNotExist) {
-			return notFound
+		fmt.Fprintf(streams[2], "%s: %v\n", path, err)
+		if s.status = cannotExecute; errors.Is(err, os.ErrNotExist) {
+			s.status = notFound
 		}
-		return cannotExecute
 	}
-	s.awaitChild(stop)
+	return err == nil
+}
+
+func (s *supervisor) finish() {
+	s.awaitChild(s.stop)
 	s.killTree()
-	return s.status
 }
 
 // awaitChild returns when the child has exited, or was asked to and did not.

@@ -24,7 +24,7 @@ func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, e
 	}
 	job := check.Job{
 		Task: h.task.ID, Base: h.submission.Base, Head: h.submission.Head,
-		Workspace: h.rules.Policy.Workspace.ForChecks(),
+		Workspace: h.rules.Policy.CheckWorkspace(),
 		OnWait:    func() { s.Progress("waiting for other checks on this machine to end") },
 		OnStart:   func(c check.Command) { s.Progress("running check " + c.Name + ": " + c.Run) },
 	}

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -74,9 +75,14 @@ func (s *Service) freeze(ctx context.Context, task work.Task, rules *policy.Appl
 	return result, err
 }
 
-// survey adds the other tasks' leases and submissions to a request, and returns
-// the task's own leases.
+// survey adds the other tasks' leases and submissions to a request, and a run's
+// branch as its target. It returns the task's own leases.
 func survey(tx *store.Tx, task work.Task, request *change.Request) (own []string, err error) {
+	branch, err := tx.RunBranch(task.Board)
+	if err != nil {
+		return nil, err
+	}
+	request.Target = cmp.Or(branch, request.Target)
 	leases, err := tx.Leases()
 	if err != nil {
 		return nil, err

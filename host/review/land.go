@@ -52,8 +52,7 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 	if err != nil {
 		return Landing{}, err
 	}
-	message := fmt.Sprintf("%s\n\nSluice-Task: %s\n", strings.Join(strings.Fields(landing.Title), " "), id)
-	landed, err := change.Land(ctx, s.Repo, approved.Base, approved.Head, landing.Branch, message)
+	landed, err := change.Land(ctx, s.Repo, approved.Base, approved.Head, landing.Branch, LandingMessage(landing.Task))
 	if conflict, ok := errors.AsType[*change.ConflictError](err); ok {
 		err = fault.From(err).WithHint("%s", wayOut(id, conflict.Paths, rules.Policy.Shared))
 	}
@@ -63,15 +62,23 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 	// Where the change was made, other edits came after it and so build on it.
 	delete(landed.Behind, approved.Worktree)
 	landing.Commit, landing.Warnings = landed.Commit, behindWarnings(landed.Behind)
-	return landing, s.DB.Update(ctx, func(tx *store.Tx) error {
-		if err := tx.MarkLanded(approved.ID, landing.Commit); err != nil {
-			return err
-		}
-		return tx.AddEvent("task.landed", id, s.Caller.Name, struct {
-			Branch string `json:"branch"`
-			Commit string `json:"commit"`
-		}{landing.Branch, landing.Commit})
-	})
+	return landing, s.DB.Update(ctx, func(tx *store.Tx) error { return MarkLanded(tx, landing, s.Caller.Name) })
+}
+
+// LandingMessage is that of the commit which puts a task's change on a branch.
+func LandingMessage(task work.Task) string {
+	return fmt.Sprintf("%s\n\nSluice-Task: %s", strings.Join(strings.Fields(task.Title), " "), task.ID)
+}
+
+// MarkLanded records a landing.
+func MarkLanded(tx *store.Tx, landing Landing, actor string) error {
+	if err := tx.MarkLanded(landing.Submission, landing.Commit); err != nil {
+		return err
+	}
+	return tx.AddEvent("task.landed", landing.ID, actor, struct {
+		Branch string `json:"branch"`
+		Commit string `json:"commit"`
+	}{landing.Branch, landing.Commit})
 }
 
 // wayOut says how to resolve a conflict. It only names the commands that rebuild

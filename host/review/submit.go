@@ -27,7 +27,7 @@ func (s *Service) Submit(ctx context.Context, proof work.Proof, allowEmpty bool)
 	if err != nil {
 		return Outcome{}, err
 	}
-	judging, stop := s.keepAlive(ctx, proof, claimed.ExpiresAt)
+	judging, stop := s.KeepAlive(ctx, proof, claimed.ExpiresAt)
 	defer stop()
 
 	outcome, err := s.step(judging, func(rules *policy.Resolved, first bool) (Outcome, error) {
@@ -57,9 +57,9 @@ func (s *Service) Submit(ctx context.Context, proof work.Proof, allowEmpty bool)
 	return outcome, err
 }
 
-// keepAlive renews a claim until stop is called. If the claim is lost all the
+// KeepAlive renews a claim until stop is called. If the claim is lost all the
 // same, the context ends with that cause, and running checks with it.
-func (s *Service) keepAlive(ctx context.Context, proof work.Proof, expiry work.Time) (_ context.Context, stop func()) {
+func (s *Service) KeepAlive(ctx context.Context, proof work.Proof, expiry work.Time) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var beating sync.WaitGroup
 	beating.Go(func() {

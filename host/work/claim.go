@@ -74,6 +74,7 @@ func (s *Service) Claim(ctx context.Context, request ClaimRequest) (Claim, error
 			}
 		}
 		task.Worktree = s.repo.Root
+		countAttempt(&task, owner)
 		return take(tx, task, owner, until, ledger, regions)
 	})
 	if err == nil && len(upstream) > 0 {
@@ -82,11 +83,14 @@ func (s *Service) Claim(ctx context.Context, request ClaimRequest) (Claim, error
 	return claim, err
 }
 
-func take(tx *store.Tx, task Task, owner string, until Time, ledger *ledger, regions []region) (Claim, error) {
-	if !IsAuthor(task, owner) {
+func countAttempt(task *Task, owner string) {
+	if !IsAuthor(*task, owner) {
 		task.Authors = append(task.Authors, owner)
 	}
 	task.Attempt++
+}
+
+func take(tx *store.Tx, task Task, owner string, until Time, ledger *ledger, regions []region) (Claim, error) {
 	token := task.Claim(owner, until)
 	granted, err := grant(tx, task, ledger, regions)
 	if err != nil {

@@ -32,6 +32,11 @@ type leaseDetail struct {
 // Lease adds paths to a claim, all or none. Unless ttl is zero it also renews
 // the claim.
 func (s *Service) Lease(ctx context.Context, proof Proof, paths []string, ttl time.Duration) (Holding, error) {
+	return s.LeaseFor(ctx, func(tx *store.Tx) (Task, error) { return Authorize(tx, proof) }, paths, ttl)
+}
+
+// LeaseFor is [Service.Lease] for a caller that has another proof of its claim.
+func (s *Service) LeaseFor(ctx context.Context, authorize func(*store.Tx) (Task, error), paths []string, ttl time.Duration) (Holding, error) {
 	if len(paths) == 0 {
 		return Holding{}, fault.Usage.New("no path to lease").WithHint("Name one with --path.")
 	}
@@ -40,7 +45,7 @@ func (s *Service) Lease(ctx context.Context, proof Proof, paths []string, ttl ti
 		return Holding{}, err
 	}
 	return store.Write(ctx, s.db, func(tx *store.Tx) (Holding, error) {
-		task, err := Authorize(tx, proof)
+		task, err := authorize(tx)
 		if err == nil && ttl != 0 {
 			task.ExpiresAt, err = expiry(tx, ttl)
 		}

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/sdk/abi"
@@ -133,7 +134,7 @@ func (l *ledger) requireFree(task string, regions []region) error {
 
 func heldError(code fault.Code, wanted string, lease Lease) error {
 	if lease.Reserved {
-		return code.New("%s is reserved by task %s, which is in review (it holds %s)", wanted, lease.Task, lease.Path).
+		return code.New("%s is reserved by task %w, which is in review (it holds %s)", wanted, change.Holder(lease.Task), lease.Path).
 			WithHint("Work on other files until it is reviewed, or send it back with `sluice work retry %s`.", lease.Task)
 	}
 	return code.New("%s is leased to %s for task %s until %s (it holds %s)", wanted, lease.Owner, lease.Task, lease.ExpiresAt, lease.Path).

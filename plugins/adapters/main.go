@@ -18,8 +18,9 @@ func init() {
 			Call:    []abi.Source{{Meta: "ai.opencode/sessionID"}},
 			Session: []abi.Source{{Variable: "SLUICE_SESSION"}, {Variable: "OPENCODE_SESSION_ID"}},
 		},
-		Hook: openCodeHook,
-	}, version, sdk.Description("Reads the hooks and MCP calls of OpenCode 1 and 2."))
+		Hook: openCodeHook, Turns: openCodeTurns,
+	}, runs("Guards and runs OpenCode 1 and 2.", "opencode",
+		"OPENCODE_*", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")...)
 
 	sdk.Adapter("claude", sdk.AdapterMethods{
 		Profile: abi.Profile{
@@ -27,8 +28,9 @@ func init() {
 			Call:    []abi.Source{{Meta: "claudecode/toolUseId"}},
 			Session: []abi.Source{{Variable: "CLAUDE_CODE_SESSION_ID"}},
 		},
-		Hook: claudeHook, Deny: denyToolUse,
-	}, version, sdk.Description("Reads the hooks and MCP calls of Claude Code."))
+		Hook: claudeHook, Deny: denyToolUse, Turns: claudeTurns,
+	}, runs("Guards and runs Claude Code.", "claude",
+		"ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_MAX_*", "CLAUDE_CODE_DISABLE_*", "DISABLE_*")...)
 
 	sdk.Adapter("codex", sdk.AdapterMethods{
 		Profile: abi.Profile{
@@ -36,8 +38,10 @@ func init() {
 			Call:    []abi.Source{{Meta: "callId"}},
 			Session: []abi.Source{{Meta: "sessionId"}, {Variable: "CODEX_SESSION_ID"}, {Variable: "CODEX_THREAD_ID"}},
 		},
-		Hook: codexHook, Deny: denyToolUse,
-	}, version, sdk.Description("Reads the hooks and MCP calls of Codex."))
+		Hook: codexHook, Deny: denyToolUse, Turns: codexTurns,
+	}, runs("Guards and runs Codex.", "codex", "CODEX_HOME", "CODEX_API_KEY", "OPENAI_*")...)
+
+	sdk.Adapter("command", sdk.AdapterMethods{Turns: commandTurns}, version, sdk.Description("Runs any program as an agent."))
 }
 
 func main() {}

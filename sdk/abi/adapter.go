@@ -3,7 +3,8 @@ package abi
 import "encoding/json"
 
 // KindAdapter plugins speak a coding agent's protocols. They answer
-// [MethodProfile], [MethodHook] and [MethodDeny].
+// [MethodProfile], [MethodHook] and [MethodDeny], and for runs [MethodLaunch] and
+// [MethodParse].
 const KindAdapter Kind = "adapter"
 
 // The methods of an adapter.

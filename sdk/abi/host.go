@@ -18,6 +18,11 @@ const (
 	HTTP       Capability = "http"        // named hosts
 	// AgentConfig is an installer's, and always names a [Place].
 	AgentConfig Capability = "agent.config"
+	// AgentRun is an adapter's, and always names a program that it may start.
+	AgentRun Capability = "agent.run"
+	// AgentEnv is an adapter's, and always names a variable, or with a final "*" a
+	// prefix, that its agent inherits and that it may set. It never sees a value.
+	AgentEnv Capability = "agent.env"
 )
 
 // Split separates a capability from its narrowing, which is empty if it has

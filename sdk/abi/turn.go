@@ -29,11 +29,15 @@ type Turn struct {
 	// Dir is the worktree, and Scratch a private folder outside it.
 	Dir     string `json:"dir"`
 	Scratch string `json:"scratch"`
-	// Server and Hook are the command lines of the MCP server and the guard.
-	Server []string `json:"server"`
-	Hook   []string `json:"hook"`
-	// Variables name what the host sets, which must reach both.
+	// Sluice is the absolute path of the program that serves MCP and the guard, and
+	// OS a value of GOOS.
+	Sluice string `json:"sluice"`
+	OS     string `json:"os"`
+	// Variables name all that the agent's environment will hold. Those that start
+	// with SLUICE_ must reach the server and the guard.
 	Variables []string `json:"variables"`
+	// CeilingUSD is what is reserved for the turn.
+	CeilingUSD float64 `json:"ceiling_usd,omitempty"`
 	// Probe is what [Launch.Probe] printed, once it has run.
 	Probe string `json:"probe,omitempty"`
 }
@@ -43,18 +47,18 @@ type Launch struct {
 	// Probe, if set, is a command whose output the plugin needs first, such as
 	// the agent's version. The host runs it and asks again.
 	Probe []string `json:"probe,omitempty"`
-	// Argv starts with a program that the policy has granted.
+	// Argv starts with a program granted by [AgentRun], or is exactly the "argv" of
+	// the agent's settings in the policy. So are the other commands.
 	Argv []string `json:"argv"`
-	// Set are variables with their values.
+	// Set are variables granted by [AgentEnv], with their values.
 	Set map[string]string `json:"set,omitempty"`
-	// Pass names the variables, such as API keys, that the agent gets from the
-	// host's environment. The plugin never sees their values.
-	Pass []string `json:"pass,omitempty"`
 	// Files are written under [Turn.Scratch], by relative path.
 	Files map[string]string `json:"files,omitempty"`
 	// Login, if set, is a command that fails unless the agent can reach its model.
 	// It runs before a run starts, and must cost nothing.
 	Login []string `json:"login,omitempty"`
+	// LoginShows, if set, must also be in that command's output.
+	LoginShows string `json:"login_shows,omitempty"`
 }
 
 // Output is the next part of what an agent has written to standard output.

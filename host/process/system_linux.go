@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -26,12 +27,28 @@ func orphans() []int {
 		if err != nil {
 			continue
 		}
-		// The file reads "pid (name) state parent ...", and a name may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > 1 && string(fields[1]) == self {
+		if fields := stat(pid); len(fields) > parentField && fields[parentField] == self {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+// The places of some fields in what [stat] returns.
+const stateField, parentField, startField = 0, 1, 19
+
+// stat returns the fields of a process that follow its name, which may hold anything.
+func stat(pid int) []string {
+	line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return strings.Fields(string(line[bytes.LastIndexByte(line, ')')+1:]))
+}
+
+// startTime returns "" unless the process lives. The kernel counts from its boot.
+func startTime(pid int) string {
+	fields := stat(pid)
+	if len(fields) <= startField || fields[stateField] == "Z" {
+		return ""
+	}
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(boot)) + " " + fields[startField]
 }

@@ -1,0 +1,140 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+// worktreeRecords keeps one `git worktree add` from reading the half-made or
+// half-removed record of another, on which it would fail.
+var worktreeRecords sync.Mutex
+
+// AddWorktree makes a linked worktree at dir, in place of whatever is there, and
+// runs none of the user's hooks. The branch, unless it is "", is set to the commit.
+// The last element of dir must be unique in the repository, as it names the record.
+func (r *Repo) AddWorktree(ctx context.Context, dir, branch, commit string) (*Repo, error) {
+	if err := r.RemoveWorktree(dir); err != nil {
+		return nil, err
+	}
+	head := []string{"--detach"}
+	if branch != "" {
+		head = []string{"--no-track", "-B", branch}
+	}
+	args := append([]string{"-c", "core.hooksPath=" + os.DevNull, "worktree", "add", "--quiet", "--no-checkout"}, head...)
+	worktreeRecords.Lock()
+	_, err := r.output(ctx, append(args, "--", dir, commit)...)
+	worktreeRecords.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	worktree, err := Open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return worktree, worktree.Fill(ctx, commit)
+}
+
+// Fill makes the index and the tracked files those of a tree, and leaves HEAD alone.
+func (r *Repo) Fill(ctx context.Context, tree string) error {
+	_, err := r.output(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", tree)
+	return err
+}
+
+// RemoveWorktree deletes all that [Repo.AddWorktree] made of a worktree, however
+// far it came, but for the branch.
+func (r *Repo) RemoveWorktree(dir string) error {
+	if err := RemoveAll(dir); err != nil {
+		return err
+	}
+	worktreeRecords.Lock()
+	defer worktreeRecords.Unlock()
+	return os.RemoveAll(filepath.Join(r.CommonDir, "worktrees", filepath.Base(dir)))
+}
+
+// RemoveAll is [os.RemoveAll] for a checkout, in which tools leave read-only folders.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The removal below reports what this could not mend.
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// Snapshot commits all of a worktree that is not ignored on top of its HEAD, and
+// moves no ref. It returns HEAD itself if nothing differs.
+func (r *Repo) Snapshot(ctx context.Context, message string) (string, error) {
+	head, err := r.Describe(ctx, "HEAD")
+	if err != nil {
+		return "", err
+	}
+	index, err := r.scratchIndex(ctx, head.ID, nil)
+	if err != nil {
+		return "", err
+	}
+	defer index.remove()
+	if _, err := index.output(ctx, "", "add", "--all"); err != nil {
+		return "", err
+	}
+	tree, err := index.output(ctx, "", "write-tree")
+	if err != nil || tree == head.Tree {
+		return head.ID, err
+	}
+	return r.WriteUserCommit(ctx, tree, message, head.ID)
+}
+
+// Unresolved lists the files on disk that hold the conflict markers of [Repo.Merge].
+func (r *Repo) Unresolved(ctx context.Context) ([]string, error) {
+	out, err := r.optional(ctx, "grep", "--untracked", "--no-color", "-l", "-z", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}")
+	return records(out), err
+}
+
+// DeleteRefs deletes refs, all or none.
+func (r *Repo) DeleteRefs(ctx context.Context, refs []string) error {
+	var commands strings.Builder
+	for _, ref := range refs {
+		fmt.Fprintf(&commands, "delete %s\x00\x00", ref)
+	}
+	// Once begun it must finish: it locks packed-refs, which is the user's too.
+	cmd := r.command(context.WithoutCancel(ctx), "update-ref", "-z", "--stdin")
+	cmd.SysProcAttr = ownGroup()
+	_, err := feed(cmd, commands.String())
+	return err
+}
+
+// Refs returns the names of the refs beneath a prefix that ends in a slash.
+func (r *Repo) Refs(ctx context.Context, prefix string) ([]string, error) {
+	out, err := r.output(ctx, "for-each-ref", "--format=%(refname)", "--end-of-options", prefix)
+	return strings.Fields(out), err
+}
+
+// BreakRefLocks removes the locks that a killed git has left on refs that match
+// the globs. A lock that goes by itself within a second was a living git's.
+func (r *Repo) BreakRefLocks(globs ...string) (err error) {
+	common := os.DirFS(r.CommonDir)
+	var locks []string
+	for _, glob := range globs {
+		matches, _ := fs.Glob(common, glob+".lock") // the patterns are our own
+		locks = append(locks, matches...)
+	}
+	if len(locks) > 0 {
+		time.Sleep(time.Second)
+	}
+	for _, lock := range locks {
+		if info, statErr := fs.Stat(common, lock); statErr == nil && time.Since(info.ModTime()) >= time.Second {
+			err = errors.Join(err, os.Remove(filepath.Join(r.CommonDir, lock)))
+		}
+	}
+	return err
+}

@@ -1,0 +1,178 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// The limits of a run's settings.
+const (
+	maxParallel = 256
+	maxRunTime  = 30 * 24 * time.Hour
+	// MaxDollars bounds every amount of money.
+	MaxDollars = 1_000_000
+)
+
+// Agent names an adapter plugin and its settings.
+type Agent struct {
+	Use        string          `json:"use" jsonschema:"The name of an adapter plugin."`
+	Model      string          `json:"model" jsonschema:"The model, as the agent names it."`
+	With       json.RawMessage `json:"with" jsonschema:"The settings of the adapter."`
+	Env        []string        `json:"env" jsonschema:"More variables that the agent inherits. A final * stands for any ending."`
+	Price      Price           `json:"price" jsonschema:"US dollars for a million tokens, for an agent that reports no cost."`
+	CeilingUSD float64         `json:"ceiling_usd" jsonschema:"The most that one turn may spend. By default, what the budget has left."`
+	Timeout    Duration        `json:"timeout" jsonschema:"How long one turn may take. By default 1h."`
+	Silence    Duration        `json:"silence" jsonschema:"How long the agent may print nothing. By default 15m."`
+}
+
+// Price is in US dollars for a million tokens.
+type Price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cache_read" jsonschema:"By default, the price of input."`
+	CacheWrite float64 `json:"cache_write" jsonschema:"By default, the price of input."`
+}
+
+// USD returns the list price of some tokens.
+func (p Price) USD(u abi.Usage) float64 {
+	return (p.Input*float64(u.Input) + p.Output*float64(u.Output) +
+		cmp.Or(p.CacheRead, p.Input)*float64(u.CacheRead) + cmp.Or(p.CacheWrite, p.Input)*float64(u.CacheWrite)) / 1e6
+}
+
+// Factory says which agents do which job, and within what bounds.
+type Factory struct {
+	Pools           Pools    `json:"pools" jsonschema:"The agents for each job, best first."`
+	MaxParallel     int      `json:"max_parallel" jsonschema:"How many agents work at once. By default 4."`
+	MaxAttempts     int      `json:"max_attempts" jsonschema:"How many turns at one job may end with nothing accepted. By default 2."`
+	MaxReviewRounds int      `json:"max_review_rounds" jsonschema:"How often a task may be corrected after a review. By default 2."`
+	BudgetUSD       float64  `json:"budget_usd" jsonschema:"What one run may spend, in US dollars. By default 20."`
+	MaxTurns        int      `json:"max_turns" jsonschema:"How many turns one run may take. By default, any number."`
+	MaxTime         Duration `json:"max_time" jsonschema:"How long one run may go on starting turns. By default, for ever."`
+	DecisionTTL     Duration `json:"decision_ttl" jsonschema:"How long a decision waits for its answer. By default 72h."`
+	OnSuccess       string   `json:"on_success" jsonschema:"A shell command that gets a finished run as JSON on standard input."`
+	OnDecision      string   `json:"on_decision" jsonschema:"A shell command that gets each new decision as JSON on standard input."`
+}
+
+func (f *Factory) fill() {
+	f.MaxParallel, f.MaxAttempts, f.MaxReviewRounds = cmp.Or(f.MaxParallel, 4), cmp.Or(f.MaxAttempts, 2), cmp.Or(f.MaxReviewRounds, 2)
+	f.BudgetUSD, f.DecisionTTL.Duration = cmp.Or(f.BudgetUSD, 20), cmp.Or(f.DecisionTTL.Duration, 72*time.Hour)
+}
+
+// Pools hold keys of [Policy.Agents].
+type Pools struct {
+	Plan      []string `json:"plan" jsonschema:"The agents that split a goal into tasks."`
+	Implement []string `json:"implement" jsonschema:"The agents that work on tasks."`
+	Review    []string `json:"review" jsonschema:"The agents that review changes."`
+}
+
+// For returns the pool of a role.
+func (p Pools) For(role abi.Role) []string {
+	return map[abi.Role][]string{abi.RolePlan: p.Plan, abi.RoleImplement: p.Implement, abi.RoleReview: p.Review}[role]
+}
+
+func (p *Policy) checkAgents() error {
+	taken := names{}
+	for name, n := range p.root.Get("agents").Members() {
+		a, price := p.Agents[name], n.Get("price")
+		err := cmp.Or(taken.add(n, name), n.Require("use"), checkName(n.Get("use"), a.Use), checkVariables(n.Get("env"), a.Env),
+			checkDollars(n.Get("ceiling_usd"), a.CeilingUSD),
+			checkDollars(price.Get("input"), a.Price.Input), checkDollars(price.Get("output"), a.Price.Output),
+			checkDollars(price.Get("cache_read"), a.Price.CacheRead), checkDollars(price.Get("cache_write"), a.Price.CacheWrite),
+			checkTime(n.Get("timeout"), a.Timeout, maxCommandTime), checkTime(n.Get("silence"), a.Silence, maxCommandTime))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkVariables(list jsonc.Node, variables []string) error {
+	for i, n := range list.Elements() {
+		if name := strings.TrimSuffix(variables[i], "*"); name == "" || strings.ContainsAny(name, "=* ") {
+			return n.Want(`the name of a variable, such as "MY_API_KEY" or "AWS_*"`)
+		}
+	}
+	return nil
+}
+
+func checkDollars(n jsonc.Node, usd float64) error {
+	if n.Exists() && usd > MaxDollars {
+		return n.Want("at most a million dollars")
+	}
+	return checkPositive(n, usd)
+}
+
+func (p *Policy) checkFactory() error {
+	n, f := p.root.Get("factory"), p.Factory
+	if f.MaxParallel > maxParallel {
+		return n.Get("max_parallel").Errorf("%d is more than the limit of %d", f.MaxParallel, maxParallel)
+	}
+	return cmp.Or(
+		p.checkPool(n.Get("pools").Get("plan"), f.Pools.Plan),
+		p.checkPool(n.Get("pools").Get("implement"), f.Pools.Implement),
+		p.checkPool(n.Get("pools").Get("review"), f.Pools.Review),
+		checkPositive(n.Get("max_parallel"), f.MaxParallel),
+		checkPositive(n.Get("max_attempts"), f.MaxAttempts),
+		checkPositive(n.Get("max_review_rounds"), f.MaxReviewRounds),
+		checkPositive(n.Get("max_turns"), f.MaxTurns),
+		checkDollars(n.Get("budget_usd"), f.BudgetUSD),
+		checkTime(n.Get("max_time"), f.MaxTime, maxRunTime),
+		checkTime(n.Get("decision_ttl"), f.DecisionTTL, maxRunTime),
+		checkCommand(n.Get("on_success"), f.OnSuccess),
+		checkCommand(n.Get("on_decision"), f.OnDecision))
+}
+
+func (p *Policy) checkPool(list jsonc.Node, pool []string) error {
+	for i, n := range list.Elements() {
+		if _, known := p.Agents[pool[i]]; !known {
+			return n.Unknown("agent", pool[i], slices.Collect(maps.Keys(p.Agents)))
+		}
+	}
+	return nil
+}
+
+// checkAdapters holds each agent to its adapter. It is not part of [Resolve], so
+// that judging a branch loads no adapter.
+func (s *Service) checkAdapters(ctx context.Context, a *Applied) error {
+	if len(a.Policy.Agents) == 0 {
+		return nil
+	}
+	offer, err := s.loader.Offer(ctx, abi.KindAdapter, a.Lock)
+	if err != nil {
+		return err
+	}
+	var known []string
+	for _, p := range offer.Plugins {
+		known = append(known, p.Name)
+	}
+	for name, n := range a.Policy.root.Get("agents").Members() {
+		use := a.Policy.Agents[name].Use
+		at := slices.Index(known, use)
+		if at < 0 {
+			return n.Get("use").Unknown("adapter", use, known)
+		}
+		if err := checkSettings(n, offer.Plugins[at]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Adapters returns a stored version, and the adapters that it has on offer.
+func (s *Service) Adapters(ctx context.Context, version int64) (*Applied, *plugin.Offer, error) {
+	a, err := s.version(ctx, version)
+	if err != nil {
+		return nil, nil, err
+	}
+	offer, err := s.loader.Offer(ctx, abi.KindAdapter, a.Lock)
+	return a, offer, err
+}

@@ -1,0 +1,47 @@
+package review
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Check returns the receipts of the policy's checks, and of the task's own, for
+// the change between any two commits. It runs those that have none yet.
+func (s *Service) Check(ctx context.Context, rules *policy.Applied, task work.Task, base, head string) ([]check.Receipt, error) {
+	if len(rules.Policy.Checks) == 0 && task.Verify == "" {
+		return nil, nil
+	}
+	content, err := change.Open(ctx, s.Repo, base, head)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return s.runChecks(ctx, &hearing{
+		task: task, rules: &policy.Resolved{Applied: rules},
+		submission: submission{Submission: store.Submission{Base: base, Head: head, Worktree: s.Repo.Root}},
+		input: abi.GateInput{
+			Task: describeTask(task, nil), Change: abi.Change{Base: base, Head: head, Files: rules.Policy.MarkShared(content.Files())},
+		},
+	})
+}
+
+// Broken returns the checks that a task's change fails once it is merged into
+// tip, but for those that it was approved without.
+func (s *Service) Broken(ctx context.Context, rules *policy.Applied, task work.Task, approved store.Submission, tip, merged string) ([]check.Receipt, error) {
+	fails := func(r check.Receipt) bool { return r.Status != abi.CheckPassed && r.Status != abi.CheckSkipped }
+	now, err := s.Check(ctx, rules, task, tip, merged)
+	if err != nil || !slices.ContainsFunc(now, fails) {
+		return nil, err
+	}
+	before, err := s.Check(ctx, rules, task, approved.Base, approved.Head)
+	return slices.DeleteFunc(now, func(r check.Receipt) bool {
+		return !fails(r) || slices.ContainsFunc(before, func(then check.Receipt) bool { return then.Name == r.Name && fails(then) })
+	}), err
+}

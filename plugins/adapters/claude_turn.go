@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/sluice/sluice/plugins/wiring"
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+var claudeTurns = sdk.Turns[settings, progress]{Launch: launchClaude, Line: readClaude, Exit: conclude}
+
+func launchClaude(turn abi.Turn, with settings) (abi.Launch, error) {
+	sluice := wired(turn)
+	servers, err := json.Marshal(map[string]map[string]wiring.ClaudeServer{
+		"mcpServers": {wiring.ServerName: wiring.ForClaude(sluice.Server("claude"))},
+	})
+	if err != nil {
+		return abi.Launch{}, err
+	}
+	hooks, err := json.Marshal(map[string]map[string][]wiring.HookGroup{"hooks": {wiring.HookEvent: sluice.ClaudeHooks()[:1]}})
+	argv := []string{
+		"claude", "--print", "--output-format=stream-json", "--verbose", "--permission-mode=acceptEdits",
+		"--allowedTools=Bash,mcp__" + wiring.ServerName,
+		"--mcp-config=" + turn.Scratch + "/mcp.json", "--settings=" + turn.Scratch + "/settings.json",
+	}
+	if turn.CeilingUSD > 0 { // it tells its cost only at the end, so it must stop itself
+		argv = append(argv, "--max-budget-usd="+strconv.FormatFloat(turn.CeilingUSD, 'f', -1, 64))
+	}
+	return abi.Launch{
+		Argv:  slices.Concat(argv, modelFlag(turn), with.Args),
+		Files: map[string]string{"mcp.json": string(servers), "settings.json": string(hooks)},
+		Login: with.login("claude", "auth", "status", "--text"),
+	}, err
+}
+
+func readClaude(p *progress, line string) []abi.Event {
+	event := readEvent(line)
+	events := p.session(event.Text("session_id"))
+	switch event.Text("type") {
+	case "assistant":
+		if event["error"] == nil { // else it is Claude Code's own account of a failure
+			events = append(events, readClaudeMessage(p, event.Object("message"))...)
+		}
+	case "result": // a sub-agent in the background brings a second one
+		p.Finished = event.Text("subtype") == "success" && string(event["is_error"]) != "true"
+		p.Failure, p.Limited = "", !p.Finished && number(event, "api_error_status") == tooManyRequests
+		if !p.Finished {
+			p.Failure = cmp.Or(event.Text("result"), event.Text("subtype"))
+		}
+		p.Usage = abi.Usage{}
+		events = append(events, p.spend(claudeUsage(event.Object("usage"))), abi.Event{Kind: abi.EventCost, CostUSD: number(event, "total_cost_usd")})
+	}
+	return events
+}
+
+func readClaudeMessage(p *progress, message sdk.Object) (events []abi.Event) {
+	for _, block := range objects(message, "content") {
+		switch block.Text("type") {
+		case "text":
+			events = append(events, p.say(block.Text("text")))
+		case "tool_use":
+			events = append(events, p.use(block.Text("name"), subject(block.Object("input"))))
+		}
+	}
+	// Each block of a message comes on its own line, with the same usage.
+	if id := message.Text("id"); id != p.Message {
+		p.Message = id
+		events = append(events, p.spend(claudeUsage(message.Object("usage"))))
+	}
+	return events
+}
+
+func claudeUsage(usage sdk.Object) abi.Usage {
+	return abi.Usage{
+		Input: integer(usage, "input_tokens"), Output: integer(usage, "output_tokens"),
+		CacheRead: integer(usage, "cache_read_input_tokens"), CacheWrite: integer(usage, "cache_creation_input_tokens"),
+	}
+}

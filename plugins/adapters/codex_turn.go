@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/plugins/wiring"
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+var codexTurns = sdk.Turns[settings, progress]{Launch: launchCodex, Line: readCodex, Exit: conclude}
+
+func launchCodex(turn abi.Turn, with settings) (abi.Launch, error) {
+	sluice := wired(turn)
+	group := sluice.CodexHooks()[0]
+	launch := abi.Launch{Argv: slices.Concat([]string{
+		"codex", "exec", "--json", "--sandbox=workspace-write",
+		// Trust is recorded in the user's configuration, which a run leaves alone.
+		"--dangerously-bypass-hook-trust",
+		"-c", fmt.Sprintf("mcp_servers.%s={%s}", wiring.ServerName, strings.Join(wiring.ForCodex(sluice.Server("codex")), ", ")),
+		"-c", fmt.Sprintf(`hooks.%s=[{matcher=%s, hooks=[{type="command", command=%s, timeout=%d}]}]`,
+			wiring.HookEvent, wiring.Quote(group.Matcher), wiring.Quote(group.Hooks[0].Command), group.Hooks[0].Seconds),
+	}, modelFlag(turn), with.Args, []string{"-"})}
+	// "login status" knows nothing of a provider's key in the environment.
+	if !slices.ContainsFunc(turn.Variables, func(name string) bool { return strings.HasSuffix(name, "_KEY") }) {
+		launch.Login = with.login("codex", "login", "status")
+	}
+	return launch, nil
+}
+
+func readCodex(p *progress, line string) []abi.Event {
+	switch event := readEvent(line); event.Text("type") {
+	case "thread.started":
+		return p.session(event.Text("thread_id"))
+	case "item.completed":
+		return readCodexItem(p, event.Object("item"))
+	case "turn.completed":
+		usage := event.Object("usage")
+		read, written := integer(usage, "cached_input_tokens"), integer(usage, "cache_write_input_tokens")
+		p.Finished, p.Usage = true, abi.Usage{}
+		return []abi.Event{p.spend(abi.Usage{
+			Input: max(integer(usage, "input_tokens")-read-written, 0), Output: integer(usage, "output_tokens"), CacheRead: read, CacheWrite: written,
+		})}
+	case "turn.failed": // an event of type "error" may be only a retry
+		p.Finished, p.Failure = false, cmp.Or(event.Object("error").Text("message"), "the turn failed")
+		// The status is nowhere but in the text.
+		text := strings.ToLower(p.Failure)
+		p.Limited = strings.Contains(text, "429 too many requests") || strings.Contains(text, "usage limit") || strings.Contains(text, "rate limit")
+	}
+	return nil
+}
+
+func readCodexItem(p *progress, item sdk.Object) (events []abi.Event) {
+	switch kind := item.Text("type"); kind {
+	case "agent_message":
+		events = append(events, p.say(item.Text("text")))
+	case "file_change":
+		for _, change := range objects(item, "changes") {
+			events = append(events, p.use(change.Text("kind"), change.Text("path")))
+		}
+	case "command_execution":
+		events = append(events, p.use("shell", item.Text("command")))
+	case "mcp_tool_call", "collab_tool_call":
+		events = append(events, p.use(cmp.Or(item.Text("tool"), kind), ""))
+	}
+	return events
+}

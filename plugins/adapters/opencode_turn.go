@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/plugins/wiring"
+	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+var openCodeTurns = sdk.Turns[settings, progress]{Launch: launchOpenCode, Line: readOpenCodeLine, Exit: conclude}
+
+func launchOpenCode(turn abi.Turn, with settings) (abi.Launch, error) {
+	if turn.Probe == "" {
+		return abi.Launch{Probe: []string{"opencode", "--version"}}, nil
+	}
+	// Without --auto, a question about permission ends the turn.
+	argv := []string{"opencode", "run", "--format=json", "--auto", "--title=Sluice " + string(turn.Role) + " " + turn.Task}
+	launch := abi.Launch{
+		Set:   map[string]string{"OPENCODE_CONFIG": turn.Scratch + "/opencode.json"},
+		Files: map[string]string{"plugin/index.js": wired(turn).OpenCodePlugin(), "plugin/package.json": `{"type":"module","main":"index.js"}`},
+	}
+	switch major, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(turn.Probe), "opencode v"), "."); major {
+	case "1":
+		module := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(strings.ReplaceAll(turn.Scratch, `\`, "/"), "/") + "/plugin/index.js"}
+		launch.Files["opencode.json"] = `{"plugin":[` + wiring.Quote(module.String()) + `]}`
+		// It lists only the models of providers that it can use.
+		launch.Login, launch.LoginShows = with.login("opencode", "models"), cmp.Or(turn.Model, "/")
+		argv = append(argv, "--dir="+turn.Dir)
+	case "2": // its "models" would start the background service, so no login is checked
+		launch.Files["opencode.json"] = `{"plugins":[` + wiring.Quote(turn.Scratch+"/plugin") + `]}`
+		argv = append(argv, "--standalone")
+	default:
+		return launch, fmt.Errorf("this adapter knows OpenCode 1 and 2, and opencode --version printed %q", turn.Probe)
+	}
+	launch.Argv = slices.Concat(argv, modelFlag(turn), with.Args)
+	return launch, nil
+}
+
+func readOpenCodeLine(p *progress, line string) []abi.Event {
+	event := readEvent(line)
+	events, part := p.session(event.Text("sessionID")), event.Object("part")
+	switch event.Text("type") {
+	case "step_start":
+		p.Finished, p.Failure, p.Limited = false, "", false
+	case "text":
+		events = append(events, p.say(part.Text("text")))
+	case "tool_use":
+		events = append(events, p.use(part.Text("tool"), subject(part.Object("state").Object("input"))))
+	case "step_finish":
+		tokens := part.Object("tokens")
+		p.Finished, p.CostUSD = part.Text("reason") == "stop", p.CostUSD+number(part, "cost")
+		events = append(events, abi.Event{Kind: abi.EventCost, CostUSD: p.CostUSD}, p.spend(abi.Usage{
+			Input: integer(tokens, "input"), Output: integer(tokens, "output") + integer(tokens, "reasoning"),
+			CacheRead: integer(tokens.Object("cache"), "read"), CacheWrite: integer(tokens.Object("cache"), "write"),
+		}))
+	case "error": // version 1 has the details under "data"
+		failure := event.Object("error")
+		data := failure.Object("data")
+		p.Finished, p.Failure = false, cmp.Or(data.Text("message"), failure.Text("message"), failure.Text("name"), "the turn failed")
+		p.Limited = cmp.Or(number(data, "statusCode"), number(failure, "status")) == tooManyRequests || failure.Text("type") == "provider.rate-limit"
+		p.RetrySeconds = int(math.Ceil(cmp.Or(number(data.Object("responseHeaders"), "retry-after"), number(failure, "retryAfterMs")/1000)))
+	}
+	return events
+}
