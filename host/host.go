@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -23,6 +24,7 @@ import (
 type Host struct {
 	Work   *work.Service
 	Review *review.Service
+	Runs   *run.Service
 
 	env      Env
 	repo     *git.Repo
@@ -56,6 +58,7 @@ func (e Env) open(ctx context.Context, openStore func(context.Context, string) (
 	h.Review = &review.Service{
 		DB: db, Repo: repo, Caller: e.Caller, Work: h.Work, Policies: h.policies, Loader: h.loader, Log: e.Log, Progress: e.Progress,
 	}
+	h.Runs = &run.Service{DB: db, Caller: e.Caller, Work: h.Work, Review: h.Review}
 	return h, nil
 }
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -20,13 +21,10 @@ import (
 // repository. Added installers are those of the applied policy, and never those of
 // a mere clone, since they write in the home.
 func (e Env) Installs(ctx context.Context, use func(*install.Service) error) error {
-	home, err := os.UserHomeDir()
-	if err != nil || !filepath.IsAbs(home) {
-		return fault.Invalid.New("the home folder is not known").WithHint("Set HOME, or USERPROFILE on Windows, to an absolute path.")
-	}
-	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) {
-		state = filepath.Join(home, ".local", "state")
+	home, homeErr := homeDir()
+	state, err := stateDir()
+	if err := cmp.Or(homeErr, err); err != nil {
+		return err
 	}
 	self, err := e.executable()
 	if err != nil {
@@ -51,7 +49,7 @@ func (e Env) Installs(ctx context.Context, use func(*install.Service) error) err
 	})
 	return use(&install.Service{
 		Home: filepath.Clean(home), Sluice: self, Repo: repo, Caller: e.Caller,
-		Journal: filetx.Journal{Dir: filepath.Join(state, "sluice", "install")},
+		Journal: filetx.Journal{Dir: filepath.Join(state, "install")},
 		Installers: func() (install.Installers, error) {
 			offered, err := offer()
 			if err != nil {

@@ -11,8 +11,11 @@ import (
 // SHA-256 digest.
 type Token string
 
+// TokenLength is how many hex digits a token has.
+const TokenLength = 64
+
 func mint() (token Token, digest []byte) {
-	var secret [32]byte
+	var secret [TokenLength / 2]byte
 	_, _ = rand.Read(secret[:]) // it never fails
 	token = Token(hex.EncodeToString(secret[:]))
 	return token, token.digest()

@@ -68,3 +68,13 @@ func (tx *Tx) AdoptSubmitted(r Run) error {
 		WHERE s.landed = '' AND t.id = s.task_id AND t.submission_id = s.id AND t.board_id = $2 AND t.status IN ('in_review', 'done')
 		ON CONFLICT DO NOTHING`, r.ID, r.Board)
 }
+
+// MergedTasks returns the set of tasks that are on a run's branch.
+func (tx *Tx) MergedTasks(run string) (map[string]bool, error) {
+	ids, err := collect(each(tx, scalar[string], `SELECT task_id FROM nodes WHERE run_id = $1 AND state = 'merged'`, run))
+	merged := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		merged[id] = true
+	}
+	return merged, err
+}

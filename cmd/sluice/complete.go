@@ -105,3 +105,13 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 func choices[S ~string](values ...S) cobra.CompletionFunc {
 	return cobra.FixedCompletions(strings.Split(joined(values), ", "), cobra.ShellCompDirectiveNoFileComp)
 }
+
+func (a *app) completeRuns() cobra.CompletionFunc {
+	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, _ string) (ids []cobra.Completion) {
+		runs, _ := h.Runs.List(cmd.Context())
+		for _, r := range runs {
+			ids = append(ids, cobra.CompletionWithDesc(r.ID, string(r.Status)))
+		}
+		return ids
+	})
+}

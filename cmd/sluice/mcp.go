@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/mcp"
 	"github.com/sluice/sluice/host/session"
 )
@@ -24,6 +25,9 @@ func (a *app) mcpServeCommand() *cobra.Command {
 which renews them while it lives and releases the claims when it ends.`,
 		Example: "  sluice mcp serve --role implement",
 		RunE: a.action(func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Credential = host.Credential(); options.Credential != "" {
+				role = os.Getenv("SLUICE_ROLE")
+			}
 			if options.Role, err = mcp.ParseRole(role); err != nil {
 				return err
 			}

@@ -22,7 +22,7 @@ func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := a.group("sluice", "Let several coding agents work on one repository, under your review policy",
 		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.hookCommand(), a.gateCommand(), a.policyCommand(), a.pluginCommand(),
-		a.openspecCommand(),
+		a.runCommand(), a.decideCommand(), a.reportCommand(), a.openspecCommand(),
 		a.installCommand(), a.syncCommand(), a.uninstallCommand(), a.rollbackCommand(), a.mcpCommand(),
 		a.doctorCommand(), a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand())
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and

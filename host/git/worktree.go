@@ -72,28 +72,6 @@ func RemoveAll(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-// Snapshot commits all of a worktree that is not ignored on top of its HEAD, and
-// moves no ref. It returns HEAD itself if nothing differs.
-func (r *Repo) Snapshot(ctx context.Context, message string) (string, error) {
-	head, err := r.Describe(ctx, "HEAD")
-	if err != nil {
-		return "", err
-	}
-	index, err := r.scratchIndex(ctx, head.ID, nil)
-	if err != nil {
-		return "", err
-	}
-	defer index.remove()
-	if _, err := index.output(ctx, "", "add", "--all"); err != nil {
-		return "", err
-	}
-	tree, err := index.output(ctx, "", "write-tree")
-	if err != nil || tree == head.Tree {
-		return head.ID, err
-	}
-	return r.WriteUserCommit(ctx, tree, message, head.ID)
-}
-
 // Unresolved lists the files on disk that hold the conflict markers of [Repo.Merge].
 func (r *Repo) Unresolved(ctx context.Context) ([]string, error) {
 	out, err := r.optional(ctx, "grep", "--untracked", "--no-color", "-l", "-z", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}")
@@ -113,9 +91,9 @@ func (r *Repo) DeleteRefs(ctx context.Context, refs []string) error {
 	return err
 }
 
-// Refs returns the names of the refs beneath a prefix that ends in a slash.
-func (r *Repo) Refs(ctx context.Context, prefix string) ([]string, error) {
-	out, err := r.output(ctx, "for-each-ref", "--format=%(refname)", "--end-of-options", prefix)
+// Refs returns the names of the refs beneath any of some prefixes.
+func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]string, error) {
+	out, err := r.output(ctx, append([]string{"for-each-ref", "--format=%(refname)", "--end-of-options"}, prefixes...)...)
 	return strings.Fields(out), err
 }
 

@@ -25,7 +25,7 @@ func (c call) claim(ctx context.Context, in claimArguments) (receipt, error) {
 
 type leaseArguments struct {
 	named
-	Paths []string `json:"paths" jsonschema:"files, folders or globs, absolute or from the repository's root"`
+	pathsArguments
 }
 
 func (c call) lease(ctx context.Context, in leaseArguments) (receipt, error) {

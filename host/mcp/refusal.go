@@ -8,9 +8,13 @@ import (
 )
 
 // refuse adds a failure to whatever else a tool has to show.
-func (r receipt) refuse(ctx context.Context, err error) receipt {
+func (r receipt) refuse(ctx context.Context, err error, inRun bool) receipt {
 	r.Error = host.Explain(host.Diagnose(ctx, err))
-	if next := advice(r.Error.Code); next != "" {
+	if inRun { // the ledger's own hints are for agents, and the advice names other tools
+		if r.Error.Code == fault.Leased {
+			r.Error.Hint = "Leave that file alone. If the task cannot be done without it, use `ask`."
+		}
+	} else if next := advice(r.Error.Code); next != "" {
 		r.Error.Hint = next
 	} else if r.Error.Code.Kind() == fault.KindFailed {
 		r.Error.Hint = "Try once more. If it fails again, tell the user: " + r.Error.Hint

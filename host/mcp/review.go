@@ -8,6 +8,10 @@ import (
 
 type reviewArguments struct {
 	named
+	verdictArguments
+}
+
+type verdictArguments struct {
 	Verdict  string `json:"verdict" jsonschema:"PASS or FAIL"`
 	Evidence string `json:"evidence,omitempty" jsonschema:"what you checked or, for a FAIL, what to mend"`
 }

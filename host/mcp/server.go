@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent"
+	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/session"
 	"github.com/sluice/sluice/host/work"
 )
@@ -31,6 +32,8 @@ type Options struct {
 	Agent   string
 	Timing  session.Timing
 	Version string
+	// Credential is that of the attempt, if the agent works in a run.
+	Credential work.Token
 }
 
 // Serve answers one client until its input or ctx ends, and then releases its
@@ -47,7 +50,7 @@ func Serve(ctx context.Context, env host.Env, options Options, in io.Reader, out
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "sluice", Version: options.Version}, &sdk.ServerOptions{
 		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
-	for _, t := range options.Role.tools() {
+	for _, t := range options.Role.tools(options.Credential != "") {
 		protocol.AddTool(&t.Tool, s.handler(t))
 	}
 	err := protocol.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
@@ -78,16 +81,18 @@ type repository struct {
 
 // call is one use of a tool. Its methods are the tools.
 type call struct {
-	work   *work.Service
-	keeper *session.Keeper
-	caller string
+	work       *work.Service
+	keeper     *session.Keeper
+	caller     string
+	runs       *run.Service
+	credential work.Token
 }
 
 func (s *server) handler(t tool) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		r, err := s.run(ctx, t, request)
 		if err != nil {
-			r = r.refuse(ctx, err)
+			r = r.refuse(ctx, err, s.options.Credential != "")
 		}
 		encoded, err := r.encode()
 		// Some agents show the model only the structured content, and some only the text.
@@ -107,7 +112,7 @@ func (s *server) run(ctx context.Context, t tool, request *sdk.CallToolRequest) 
 	if err != nil {
 		return receipt{}, unidentified(err)
 	}
-	return t.run(call{opened.host.Work.ForAgent(caller), opened.keeper, caller}, ctx, request.Params.Arguments)
+	return t.run(call{opened.host.Work.ForAgent(caller), opened.keeper, caller, opened.host.Runs, s.options.Credential}, ctx, request.Params.Arguments)
 }
 
 func senderOf(request *sdk.CallToolRequest) agent.Call {

@@ -32,9 +32,9 @@ func ParseRole(text string) (Role, error) {
 	return role, nil
 }
 
-// tools returns a role's tools. None applies policy, adds a plugin or overrides a
+// tools returns a role's tools. In a run, [turnTools] replace those that write. None applies policy, adds a plugin or overrides a
 // gate, and none takes a name for its caller.
-func (r Role) tools() []tool {
+func (r Role) tools(inRun bool) []tool {
 	all := []tool{
 		newTool("tasks", "List tasks.", call.tasks, Implement, Review, Plan).readOnly(),
 		newTool("status", "Show a task and what it waits for. After a submit or review that is running, wait for its outcome.",
@@ -50,6 +50,9 @@ func (r Role) tools() []tool {
 		newTool("update", "Replace the given fields of a task.", call.update, Plan),
 		newTool("cancel", "Drop a task that nobody holds. What depends on it keeps waiting.", call.cancel, Plan),
 		newTool("retry", "Open a task again that is blocked, cancelled or in_review.", call.retry, Plan),
+	}
+	if inRun {
+		all = append(slices.DeleteFunc(all, func(t tool) bool { return t.Annotations == nil }), turnTools()...)
 	}
 	return slices.DeleteFunc(all, func(t tool) bool { return r != "" && !slices.Contains(t.roles, r) })
 }

@@ -65,6 +65,9 @@ func Command(ctx context.Context, dir string, env []string, name string, args ..
 	return cmd
 }
 
+// SearchPath returns the PATH for a program that runs in dir.
+func SearchPath(dir string) string { return outside(os.Getenv("PATH"), dir) }
+
 // outside returns a search path without the entries that [Find] passes over.
 func outside(list, dir string) string {
 	ours := repositoriesAround(dir)

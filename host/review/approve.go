@@ -94,10 +94,19 @@ func (s *Service) Recheck(ctx context.Context, ref work.Ref) (Outcome, error) {
 	})
 }
 
-func (s *Service) cleanReview(opinion Opinion) (store.Review, error) {
-	verdict := abi.ReviewVerdict(strings.ToUpper(strings.TrimSpace(opinion.Verdict)))
+// ParseVerdict reads PASS or FAIL, in any letter case.
+func ParseVerdict(text string) (abi.ReviewVerdict, error) {
+	verdict := abi.ReviewVerdict(strings.ToUpper(strings.TrimSpace(text)))
 	if verdict != abi.ReviewPass && verdict != abi.ReviewFail {
-		return store.Review{}, fault.Invalid.New("%q is not a verdict", opinion.Verdict).WithHint("Give PASS or FAIL as the verdict.")
+		return "", fault.Invalid.New("%q is not a verdict", text).WithHint("Give PASS or FAIL as the verdict.")
+	}
+	return verdict, nil
+}
+
+func (s *Service) cleanReview(opinion Opinion) (store.Review, error) {
+	verdict, err := ParseVerdict(opinion.Verdict)
+	if err != nil {
+		return store.Review{}, err
 	}
 	reviewer, err := work.CleanName("reviewer", opinion.Reviewer)
 	review := store.Review{Reviewer: reviewer, Verdict: string(verdict), Evidence: opinion.Evidence, Human: s.Caller.Operator}

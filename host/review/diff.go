@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -27,24 +28,10 @@ func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
-	task, err := store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
+	task, frozen, submitted, err := s.current(ctx, id, rules)
 	if err != nil {
 		return Diff{}, err
 	}
-	var frozen submission
-	submitted := task.Status == work.InReview || task.Status == work.Done
-	switch {
-	case task.Start == nil:
-		err = noChange(task)
-	case submitted:
-		frozen, err = store.Read(ctx, s.DB, func(tx *store.Tx) (submission, error) { return loadSubmission(tx, task.Submission) })
-	default:
-		frozen, err = s.freeze(ctx, task, rules)
-	}
-	if err != nil {
-		return Diff{}, err
-	}
-
 	content, err := change.Open(ctx, s.Repo, frozen.Base, frozen.Head)
 	if err != nil {
 		return Diff{}, err
@@ -53,4 +40,29 @@ func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
 	var text strings.Builder
 	err = content.WriteDiff(ctx, &text)
 	return Diff{id, submitted, Change{frozen.Base, frozen.Head, rules.Policy.MarkShared(content.Files()), frozen.LeftOut}, text.String(), task}, err
+}
+
+// Frozen returns the commit of the change that [Service.Diff] would show.
+func (s *Service) Frozen(ctx context.Context, id string) (string, error) {
+	rules, err := s.Policies.Active(ctx)
+	if err != nil {
+		return "", err
+	}
+	_, frozen, _, err := s.current(ctx, id, rules)
+	return frozen.Head, err
+}
+
+func (s *Service) current(ctx context.Context, id string, rules *policy.Applied) (task work.Task, frozen submission, submitted bool, err error) {
+	task, err = store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
+	submitted = task.Status == work.InReview || task.Status == work.Done
+	switch {
+	case err != nil:
+	case task.Start == nil:
+		err = noChange(task)
+	case submitted:
+		frozen, err = store.Read(ctx, s.DB, func(tx *store.Tx) (submission, error) { return loadSubmission(tx, task.Submission) })
+	default:
+		frozen, err = s.freeze(ctx, task, rules)
+	}
+	return task, frozen, submitted, err
 }

@@ -2,7 +2,9 @@ package review
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
@@ -35,7 +37,6 @@ func (s *Service) Check(ctx context.Context, rules *policy.Applied, task work.Ta
 // Broken returns the checks that a task's change fails once it is merged into
 // tip, but for those that it was approved without.
 func (s *Service) Broken(ctx context.Context, rules *policy.Applied, task work.Task, approved store.Submission, tip, merged string) ([]check.Receipt, error) {
-	fails := func(r check.Receipt) bool { return r.Status != abi.CheckPassed && r.Status != abi.CheckSkipped }
 	now, err := s.Check(ctx, rules, task, tip, merged)
 	if err != nil || !slices.ContainsFunc(now, fails) {
 		return nil, err
@@ -44,4 +45,19 @@ func (s *Service) Broken(ctx context.Context, rules *policy.Applied, task work.T
 	return slices.DeleteFunc(now, func(r check.Receipt) bool {
 		return !fails(r) || slices.ContainsFunc(before, func(then check.Receipt) bool { return then.Name == r.Name && fails(then) })
 	}), err
+}
+
+func fails(r check.Receipt) bool { return r.Status != abi.CheckPassed && r.Status != abi.CheckSkipped }
+
+// DescribeChecks tells of each check that did not pass, with the end of its output.
+func DescribeChecks(receipts []check.Receipt) string {
+	const outputBytes = 4 << 10
+	var parts []string
+	for _, r := range receipts {
+		if fails(r) {
+			output := strings.ToValidUTF8(r.Output[max(len(r.Output)-outputBytes, 0):], "")
+			parts = append(parts, fmt.Sprintf("check %s (`%s`) fails: %s\n%s", r.Name, r.Command, r.Reason, output))
+		}
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n"))
 }

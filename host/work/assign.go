@@ -55,7 +55,9 @@ func Occupy(tx *store.Tx, proof Proof, worktree string, fresh *change.Start) err
 			return err
 		}
 	}
-	countAttempt(&task, task.Owner)
+	if !IsAuthor(task, task.Owner) { // else this is repeated after a crash
+		countAttempt(&task, task.Owner)
+	}
 	task.Worktree = worktree
 	return tx.SaveTask(&task)
 }

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/factory"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/run"
+)
+
+func (a *app) decideCommand() *cobra.Command {
+	var answer run.Answer
+	cmd := &cobra.Command{
+		Use: "decide [DECISION OPTION]", Short: "List the decisions that runs wait for, or answer one", Args: arguments("[DECISION]", "[OPTION]"),
+		Long: `With no argument, list the open decisions. OPTION is a number, or an effect such as
+retry. The same answer can be given again, and changes nothing. For operators.`,
+		Example: "  sluice decide\n  sluice decide 3 1 --remark \"Use the v2 endpoint\"",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) (err error) {
+			if len(args) == 0 {
+				return a.listDecisions(ctx, h)
+			}
+			if answer.Decision, err = strconv.ParseInt(args[0], 10, 64); err != nil || len(args) < 2 {
+				return fault.Usage.New("an answer is a decision's number and an option").WithHint("See both with `sluice decide`.")
+			}
+			answer.Choice = args[1]
+			d, err := h.Runs.Decide(ctx, answer)
+			if err != nil {
+				return err
+			}
+			r, err := h.Runs.Get(ctx, d.Run)
+			if err != nil {
+				return err
+			}
+			return a.show(d, func(c *console) {
+				c.line("%s Decision %d, by %s: %s.", green("✓"), d.ID, d.ChosenBy, run.Chosen(d).Label)
+				if !run.Over(r) && !factory.Attended(r) {
+					printNext(c, "sluice run resume "+r.ID)
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&answer.Remark, "remark", "", "`TEXT` for the agent's next prompt")
+	return cmd
+}
+
+func (a *app) listDecisions(ctx context.Context, h *host.Host) error {
+	decisions, err := h.Runs.Decisions(ctx)
+	if err != nil {
+		return err
+	}
+	return a.show(decisions, func(c *console) {
+		for _, d := range decisions {
+			printDecision(c, d)
+			c.line("")
+		}
+		if len(decisions) == 0 {
+			c.line("No decision waits for you.")
+		} else {
+			printNext(c, "sluice decide DECISION OPTION")
+		}
+	})
+}

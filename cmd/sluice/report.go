@@ -1,0 +1,81 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/run"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	return a.group("report", "Give a run your plan, verdict or question, as its agent", a.reportPlan(), a.reportReview(), a.reportQuestion())
+}
+
+func (a *app) reportPlan() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "plan FILE", Short: "Submit the whole graph of tasks", Args: arguments("FILE"),
+		Long: `FILE, or - for stdin, holds {"tasks": [...]}, that array alone, or one task a line.
+A task has the fields of work import, and may add estimate_usd and estimate_minutes.
+A plan that is refused changes nothing, and can be submitted again.`,
+		Example: `  echo '{"tasks": [{"task_id": "api", "title": "Add the API"}]}' | sluice report plan -`,
+	}
+	revision := cmd.Flags().Int64("revision", 0, "refuse unless the run's plan is at revision `N` (default: as when this turn began)")
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		file, name, err := a.openInput(args[0])
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		plan, err := run.ReadPlan(name, file)
+		if err != nil {
+			return err
+		}
+		plan.Revision = cmp.Or(*revision, plan.Revision)
+		planned, err := h.Runs.ReportPlan(ctx, host.Credential(), plan)
+		if err != nil {
+			return err
+		}
+		return a.show(planned, func(c *console) {
+			c.line("%s The plan is at revision %d: %d added, %d edited, %d cancelled.",
+				green("✓"), planned.Revision, len(planned.Added), len(planned.Edited), len(planned.Cancelled))
+		})
+	})
+	return cmd
+}
+
+func (a *app) reportReview() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "review --verdict PASS|FAIL", Short: "Give your verdict on the change under review", Args: arguments(),
+		Example: `  sluice report review --verdict FAIL --evidence "api/pay.go:40 ignores the error"`,
+	}
+	verdict := cmd.Flags().String("verdict", "", "the `VERDICT`: PASS or FAIL")
+	evidence := cmd.Flags().String("evidence", "", "`TEXT` that says what you checked, or what to mend")
+	required(cmd, "verdict")
+	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+		return a.showReceipt(h.Runs.ReportReview(ctx, host.Credential(), *verdict, *evidence))
+	})
+	return cmd
+}
+
+func (a *app) reportQuestion() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "question TEXT", Short: "Ask a person, who answers after your turn", Args: arguments("TEXT"),
+		Example: `  sluice report question "Which API should this use?" --option v2 --option v1`,
+	}
+	options := cmd.Flags().StringArray("option", nil, "an `ANSWER` to offer, the one that you recommend first (up to three)")
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		return a.showReceipt(h.Runs.ReportQuestion(ctx, host.Credential(), args[0], *options))
+	})
+	return cmd
+}
+
+func (a *app) showReceipt(receipt run.Receipt, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.show(receipt, func(c *console) { c.line("%s Recorded. It takes effect when you end your turn.", green("✓")) })
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/factory"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/run"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	return a.group("run", "Let agents take a goal to a reviewed branch, unattended",
+		a.runStart(), a.runResume(), a.runStop(), a.runList(), a.runShow(), a.runLogs())
+}
+
+func (a *app) runStart() *cobra.Command {
+	var request factory.Request
+	cmd := &cobra.Command{
+		Use: "start (--goal TEXT | --board B | --change ID)", Short: "Start a run, and drive it", Args: arguments(),
+		Long: `Drive the policy's agents until the work is on branch sluice/RUN. Your checkout is
+not touched. Ctrl-C stops the agents, and the run can be resumed. The exit status
+is 1 unless the run succeeds, as when only decisions remain.`,
+		Example: `  sluice run start --goal "Add rate limiting to the API"
+  sluice run start --board billing --budget 5
+  sluice run start --change add-login`,
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) (err error) {
+			if request.Change = strings.TrimSuffix(request.Change, "/"); request.Change != "" {
+				if request.Board, err = h.ImportChange(ctx, request.Change); err != nil {
+					return err
+				}
+			}
+			return a.drive(ctx, h, func(f *factory.Factory) (run.Run, error) { return f.Start(ctx, request) })
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Goal, "goal", "", "have the planner split this `TEXT` into tasks")
+	flags.StringVar(&request.Board, "board", "", "do the tasks of `BOARD`")
+	flags.StringVar(&request.Change, "change", "", "import the spec change `ID`, and do its tasks")
+	flags.StringVar(&request.Base, "base", "", "start the branch at `REV` (default HEAD)")
+	flags.Float64Var(&request.BudgetUSD, "budget", 0, "spend at most so many `DOLLARS` (default: the policy's budget_usd)")
+	cmd.MarkFlagsOneRequired("goal", "board", "change")
+	cmd.MarkFlagsMutuallyExclusive("goal", "board", "change")
+	completeFlag(cmd, "board", a.completeBoards())
+	return cmd
+}
+
+func (a *app) runResume() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "resume RUN", Short: "Go on with a run after a decision, a stop or a crash", Example: "  sluice run resume k3x9fq2m",
+		Long: "Agents that outlived a crash are adopted, and turns that finished meanwhile are\nnot taken again.",
+	}
+	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		return a.drive(ctx, h, func(f *factory.Factory) (run.Run, error) { return f.Resume(ctx, id) })
+	})
+}
+
+func (a *app) runStop() *cobra.Command {
+	cmd := &cobra.Command{Use: "stop RUN", Short: "End a run's agents, and keep their work", Example: "  sluice run stop k3x9fq2m"}
+	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		defer func() { a.status = 0 }()
+		return a.drive(ctx, h, func(f *factory.Factory) (run.Run, error) { return f.Stop(ctx, id) })
+	})
+}
+
+// drive shows progress on stderr, and then how the run stands.
+func (a *app) drive(ctx context.Context, h *host.Host, act func(*factory.Factory) (run.Run, error)) error {
+	var printing sync.Mutex
+	f, err := h.Factory(func(task, phrase string) {
+		printing.Lock()
+		defer printing.Unlock()
+		a.err.print("%s ", dim(time.Now().Format(time.TimeOnly)))
+		a.err.text(cyan(cmp.Or(task, "run")+":"), phrase)
+	})
+	if err != nil {
+		return err
+	}
+	r, err := act(f)
+	if err != nil {
+		return err
+	}
+	view, err := h.Runs.Show(context.WithoutCancel(ctx), r.ID)
+	if err != nil {
+		return err
+	}
+	if r.Status != run.Succeeded {
+		a.status = int(fault.KindFailed)
+	}
+	return a.show(r, func(c *console) { printRunEnd(c, view) })
+}
+
+// onRun makes a command whose argument is a run.
+func (a *app) onRun(cmd *cobra.Command, act func(ctx context.Context, h *host.Host, id string) error) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = arguments("RUN"), a.completeRuns()
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error { return act(ctx, h, args[0]) })
+	return cmd
+}
+
+func (a *app) runList() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the runs, newest first", Args: arguments(), Example: "  sluice run list",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+			runs, err := h.Runs.List(ctx)
+			if err != nil {
+				return err
+			}
+			return a.show(runs, func(c *console) { printRuns(c, runs) })
+		}),
+	}
+}
+
+func (a *app) runShow() *cobra.Command {
+	cmd := &cobra.Command{Use: "show RUN", Short: "Show a run's tasks, attempts, cost and decisions", Example: "  sluice run show k3x9fq2m"}
+	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
+		view, err := h.Runs.Show(ctx, id)
+		if err != nil {
+			return err
+		}
+		return a.show(view, func(c *console) { printRun(c, view) })
+	})
+}
+
+func (a *app) runLogs() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "logs RUN [TASK|ATTEMPT]", Short: "Show what a run's agents said and did",
+		Args: arguments("RUN", "[TASK]"), ValidArgsFunction: a.completeRuns(),
+		Example: "  sluice run logs k3x9fq2m --follow\n  sluice run logs k3x9fq2m api",
+	}
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing while the run is driven")
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		log := transcriptPrinter{console: a.out, printed: map[string]int64{}, ended: map[string]bool{}}
+		for {
+			r, err := h.Runs.Get(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			last := !*follow || !factory.Attended(r)
+			transcripts, err := h.Runs.Transcripts(ctx, r.ID, strings.Join(args[1:], ""), log.printed)
+			switch {
+			case err != nil:
+				return err
+			case last:
+				return a.show(transcripts, func(*console) { log.print(transcripts) })
+			case !a.json:
+				log.print(transcripts)
+			}
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(followInterval):
+			}
+		}
+	})
+	return cmd
+}
+
+const followInterval = 300 * time.Millisecond

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/host/factory"
+	"github.com/sluice/sluice/host/run"
+)
+
+func styledRunStatus(r run.Run) styled {
+	switch text := string(r.Status); r.Status {
+	case run.Succeeded:
+		return green(text)
+	case run.Running:
+		if !factory.Attended(r) {
+			return yellow(text + ", unattended")
+		}
+		return cyan(text)
+	case run.Failed:
+		return red(text)
+	default:
+		return yellow(text)
+	}
+}
+
+// firstLine shortens text for a table.
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return fmt.Sprintf("%.100s", line)
+}
+
+func printRuns(c *console, runs []run.Run) {
+	if len(runs) == 0 {
+		c.line("No runs. Start one with `sluice run start`.")
+		return
+	}
+	t := c.table("RUN", "STATUS", "COST", "STARTED", "FOR")
+	for _, r := range runs {
+		t.row(bold(r.ID), styledRunStatus(r), plain(r.Cost.String()), plain(r.CreatedAt.Std().Local().Format(time.DateTime)),
+			plain(firstLine(cmp.Or(r.Goal, "board "+r.Board))))
+	}
+	t.flush()
+}
+
+func printRun(c *console, v run.View) {
+	c.line("%s  %s", bold(v.ID), styledRunStatus(v.Run))
+	t := c.table()
+	t.field("Goal", v.Goal)
+	t.field("Board", v.Board)
+	t.field("Branch", v.Branch+", from "+short(v.Base))
+	t.field("Cost", fmt.Sprintf("%s of %s, in %s; %s reserved", v.Cost, v.Budget, count(v.Turns, "turn"), v.Reserved))
+	t.field("Note", v.Note)
+	t.flush()
+	if len(v.Tasks) > 0 {
+		c.line("")
+		t = c.table("TASK", "STATUS", "COST", "TITLE")
+		for _, task := range v.Tasks {
+			status := styledStatus(task.Status)
+			if task.Merged {
+				status = green("merged")
+			}
+			t.row(bold(task.ID), status, plain(task.Cost.String()), plain(firstLine(task.Title)))
+		}
+		t.flush()
+	}
+	if len(v.Attempts) > 0 {
+		c.line("")
+		t = c.table("ATTEMPT", "TASK", "ROLE", "AGENT", "OUTCOME", "COST", "BASIS", "NOTE")
+		for _, a := range v.Attempts {
+			t.row(plain(a.ID), plain(cmp.Or(a.Task, "-")), plain(a.Role), plain(strings.TrimSpace(a.Agent+" "+a.Model)),
+				plain(cmp.Or(string(a.Outcome), string(a.State))), plain(a.Cost.String()), plain(cmp.Or(string(a.CostBasis), "-")), plain(firstLine(a.Note)))
+		}
+		t.flush()
+	}
+	printRunNext(c, v)
+}
+
+func printRunEnd(c *console, v run.View) {
+	merged := 0
+	for _, task := range v.Tasks {
+		if task.Merged {
+			merged++
+		}
+	}
+	c.line("Run %s %s: %d of %s on branch %s, for %s.", bold(v.ID), styledRunStatus(v.Run), merged, count(len(v.Tasks), "task"), bold(v.Branch), v.Cost.String())
+	c.block("  ", v.Note)
+	printRunNext(c, v)
+}
+
+func printRunNext(c *console, v run.View) {
+	resume := "sluice run resume " + v.ID
+	open := slices.DeleteFunc(slices.Clone(v.Decisions), func(d run.Decision) bool { return d.State != run.Open })
+	for _, d := range open {
+		c.line("")
+		printDecision(c, d)
+	}
+	switch {
+	case len(open) > 0:
+		printNext(c, "sluice decide "+strconv.FormatInt(open[0].ID, 10)+" OPTION && "+resume)
+	case v.Status == run.Succeeded:
+		printNext(c, "git merge "+v.Branch)
+	case !run.Over(v.Run) && !factory.Attended(v.Run):
+		printNext(c, resume)
+	}
+}
+
+func printDecision(c *console, d run.Decision) {
+	c.text(bold(fmt.Sprintf("Decision %d, of run %s:", d.ID, d.Run)), d.Text)
+	for i, option := range d.Options {
+		note := ""
+		if i == 0 {
+			note = " (recommended)"
+		}
+		c.line("  %s %s%s", cyan(strconv.Itoa(i+1)), option.Label, dim(note))
+	}
+}
+
+// transcriptPrinter prints each line of each attempt once.
+type transcriptPrinter struct {
+	*console
+	printed map[string]int64
+	ended   map[string]bool
+	// current is the attempt whose heading was printed last.
+	current string
+}
+
+func (p *transcriptPrinter) print(transcripts []run.Transcript) {
+	for _, t := range transcripts {
+		ends := t.Outcome != "" && !p.ended[t.ID]
+		if p.current != t.ID && (len(t.Lines) > 0 || ends) {
+			p.current = t.ID
+			p.line("%s", bold(strings.TrimSpace(fmt.Sprintf("%s: %s, to %s %s", t.ID, t.Agent, t.Role, t.Task))))
+		}
+		for _, line := range t.Lines {
+			p.text(dim(fmt.Sprintf("  %-4s", line.Kind)), line.Text)
+			p.printed[t.ID] = line.Position
+		}
+		if ends {
+			p.text(cyan(fmt.Sprintf("  %s, %s", t.Outcome, t.Cost)), t.Note)
+			p.ended[t.ID] = true
+		}
+	}
+}

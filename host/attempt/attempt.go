@@ -1,0 +1,166 @@
+// Package attempt carries out one attempt of a run, from its worktree to its
+// settlement. All that it knows is in the store, in git or in a receipt, so it can
+// be killed at any point and called again, and the agent still runs only once.
+//
+// It is not a public API; only sdk/... is.
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/process"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/runbranch"
+	"github.com/sluice/sluice/host/turn"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Performer carries out the attempts of one run. It is safe for concurrent use.
+type Performer struct {
+	Branch *runbranch.Branch
+	Review *review.Service
+	Agents *Agents
+	// Sluice is this program as agents call it, and CacheDir its cache.
+	Sluice, CacheDir string
+	// Tell is told of progress with a task, which is "" for the first plan.
+	Tell func(task, phrase string)
+	// Freed is called when an attempt gives up its slot.
+	Freed func()
+	// Stalled reports whether no other turn can start until a person decides.
+	Stalled func() bool
+}
+
+// performance is one call of [Performer.Perform].
+type performance struct {
+	*Performer
+	run.Attempt
+	db  *store.DB
+	job *process.Job
+	// task is zero for the first plan.
+	task  work.Task
+	rules *policy.Applied
+	agent *turn.Agent
+}
+
+// Perform takes an attempt as far as it has yet to go. If ctx ends, the agent is
+// stopped and the attempt settled as interrupted. After an error it is still live.
+func (p *Performer) Perform(ctx context.Context, id string) error {
+	lasting := context.WithoutCancel(ctx)
+	a := &performance{Performer: p, db: p.Review.DB}
+	if err := a.load(lasting, id); err != nil || a.State == store.AttemptEnded {
+		return err
+	}
+	a.job = &process.Job{Dir: filepath.Join(p.Branch.Run.Dir, "attempts", id)}
+	end, err := a.perform(ctx)
+	if stage, _, lookErr := a.job.Look(); stage == process.Running {
+		return errors.Join(fmt.Errorf("attempt %s is not proven to have ended", id), err, lookErr)
+	}
+	switch {
+	case err != nil && (ctx.Err() != nil || lostTask(err)):
+		end = run.Ending{Outcome: store.Interrupted, Note: cmp.Or(context.Cause(ctx), err).Error()}
+	case err != nil:
+		end = run.Ending{Outcome: store.SetupFailed, Note: err.Error()}
+	}
+	settled, err := store.Write(lasting, a.db, func(tx *store.Tx) (run.Attempt, error) { return run.Settle(tx, id, end) })
+	if err != nil {
+		return err
+	}
+	summary, _, _ := strings.Cut(settled.Note, "\n")
+	p.Tell(a.Task, strings.TrimSuffix(fmt.Sprintf("%s's turn to %s: %s, %s. %.200s", a.Agent, a.Role, settled.Outcome, settled.Cost, summary), ". "))
+	// What stays after a failure here goes when the run is cleared.
+	_ = os.RemoveAll(a.job.Dir)
+	if a.Role != string(abi.RoleImplement) {
+		_ = p.Branch.Discard(a.checkoutName())
+	}
+	return nil
+}
+
+func (a *performance) load(ctx context.Context, id string) error {
+	err := a.db.View(ctx, func(tx *store.Tx) (err error) {
+		if a.Attempt, err = tx.Attempt(id); err == nil && a.Task != "" {
+			a.task, err = tx.Task(a.Task)
+		}
+		return err
+	})
+	if err == nil {
+		a.rules, a.agent, err = a.Agents.Get(ctx, a.PolicyVersion, a.Agent)
+	}
+	return err
+}
+
+func (a *performance) perform(ctx context.Context) (run.Ending, error) {
+	switch abi.Role(a.Role) {
+	case abi.RolePlan:
+		return a.plan(ctx)
+	case abi.RoleReview:
+		return a.review(ctx)
+	}
+	return a.implement(ctx)
+}
+
+// checkoutName names the worktree of a planner or a reviewer.
+func (a *performance) checkoutName() string { return a.Role + strings.TrimPrefix(a.ID, a.Run+".") }
+
+// update changes the stored attempt, in which an agent may have reported meanwhile.
+func (a *performance) update(ctx context.Context, edit func(*store.Tx) error) error {
+	return a.db.Update(context.WithoutCancel(ctx), func(tx *store.Tx) (err error) {
+		if a.Attempt, err = tx.Attempt(a.ID); err != nil {
+			return err
+		}
+		if err := edit(tx); err != nil {
+			return err
+		}
+		return tx.SaveAttempt(a.Attempt)
+	})
+}
+
+// Agents opens each agent of each policy version once. It is safe for concurrent use.
+type Agents struct {
+	Policies *policy.Service
+
+	mu     sync.Mutex
+	opened map[agentKey]openedAgent
+}
+
+type agentKey struct {
+	version int64
+	name    string
+}
+
+type openedAgent struct {
+	rules *policy.Applied
+	agent *turn.Agent
+}
+
+// Get returns a policy version and one of its agents.
+func (s *Agents) Get(ctx context.Context, version int64, name string) (*policy.Applied, *turn.Agent, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known, ok := s.opened[agentKey{version, name}]; ok {
+		return known.rules, known.agent, nil
+	}
+	rules, offer, err := s.Policies.Adapters(ctx, version)
+	if err != nil {
+		return nil, nil, err
+	}
+	agent, err := turn.Open(rules.Policy, offer, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.opened == nil {
+		s.opened = map[agentKey]openedAgent{}
+	}
+	s.opened[agentKey{version, name}] = openedAgent{rules, agent}
+	return rules, agent, nil
+}

@@ -1,0 +1,83 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+func (a *performance) review(ctx context.Context) (run.Ending, error) {
+	result, err := a.takeTurn(ctx, func() (stage, error) {
+		brief, err := store.Read(ctx, a.db, a.briefing)
+		if err != nil {
+			return stage{}, err
+		}
+		job := check.Job{Task: a.Task, Base: brief.Change.Base, Head: brief.Change.Head, Workspace: a.rules.Policy.CheckWorkspace()}
+		return a.prepareCheckout(ctx, brief, job)
+	})
+	if err != nil {
+		return run.Ending{}, err
+	}
+	end, pending, err := a.reviewed(ctx)
+	if err != nil || pending == nil {
+		return end, err
+	}
+	report := run.ReportOf(a.Attempt)
+	if report.Verdict == "" {
+		return a.unfinished(ctx, result, "the reviewer gave no verdict"), nil
+	}
+	if err := a.giveVerdict(ctx, *pending, report); err != nil {
+		return run.Ending{}, err
+	}
+	end, _, err = a.reviewed(ctx)
+	return end, err
+}
+
+// reviewed returns the task if it still waits for this review, and else how the
+// attempt ends. It goes by the task, since the verdict may be in from before a crash.
+func (a *performance) reviewed(ctx context.Context) (end run.Ending, pending *work.Ref, err error) {
+	err = a.db.View(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		task, taskErr := tx.Task(a.Task)
+		reviews, err := tx.Reviews(a.Submission)
+		switch failed := slices.IndexFunc(reviews, func(r store.Review) bool { return r.Verdict == string(abi.ReviewFail) }); {
+		case failed >= 0:
+			end = run.Ending{Outcome: store.Rejected, Note: reviews[failed].Evidence}
+		case task.Status == work.Done || slices.ContainsFunc(reviews, func(r store.Review) bool { return r.Reviewer == a.Agent }):
+			end.Outcome = store.Accepted
+		case task.Status == work.InReview && task.Submission == a.Submission:
+			pending = &work.Ref{ID: task.ID, Revision: task.Revision}
+		default:
+			end = run.Ending{Outcome: store.Interrupted, Note: "the task has left review"}
+		}
+		return cmp.Or(taskErr, err)
+	})
+	return end, pending, err
+}
+
+// giveVerdict reviews in the policy's name for the agent, which gates can name too.
+// If a PASS cannot be taken, the task goes back with the reason.
+func (a *performance) giveVerdict(ctx context.Context, task work.Ref, report run.Report) error {
+	outcome, err := a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: report.Verdict, Evidence: report.Evidence})
+	if errors.Is(err, fault.GateRefused) || errors.Is(err, fault.StaleReview) {
+		refusal := run.Excerpt(describeRefusal(outcome, err))
+		_, err = a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: string(abi.ReviewFail), Evidence: refusal})
+	}
+	return err
+}
+
+func (a *performance) prepareCheckout(ctx context.Context, brief briefing, job check.Job) (at stage, err error) {
+	at.set = []string{"SLUICE_BASE=" + job.Base, "SLUICE_HEAD=" + job.Head}
+	if at.dir, err = a.Branch.Checkout(ctx, a.checkoutName(), job); err == nil {
+		at.prompt, err = brief.prompt()
+	}
+	return at, err
+}

@@ -1,0 +1,243 @@
+package factory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/host/attempt"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// step is one pass over a run, in one transaction. It reads what is under way and
+// what could start, never the whole graph.
+type step struct {
+	tx    *store.Tx
+	runs  *run.Service
+	run   run.Run
+	rules *policy.Applied
+
+	// live are the attempts that have not ended, those just queued included.
+	live      []run.Attempt
+	members   []member
+	decisions []run.Decision
+
+	// merge is the next task to merge, if any is done.
+	merge *member
+	// waits are what will end without the run's doing, such as a rate limit.
+	waits []string
+	// starved is true if a turn lacks money or time, which no lesser one may then take.
+	starved bool
+	// stalled is true if a turn cannot start until a person decides.
+	stalled bool
+	// finished is true if all that is left is to check the branch.
+	finished bool
+}
+
+// member is a task that the run has taken up, and has yet to merge.
+type member struct {
+	store.Node
+	task work.Task
+}
+
+// advance starts all that can start, and asks all that must be asked. It is busy if
+// an errand is under way.
+func advance(tx *store.Tx, runs *run.Service, id string, busy bool) (s *step, err error) {
+	s = &step{tx: tx, runs: runs}
+	if s.run, err = tx.Run(id); err != nil || s.run.Status != run.Running {
+		return s, err
+	}
+	if s.rules, err = policy.Active(tx); err != nil {
+		return s, err
+	}
+	if s.live, err = tx.LiveAttempts(id); err != nil {
+		return s, err
+	}
+	// Work that is further on comes first, so that money and slots go to review.
+	for _, phase := range []func() error{s.gather, s.readDecisions, s.planFirst, s.startReviews, s.handleDeviations, s.startTasks} {
+		if err := phase(); err != nil || s.run.Status != run.Running {
+			return s, err
+		}
+	}
+	if len(s.live) == 0 && s.merge == nil && !busy && len(s.waits) == 0 {
+		if err := s.conclude(); err != nil || s.run.Status != run.Running {
+			return s, err
+		}
+	}
+	if note := cmp.Or(s.waits...); note != s.run.Note {
+		s.run.Note = note
+		return s, tx.SaveRun(s.run)
+	}
+	return s, nil
+}
+
+// gather finds the members, closes those that need no more merging, and forgives
+// those that someone has dealt with by hand.
+func (s *step) gather() error {
+	if err := s.tx.AdoptSubmitted(s.run); err != nil {
+		return err
+	}
+	nodes, err := s.tx.OpenNodes(s.run.ID)
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		task, err := s.tx.Task(node.Task)
+		if err != nil {
+			return err
+		}
+		m := member{node, task}
+		if task.Status == work.Cancelled {
+			err = closeNode(s.tx, m.Node, store.NodeDropped)
+		} else if m.Deviation != "" && m.Revision != task.Revision {
+			err = run.Forgive(s.tx, &m.Node)
+		}
+		if err != nil {
+			return err
+		}
+		s.members = append(s.members, m)
+	}
+	if slices.ContainsFunc(s.members, func(m member) bool { return m.task.Status == work.Cancelled }) {
+		s.members = nil
+		return s.gather() // dropping a task drops what it was to integrate
+	}
+	for i, m := range s.members {
+		if m.task.Status == work.Done && m.Integrator == "" && !s.busyWith(m.Task) && (s.merge == nil || m.task.UpdatedAt < s.merge.task.UpdatedAt) {
+			s.merge = &s.members[i]
+		}
+	}
+	return nil
+}
+
+// closeNode gives a node its last state, and so too the tasks that it integrates.
+func closeNode(tx *store.Tx, node store.Node, state store.NodeState) error {
+	node.State = state
+	if err := run.Forgive(tx, &node); err != nil || node.Integrates == "" {
+		return err
+	}
+	original, err := tx.Node(node.Run, node.Integrates)
+	if err != nil {
+		return err
+	}
+	return closeNode(tx, original, state)
+}
+
+func (s *step) readDecisions() (err error) {
+	if s.decisions, err = s.tx.Questions(s.run.ID); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(s.decisions, func(d run.Decision) bool { return d.State == store.QuestionExpired }); i >= 0 {
+		return run.SetStatus(s.tx, &s.run, run.Failed, run.Actor(s.run.ID), fmt.Sprintf("decision %d expired with no answer", s.decisions[i].ID))
+	}
+	return nil
+}
+
+func (s *step) busyWith(task string) bool {
+	return slices.ContainsFunc(s.live, func(a run.Attempt) bool { return a.Task == task })
+}
+
+// slots returns how many more agents may work.
+func (s *step) slots() int {
+	free := s.rules.Policy.Factory.MaxParallel
+	for _, a := range s.live {
+		if a.State != store.AttemptJudging {
+			free--
+		}
+	}
+	return free
+}
+
+// start queues a turn if there is a slot, an agent and money for it.
+func (s *step) start(job run.Job) error {
+	if s.slots() <= 0 {
+		return nil
+	}
+	if len(job.Pool) == 0 {
+		return missingPool(job.Role)
+	}
+	a, err := run.Reserve(s.tx, &s.run, s.rules, job)
+	if shortage, short := errors.AsType[*run.Shortage](err); short {
+		s.starved = s.starved || !shortage.Quota
+		if shortage.Cause == "" {
+			s.waits = append(s.waits, shortage.Reason)
+			return nil
+		}
+		s.stalled = true
+		return s.ask(run.Question{Cause: shortage.Cause, Reason: shortage.Reason, Needed: shortage.Needed})
+	} else if err != nil {
+		return err
+	}
+	s.live = append(s.live, a)
+	if job.Role != abi.RoleImplement {
+		return nil
+	}
+	node, err := s.tx.Node(a.Run, a.Task)
+	if err != nil {
+		return err
+	}
+	node.State = store.NodeOpen
+	// A task that cannot be claimed fails in its attempt, where that is counted.
+	_, _ = s.runs.Work.Assign(s.tx, a.Task, run.Owner(a), attempt.ClaimTTL)
+	return s.tx.SaveNode(node)
+}
+
+// asked reports whether a decision about a task, or for "" the run, is open.
+func (s *step) asked(task string) bool {
+	return slices.ContainsFunc(s.decisions, func(d run.Decision) bool { return d.State == store.QuestionOpen && d.Task == task })
+}
+
+func (s *step) ask(q run.Question) error {
+	if s.asked(q.Task) {
+		return nil
+	}
+	d, err := run.Ask(s.tx, s.run, s.rules.Policy.Factory, q)
+	s.decisions = append(s.decisions, d)
+	return err
+}
+
+// conclude decides what becomes of a run in which nothing is under way.
+func (s *step) conclude() error {
+	for _, status := range []work.Status{work.InProgress, work.Blocked, work.InReview, work.Backlog, work.Ready} {
+		task, found, err := s.firstTask(status)
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			continue
+		case status == work.InProgress:
+			s.waits = append(s.waits, fmt.Sprintf("%s holds task %s", task.Owner, task.ID))
+			return nil
+		case !s.anyOpen():
+			if err := s.askAboutStuck(task); err != nil {
+				return err
+			}
+		}
+		return s.escalate()
+	}
+	refused := func(d run.Decision) bool { return d.State == store.QuestionOpen && d.Cause == run.BranchRefused }
+	if s.unplanned() || slices.ContainsFunc(s.decisions, refused) {
+		return s.escalate()
+	}
+	s.finished = true
+	return nil
+}
+
+func (s *step) firstTask(status work.Status) (_ work.Task, found bool, _ error) {
+	for task, err := range s.tx.Tasks(work.Filter{Board: s.run.Board, Status: status, Limit: 1}) {
+		return task, true, err
+	}
+	return work.Task{}, false, nil
+}
+
+func (s *step) anyOpen() bool {
+	return slices.ContainsFunc(s.decisions, func(d run.Decision) bool { return d.State == store.QuestionOpen })
+}
+
+func (s *step) escalate() error {
+	return run.SetStatus(s.tx, &s.run, run.Escalated, run.Actor(s.run.ID), "only decisions remain")
+}

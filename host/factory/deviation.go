@@ -1,0 +1,103 @@
+package factory
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// unplanned reports whether the run has a goal and no plan yet.
+func (s *step) unplanned() bool { return s.run.Goal != "" && s.run.Revision == 1 }
+
+func (s *step) planFirst() error {
+	if !s.unplanned() || s.busyWith("") || s.asked("") {
+		return nil
+	}
+	attempts, err := s.tx.TaskAttempts(s.run.ID, "")
+	if err != nil {
+		return err
+	}
+	for _, d := range s.decisions { // each answer gives the planner its attempts back
+		attempts = slices.DeleteFunc(attempts, func(a run.Attempt) bool { return a.CreatedAt < d.ChosenAt })
+	}
+	if q, asks := agentsQuestion(attempts); asks {
+		return s.ask(q)
+	}
+	if cause, reason := run.Exhausted(attempts, abi.RolePlan, s.rules.Policy.Factory.MaxAttempts); cause != "" {
+		return s.ask(run.Question{Cause: cause, Reason: reason})
+	}
+	return s.start(run.Job{Role: abi.RolePlan, Pool: s.rules.Policy.Factory.Pools.Plan})
+}
+
+// agentsQuestion returns what the last of some attempts has asked, if it has.
+func agentsQuestion(attempts []run.Attempt) (_ run.Question, asks bool) {
+	if len(attempts) == 0 || attempts[len(attempts)-1].Outcome != store.Asked {
+		return run.Question{}, false
+	}
+	last := attempts[len(attempts)-1]
+	return run.Question{Task: last.Task, Cause: run.AgentAsked, Reason: last.Note, Answers: run.ReportOf(last).Answers}, true
+}
+
+// handleDeviations takes each deviation to the planner or, failing that, to a person.
+func (s *step) handleDeviations() error {
+	for _, m := range s.members {
+		if m.Deviation == "" || s.busyWith(m.Task) || s.asked(m.Task) {
+			continue
+		}
+		lineage, err := s.tx.LineageAttempts(s.run.ID, m.Lineage)
+		if err != nil {
+			return err
+		}
+		q, asks := agentsQuestion(slices.DeleteFunc(slices.Clone(lineage), func(a run.Attempt) bool { return a.Task != m.Task }))
+		switch {
+		case asks:
+			err = s.ask(q)
+		case !s.isForPlanner(m.Deviation, lineage):
+			err = s.ask(run.Question{Task: m.Task, Cause: m.Deviation, Reason: m.Reason})
+		case !s.planning(): // two plans at once would refuse each other
+			err = s.start(run.Job{Role: abi.RolePlan, Task: m.task, Pool: s.rules.Policy.Factory.Pools.Plan})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isForPlanner allows one new plan for a task and all that replaces it.
+func (s *step) isForPlanner(cause store.Cause, lineage []run.Attempt) bool {
+	limits := s.rules.Policy.Factory
+	plans := slices.DeleteFunc(lineage, func(a run.Attempt) bool { return a.Role != string(abi.RolePlan) })
+	spent, _ := run.Exhausted(plans, abi.RolePlan, limits.MaxAttempts)
+	return len(limits.Pools.Plan) > 0 && spent == "" &&
+		slices.Contains([]store.Cause{run.AttemptsSpent, run.RoundsSpent, run.IntegrationFailed}, cause) &&
+		!slices.ContainsFunc(plans, func(a run.Attempt) bool { return a.Outcome == store.Accepted || a.Outcome == store.Asked })
+}
+
+func (s *step) planning() bool {
+	return slices.ContainsFunc(s.live, func(a run.Attempt) bool { return a.Role == string(abi.RolePlan) })
+}
+
+// askAboutStuck asks about a task that was not set aside by the run, but that nothing
+// in the run will ever make ready.
+func (s *step) askAboutStuck(task work.Task) error {
+	node, nodeErr := s.tx.Node(s.run.ID, task.ID)
+	dependencies, err := s.tx.Dependencies(task.ID)
+	if err := cmp.Or(nodeErr, err); err != nil {
+		return err
+	}
+	reason := strings.TrimSuffix("it is "+string(task.Status)+": "+task.Note, ": ")
+	if i := slices.IndexFunc(dependencies, func(d work.Standing) bool { return d.Status != work.Done }); i >= 0 && task.Status == work.Backlog {
+		reason = "it waits for task " + dependencies[i].Task + ", which is " + string(dependencies[i].Status)
+	}
+	node.State = store.NodeOpen
+	if err := run.Deviate(s.tx, &node, run.Stuck, reason); err != nil {
+		return err
+	}
+	return s.ask(run.Question{Task: task.ID, Cause: run.Stuck, Reason: reason})
+}

@@ -1,0 +1,264 @@
+// Package factory takes a run's tasks to its branch. It reconciles the graph with
+// the ledger, outside any workflow, and hands each attempt to a durable queue.
+//
+// It is not a public API; only sdk/... is.
+package factory
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice/sluice/host/attempt"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/runbranch"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Factory starts, resumes and stops the runs of one repository. Only an operator may.
+type Factory struct {
+	Runs *run.Service
+	// StateDir holds a folder for each run. It is outside the repository.
+	StateDir, CacheDir string
+	// Tell is told of progress with a task, or with the run if that is "". It is
+	// called from many goroutines.
+	Tell func(task, phrase string)
+}
+
+// Request says what a run is for: a Goal, or the tasks of a Board.
+type Request struct {
+	Goal, Board string
+	// Change names the spec change whose tasks the board holds.
+	Change string
+	// Base is the revision to start from. By default it is HEAD.
+	Base string
+	// BudgetUSD, unless zero, replaces the policy's.
+	BudgetUSD float64
+}
+
+// Start makes a run and drives it, until it ends, needs only decisions, or ctx ends.
+// Nothing is made unless every agent that it needs can work.
+func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
+	rules, err := f.Runs.Review.Policies.Active(ctx)
+	if err := cmp.Or(f.Runs.Caller.RequireOperator("start a run"), err, request.check()); err != nil {
+		return run.Run{}, err
+	}
+	r, tip, earlier, err := f.draft(ctx, request, rules.Policy.Factory)
+	if err != nil {
+		return run.Run{}, err
+	}
+	s, err := f.attend(ctx, r, false)
+	if err != nil {
+		return run.Run{}, err
+	}
+	defer s.leave()
+	if err := cmp.Or(s.preflight(ctx), ctx.Err()); err != nil {
+		return run.Run{}, errors.Join(err, s.vanish())
+	}
+	if err := s.branch.Create(ctx, tip); err != nil {
+		return run.Run{}, errors.Join(err, s.vanish())
+	}
+	err = f.Runs.DB.Update(ctx, func(tx *store.Tx) error { return f.open(tx, r, earlier, rules.Policy.Factory) })
+	if err != nil {
+		return run.Run{}, errors.Join(err, s.vanish(), s.branch.Repo.DeleteRefs(ctx, []string{"refs/heads/" + r.Branch}))
+	}
+	f.Tell("", "run "+r.ID+" works on branch "+r.Branch+", within "+r.Budget.String())
+	s.warnOfDirt(ctx)
+	return s.drive(ctx)
+}
+
+func (r Request) check() error {
+	switch {
+	case (strings.TrimSpace(r.Goal) == "") == (r.Board == ""):
+		return fault.Usage.New("a run needs a goal, a board or a change").WithHint("Give one of --goal, --board and --change.")
+	case !(r.BudgetUSD >= 0 && r.BudgetUSD <= policy.MaxDollars):
+		return fault.Invalid.New("the budget cannot be %v dollars", r.BudgetUSD).WithHint("Give a number above zero, and up to a million.")
+	}
+	return work.CheckText("goal", r.Goal)
+}
+
+// draft returns a run that is not stored yet, and where its branch starts. If the
+// board's last run did not succeed, the new one goes on from that one's branch.
+func (f *Factory) draft(ctx context.Context, request Request, limits policy.Factory) (r run.Run, tip string, earlier run.Run, err error) {
+	const idLength = 8
+	repo, id := f.Runs.Review.Repo, strings.ToLower(rand.Text()[:idLength])
+	r = run.Run{
+		ID: id, Status: run.Running, Branch: runbranch.Name(id), Revision: 1, StartedBy: f.Runs.Caller.Name,
+		Board: cmp.Or(request.Board, "run-"+id), Goal: request.Goal, Change: request.Change,
+		Budget: store.Dollars(cmp.Or(request.BudgetUSD, limits.BudgetUSD)), MaxTurns: limits.MaxTurns,
+	}
+	if r.Base, err = repo.Resolve(ctx, cmp.Or(request.Base, "HEAD")); err == nil && r.Base == "" {
+		err = fault.NotFound.New("there is no commit %q to start from", cmp.Or(request.Base, "HEAD")).WithHint("Commit something first, or check --base.")
+	}
+	if err == nil && request.Board != "" {
+		earlier, err = f.lastRun(ctx, request.Board)
+	}
+	if err != nil {
+		return r, "", earlier, err
+	}
+	if tip = r.Base; earlier.ID != "" {
+		kept, err := repo.Resolve(ctx, "refs/heads/"+earlier.Branch)
+		if err != nil {
+			return r, "", earlier, err
+		}
+		if kept != "" && kept != earlier.Base {
+			f.Tell("", "going on from branch "+earlier.Branch+", which has work of this board")
+			r.Base, tip = earlier.Base, kept
+		}
+	}
+	if err := os.MkdirAll(f.StateDir, 0o700); err != nil {
+		return r, "", earlier, err
+	}
+	state, err := filepath.EvalSymlinks(f.StateDir) // worktrees are known by their real paths
+	r.Dir = filepath.Join(state, id)
+	return r, tip, earlier, err
+}
+
+// lastRun returns a board's run that has not succeeded, if it has one. It refuses
+// one that may still have agents at work, and a board with nothing on it.
+func (f *Factory) lastRun(ctx context.Context, id string) (run.Run, error) {
+	board, err := f.Runs.Work.Board(ctx, id)
+	if err == nil && board.Total == 0 {
+		err = fault.NothingReady.New("board %s has no task", id).WithHint("Add some with `sluice work create`, or start from a --goal.")
+	}
+	if err != nil {
+		return run.Run{}, err
+	}
+	return store.Read(ctx, f.Runs.DB, func(tx *store.Tx) (run.Run, error) { return unfinishedRun(tx, id) })
+}
+
+func unfinishedRun(tx *store.Tx, board string) (run.Run, error) {
+	last, err := tx.LatestRun(board)
+	if errors.Is(err, store.ErrNotFound) || last.Status == run.Succeeded {
+		return run.Run{}, nil
+	} else if err != nil {
+		return last, err
+	}
+	live, err := tx.LiveAttempts(last.ID)
+	if last.Status == run.Running || len(live) > 0 {
+		err = fault.Conflict.New("run %s is at work on board %s", last.ID, board).
+			WithHint("If it was killed, go on with `sluice run resume %s`. Or end it with `sluice run stop %[1]s`.", last.ID)
+	}
+	return last, err
+}
+
+// open stores a run, which takes over what an earlier one has left open.
+func (f *Factory) open(tx *store.Tx, r, earlier run.Run, limits policy.Factory) error {
+	switch now, err := unfinishedRun(tx, r.Board); {
+	case err != nil:
+		return err
+	case now.ID != earlier.ID:
+		return fault.Conflict.New("run %s has just worked on board %s", now.ID, r.Board).WithHint("Start again.")
+	}
+	if limits.MaxTime.Duration > 0 {
+		r.Deadline = tx.Now().Add(limits.MaxTime.Duration)
+	}
+	if err := cmp.Or(f.Runs.Work.EnsureBoard(tx, r.Board), tx.AddRun(&r)); err != nil {
+		return err
+	}
+	if err := tx.AddEvent("run.started", "", r.StartedBy, r); err != nil || earlier.ID == "" {
+		return err
+	}
+	nodes, err := tx.OpenNodes(earlier.ID)
+	for _, node := range nodes {
+		node.Run = r.ID
+		if node.Deviation != "" {
+			err = cmp.Or(err, run.Reopen(tx, node, r.StartedBy))
+		} else {
+			node.Forgiven = 0
+			err = cmp.Or(err, tx.SaveNode(node))
+		}
+	}
+	if err != nil || run.Over(earlier) {
+		return err
+	}
+	return run.SetStatus(tx, &earlier, run.Failed, r.StartedBy, "run "+r.ID+" took its place")
+}
+
+// Resume drives a run on from wherever it was left. It adopts the attempts of a
+// supervisor that was killed. A run that is over is only tidied up.
+func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
+	r, err := f.load(ctx, id, "resume a run")
+	if err != nil {
+		return r, err
+	}
+	s, err := f.attend(ctx, r, false)
+	if err != nil {
+		return r, err
+	}
+	defer s.leave()
+	if !run.Over(r) {
+		if err := s.preflight(ctx); err != nil {
+			return r, err
+		}
+	}
+	if err := cmp.Or(s.branch.Recover(), f.Runs.DB.Update(ctx, s.takeOver)); err != nil {
+		return r, err
+	}
+	return s.drive(ctx)
+}
+
+// takeOver renews the claims of live attempts, before other tasks can have their files.
+func (s *supervisor) takeOver(tx *store.Tx) error {
+	r, err := tx.Run(s.id)
+	if err != nil || run.Over(r) {
+		return err
+	}
+	live, err := tx.LiveAttempts(s.id)
+	if err != nil {
+		return err
+	}
+	for _, a := range live {
+		task, err := tx.Task(a.Task)
+		if err == nil && a.Role == string(abi.RoleImplement) && task.Submission == a.Submission {
+			_, _ = s.Runs.Work.Assign(tx, a.Task, run.Owner(a), attempt.ClaimTTL) // the attempt meets any refusal again
+		}
+	}
+	return run.SetStatus(tx, &r, run.Running, s.Runs.Caller.Name, "")
+}
+
+// Stop ends a run's agents and returns when they are gone. The run can be resumed.
+func (f *Factory) Stop(ctx context.Context, id string) (run.Run, error) {
+	r, err := f.load(ctx, id, "stop a run")
+	if err != nil || run.Over(r) {
+		return r, err
+	}
+	if err := setStatus(ctx, f.Runs.DB, id, run.Stopped, f.Runs.Caller.Name, "stopped by "+f.Runs.Caller.Name); err != nil {
+		return r, err
+	}
+	s, err := f.attend(ctx, r, true) // a living supervisor sees the status, and leaves
+	if err != nil {
+		return r, err
+	}
+	defer s.leave()
+	if err := s.branch.Recover(); err != nil {
+		return r, err
+	}
+	return s.close(ctx)
+}
+
+func (f *Factory) load(ctx context.Context, id, action string) (run.Run, error) {
+	if err := f.Runs.Caller.RequireOperator(action); err != nil {
+		return run.Run{}, err
+	}
+	return store.Read(ctx, f.Runs.DB, func(tx *store.Tx) (run.Run, error) { return run.Load(tx, id) })
+}
+
+// setStatus moves a run unless it is over, or is there already.
+func setStatus(ctx context.Context, db *store.DB, id string, to run.Status, actor, note string) error {
+	return db.Update(ctx, func(tx *store.Tx) error {
+		r, err := tx.Run(id)
+		if err != nil || run.Over(r) || r.Status == to {
+			return err
+		}
+		return run.SetStatus(tx, &r, to, actor, note)
+	})
+}

@@ -1,0 +1,109 @@
+package factory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/judge"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// finish holds the whole branch to the gates, and ends the run if they allow it.
+func (s *supervisor) finish(ctx context.Context, rules *policy.Applied) error {
+	s.Tell("", "checking the whole branch")
+	view, err := s.Runs.Show(ctx, s.id)
+	if err != nil {
+		return err
+	}
+	refusal, err := s.judgeBranch(ctx, rules, view)
+	if err != nil {
+		return fmt.Errorf("check branch %s: %w", view.Branch, err)
+	}
+	if refusal != "" {
+		return s.Runs.DB.Update(ctx, func(tx *store.Tx) error {
+			_, err := run.Ask(tx, view.Run, rules.Policy.Factory, run.Question{Cause: run.BranchRefused, Reason: refusal})
+			return err
+		})
+	}
+	var notes []string
+	if skipped := slices.DeleteFunc(slices.Clone(view.Tasks), func(t run.TaskView) bool { return t.Status != work.Cancelled }); len(skipped) > 0 {
+		notes = append(notes, fmt.Sprintf("%d of its %d tasks were cancelled", len(skipped), len(view.Tasks)))
+	}
+	// The command comes first: a crash may repeat it, but cannot lose it.
+	view.Status = run.Succeeded
+	if err := s.runHook(ctx, "on_success", rules.Policy.Factory.OnSuccess, view); ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
+		notes = append(notes, err.Error())
+	}
+	return setStatus(ctx, s.Runs.DB, s.id, run.Succeeded, run.Actor(s.id), run.Excerpt(strings.Join(notes, "; ")))
+}
+
+// judgeBranch is `gate check` with the checks' receipts and the tasks' overrides. It
+// returns why a gate fails. One that only waits for people's reviews does not.
+func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, view run.View) (refusal string, _ error) {
+	reviews := s.branch.Review
+	tip, err := s.branch.Tip(ctx)
+	if err != nil || tip.ID == view.Base {
+		return "", err
+	}
+	rules, err := reviews.Policies.Resolve(ctx, applied)
+	if err != nil {
+		return "", err
+	}
+	receipts, err := reviews.Check(ctx, applied, work.Task{}, view.Base, tip.ID)
+	if err != nil {
+		return "", err
+	}
+	var facts judge.Facts
+	for _, receipt := range receipts {
+		facts.Checks = append(facts.Checks, receipt.Check)
+	}
+	if facts.Overrides, err = s.overrides(ctx, view, applied.Policy.GateNames()); err != nil {
+		return "", err
+	}
+	judgement, err := judge.Range(ctx, reviews.Repo, reviews.Loader, rules, view.Base, tip.ID, facts)
+	if err != nil || judgement.Verdict != abi.Fail {
+		return "", err
+	}
+	lines := []string{"the gates refuse its branch as a whole"}
+	for _, d := range judgement.Gates {
+		if d.Effect() == abi.Fail {
+			for _, finding := range d.Findings {
+				lines = append(lines, d.Gate+": "+gate.Describe(finding))
+			}
+		}
+	}
+	return strings.Join(append(lines, review.DescribeChecks(receipts)), "\n"), nil
+}
+
+// overrides returns those that were given for content which is on the branch.
+func (s *supervisor) overrides(ctx context.Context, view run.View, gates []string) ([]gate.Override, error) {
+	return store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (overrides []gate.Override, _ error) {
+		for _, task := range view.Tasks {
+			if !task.Merged {
+				continue
+			}
+			given, givenErr := tx.Overrides(task.ID)
+			approved, err := tx.Submission(task.Submission)
+			if err := cmp.Or(givenErr, err); err != nil {
+				return nil, err
+			}
+			for _, o := range given {
+				if o.Head == approved.Head && slices.Contains(gates, o.Gate) {
+					overrides = append(overrides, gate.Override{Gate: o.Gate, By: o.By, Reason: o.Reason})
+				}
+			}
+		}
+		return overrides, nil
+	})
+}

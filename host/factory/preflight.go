@@ -1,0 +1,93 @@
+package factory
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/judge"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// preflight refuses a run that lacks a pool, or any agent of its pools.
+func (s *supervisor) preflight(ctx context.Context) error {
+	rules, err := s.Runs.Review.Policies.Active(ctx)
+	if err != nil {
+		return err
+	}
+	pools, r := rules.Policy.Factory.Pools, s.branch.Run
+	switch {
+	case r.Goal != "" && len(pools.Plan) == 0:
+		return missingPool(abi.RolePlan)
+	case len(pools.Implement) == 0:
+		return missingPool(abi.RoleImplement)
+	}
+	var group errgroup.Group
+	group.Go(func() error { return s.requireReviewers(ctx, rules) })
+	var checked []string
+	for _, role := range []abi.Role{abi.RolePlan, abi.RoleImplement, abi.RoleReview} {
+		for _, name := range pools.For(role) {
+			if slices.Contains(checked, name) {
+				continue
+			}
+			checked = append(checked, name)
+			group.Go(func() error {
+				_, agent, err := s.performer.Agents.Get(ctx, rules.Version, name)
+				if err != nil {
+					return err
+				}
+				return agent.Check(ctx, s.performer.Spec(role, s.branch.Repo.Root, r.Dir))
+			})
+		}
+	}
+	return group.Wait()
+}
+
+// requireReviewers lets a policy do without a review pool only if its gates complete
+// a task by themselves. They are asked about an empty change.
+func (s *supervisor) requireReviewers(ctx context.Context, applied *policy.Applied) error {
+	reviews, base := s.branch.Review, s.branch.Run.Base
+	rules, err := reviews.Policies.Resolve(ctx, applied)
+	if err != nil {
+		return err
+	}
+	reviews.Loader.Preload(rules.Digests()...)
+	if len(applied.Policy.Factory.Pools.Review) > 0 {
+		return nil
+	}
+	var facts judge.Facts
+	for _, check := range applied.Policy.Checks {
+		facts.Checks = append(facts.Checks, abi.Check{Name: check.Name, Status: abi.CheckPassed})
+	}
+	judgement, err := judge.Range(ctx, reviews.Repo, reviews.Loader, rules, base, base, facts)
+	if err == nil && (judgement.Verdict == abi.Pending || !gate.Enforced(judgement.Gates)) {
+		return missingPool(abi.RoleReview)
+	}
+	return err
+}
+
+func missingPool(role abi.Role) error {
+	return fault.InvalidPolicy.New("the policy has no agent in factory.pools.%s", role).
+		WithHint(`Add one, as in "agents": {"dev": {"use": "ADAPTER"}}, "factory": {"pools": {%q: ["dev"]}}, and run `+"`sluice policy apply`.", role)
+}
+
+// warnOfDirt tells of uncommitted files, since agents see only what is committed.
+func (s *supervisor) warnOfDirt(ctx context.Context) {
+	status, err := s.branch.Repo.Status(ctx, false)
+	if err != nil {
+		return
+	}
+	maps.DeleteFunc(status.Files, func(path string, _ git.FileState) bool { return strings.HasPrefix(path, ".sluice/") })
+	if len(status.Files) > 0 {
+		s.Tell("", fmt.Sprintf("agents will not see uncommitted work in %s", change.ListPaths(slices.Sorted(maps.Keys(status.Files)))))
+	}
+}

@@ -1,0 +1,232 @@
+package factory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/host/attempt"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/runbranch"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
+)
+
+// tick is how soon a supervisor sees what other processes have done.
+const tick = 250 * time.Millisecond
+
+var errStopped = errors.New("the run was stopped")
+
+// supervisor is the one process that attends a run.
+type supervisor struct {
+	*Factory
+	id        string
+	lock      *flock.Flock
+	branch    *runbranch.Branch
+	performer *attempt.Performer
+	// wake has a value when the run may be able to go on.
+	wake chan struct{}
+	// stalled is true while only a person can let another turn start.
+	stalled atomic.Bool
+}
+
+// attend takes a run's lock, which ends with this process.
+func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*supervisor, error) {
+	if err := os.MkdirAll(filepath.Dir(r.Dir), 0o700); err != nil {
+		return nil, err
+	}
+	s := &supervisor{Factory: f, id: r.ID, lock: flock.New(lockFile(r)), wake: make(chan struct{}, 1)}
+	if !wait {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second) // long enough for [Attended] to have looked
+		defer cancel()
+	}
+	if _, err := s.lock.TryLockContext(ctx, tick/10); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fault.Conflict.New("another process is driving run %s", r.ID).
+			WithHint("Watch it with `sluice run logs %s --follow`, or end it with `sluice run stop %[1]s`.", r.ID)
+	} else if err != nil {
+		return nil, err
+	}
+	reviews := *f.Runs.Review
+	reviews.Caller, reviews.Progress = work.Caller{Name: run.Actor(r.ID)}, func(string) {}
+	s.branch = &runbranch.Branch{Run: r, Repo: reviews.Repo, Review: &reviews}
+	s.performer = &attempt.Performer{
+		Branch: s.branch, Review: &reviews, Agents: &attempt.Agents{Policies: reviews.Policies},
+		CacheDir: f.CacheDir, Tell: f.Tell, Freed: s.nudge, Stalled: s.stalled.Load,
+	}
+	var err error
+	if s.performer.Sluice, err = linkSelf(r.Dir); err != nil {
+		s.leave()
+		return nil, err
+	}
+	return s, nil
+}
+
+func lockFile(r run.Run) string { return r.Dir + ".lock" }
+
+// Attended reports whether a process is driving a run. A run that is running but
+// not attended was killed, and waits to be resumed.
+func Attended(r run.Run) bool {
+	lock := flock.New(lockFile(r), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+func (s *supervisor) leave() { _ = s.lock.Close() } // it would end with the process anyway
+
+// linkSelf returns a path to this program that is named sluice and, where links can
+// be made freely, has its folder to itself.
+func linkSelf(dir string) (string, error) {
+	self, err := os.Executable()
+	if err != nil || runtime.GOOS == "windows" {
+		return self, err
+	}
+	link := filepath.Join(dir, "bin", "sluice")
+	// Living agents may be calling the old link, so it is replaced in one step.
+	return link, cmp.Or(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link+".new"), os.Symlink(self, link+".new"), os.Rename(link+".new", link))
+}
+
+func (s *supervisor) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// drive reconciles until the run is no longer running, and then closes it. A failure
+// of the host stops the run, which can be resumed once that is mended.
+func (s *supervisor) drive(ctx context.Context) (run.Run, error) {
+	lasting := context.WithoutCancel(ctx)
+	working, halt := context.WithCancelCause(lasting)
+	defer halt(nil)
+	defer context.AfterFunc(ctx, func() { halt(errStopped) })()
+	var errands sync.WaitGroup
+
+	q, err := openQueue(lasting, s.branch.Run.Dir, s.Runs.Review.Log, func(id string) error {
+		defer s.nudge()
+		err := s.performer.Perform(working, id)
+		if err != nil {
+			halt(err)
+		}
+		return err
+	})
+	if err == nil {
+		err = s.reconcile(working, q, &errands, halt)
+		halt(errStopped)
+		errands.Wait()
+		q.close()
+	}
+	note := "interrupted"
+	if errors.Is(err, errStopped) {
+		err = nil
+	} else if err != nil {
+		note = run.Excerpt(err.Error())
+	}
+	stopErr := s.Runs.DB.Update(lasting, func(tx *store.Tx) error {
+		r, err := tx.Run(s.id)
+		if err != nil || r.Status != run.Running {
+			return err
+		}
+		return run.SetStatus(tx, &r, run.Stopped, s.Runs.Caller.Name, note)
+	})
+	r, closeErr := s.close(lasting)
+	if err != nil {
+		failure := fault.From(err)
+		return r, failure.WithHint("%s", strings.TrimSpace(fmt.Sprintf("%s Then go on with `sluice run resume %s`.", cmp.Or(failure.Hint, "Mend that."), s.id)))
+	}
+	return r, errors.Join(stopErr, closeErr)
+}
+
+// reconcile returns nil once the run has another status than running. Merging and the
+// final check are errands, of which one runs at a time, beside the loop.
+func (s *supervisor) reconcile(ctx context.Context, q *queue, errands *sync.WaitGroup, halt func(error)) error {
+	var busy atomic.Bool
+	var idle string
+	for ctx.Err() == nil {
+		free := !busy.Load() // read first, so that the step has seen all that the last errand did
+		next, err := store.Write(ctx, s.Runs.DB, func(tx *store.Tx) (*step, error) { return advance(tx, s.Runs, s.id, !free) })
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		s.stalled.Store(next.stalled)
+		if next.run.Note != idle && next.run.Status == run.Running && next.run.Note != "" {
+			s.Tell("", "waiting: "+next.run.Note)
+		}
+		idle = next.run.Note
+		if err := cmp.Or(q.submit(next.live), s.announce(ctx, next)); err != nil || next.run.Status != run.Running {
+			return err
+		}
+		if errand := s.errand(next); errand != nil && free {
+			busy.Store(true)
+			errands.Go(func() {
+				if err := errand(ctx); err != nil {
+					halt(err)
+				}
+				busy.Store(false)
+				s.nudge()
+			})
+		}
+		select {
+		case <-ctx.Done():
+		case <-s.wake:
+		case <-time.After(tick):
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (s *supervisor) errand(next *step) func(context.Context) error {
+	switch {
+	case next.merge != nil:
+		return func(ctx context.Context) error { return s.merge(ctx, next.rules, *next.merge) }
+	case next.finished:
+		return func(ctx context.Context) error { return s.finish(ctx, next.rules) }
+	}
+	return nil
+}
+
+// close ends the attempts that are still live, and leaves no worktree whose work is safe.
+func (s *supervisor) close(ctx context.Context) (run.Run, error) {
+	live, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) ([]run.Attempt, error) { return tx.LiveAttempts(s.id) })
+	stopped, stop := context.WithCancelCause(ctx)
+	stop(errStopped)
+	var group errgroup.Group
+	for _, a := range live {
+		group.Go(func() error { return s.performer.Perform(stopped, a.ID) })
+	}
+	err = errors.Join(err, group.Wait())
+	r, loadErr := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (run.Run, error) { return tx.Run(s.id) })
+	if err != nil || loadErr != nil {
+		return r, errors.Join(err, loadErr)
+	}
+	if err := s.branch.Clear(ctx); err != nil {
+		s.Tell("", "could not clear up: "+err.Error())
+		return r, nil
+	}
+	// The rest of the folder is of use only to live attempts.
+	if run.Over(r) {
+		return r, s.vanish()
+	}
+	return r, git.RemoveAll(r.Dir)
+}
+
+// vanish removes the folder and the lock of a run that nobody can drive any more.
+func (s *supervisor) vanish() error {
+	err := git.RemoveAll(s.branch.Run.Dir)
+	s.leave()
+	return errors.Join(err, os.RemoveAll(s.lock.Path()))
+}

@@ -1,0 +1,133 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// NeedsJudgment reports whether only the first agent of a pool may take a task.
+func NeedsJudgment(task work.Task) bool {
+	return slices.ContainsFunc(task.Labels, func(label string) bool {
+		return strings.EqualFold(label, "judgment") || strings.EqualFold(label, "judgement")
+	})
+}
+
+// The limits of a turn whose agent sets none.
+const (
+	defaultTimeout = time.Hour
+	defaultSilence = 15 * time.Minute
+)
+
+// Shortage is why a turn cannot start now.
+type Shortage struct {
+	// Cause is set if only a person can end the shortage.
+	Cause store.Cause
+	// Needed is the reservation that the budget could not make.
+	Needed Money
+	// Quota is true if only this turn's agents are short, and not the whole run.
+	Quota  bool
+	Reason string
+}
+
+func (s *Shortage) Error() string { return s.Reason }
+
+// Job is a turn to be taken. The task is zero for a run's first plan.
+type Job struct {
+	Role abi.Role
+	Task work.Task
+	// Pool holds the agents that may take it, best first.
+	Pool []string
+}
+
+// Reserve queues an attempt by the best agent that has quota, and sets its money
+// aside. It fails with a [Shortage] if the run's envelope has no room for it.
+func Reserve(tx *store.Tx, r *Run, rules *policy.Applied, job Job) (Attempt, error) {
+	switch {
+	case r.MaxTurns > 0 && r.Turns >= r.MaxTurns:
+		return Attempt{}, &Shortage{Cause: TurnsSpent, Reason: fmt.Sprintf("the run has taken its %d turns", r.MaxTurns)}
+	case r.Deadline != 0 && tx.Now() >= r.Deadline:
+		return Attempt{}, &Shortage{Cause: TimeSpent, Reason: "the run's time was up at " + r.Deadline.String()}
+	}
+	name, err := chooseAgent(tx, job)
+	if err != nil {
+		return Attempt{}, err
+	}
+	agent := rules.Policy.Agents[name]
+	a := Attempt{Run: r.ID, Task: job.Task.ID, Role: string(job.Role), Pin: store.Pin{
+		Agent: name, Adapter: agent.Use, Model: agent.Model, PolicyVersion: rules.Version, Ceiling: store.Dollars(agent.CeilingUSD),
+		TimeoutMS:    cmp.Or(agent.Timeout.Duration, defaultTimeout).Milliseconds(),
+		SilenceMS:    cmp.Or(agent.Silence.Duration, defaultSilence).Milliseconds(),
+		PlanRevision: r.Revision, Submission: job.Task.Submission,
+	}}
+	if a.Reserved, err = reservation(*r, a.Ceiling, rules.Policy.Factory.MaxParallel); err != nil {
+		return Attempt{}, err
+	}
+	if err := tx.AddAttempt(&a); err != nil {
+		return Attempt{}, err
+	}
+	r.Turns, r.Reserved = r.Turns+1, r.Reserved+a.Reserved
+	return a, tx.AddEvent("attempt.queued", a.Task, Actor(r.ID), a)
+}
+
+func chooseAgent(tx *store.Tx, job Job) (string, error) {
+	pool := job.Pool
+	if NeedsJudgment(job.Task) {
+		pool = pool[:1]
+	}
+	limited, err := tx.OutOfQuota()
+	if err != nil {
+		return "", err
+	}
+	returns := map[string]store.Time{}
+	for _, a := range limited {
+		returns[a.Agent] = a.RetryAt
+	}
+	soonest := slices.MinFunc(pool, func(a, b string) int { return cmp.Compare(returns[a], returns[b]) })
+	if returns[soonest] != 0 {
+		return "", &Shortage{Quota: true, Reason: fmt.Sprintf("%s is out of quota until %s", soonest, returns[soonest])}
+	}
+	return soonest, nil
+}
+
+// reservation returns an agent's own ceiling, or else a share of what is unspent.
+func reservation(r Run, ceiling Money, parallel int) (Money, error) {
+	const smallestShare = 20 // of the budget: less would end a turn before it is of use
+	share := max((r.Budget-r.Cost)/Money(parallel), r.Budget/smallestShare, 1)
+	needed := cmp.Or(ceiling, max(share/2, 1))
+	if ceiling == 0 && r.Reserved == 0 {
+		needed = 1 // no other turn will give anything back
+	}
+	switch {
+	case r.Available() >= needed:
+		return cmp.Or(ceiling, min(share, r.Available())), nil
+	case r.Reserved > 0:
+		return 0, &Shortage{Reason: fmt.Sprintf("the rest of the budget, %s, is reserved for turns under way", r.Budget-r.Cost)}
+	}
+	reason := fmt.Sprintf("the run has spent %s of its budget of %s", r.Cost, r.Budget)
+	if ceiling != 0 {
+		reason += fmt.Sprintf(", and the next turn needs %s", ceiling)
+	}
+	return 0, &Shortage{Cause: BudgetSpent, Needed: needed, Reason: reason}
+}
+
+// Spend records what a live attempt has cost so far, and reports whether it may go
+// on. An attempt with no ceiling of its own draws on what is unreserved.
+func Spend(tx *store.Tx, a *Attempt, cost Money) (within bool, err error) {
+	r, err := tx.Run(a.Run)
+	if err != nil {
+		return false, err
+	}
+	if over := cost - max(a.Reserved, a.Cost); over > 0 && a.Ceiling == 0 && over <= r.Available() {
+		a.Reserved = cost
+	}
+	a.Cost = cost
+	return cost <= a.Reserved, nil
+}

@@ -1,0 +1,225 @@
+package runbranch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
+)
+
+// markSuffix names the file beside a task's worktree that says it is complete. One
+// without it has never held an agent's work.
+const markSuffix = ".json"
+
+// Workplace is a task's worktree, which lasts from one attempt to the next.
+type Workplace struct {
+	Repo *git.Repo `json:"-"`
+	Task string
+	// Dependencies are those whose work it has.
+	Dependencies []string
+	// Overlaid is true if it began with earlier work merged in, and Conflicts are the
+	// files in which that left markers.
+	Overlaid  bool
+	Conflicts []string
+}
+
+// Furnishing says how to make a task's worktree.
+type Furnishing struct {
+	Workspace check.Workspace
+	// Earlier is a frozen change to begin with, unless the task has parked work.
+	Earlier string
+	// Occupy is called once with the worktree's folder and, if it is new, its state
+	// before any work.
+	Occupy func(dir string, fresh *change.Start) error
+}
+
+// Workplace returns a task's worktree. A new one starts from the branch as it is now.
+func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) (*Workplace, error) {
+	dir := b.worktree(slug(task.ID))
+	switch w, err := openWorkplace(ctx, dir); {
+	case err != nil:
+		return nil, err
+	case w == nil:
+	case slices.Equal(w.Dependencies, task.Dependencies):
+		return w, how.Occupy(w.Repo.Root, nil)
+	default: // a new plan has it build on other work
+		if err := b.park(ctx, task.ID); err != nil {
+			return nil, err
+		}
+	}
+	tip, err := b.Tip(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workplace{Task: task.ID, Dependencies: task.Dependencies}
+	job := check.Job{Task: task.ID, Base: tip.ID, Head: tip.ID, Workspace: how.Workspace}
+	if w.Repo, err = b.furnish(ctx, dir, taskBranches+b.Run.ID+"/"+slug(task.ID), job); err != nil {
+		return nil, err
+	}
+	start, err := change.Begin(ctx, w.Repo)
+	if err != nil {
+		return nil, err
+	}
+	if task.Attempt > 0 || how.Earlier != "" {
+		if err := b.overlay(ctx, w, tip, how.Earlier); err != nil {
+			return nil, err
+		}
+	}
+	if err := how.Occupy(w.Repo.Root, &start); err != nil {
+		return nil, err
+	}
+	mark, err := json.Marshal(w)
+	if err == nil {
+		err = os.WriteFile(dir+".new", mark, 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, os.Rename(dir+".new", dir+markSuffix)
+}
+
+// Reopen returns the worktree that a task's agent has worked in.
+func (b *Branch) Reopen(ctx context.Context, task string) (*Workplace, error) {
+	w, err := openWorkplace(ctx, b.worktree(slug(task)))
+	if w == nil && err == nil {
+		err = fmt.Errorf("the worktree of task %s is gone", task)
+	}
+	return w, err
+}
+
+// openWorkplace returns nil if there is none.
+func openWorkplace(ctx context.Context, dir string) (w *Workplace, err error) {
+	mark, err := os.ReadFile(dir + markSuffix)
+	if _, dirErr := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(dirErr, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err := cmp.Or(err, json.Unmarshal(mark, &w)); err != nil {
+		return nil, err
+	}
+	if w.Repo, err = git.Open(ctx, dir); err == nil && w.Repo.Root != dir {
+		err = fmt.Errorf("%s has lost its .git file", dir)
+	}
+	return w, err
+}
+
+// overlay puts earlier work in a new worktree, as edits that are not committed.
+func (b *Branch) overlay(ctx context.Context, w *Workplace, tip git.Commit, earlier string) error {
+	kept, err := b.Repo.Resolve(ctx, parked+slug(w.Task))
+	if earlier = cmp.Or(kept, earlier); err != nil || earlier == "" {
+		return err
+	}
+	frozen, err := b.Repo.Describe(ctx, earlier)
+	if err != nil {
+		return err
+	}
+	tree, conflicts, err := b.mergeTree(ctx, tip, frozen.Parent(), frozen.ID)
+	if err != nil {
+		return err
+	}
+	w.Overlaid, w.Conflicts = true, conflicts
+	return w.Repo.Fill(ctx, tree)
+}
+
+// Checkout makes a worktree of job.Head whose edits nobody keeps, and returns its folder.
+func (b *Branch) Checkout(ctx context.Context, name string, job check.Job) (string, error) {
+	repo, err := b.furnish(ctx, b.worktree(name), "", job)
+	if err != nil {
+		return "", err
+	}
+	return repo.Root, nil
+}
+
+// Discard removes what [Branch.Checkout] made.
+func (b *Branch) Discard(name string) error { return b.Repo.RemoveWorktree(b.worktree(name)) }
+
+func (b *Branch) furnish(ctx context.Context, dir, branch string, job check.Job) (*git.Repo, error) {
+	repo, err := b.Repo.AddWorktree(ctx, dir, branch, job.Head)
+	if err != nil {
+		return nil, fmt.Errorf("make a worktree: %w", err)
+	}
+	return repo, check.Furnish(ctx, repo, job)
+}
+
+// Release removes the worktree of a task whose work is in a ref.
+func (b *Branch) Release(task string) error {
+	dir := b.worktree(slug(task))
+	if err := os.RemoveAll(dir + markSuffix); err != nil {
+		return err
+	}
+	return b.Repo.RemoveWorktree(dir)
+}
+
+// park keeps a task's work in a ref, and only then removes its worktree.
+func (b *Branch) park(ctx context.Context, task string) error {
+	frozen, err := b.Review.Frozen(ctx, task)
+	if err == nil {
+		err = b.Repo.SetRef(ctx, parked+slug(task), frozen)
+	}
+	if err != nil {
+		return fmt.Errorf("keep the work of task %s, which stays in %s: %w", task, b.worktree(slug(task)), err)
+	}
+	return b.Release(task)
+}
+
+// Clear removes the worktrees and task branches of a run in which no agent works.
+// Unfinished work is parked for the next attempt, or else stays where it is and is
+// named in the error.
+func (b *Branch) Clear(ctx context.Context) error {
+	merged, err := store.Read(ctx, b.Review.DB, func(tx *store.Tx) (map[string]bool, error) { return tx.MergedTasks(b.Run.ID) })
+	if err != nil {
+		return err
+	}
+	// A worktree that was cut short may have only one of its two halves.
+	var names []string
+	for _, folder := range []string{b.worktrees(), filepath.Join(b.Repo.CommonDir, "worktrees")} {
+		entries, _ := os.ReadDir(folder) // neither need exist
+		for _, entry := range entries {
+			if name, ours := strings.CutPrefix(entry.Name(), b.Run.ID+"-"); ours && entry.IsDir() {
+				names = append(names, name)
+			}
+		}
+	}
+	var failures []error
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		w, err := openWorkplace(ctx, b.worktree(name))
+		switch {
+		case err != nil:
+		case w == nil:
+			err = b.Discard(name)
+		case merged[w.Task]:
+			err = b.Release(w.Task)
+		default:
+			err = b.park(ctx, w.Task)
+		}
+		failures = append(failures, err)
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	return b.deleteRefs(ctx, merged)
+}
+
+func (b *Branch) deleteRefs(ctx context.Context, merged map[string]bool) error {
+	refs, err := b.Repo.Refs(ctx, "refs/heads/"+taskBranches+b.Run.ID+"/", parked)
+	spent := map[string]bool{}
+	for task := range merged {
+		spent[parked+slug(task)] = true
+	}
+	refs = slices.DeleteFunc(refs, func(ref string) bool { return strings.HasPrefix(ref, parked) && !spent[ref] })
+	if err != nil || len(refs) == 0 {
+		return err
+	}
+	return b.Repo.DeleteRefs(ctx, refs)
+}

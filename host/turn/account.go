@@ -1,0 +1,57 @@
+package turn
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Account is what a turn's events have told so far.
+type Account struct {
+	Session string
+	Usage   abi.Usage
+	// Cost is known only if there is a Basis.
+	Cost  store.Money
+	Basis store.CostBasis
+	// Limited is true if the turn met a rate limit, which lasts RetryAfter if that is known.
+	Limited    bool
+	RetryAfter time.Duration
+	// Succeeded and Words are the outcome. Words are the last said, or the failure.
+	Succeeded bool
+	Words     string
+}
+
+// maxRetrySeconds is a week, the longest window of any quota.
+const maxRetrySeconds = 7 * 24 * 60 * 60
+
+// add takes in an event, and reports whether it belongs in a transcript. No event
+// can lower a cost that was reported, so a turn cannot give money back.
+func (a *Account) add(event abi.Event, price policy.Price) (told bool) {
+	dollars := func(usd float64) store.Money { return store.Dollars(min(max(usd, 0), policy.MaxDollars)) }
+	switch event.Kind {
+	case abi.EventSession:
+		a.Session = event.Text
+	case abi.EventUsage:
+		if a.Usage = event.Usage; a.Basis != store.CostReported && price != (policy.Price{}) {
+			a.Cost, a.Basis = dollars(price.USD(a.Usage)), store.CostListPrice
+		}
+	case abi.EventCost:
+		if a.Basis != store.CostReported {
+			a.Cost = 0
+		}
+		a.Cost, a.Basis = max(a.Cost, dollars(event.CostUSD)), store.CostReported
+	case abi.EventRateLimit:
+		a.Limited, a.Words = true, event.Text
+		a.RetryAfter = time.Duration(min(max(event.RetrySeconds, 0), maxRetrySeconds)) * time.Second
+		return true
+	case abi.EventOutcome:
+		a.Succeeded, a.Words = event.Success, cmp.Or(event.Text, a.Words)
+		return !event.Success
+	case abi.EventText, abi.EventTool:
+		return true
+	}
+	return false
+}
