@@ -1,0 +1,116 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/internal/agenttest"
+	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/scripted"
+	"github.com/sluice/sluice/internal/wasmtest"
+	"github.com/sluice/sluice/store"
+)
+
+const realAgents = `"agents": {
+	"opencode": {"use": "opencode", "model": "mock/m1", "env": ["npm_config_offline"]},
+	"claude": {"use": "claude", "model": "sonnet"},
+	"codex": {"use": "codex", "env": ["MOCK_API_KEY"], "ceiling_usd": 1}
+}`
+
+// newFactory is a crew with no task, in which nothing is installed for its agents.
+func newFactory(t *testing.T, gates, pools string, agents ...*agenttest.Agent) *crew {
+	t.Helper()
+	program, err := builtSluice()
+	require.NoError(t, err)
+	c := &crew{t: t, model: scripted.New(t), repo: gittest.New(t), program: program}
+	c.home = agenttest.NewHome(t, c.model, agents...)
+	c.home.Env = append(c.home.Env, "SLUICE_CACHE_DIR="+wasmtest.CacheDir(t))
+	c.repo.Write(".sluice/policy.jsonc", `{"gates": `+gates+`, `+realAgents+`, "factory": {"pools": `+pools+`}}`)
+	c.repo.Commit("Start")
+	c.sluice("init", "--yes")
+	return c
+}
+
+func (c *crew) runToTheEnd(args ...string) (view run.View) {
+	c.t.Helper()
+	require.NoError(c.t, json.Unmarshal(c.sluice(append([]string{"run", "start", "--json"}, args...)...), &view.Run))
+	require.NoError(c.t, json.Unmarshal(c.sluice("run", "show", view.ID, "--json"), &view))
+	assert.Empty(c.t, c.repo.Git("status", "--porcelain"))
+	assert.NotContains(c.t, strings.TrimSpace(c.repo.Git("worktree", "list")), "\n")
+	return view
+}
+
+type verdict struct {
+	Verdict  string `json:"verdict"`
+	Evidence string `json:"evidence"`
+}
+
+func TestFactory_RealAgentsTakeAGoalToABranch(t *testing.T) {
+	opencode, claude, codex := agenttest.OpenCode2, agenttest.Claude, agenttest.Codex
+	c := newFactory(t, `[{"use": "approvals"}, {"use": "scope"}]`, `{"plan": ["codex"], "implement": ["opencode"], "review": ["claude"]}`, opencode, claude, codex)
+	// Each implementer waits for the other, so they must run side by side.
+	bBegun, awaitB := c.signal()
+	denied, awaitDenial := c.signal()
+
+	c.script("You are the planner", move{codex.MCP("plan", run.Plan{Tasks: []run.Step{
+		{ID: "a", Title: "Write a", Files: []string{"a.txt"}}, {ID: "b", Title: "Write b", Files: []string{"b*.txt"}},
+	}}), "The plan is applied"})
+	c.script("implementer of task a",
+		move{opencode.Write("b.txt", "trespass\n"), "Edit denied by Sluice"}.after(awaitB),
+		move{Step: opencode.Write("a.txt", "a\n")}.after(denied))
+	c.script("implementer of task b", move{Step: opencode.Write("b.txt", "b\n")}.after(bBegun, awaitDenial))
+	c.script("reviewer of task a", move{claude.MCP("review", verdict{"PASS", "Fine."}), "is recorded"})
+	const finding = "b.txt needs a second file, named b2.txt."
+	c.script(finding,
+		move{opencode.MCP("lease", map[string][]string{"paths": {"extra.txt"}}), "Leased"},
+		move{Step: opencode.Write("extra.txt", "extra\n")}, move{Step: opencode.Write("b2.txt", "b2\n")})
+	c.script("reviewer of task b",
+		move{claude.Shell(fmt.Sprintf("touch meddled; sluice report review --verdict FAIL --evidence %q", finding)), "Recorded"})
+	c.script("A turn to review: "+finding, move{claude.MCP("review", verdict{"PASS", "Mended."}), "is recorded"})
+
+	view := c.runToTheEnd("--goal", "Write two files")
+
+	assert.Equal(t, []string{".sluice/policy.jsonc", "a.txt", "b.txt", "b2.txt", "extra.txt"}, strings.Fields(c.repo.Git("ls-tree", "-r", "--name-only", view.Branch)))
+	var turns []string
+	for _, a := range view.Attempts {
+		turns = append(turns, fmt.Sprint(a.Agent, " ", a.Task, " ", a.Outcome, " ", a.CostBasis))
+		assert.Positive(t, a.Cost)
+		assert.Positive(t, a.Usage.Input)
+		assert.NotEmpty(t, a.Session)
+	}
+	assert.ElementsMatch(t, []string{
+		"codex  accepted reservation", "opencode a accepted reported", "claude a accepted reported",
+		"opencode b accepted reported", "claude b rejected reported", "opencode b accepted reported", "claude b accepted reported",
+	}, turns)
+	assert.NoFileExists(t, c.home.Path(".claude/settings.json"))
+}
+
+func TestFactory_EachAgentImplementsUnderTheGuard(t *testing.T) {
+	for _, agent := range []*agenttest.Agent{agenttest.OpenCode1, agenttest.Claude, agenttest.Codex} {
+		t.Run(agent.Label, func(t *testing.T) {
+			c := newFactory(t, `[{"use": "scope"}]`, `{"implement": ["`+agent.Name+`"]}`, agent)
+			c.sluice("board", "create", "other")
+			c.sluice("work", "create", "theirs", "Write theirs", "--file", "theirs.txt", "--board", "other")
+			c.sluice("work", "claim", "theirs", "--owner", "alice")
+			c.sluice("work", "create", "mine", "Write mine", "--file", "mine.txt")
+			c.script("implementer of task mine",
+				move{agent.Write("theirs.txt", "mine\n"), "alice"},
+				move{agent.MCP("lease", map[string][]string{"paths": {"more.txt"}}), "Leased"},
+				move{Step: agent.Write("more.txt", "more\n")})
+
+			view := c.runToTheEnd("--board", "default")
+
+			assert.Equal(t, "more.txt", strings.TrimSpace(c.repo.Git("diff", "--name-only", "HEAD", view.Branch)))
+			require.Len(t, view.Attempts, 1)
+			assert.Equal(t, store.Accepted, view.Attempts[0].Outcome)
+		})
+	}
+}
