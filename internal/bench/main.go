@@ -30,6 +30,8 @@ var suites = []suite{
 	{"change", benchChange},
 	{"backtest", benchBacktest},
 	{"openspec", benchSpecs},
+	{"factory", benchFactory},
+	{"long-run", benchLongRun},
 }
 
 func main() {
