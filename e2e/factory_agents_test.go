@@ -5,6 +5,10 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -26,14 +30,15 @@ const realAgents = `"agents": {
 }`
 
 // newFactory is a crew with no task, in which nothing is installed for its agents.
-func newFactory(t *testing.T, gates, pools string, agents ...*agenttest.Agent) *crew {
+// Keys are more of its policy.
+func newFactory(t *testing.T, keys, pools string, agents ...*agenttest.Agent) *crew {
 	t.Helper()
 	program, err := builtSluice()
 	require.NoError(t, err)
 	c := &crew{t: t, model: scripted.New(t), repo: gittest.New(t), program: program}
 	c.home = agenttest.NewHome(t, c.model, agents...)
 	c.home.Env = append(c.home.Env, "SLUICE_CACHE_DIR="+wasmtest.CacheDir(t))
-	c.repo.Write(".sluice/policy.jsonc", `{"gates": `+gates+`, `+realAgents+`, "factory": {"pools": `+pools+`}}`)
+	c.repo.Write(".sluice/policy.jsonc", "{"+keys+", "+realAgents+`, "factory": {"pools": `+pools+`}}`)
 	c.repo.Commit("Start")
 	c.sluice("init", "--yes")
 	return c
@@ -55,7 +60,7 @@ type verdict struct {
 
 func TestFactory_RealAgentsTakeAGoalToABranch(t *testing.T) {
 	opencode, claude, codex := agenttest.OpenCode2, agenttest.Claude, agenttest.Codex
-	c := newFactory(t, `[{"use": "approvals"}, {"use": "scope"}]`, `{"plan": ["codex"], "implement": ["opencode"], "review": ["claude"]}`, opencode, claude, codex)
+	c := newFactory(t, `"gates": [{"use": "approvals"}, {"use": "scope"}]`, `{"plan": ["codex"], "implement": ["opencode"], "review": ["claude"]}`, opencode, claude, codex)
 	// Each implementer waits for the other, so they must run side by side.
 	bBegun, awaitB := c.signal()
 	denied, awaitDenial := c.signal()
@@ -96,7 +101,7 @@ func TestFactory_RealAgentsTakeAGoalToABranch(t *testing.T) {
 func TestFactory_EachAgentImplementsUnderTheGuard(t *testing.T) {
 	for _, agent := range []*agenttest.Agent{agenttest.OpenCode1, agenttest.Claude, agenttest.Codex} {
 		t.Run(agent.Label, func(t *testing.T) {
-			c := newFactory(t, `[{"use": "scope"}]`, `{"implement": ["`+agent.Name+`"]}`, agent)
+			c := newFactory(t, `"gates": [{"use": "scope"}]`, `{"implement": ["`+agent.Name+`"]}`, agent)
 			c.sluice("board", "create", "other")
 			c.sluice("work", "create", "theirs", "Write theirs", "--file", "theirs.txt", "--board", "other")
 			c.sluice("work", "claim", "theirs", "--owner", "alice")
@@ -113,4 +118,34 @@ func TestFactory_EachAgentImplementsUnderTheGuard(t *testing.T) {
 			assert.Equal(t, store.Accepted, view.Attempts[0].Outcome)
 		})
 	}
+}
+
+func TestFactory_BubblewrapAsDocumented(t *testing.T) {
+	bwrap, err := exec.LookPath("bwrap")
+	require.NoError(t, err, "install bubblewrap")
+	claude := agenttest.Claude
+	c := newFactory(t, documentedKeys(t, "sandbox.md")+`, "gates": [{"use": "checks"}],
+		"checks": {"walled": {"run": "touch $HOME/by-check; touch here && [ $(grep -c : /proc/net/dev) = 1 ]"}}`, `{"implement": ["claude"]}`, claude)
+	c.home.Link("bwrap", bwrap)
+	c.home.Write(".claude/.keep", "")
+	c.sluice("work", "create", "mine", "Write mine", "--file", "mine.txt")
+	c.script("implementer of task mine",
+		move{claude.Shell("touch " + c.repo.Path("by-agent")), "Read-only file system"},
+		move{claude.MCP("lease", map[string][]string{"paths": {"more.txt"}}), "Leased"},
+		move{Step: claude.Write("more.txt", "more\n")})
+
+	view := c.runToTheEnd("--board", "default")
+
+	assert.Equal(t, "more.txt", strings.TrimSpace(c.repo.Git("diff", "--name-only", "HEAD", view.Branch)))
+	assert.NoFileExists(t, c.home.Path("by-check"))
+}
+
+// documentedKeys returns what is inside the braces of the first policy on a page.
+func documentedKeys(t *testing.T, page string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("..", "docs", page))
+	require.NoError(t, err)
+	match := regexp.MustCompile("(?s)```jsonc?\n{(.*?)}\n```").FindSubmatch(text)
+	require.NotNil(t, match)
+	return string(match[1])
 }

@@ -13,7 +13,7 @@ trap 'exit 130' HUP INT PIPE TERM
 # Nothing of the caller's repository, git settings or store takes part.
 # shellcheck disable=SC2046 # The output is a list of names.
 unset $(git rev-parse --local-env-vars) SLUICE_DB SLUICE_CLAIM_TOKEN SLUICE_AGENT SLUICE_ROLE SLUICE_TASK
-export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 SLUICE_CACHE_DIR="$scratch/cache" EXAMPLES
+export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 SLUICE_CACHE_DIR="$scratch/cache" XDG_STATE_HOME="$scratch/state" EXAMPLES
 export GIT_AUTHOR_NAME=Demo GIT_AUTHOR_EMAIL=demo@example.com GIT_COMMITTER_NAME=Demo GIT_COMMITTER_EMAIL=demo@example.com
 
 bold='' cyan='' plain=''
@@ -49,7 +49,8 @@ saw() {
 # token prints the claim token from the last command's output.
 token() { printf '%s\n' "$output" | sed -n 's/.*--claim-token \([^ ]*\).*/\1/p' | sed 1q; }
 
-mkdir "$scratch/shop"
+mkdir "$scratch/shop" "$scratch/bin"
+PATH=$scratch/bin:$PATH
 cd "$scratch/shop"
 git init --quiet --initial-branch=main
 mkdir api web
@@ -118,5 +119,15 @@ run 'sluice work approve guide --reviewer alice --verdict PASS'
 say 'Every step is on record.'
 run 'sluice work log guide'
 run 'sluice work list'
+
+say 'The factory does all this unattended. Here one shell script stands in for the agents.'
+run 'sluice work land guide'
+cp "$EXAMPLES/demo-agent.sh" "$scratch/bin/demo-agent"
+run 'cp "$EXAMPLES/demo-factory.jsonc" .sluice/policy.jsonc && sluice policy apply --yes >/dev/null'
+run "git commit --quiet --all --message 'Name the agents'"
+run "sluice run start --goal 'Let customers ask for a refund'"
+saw 'rejected'
+saw '3 of 3 tasks'
+run 'git log --oneline --name-only main..$(git branch --list "sluice/*" --format "%(refname:short)")'
 
 say 'That is the whole loop. To start in your own repository, run: sluice init'

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,13 +37,18 @@ func TestMCP_ToolsOfEachRole(t *testing.T) {
 	t.Parallel()
 	p := &project{gittest.New(t), t, environment(t, t.TempDir())}
 	const budget = 8000
-	for role, want := range map[string]string{
-		"implement": "claim diff lease release status submit tasks",
-		"Review":    "diff review status tasks",
-		"plan":      "cancel create retry status tasks update",
-		"":          "cancel claim create diff lease release retry review status submit tasks update",
+	inRun := func(role string) mcpClient {
+		return (&project{p.Repo, t, slices.Concat(p.env, []string{"SLUICE_ROLE=" + role, "SLUICE_CREDENTIAL=any"})}).serve()
+	}
+	for want, server := range map[string]mcpClient{
+		"claim diff lease release status submit tasks":                                   p.serve("--role", "implement"),
+		"diff review status tasks":                                                       p.serve("--role", "Review"),
+		"cancel create retry status tasks update":                                        p.serve("--role", "plan"),
+		"cancel claim create diff lease release retry review status submit tasks update": p.serve(),
+		"ask diff lease status tasks":                                                    inRun("implement"),
+		"ask plan status tasks":                                                          inRun("plan"),
 	} {
-		listed, err := p.serve("--role", role).ListTools(t.Context(), nil)
+		listed, err := server.ListTools(t.Context(), nil)
 		require.NoError(t, err)
 		var names []string
 		for _, tool := range listed.Tools {
@@ -51,8 +57,8 @@ func TestMCP_ToolsOfEachRole(t *testing.T) {
 		assert.Equal(t, want, strings.Join(names, " "))
 		schemas, err := json.Marshal(listed.Tools)
 		require.NoError(t, err)
-		t.Logf("role %q: %d bytes", role, len(schemas))
-		assert.Less(t, len(schemas), budget, role)
+		t.Logf("%s: %d bytes", want, len(schemas))
+		assert.Less(t, len(schemas), budget, want)
 		assert.NotRegexp(t, `"(owner|reviewer|\w*token|sluice_call)":`, string(schemas))
 	}
 	assert.Equal(t, "invalid_input", p.run("mcp", "serve", "--role", "admin").errorCode())

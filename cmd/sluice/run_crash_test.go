@@ -81,7 +81,9 @@ func (h *heldRun) pid(name string) int {
 	return pid
 }
 
-func (h *heldRun) letGo() { assert.NoError(h.t, os.WriteFile(filepath.Join(h.notes, "go"), nil, 0o600)) }
+func (h *heldRun) letGo() {
+	assert.NoError(h.t, os.WriteFile(filepath.Join(h.notes, "go"), nil, 0o600))
+}
 
 func (h *heldRun) show() (view run.View) {
 	h.must(&view, "run", "show", h.id)

@@ -54,8 +54,8 @@ type Workspace struct {
 
 // Sandbox holds command lines to which another is appended.
 type Sandbox struct {
-	Agents []string `json:"agents" jsonschema:"Wraps each agent in a run. {dir}, {git_dir}, {store} and {scratch} stand for its folders."`
-	Checks []string `json:"checks" jsonschema:"Wraps each check and workspace setup. {dir} and {git_dir} stand for its folders."`
+	Agents []string `json:"agents" jsonschema:"Wraps each agent in a run. {dir}, {git_dir}, {home}, {store} and {scratch} stand for folders."`
+	Checks []string `json:"checks" jsonschema:"Wraps each check and workspace setup. {dir}, {git_dir} and {home} stand for folders."`
 }
 
 // CheckWorkspace returns the workspace as a [check.Job] takes it.

@@ -1,11 +1,17 @@
 package process
 
-import "strings"
+import (
+	"os"
+	"strings"
+)
 
 // Wrap returns a command line that runs argv under a sandbox's command line, in
-// which each "{key}" of places is replaced by its value.
+// which "{home}" and each "{key}" of places are replaced by their folders.
 func Wrap(sandbox []string, places map[string]string, argv ...string) []string {
 	var pairs, wrapped []string
+	if home, err := os.UserHomeDir(); err == nil { // else the sandbox refuses a path that is not there
+		pairs = []string{"{home}", home}
+	}
 	for key, place := range places {
 		pairs = append(pairs, "{"+key+"}", place)
 	}
