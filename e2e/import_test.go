@@ -39,6 +39,7 @@ func TestImport(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	// imported adds a file to a new store, and returns the summary and the export.
 	imported := func(t *testing.T, from string, file []byte) (summary, export []byte) {
+		t.Helper()
 		repo := gittest.New(t)
 		repo.Write("a", "a")
 		repo.Commit("Start")

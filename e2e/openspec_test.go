@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -44,7 +45,7 @@ func sluiceOpenSpec(t *testing.T, dir string, args ...string) outcome {
 
 // builtSluice builds bin/sluice once, as users do, with its plugins inside.
 var builtSluice = sync.OnceValues(func() (string, error) {
-	if out, err := exec.Command("make", "-C", "..", "build").CombinedOutput(); err != nil { //nolint:noctx // It outlives the test that asks first.
+	if out, err := exec.CommandContext(context.Background(), "make", "-C", "..", "build").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("make build: %w\n%s", err, out)
 	}
 	return filepath.Abs("../bin/sluice")

@@ -94,9 +94,9 @@ func (c mcpClient) refused(code, tool, arguments string) toolReceipt {
 	return r
 }
 
-func (p *project) task(id string) (task work.Task) {
+func (p *project) statusOfA() (task work.Task) {
 	p.t.Helper()
-	p.must(&task, "work", "status", id)
+	p.must(&task, "work", "status", "a")
 	return task
 }
 

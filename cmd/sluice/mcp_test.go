@@ -172,12 +172,12 @@ func TestMCP_LongResultsComeInPages(t *testing.T) {
 	var whole struct{ Diff string }
 	p.must(&whole, "work", "diff", "a")
 	page := c.must("diff", taskA)
-	read := page.Diff
+	pages := []string{page.Diff}
 	for page.NextOffset != 0 {
 		page = c.must("diff", fmt.Sprintf(`{"task_id": "a", "offset": %d}`, page.NextOffset))
-		read += page.Diff
+		pages = append(pages, page.Diff)
 	}
-	assert.Equal(t, whole.Diff, read)
+	assert.Equal(t, whole.Diff, strings.Join(pages, ""))
 }
 
 func TestMCP_LongChecksRunOn(t *testing.T) {
@@ -208,7 +208,7 @@ func TestMCP_ASubmissionOutlivesItsClient(t *testing.T) {
 	p.Write("a.txt", "a\n")
 	assert.True(t, c.must("submit", taskA).Running)
 	require.NoError(t, c.Close())
-	assert.Equal(t, work.InReview, p.task("a").Status)
+	assert.Equal(t, work.InReview, p.statusOfA().Status)
 }
 
 func TestMCP_AClaimLastsAsLongAsItsServer(t *testing.T) {
@@ -216,12 +216,12 @@ func TestMCP_AClaimLastsAsLongAsItsServer(t *testing.T) {
 	closed := p.serve()
 	closed.must("claim", taskA)
 	require.NoError(t, closed.Close())
-	assert.Equal(t, work.Ready, p.task("a").Status)
+	assert.Equal(t, work.Ready, p.statusOfA().Status)
 
 	terminated := p.serve()
 	terminated.must("claim", taskA)
 	require.NoError(t, terminated.server.Process.Signal(syscall.SIGTERM))
-	eventually(t, "the claim is released", func() bool { return p.task("a").Status == work.Ready })
+	eventually(t, "the claim is released", func() bool { return p.statusOfA().Status == work.Ready })
 
 	// A stalled machine may let so short a claim lapse, and then it is taken again.
 	killed := p.serve("--ttl", "1s")
@@ -230,7 +230,7 @@ func TestMCP_AClaimLastsAsLongAsItsServer(t *testing.T) {
 		return killed.must("status", taskA).Task.Status == work.InProgress
 	})
 	require.NoError(t, killed.server.Process.Kill())
-	eventually(t, "the claim expires", func() bool { return p.task("a").Status == work.Ready })
+	eventually(t, "the claim expires", func() bool { return p.statusOfA().Status == work.Ready })
 }
 
 func TestMCP_ALostClaimCanBeTakenAgain(t *testing.T) {
@@ -239,5 +239,5 @@ func TestMCP_ALostClaimCanBeTakenAgain(t *testing.T) {
 	c.must("claim", taskA)
 	p.must(nil, "work", "recover", "a", "--reason", "looked idle")
 	c.refused("invalid_token", "submit", taskA)
-	assert.EqualValues(t, 2, c.must("claim", taskA).Task.Attempt)
+	assert.Equal(t, 2, c.must("claim", taskA).Task.Attempt)
 }

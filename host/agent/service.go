@@ -16,8 +16,8 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// NameVariable, if whoever starts an agent sets it, names the session in place
-// of its id.
+// NameVariable names the session in place of its id, if whoever starts an agent
+// sets it.
 const NameVariable = "SLUICE_AGENT"
 
 // Service finds the adapters in force, and names the callers that they report.

@@ -3,6 +3,7 @@ package factory
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/run"
@@ -48,13 +49,13 @@ func (s *step) leaveToPeople(m *member) error {
 	if err != nil {
 		return err
 	}
-	reason := "it needs a review that no agent of the pool can give"
+	reasons := []string{"it needs a review that no agent of the pool can give"}
 	for _, ruling := range rulings {
 		if ruling.Effect() != abi.Pass && len(ruling.Findings) > 0 {
-			reason += "\n" + ruling.Gate + ": " + gate.Describe(ruling.Findings[0])
+			reasons = append(reasons, ruling.Gate+": "+gate.Describe(ruling.Findings[0]))
 		}
 	}
-	return run.Deviate(s.tx, &m.Node, run.NeedsReview, reason)
+	return run.Deviate(s.tx, &m.Node, run.NeedsReview, strings.Join(reasons, "\n"))
 }
 
 // hold is a task's hold on files.

@@ -215,7 +215,7 @@ func (s *supervisor) close(ctx context.Context) (run.Run, error) {
 	}
 	if err := s.branch.Clear(ctx); err != nil {
 		s.Tell("", "could not clear up: "+err.Error())
-		return r, nil
+		return r, nil //nolint:nilerr // The run has its outcome, and the next resume clears again.
 	}
 	// The rest of the folder is of use only to live attempts.
 	if run.Over(r) {

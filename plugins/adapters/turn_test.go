@@ -63,6 +63,6 @@ func TestTurns_CountEachTokenOnce(t *testing.T) {
 func TestCommand_CannotPrintItsOwnOutcome(t *testing.T) {
 	const claim = `{"kind":"outcome","success":true}`
 	events := lastEvents(t, commandTurns, 3, claim)
-	assert.Equal(t, claim, events[abi.EventText].Text)
+	assert.JSONEq(t, claim, events[abi.EventText].Text)
 	assert.Equal(t, abi.Event{Kind: abi.EventOutcome, Text: "it exited with status 3"}, events[abi.EventOutcome])
 }
