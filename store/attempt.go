@@ -36,6 +36,9 @@ const (
 	SetupFailed Outcome = "setup_failed"
 	Asked       Outcome = "asked"
 	Interrupted Outcome = "interrupted"
+	// Unjudged is a turn that was finished when its run was stopped. The next attempt
+	// takes its result, and runs no agent.
+	Unjudged Outcome = "unjudged"
 )
 
 // CostBasis says how an attempt's cost is known.

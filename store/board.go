@@ -35,8 +35,14 @@ type Tally struct {
 	Tasks  int
 }
 
-// Tallies counts the tasks of every board by status. It leaves out zeros.
+// Tallies counts the tasks of every board by status, and leaves out zeros. It reads
+// only those tasks whose claim may have expired.
 func (tx *Tx) Tallies() ([]Tally, error) {
 	into := func(t *Tally) []any { return []any{&t.Board, &t.Status, &t.Tasks} }
-	return collect(each(tx, into, `SELECT board_id, `+currentStatus+`, count(*) FROM tasks t GROUP BY 1, 2`, tx.now))
+	return collect(each(tx, into, `
+		SELECT board_id, status, CAST(sum(tasks) AS BIGINT) FROM (
+			SELECT board_id, status, tasks FROM tallies WHERE status <> 'in_progress' AND tasks > 0
+			UNION ALL
+			SELECT board_id, `+currentStatus+`, 1 FROM tasks t WHERE `+indexed+` AND t.status = 'in_progress'
+		) AS counted GROUP BY 1, 2`, tx.now))
 }

@@ -1,6 +1,9 @@
 package store
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Evaluation is one run of the gates, whether or not it let the step through.
 type Evaluation struct {
@@ -23,6 +26,7 @@ type Decision struct {
 	Findings, Record json.RawMessage
 	// Override is JSON null unless the verdict was set aside.
 	Override json.RawMessage
+	Duration time.Duration
 }
 
 // AddEvaluation stores e and its decisions, and sets their ids.
@@ -34,9 +38,9 @@ func (tx *Tx) AddEvaluation(e *Evaluation) (err error) {
 	for i := 0; err == nil && i < len(e.Decisions); i++ {
 		d := &e.Decisions[i]
 		d.ID, err = first(each(tx, scalar[int64], `
-			INSERT INTO decisions (evaluation_id, gate, plugin, module_digest, mode, verdict, findings, record, override)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id`,
-			e.ID, d.Gate, d.Plugin, d.ModuleDigest, d.Mode, d.Verdict, document{d.Findings}, document{d.Record}, document{d.Override}))
+			INSERT INTO decisions (evaluation_id, gate, plugin, module_digest, mode, verdict, findings, record, override, duration_ns)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
+			e.ID, d.Gate, d.Plugin, d.ModuleDigest, d.Mode, d.Verdict, document{d.Findings}, document{d.Record}, document{d.Override}, d.Duration))
 	}
 	return err
 }
@@ -55,10 +59,11 @@ func (tx *Tx) evaluation(where string, args ...any) (Evaluation, error) {
 		return e, err
 	}
 	decisionColumns := func(d *Decision) []any {
-		return []any{&d.ID, &d.Gate, &d.Plugin, &d.ModuleDigest, &d.Mode, &d.Verdict, document{&d.Findings}, document{&d.Record}, document{&d.Override}}
+		return []any{&d.ID, &d.Gate, &d.Plugin, &d.ModuleDigest, &d.Mode, &d.Verdict, document{&d.Findings}, document{&d.Record}, document{&d.Override}, &d.Duration}
 	}
 	e.Decisions, err = collect(each(tx, decisionColumns, `
-		SELECT id, gate, plugin, module_digest, mode, verdict, findings, record, override FROM decisions WHERE evaluation_id = $1 ORDER BY id`, e.ID))
+		SELECT id, gate, plugin, module_digest, mode, verdict, findings, record, override, duration_ns
+		FROM decisions WHERE evaluation_id = $1 ORDER BY id`, e.ID))
 	return e, err
 }
 

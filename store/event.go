@@ -1,6 +1,9 @@
 package store
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"iter"
+)
 
 // EventKind says what happened, as in "task.claimed".
 type EventKind string
@@ -26,8 +29,28 @@ func (tx *Tx) AddEvent(kind EventKind, task, actor string, detail any) error {
 		tx.now, kind, task, actor, document{detail})
 }
 
+const selectEvents = `SELECT id, at, kind, task_id, actor, detail FROM events `
+
+func eventColumns(e *Event) []any {
+	return []any{&e.ID, &e.At, &e.Kind, &e.Task, &e.Actor, document{&e.Detail}}
+}
+
 // Events returns a task's events, oldest first.
 func (tx *Tx) Events(task string) ([]Event, error) {
-	into := func(e *Event) []any { return []any{&e.ID, &e.At, &e.Kind, &e.Task, &e.Actor, document{&e.Detail}} }
-	return collect(each(tx, into, `SELECT id, at, kind, task_id, actor, detail FROM events WHERE task_id = $1 ORDER BY id`, task))
+	return collect(each(tx, eventColumns, selectEvents+`WHERE task_id = $1 ORDER BY id`, task))
+}
+
+// EventsAfter returns the first events that follow an id, up to limit.
+func (tx *Tx) EventsAfter(id int64, limit int) ([]Event, error) {
+	return collect(each(tx, eventColumns, selectEvents+`WHERE id > $1 ORDER BY id LIMIT $2`, id, limit))
+}
+
+// LastEvents streams the last n events, newest first.
+func (tx *Tx) LastEvents(n int) iter.Seq2[Event, error] {
+	return each(tx, eventColumns, selectEvents+`ORDER BY id DESC LIMIT $1`, n)
+}
+
+// LastEventID returns the id of the newest event, or zero.
+func (tx *Tx) LastEventID() (int64, error) {
+	return first(each(tx, scalar[int64], `SELECT coalesce(max(id), 0) FROM events`))
 }

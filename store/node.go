@@ -59,14 +59,15 @@ func (tx *Tx) OpenNodes(run string) ([]Node, error) {
 }
 
 // AdoptSubmitted gives a node to each task of the run's board that was submitted
-// by other hands, and has not landed.
+// by other hands, and is in review or was completed since the run began.
 func (tx *Tx) AdoptSubmitted(r Run) error {
 	return tx.exec(`
 		INSERT INTO nodes (run_id, task_id, state, lineage, integrates, integrator, deviation, reason, revision, forgiven)
 		SELECT $1, t.id, 'open', t.id, '', '', '', '', 0, 0
 		FROM submissions s CROSS JOIN tasks t
-		WHERE s.landed = '' AND t.id = s.task_id AND t.submission_id = s.id AND t.board_id = $2 AND t.status IN ('in_review', 'done')
-		ON CONFLICT DO NOTHING`, r.ID, r.Board)
+		WHERE s.landed = '' AND t.id = s.task_id AND t.submission_id = s.id AND t.board_id = $2
+			AND (t.status = 'in_review' OR t.status = 'done' AND t.updated_at >= $3)
+		ON CONFLICT DO NOTHING`, r.ID, r.Board, r.CreatedAt)
 }
 
 // MergedTasks returns the set of tasks that are on a run's branch.

@@ -18,12 +18,14 @@ type Run struct {
 	Status RunStatus `json:"status"`
 	Branch string    `json:"branch"`
 	// Cost is what all attempts have spent, and Reserved what the live ones still may.
-	Cost     Money  `json:"cost_usd"`
-	Reserved Money  `json:"reserved_usd"`
-	Budget   Money  `json:"budget_usd"`
-	Board    string `json:"board_id"`
-	Goal     string `json:"goal,omitempty"`
-	Change   string `json:"change,omitempty"`
+	Cost     Money `json:"cost_usd"`
+	Reserved Money `json:"reserved_usd"`
+	Budget   Money `json:"budget_usd"`
+	// Costliest is the most that one attempt has spent.
+	Costliest Money  `json:"-"`
+	Board     string `json:"board_id"`
+	Goal      string `json:"goal,omitempty"`
+	Change    string `json:"change,omitempty"`
 	// Base is the commit that the branch started from.
 	Base string `json:"base"`
 	// Dir holds its worktrees and its agents' receipts.
@@ -48,14 +50,14 @@ func (r Run) Available() Money { return r.Budget - r.Cost - r.Reserved }
 const selectRuns = `
 	SELECT r.id, r.status, r.branch, CAST(coalesce(sum(a.cost), 0) AS BIGINT),
 		CAST(coalesce(sum(a.reserved - a.cost) FILTER (WHERE a.state <> 'ended' AND a.reserved > a.cost), 0) AS BIGINT),
-		count(a.id) FILTER (WHERE a.outcome NOT IN ('rate_limited', 'setup_failed')),
+		count(a.id) FILTER (WHERE a.outcome NOT IN ('rate_limited', 'setup_failed', 'unjudged')), coalesce(max(a.cost), 0),
 		r.budget, r.max_turns, r.deadline, r.board_id, r.goal, r.change_id, r.base, r.dir, r.note, r.revision,
 		r.started_by, r.created_at, r.ended_at
 	FROM runs r LEFT JOIN attempts a ON a.run_id = r.id `
 
 func runColumns(r *Run) []any {
 	return []any{
-		&r.ID, &r.Status, &r.Branch, &r.Cost, &r.Reserved, &r.Turns,
+		&r.ID, &r.Status, &r.Branch, &r.Cost, &r.Reserved, &r.Turns, &r.Costliest,
 		&r.Budget, &r.MaxTurns, &r.Deadline, &r.Board, &r.Goal, &r.Change, &r.Base, &r.Dir, &r.Note, &r.Revision,
 		&r.StartedBy, &r.CreatedAt, &r.EndedAt,
 	}
@@ -86,6 +88,13 @@ func (tx *Tx) Run(id string) (Run, error) {
 // Runs returns every run, newest first.
 func (tx *Tx) Runs() ([]Run, error) {
 	return collect(each(tx, runColumns, selectRuns+`GROUP BY r.seq ORDER BY r.seq DESC`))
+}
+
+// UnfinishedRuns returns those that can go on, newest first, but for any that was
+// stopped before a time.
+func (tx *Tx) UnfinishedRuns(stoppedSince Time) ([]Run, error) {
+	return collect(each(tx, runColumns, selectRuns+`
+		WHERE r.status IN ('running', 'escalated') OR r.status = 'stopped' AND r.ended_at >= $1 GROUP BY r.seq ORDER BY r.seq DESC`, stoppedSince))
 }
 
 // LatestRun returns the last run of a board, or [ErrNotFound].

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"embed"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -29,6 +31,14 @@ const (
 	// lock at BEGIN, where it can wait for it, and waits up to a minute.
 	connectionOptions = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"
 )
+
+// SQLite's own lower knows only ASCII.
+func init() {
+	sqlite.MustRegisterDeterministicScalarFunction("lower", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+		text, _ := args[0].(string)
+		return strings.ToLower(text), nil
+	})
+}
 
 // Create opens the store at path, and makes it first if need be.
 func Create(ctx context.Context, path string) (*DB, error) {
@@ -58,6 +68,15 @@ func open(ctx context.Context, path string) (*DB, error) {
 		return nil, errors.Join(db.classify(err), pool.Close())
 	}
 	return db, nil
+}
+
+// Ping fails if the store's file is gone, cannot be read, or has been migrated by a
+// newer Sluice since it was opened.
+func (db *DB) Ping(ctx context.Context) error {
+	if _, err := os.Stat(db.path); err != nil {
+		return &FileError{db.path, Damaged, err}
+	}
+	return db.classify(db.upgrade(ctx))
 }
 
 // upgrade brings the schema up to date. When it already is, which is nearly

@@ -92,3 +92,9 @@ func LatestReceipt[T any](tx *Tx, head, recipe string) (T, error) {
 	into := func(receipt *T) []any { return []any{document{receipt}} }
 	return first(each(tx, into, `SELECT detail FROM receipts WHERE head = $1 AND recipe = $2 ORDER BY id DESC LIMIT 1`, head, recipe))
 }
+
+// Receipts returns all that [Tx.AddReceipt] stored for a commit, newest first.
+func Receipts[T any](tx *Tx, head string) ([]T, error) {
+	into := func(receipt *T) []any { return []any{document{receipt}} }
+	return collect(each(tx, into, `SELECT detail FROM receipts WHERE head = $1 ORDER BY id DESC`, head))
+}

@@ -1,12 +1,5 @@
 package store
 
-import (
-	"iter"
-	"math"
-	"strconv"
-	"strings"
-)
-
 // Status is where a task stands.
 type Status string
 
@@ -91,45 +84,6 @@ func taskColumns(t *Task) []any {
 // Task returns a task, or [ErrNotFound].
 func (tx *Tx) Task(id string) (Task, error) {
 	return first(each(tx, taskColumns, selectTasks+`WHERE t.id = $2`, tx.now, id))
-}
-
-// Filter selects tasks. Its zero value selects all.
-type Filter struct {
-	IDs    []string
-	Board  string
-	Status Status
-	Limit  int
-}
-
-// Tasks streams the tasks that match, oldest first.
-func (tx *Tx) Tasks(f Filter) iter.Seq2[Task, error] {
-	if f.Limit == 0 {
-		f.Limit = math.MaxInt32
-	}
-	where := `WHERE $2 IN ('', t.board_id) AND $3 IN ('', ` + currentStatus + `)`
-	args := []any{tx.now, f.Board, f.Status, f.Limit}
-	if len(f.IDs) > 0 {
-		placeholders := make([]string, len(f.IDs))
-		for i, id := range f.IDs {
-			args = append(args, id)
-			placeholders[i] = "$" + strconv.Itoa(len(args))
-		}
-		where += ` AND t.id IN (` + strings.Join(placeholders, ", ") + `)`
-	}
-	return each(tx, taskColumns, selectTasks+where+` ORDER BY t.seq LIMIT $4`, args...)
-}
-
-// Queue streams the ready tasks of a board, or of all if it is empty: highest
-// priority first, and then oldest. The first costs the same however many follow.
-func (tx *Tx) Queue(board string) iter.Seq2[Task, error] {
-	const (
-		unclaimed = `WHERE t.status IN ('ready', 'in_progress') AND t.expires_at <= $1 `
-		bestFirst = `ORDER BY t.priority DESC, t.seq`
-	)
-	if board == "" {
-		return each(tx, taskColumns, selectTasks+unclaimed+bestFirst, tx.now)
-	}
-	return each(tx, taskColumns, selectTasks+unclaimed+`AND t.board_id = $2 `+bestFirst, tx.now, board)
 }
 
 // AddTask stores a new task at revision 1, or fails with [ErrExists]. Its

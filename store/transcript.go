@@ -29,3 +29,8 @@ func (tx *Tx) Lines(attempt string, after int64, limit int) ([]Line, error) {
 		SELECT position, at, kind, text FROM transcripts WHERE attempt_id = $1 AND position > $2 ORDER BY position LIMIT $3`,
 		attempt, after, limit))
 }
+
+// LastPosition returns that of a transcript's last line, or zero.
+func (tx *Tx) LastPosition(attempt string) (int64, error) {
+	return first(each(tx, scalar[int64], `SELECT coalesce(max(position), 0) FROM transcripts WHERE attempt_id = $1`, attempt))
+}

@@ -18,7 +18,8 @@ func (a *app) reportPlan() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "plan FILE", Short: "Submit the whole graph of tasks", Args: arguments("FILE"),
 		Long: `FILE, or - for stdin, holds {"tasks": [...]}, that array alone, or one task a line.
-A task has the fields of work import, and may add estimate_usd and estimate_minutes.
+A task has the fields of work import. In the first two forms it may add estimate_usd
+and estimate_minutes.
 A plan that is refused changes nothing, and can be submitted again.`,
 		Example: `  echo '{"tasks": [{"task_id": "api", "title": "Add the API"}]}' | sluice report plan -`,
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -40,6 +41,12 @@ is 1 unless the run succeeds, as when only decisions remain.`,
 		}),
 	}
 	flags := cmd.Flags()
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if flags.Changed("budget") && request.BudgetUSD == 0 {
+			return errors.New("--budget must be above zero")
+		}
+		return nil
+	}
 	flags.StringVar(&request.Goal, "goal", "", "have the planner split this `TEXT` into tasks")
 	flags.StringVar(&request.Board, "board", "", "do the tasks of `BOARD`")
 	flags.StringVar(&request.Change, "change", "", "import the spec change `ID`, and do its tasks")

@@ -119,12 +119,17 @@ func TestRun_AdoptsALivingAgent(t *testing.T) {
 
 func TestRun_AdoptsAFinishedAgent(t *testing.T) {
 	t.Parallel()
-	h := newHeldRun(t)
-	h.signal(os.Kill)
-	h.letGo()
-	receipt := filepath.Join(h.show().Dir, "attempts", h.id+".1", "receipt")
-	h.await(func() bool { _, err := os.Stat(receipt); return err == nil })
-	h.requireFinished(1, 0.5, "begun finished")
+	for _, stopFirst := range []bool{false, true} {
+		h := newHeldRun(t)
+		h.signal(os.Kill)
+		h.letGo()
+		receipt := filepath.Join(h.show().Dir, "attempts", h.id+".1", "receipt")
+		h.await(func() bool { _, err := os.Stat(receipt); return err == nil })
+		if stopFirst {
+			h.must(nil, "run", "stop", h.id)
+		}
+		h.requireFinished(1, 0.5, "begun finished")
+	}
 }
 
 func TestRun_KeepsAnUnknownOutcomeUntilTheAgentIsGone(t *testing.T) {

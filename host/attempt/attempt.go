@@ -51,6 +51,10 @@ type performance struct {
 	task  work.Task
 	rules *policy.Applied
 	agent *turn.Agent
+	// unjudged is the task's last attempt, if this one is to take its result.
+	unjudged *run.Attempt
+	// finished is true once a turn has left something to judge.
+	finished bool
 }
 
 // Perform takes an attempt as far as it has yet to go. If ctx ends, the agent is
@@ -67,6 +71,8 @@ func (p *Performer) Perform(ctx context.Context, id string) error {
 		return errors.Join(fmt.Errorf("attempt %s is not proven to have ended", id), err, lookErr)
 	}
 	switch {
+	case err != nil && ctx.Err() != nil && a.finished:
+		end = run.Ending{Outcome: store.Unjudged, Note: context.Cause(ctx).Error()}
 	case err != nil && (ctx.Err() != nil || lostTask(err)):
 		end = run.Ending{Outcome: store.Interrupted, Note: cmp.Or(context.Cause(ctx), err).Error()}
 	case err != nil:
@@ -88,8 +94,15 @@ func (p *Performer) Perform(ctx context.Context, id string) error {
 
 func (a *performance) load(ctx context.Context, id string) error {
 	err := a.db.View(ctx, func(tx *store.Tx) (err error) {
-		if a.Attempt, err = tx.Attempt(id); err == nil && a.Task != "" {
-			a.task, err = tx.Task(a.Task)
+		if a.Attempt, err = tx.Attempt(id); err != nil || a.Task == "" {
+			return err
+		}
+		if a.task, err = tx.Task(a.Task); err != nil {
+			return err
+		}
+		history, err := tx.TaskAttempts(a.Run, a.Task)
+		if i := len(history) - 2; i >= 0 && a.continues(history[i]) {
+			a.unjudged = &history[i]
 		}
 		return err
 	})
@@ -97,6 +110,12 @@ func (a *performance) load(ctx context.Context, id string) error {
 		a.rules, a.agent, err = a.Agents.Get(ctx, a.PolicyVersion, a.Agent)
 	}
 	return err
+}
+
+// continues reports whether an attempt left a result for this one's very job.
+func (a *performance) continues(last run.Attempt) bool {
+	return last.Outcome == store.Unjudged && last.Role == a.Role && last.Submission == a.Submission &&
+		(a.Role == string(abi.RoleImplement) || last.Agent == a.Agent)
 }
 
 func (a *performance) perform(ctx context.Context) (run.Ending, error) {

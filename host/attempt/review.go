@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/fault"
@@ -16,7 +17,9 @@ import (
 )
 
 func (a *performance) review(ctx context.Context) (run.Ending, error) {
-	result, err := a.takeTurn(ctx, func() (stage, error) {
+	wanted, stopWatching := a.whileInReview(ctx)
+	defer stopWatching()
+	result, err := a.takeTurn(wanted, func() (stage, error) {
 		brief, err := store.Read(ctx, a.db, a.briefing)
 		if err != nil {
 			return stage{}, err
@@ -25,7 +28,7 @@ func (a *performance) review(ctx context.Context) (run.Ending, error) {
 		return a.prepareCheckout(ctx, brief, job)
 	})
 	if err != nil {
-		return run.Ending{}, err
+		return run.Ending{}, cmp.Or(context.Cause(wanted), err)
 	}
 	end, pending, err := a.reviewed(ctx)
 	if err != nil || pending == nil {
@@ -40,6 +43,26 @@ func (a *performance) review(ctx context.Context) (run.Ending, error) {
 	}
 	end, _, err = a.reviewed(ctx)
 	return end, err
+}
+
+// whileInReview returns a context that ends if someone else settles or drops the task.
+func (a *performance) whileInReview(ctx context.Context) (context.Context, func()) {
+	wanted, cancel := context.WithCancelCause(ctx)
+	id, submission := a.Task, a.Submission
+	go func() {
+		for {
+			select {
+			case <-wanted.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			task, err := store.Read(wanted, a.db, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
+			if err == nil && (task.Status != work.InReview || task.Submission != submission) {
+				cancel(errTaskLost)
+			}
+		}
+	}()
+	return wanted, func() { cancel(nil) }
 }
 
 // reviewed returns the task if it still waits for this review, and else how the

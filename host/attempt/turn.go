@@ -32,6 +32,9 @@ type stage struct {
 // takeTurn adopts the attempt's turn or, if it has none, prepares and starts one.
 // It returns when the turn's processes are gone and its cost is on record.
 func (a *performance) takeTurn(ctx context.Context, prepare func() (stage, error)) (turn.Result, error) {
+	if a.unjudged != nil {
+		return a.inherit(ctx, prepare)
+	}
 	if _, err := os.Stat(a.job.Dir); errors.Is(err, fs.ErrNotExist) && a.State != store.AttemptQueued {
 		lost := turn.Result{Account: turn.Account{Words: "its receipt is gone from " + a.job.Dir}}
 		return lost, a.endTurn(ctx, lost)
@@ -46,6 +49,21 @@ func (a *performance) takeTurn(ctx context.Context, prepare func() (stage, error
 		}
 	}
 	if err != nil {
+		return result, err
+	}
+	return result, a.endTurn(ctx, result)
+}
+
+// inherit takes the result of a turn that is paid for already.
+func (a *performance) inherit(ctx context.Context, prepare func() (stage, error)) (turn.Result, error) {
+	result := turn.Result{Account: turn.Account{Succeeded: true, Basis: store.CostReported}}
+	a.finished = true
+	if a.State == store.AttemptQueued {
+		if _, err := prepare(); err != nil {
+			return result, err
+		}
+	}
+	if err := a.update(ctx, func(*store.Tx) error { a.Report = a.unjudged.Report; return nil }); err != nil {
 		return result, err
 	}
 	return result, a.endTurn(ctx, result)
@@ -148,6 +166,8 @@ func (a *performance) redact(line string) string {
 func (a *performance) endTurn(ctx context.Context, result turn.Result) error {
 	defer a.Freed()
 	return a.update(ctx, func(*store.Tx) error {
+		report := run.ReportOf(a.Attempt)
+		a.finished = report.Verdict != "" || a.Role == string(abi.RoleImplement) && result.Succeeded && !result.Limited && report.Question == ""
 		a.State, a.Session, a.Usage = store.AttemptJudging, run.Excerpt(result.Session), store.Usage(result.Usage)
 		if a.Cost, a.CostBasis = result.Cost, result.Basis; result.Basis == "" {
 			a.Cost, a.CostBasis = max(a.Reserved, result.Cost), store.CostReservation

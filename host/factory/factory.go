@@ -110,6 +110,10 @@ func (f *Factory) draft(ctx context.Context, request Request, limits policy.Fact
 			return r, "", earlier, err
 		}
 		if kept != "" && kept != earlier.Base {
+			if common, err := repo.MergeBase(ctx, kept, r.Base); err != nil || request.Base != "" && common != r.Base {
+				return r, "", earlier, cmp.Or[error](err, fault.Conflict.New("branch %s has work of this board, and lacks %s", earlier.Branch, request.Base).
+					WithHint("Merge %s into that branch, or leave out --base.", request.Base))
+			}
 			f.Tell("", "going on from branch "+earlier.Branch+", which has work of this board")
 			r.Base, tip = earlier.Base, kept
 		}
@@ -195,12 +199,15 @@ func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
 		return r, err
 	}
 	defer s.leave()
+	if err := s.branch.Recover(); err != nil {
+		return r, err
+	}
 	if !run.Over(r) {
-		if err := s.preflight(ctx); err != nil {
+		if err := cmp.Or(s.preflight(ctx), s.branch.RequireFree(ctx)); err != nil {
 			return r, err
 		}
 	}
-	if err := cmp.Or(s.branch.Recover(), f.Runs.DB.Update(ctx, s.takeOver)); err != nil {
+	if err := f.Runs.DB.Update(ctx, s.takeOver); err != nil {
 		return r, err
 	}
 	return s.drive(ctx)

@@ -53,6 +53,9 @@ func (s *supervisor) finish(ctx context.Context, rules *policy.Applied) error {
 func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, view run.View) (refusal string, _ error) {
 	reviews := s.branch.Review
 	tip, err := s.branch.Tip(ctx)
+	if err == nil {
+		err = s.branch.Publish(ctx, tip)
+	}
 	if err != nil || tip.ID == view.Base {
 		return "", err
 	}

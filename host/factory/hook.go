@@ -2,6 +2,7 @@ package factory
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,21 +10,29 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/process"
+	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/store"
 )
 
 const hookTime = 5 * time.Minute
 
+func isNews(d run.Decision) bool { return d.State == store.QuestionOpen && !d.Announced }
+
 // announce tells of each decision that is new. A command that fails is not run again.
-func (s *supervisor) announce(ctx context.Context, next *step) error {
-	for _, d := range next.decisions {
-		if d.State != store.QuestionOpen || d.Announced {
+func (s *supervisor) announce(ctx context.Context, rules *policy.Applied) error {
+	decisions, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) ([]run.Decision, error) { return tx.Questions(s.id) })
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	for _, d := range decisions {
+		if !isNews(d) {
 			continue
 		}
 		question, _, _ := strings.Cut(d.Text, "\n")
 		s.Tell(d.Task, fmt.Sprintf("decision %d waits for `sluice decide`: %.300s", d.ID, question))
-		if err := s.runHook(ctx, "on_decision", next.rules.Policy.Factory.OnDecision, d); ctx.Err() != nil {
+		if err := s.runHook(ctx, "on_decision", rules.Policy.Factory.OnDecision, d); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
 			s.Tell("", err.Error())

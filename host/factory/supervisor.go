@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -62,7 +63,7 @@ func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*supervisor
 	}
 	reviews := *f.Runs.Review
 	reviews.Caller, reviews.Progress = work.Caller{Name: run.Actor(r.ID)}, func(string) {}
-	s.branch = &runbranch.Branch{Run: r, Repo: reviews.Repo, Review: &reviews}
+	s.branch = &runbranch.Branch{Run: r, Repo: reviews.Repo, Review: &reviews, Tell: func(phrase string) { f.Tell("", phrase) }}
 	s.performer = &attempt.Performer{
 		Branch: s.branch, Review: &reviews, Agents: &attempt.Agents{Policies: reviews.Policies},
 		CacheDir: f.CacheDir, Tell: f.Tell, Freed: s.nudge, Stalled: s.stalled.Load,
@@ -114,22 +115,7 @@ func (s *supervisor) drive(ctx context.Context) (run.Run, error) {
 	working, halt := context.WithCancelCause(lasting)
 	defer halt(nil)
 	defer context.AfterFunc(ctx, func() { halt(errStopped) })()
-	var errands sync.WaitGroup
-
-	q, err := openQueue(lasting, s.branch.Run.Dir, s.Runs.Review.Log, func(id string) error {
-		defer s.nudge()
-		err := s.performer.Perform(working, id)
-		if err != nil {
-			halt(err)
-		}
-		return err
-	})
-	if err == nil {
-		err = s.reconcile(working, q, &errands, halt)
-		halt(errStopped)
-		errands.Wait()
-		q.close()
-	}
+	err := s.work(working, halt)
 	note := "interrupted"
 	if errors.Is(err, errStopped) {
 		err = nil
@@ -151,34 +137,81 @@ func (s *supervisor) drive(ctx context.Context) (run.Run, error) {
 	return r, errors.Join(stopErr, closeErr)
 }
 
-// reconcile returns nil once the run has another status than running. Merging and the
-// final check are errands, of which one runs at a time, beside the loop.
-func (s *supervisor) reconcile(ctx context.Context, q *queue, errands *sync.WaitGroup, halt func(error)) error {
-	var busy atomic.Bool
+// work returns when the run has another status than running, and nothing of it is under way.
+func (s *supervisor) work(ctx context.Context, halt context.CancelCauseFunc) error {
+	lasting := context.WithoutCancel(ctx)
+	r, err := s.Runs.Get(lasting, s.id)
+	if err != nil || run.Over(r) {
+		return err
+	}
+	if err := s.branch.Hold(lasting); err != nil {
+		return err
+	}
+	q, err := openQueue(lasting, r.Dir, s.Runs.Review.Log, func(id string) error {
+		defer s.nudge()
+		err := s.performer.Perform(ctx, id)
+		if err != nil {
+			halt(err)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer q.close()
+	errands, announcements := lane{halt: halt, done: s.nudge}, lane{halt: halt, done: s.nudge}
+	defer errands.Wait()
+	defer announcements.Wait()
+	defer halt(errStopped)
+	last, err := s.reconcile(ctx, q, &errands, &announcements)
+	if err != nil || last.run.Status != run.Escalated {
+		return err
+	}
+	announcements.Wait()
+	return s.announce(ctx, last.rules)
+}
+
+// lane runs one job at a time, beside the loop.
+type lane struct {
+	sync.WaitGroup
+	busy atomic.Bool
+	halt context.CancelCauseFunc
+	done func()
+}
+
+func (l *lane) start(job func() error) {
+	l.busy.Store(true)
+	l.Go(func() {
+		if err := job(); err != nil {
+			l.halt(err)
+		}
+		l.busy.Store(false)
+		l.done()
+	})
+}
+
+// reconcile returns its last step. Merging and the final check are errands.
+func (s *supervisor) reconcile(ctx context.Context, q *queue, errands, announcements *lane) (*step, error) {
 	var idle string
 	for ctx.Err() == nil {
-		free := !busy.Load() // read first, so that the step has seen all that the last errand did
+		free := !errands.busy.Load() // read first, so that the step has seen all that the last errand did
 		next, err := store.Write(ctx, s.Runs.DB, func(tx *store.Tx) (*step, error) { return advance(tx, s.Runs, s.id, !free) })
 		if err != nil {
-			return cmp.Or(context.Cause(ctx), err)
+			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		s.stalled.Store(next.stalled)
 		if next.run.Note != idle && next.run.Status == run.Running && next.run.Note != "" {
 			s.Tell("", "waiting: "+next.run.Note)
 		}
 		idle = next.run.Note
-		if err := cmp.Or(q.submit(next.live), s.announce(ctx, next)); err != nil || next.run.Status != run.Running {
-			return err
+		if err := q.submit(next.live); err != nil || next.run.Status != run.Running {
+			return next, err
+		}
+		if slices.ContainsFunc(next.decisions, isNews) && !announcements.busy.Load() {
+			announcements.start(func() error { return s.announce(ctx, next.rules) })
 		}
 		if errand := s.errand(next); errand != nil && free {
-			busy.Store(true)
-			errands.Go(func() {
-				if err := errand(ctx); err != nil {
-					halt(err)
-				}
-				busy.Store(false)
-				s.nudge()
-			})
+			errands.start(func() error { return errand(ctx) })
 		}
 		select {
 		case <-ctx.Done():
@@ -186,7 +219,7 @@ func (s *supervisor) reconcile(ctx context.Context, q *queue, errands *sync.Wait
 		case <-time.After(tick):
 		}
 	}
-	return context.Cause(ctx)
+	return nil, context.Cause(ctx)
 }
 
 func (s *supervisor) errand(next *step) func(context.Context) error {

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,19 @@ func (r *Repo) AddWorktree(ctx context.Context, dir, branch, commit string) (*Re
 		return nil, err
 	}
 	return worktree, worktree.Fill(ctx, commit)
+}
+
+// ReopenWorktree opens what [Repo.AddWorktree] made, and first gives it back its .git
+// file if whoever worked there has removed that or put a repository in its place.
+func (r *Repo) ReopenWorktree(ctx context.Context, dir string) (*Repo, error) {
+	link := filepath.Join(dir, ".git")
+	if info, err := os.Lstat(link); err != nil || info.IsDir() {
+		record := filepath.Join(r.CommonDir, "worktrees", filepath.Base(dir))
+		if err := cmp.Or(RemoveAll(link), os.WriteFile(link, []byte("gitdir: "+record+"\n"), 0o600)); err != nil {
+			return nil, err
+		}
+	}
+	return Open(ctx, dir)
 }
 
 // Fill makes the index and the tracked files those of a tree, and leaves HEAD alone.

@@ -55,7 +55,7 @@ func TestParse_Factory(t *testing.T) {
 	assert.JSONEq(t, `{"argv": ["sh", "review.sh"]}`, string(p.Agents["bot"].With))
 	assert.Equal(t, policy.Factory{
 		Pools:       policy.Pools{Plan: []string{"dev"}, Implement: []string{"dev"}, Review: []string{"bot"}},
-		MaxParallel: 4, MaxAttempts: 2, MaxReviewRounds: 3, BudgetUSD: 20.5,
+		MaxParallel: 4, MaxAttempts: 2, MaxReviewRounds: 3, BudgetUSD: 20.5, DecisionTTL: policy.Duration{Duration: 72 * time.Hour},
 	}, p.Factory)
 }
 

@@ -94,6 +94,15 @@ func (s *Service) Offer(ctx context.Context, kind abi.Kind) (*plugin.Offer, erro
 	return s.loader.Offer(ctx, kind, a.Lock)
 }
 
+// Added returns the plugins in force that are not built in.
+func (s *Service) Added(ctx context.Context) ([]plugin.Plugin, error) {
+	a, err := s.Active(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.loader.Pinned(ctx, a.Lock)
+}
+
 // Keep makes sure that the store has every module of the gates, so that their
 // decisions can be replayed. It only reads, except once after an upgrade.
 func (s *Service) Keep(ctx context.Context, r *Resolved) error {

@@ -108,7 +108,7 @@ func (h *hearing) evaluation() (store.Evaluation, error) {
 		err = cmp.Or(err, findingsErr, recordErr, overrideErr)
 		evaluation.Decisions = append(evaluation.Decisions, store.Decision{
 			Gate: d.Gate, Plugin: d.Plugin, ModuleDigest: d.Digest, Mode: string(d.Mode), Verdict: string(d.Verdict),
-			Findings: findings, Record: record, Override: override,
+			Findings: findings, Record: record, Override: override, Duration: d.Duration,
 		})
 	}
 	return evaluation, err

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -42,13 +43,16 @@ func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
 	return Diff{id, submitted, Change{frozen.Base, frozen.Head, rules.Policy.MarkShared(content.Files()), frozen.LeftOut}, text.String(), task}, err
 }
 
-// Frozen returns the commit of the change that [Service.Diff] would show.
-func (s *Service) Frozen(ctx context.Context, id string) (string, error) {
-	rules, err := s.Policies.Active(ctx)
-	if err != nil {
+// FreezeIn returns a commit of what a task has changed in a worktree, even if it has
+// since been claimed in another.
+func (s *Service) FreezeIn(ctx context.Context, id, worktree string) (string, error) {
+	rules, rulesErr := s.Policies.Active(ctx)
+	task, err := store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
+	if err := cmp.Or(rulesErr, err); err != nil {
 		return "", err
 	}
-	_, frozen, _, err := s.current(ctx, id, rules)
+	task.Worktree = worktree
+	frozen, err := s.freeze(ctx, task, rules)
 	return frozen.Head, err
 }
 

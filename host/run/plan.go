@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/policy"
@@ -63,8 +64,8 @@ type Planned struct {
 }
 
 // ReportPlan makes a run's board match a plan, whole or not at all. Tasks that are
-// done or under way stay as they are, listed or not. Other tasks that the plan
-// leaves out are cancelled.
+// done or under way stay as they are, listed or not. Its own other tasks that the
+// plan leaves out are cancelled.
 func (s *Service) ReportPlan(ctx context.Context, credential work.Token, plan Plan) (Planned, error) {
 	planner := func(tx *store.Tx) (Attempt, error) {
 		return authenticate(tx, credential, "submit a plan", abi.RolePlan)
@@ -104,6 +105,9 @@ func (s *Service) applyPlan(tx *store.Tx, a Attempt, plan Plan) (Planned, error)
 		return Planned{}, fault.TooLarge.New("the plan has %d tasks, and the limit is %d", len(plan.Tasks), maxPlanTasks).WithHint("Plan fewer.")
 	}
 	steps, leftOut, err := openPart(tx, r, plan)
+	if err == nil {
+		leftOut, err = respectPeople(tx, a, steps, leftOut)
+	}
 	if err != nil {
 		return Planned{}, err
 	}
@@ -162,6 +166,31 @@ func openPart(tx *store.Tx, r Run, plan Plan) (steps []Step, leftOut []work.Task
 		steps = append(steps, step)
 	}
 	return steps, leftOut, nil
+}
+
+// respectPeople keeps a planner from easing what others asked for. Their tasks keep their
+// labels and verify commands, and of those that it leaves out it may drop only the deviant.
+func respectPeople(tx *store.Tx, a Attempt, steps []Step, leftOut []work.Task) (dropped []work.Task, err error) {
+	isPlanned := func(task string) bool {
+		events, eventsErr := tx.Events(task)
+		err = cmp.Or(err, eventsErr)
+		return len(events) == 0 || strings.Contains(events[0].Actor, "@"+a.Run+".")
+	}
+	for i, step := range steps {
+		if task, taskErr := tx.Task(step.ID); taskErr == nil && !isPlanned(step.ID) {
+			steps[i].Labels, steps[i].Verify = task.Labels, task.Verify
+		}
+	}
+	for _, task := range leftOut {
+		switch planned := isPlanned(task.ID); {
+		case !planned && task.ID == a.Task && task.Verify != "":
+			return nil, fault.Invalid.New("task %s has a verify command that is not yours to drop", task.ID).
+				WithHint("Keep the task. It may depend on new ones.")
+		case planned || task.ID == a.Task:
+			dropped = append(dropped, task)
+		}
+	}
+	return dropped, err
 }
 
 // trackPlan reopens what a plan has edited. What it adds in answer to a deviation

@@ -98,10 +98,11 @@ func chooseAgent(tx *store.Tx, job Job) (string, error) {
 }
 
 // reservation returns an agent's own ceiling, or else a share of what is unspent.
+// Beside other turns, one starts only if it could afford to be the costliest so far.
 func reservation(r Run, ceiling Money, parallel int) (Money, error) {
 	const smallestShare = 20 // of the budget: less would end a turn before it is of use
-	share := max((r.Budget-r.Cost)/Money(parallel), r.Budget/smallestShare, 1)
-	needed := cmp.Or(ceiling, max(share/2, 1))
+	share := max((r.Budget-r.Cost)/Money(parallel), r.Budget/smallestShare, r.Costliest, 1)
+	needed := cmp.Or(ceiling, max(share/2, r.Costliest, 1))
 	if ceiling == 0 && r.Reserved == 0 {
 		needed = 1 // no other turn will give anything back
 	}
@@ -115,7 +116,7 @@ func reservation(r Run, ceiling Money, parallel int) (Money, error) {
 	if ceiling != 0 {
 		reason += fmt.Sprintf(", and the next turn needs %s", ceiling)
 	}
-	return 0, &Shortage{Cause: BudgetSpent, Needed: needed, Reason: reason}
+	return 0, &Shortage{Cause: BudgetSpent, Needed: cmp.Or(ceiling, r.Costliest), Reason: reason}
 }
 
 // Spend records what a live attempt has cost so far, and reports whether it may go

@@ -38,31 +38,34 @@ type TaskView struct {
 
 // Show returns a run as it stands.
 func (s *Service) Show(ctx context.Context, id string) (View, error) {
-	return store.Read(ctx, s.DB, func(tx *store.Tx) (v View, err error) {
-		if v.Run, err = Load(tx, id); err != nil {
-			return v, err
-		}
-		if v.Attempts, err = tx.Attempts(id); err != nil {
-			return v, err
-		}
-		merged, err := tx.MergedTasks(id)
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (View, error) { return Show(tx, id) })
+}
+
+// Show is [Service.Show] within a transaction.
+func Show(tx *store.Tx, id string) (v View, err error) {
+	if v.Run, err = Load(tx, id); err != nil {
+		return v, err
+	}
+	if v.Attempts, err = tx.Attempts(id); err != nil {
+		return v, err
+	}
+	merged, err := tx.MergedTasks(id)
+	if err != nil {
+		return v, err
+	}
+	costs := map[string]Money{}
+	for _, a := range v.Attempts {
+		costs[a.Task] += a.Cost
+	}
+	v.Tasks = []TaskView{}
+	for task, err := range tx.Tasks(work.Filter{Board: v.Board}) {
 		if err != nil {
 			return v, err
 		}
-		costs := map[string]Money{}
-		for _, a := range v.Attempts {
-			costs[a.Task] += a.Cost
-		}
-		v.Tasks = []TaskView{}
-		for task, err := range tx.Tasks(work.Filter{Board: v.Board}) {
-			if err != nil {
-				return v, err
-			}
-			v.Tasks = append(v.Tasks, TaskView{task, merged[task.ID], costs[task.ID]})
-		}
-		v.Decisions, err = tx.Questions(id)
-		return v, err
-	})
+		v.Tasks = append(v.Tasks, TaskView{task, merged[task.ID], costs[task.ID]})
+	}
+	v.Decisions, err = tx.Questions(id)
+	return v, err
 }
 
 // MaxLines is the most that a transcript keeps of one turn.

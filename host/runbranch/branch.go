@@ -22,6 +22,9 @@ const (
 	taskBranches = "sluice-task/"
 	// parked holds, by task, the unfinished work of worktrees that were removed.
 	parked = "refs/sluice/parked/"
+	// tips holds the last commit of each run that is being driven. Its branch only
+	// mirrors that, since an agent can commit to any branch.
+	tips = "refs/sluice/tips/"
 )
 
 // Branch is one run's. It is safe for concurrent use, but merges one at a time.
@@ -29,6 +32,8 @@ type Branch struct {
 	Run    store.Run
 	Repo   *git.Repo
 	Review *review.Service
+	// Tell is told of commits that were taken off the branch.
+	Tell func(phrase string)
 }
 
 // Name returns the name of a run's branch.
@@ -44,13 +49,56 @@ func (b *Branch) Create(ctx context.Context, commit string) error {
 	return nil
 }
 
-// Tip returns the branch's last commit.
-func (b *Branch) Tip(ctx context.Context) (git.Commit, error) {
-	tip, err := b.Repo.Describe(ctx, b.ref())
-	if err != nil && ctx.Err() == nil {
-		err = fault.Failed.New("read branch %s: %w", b.Run.Branch, err).WithHint("If it was deleted, make it again where it was.")
+// Hold takes the branch as it is, with whatever people have committed while no run was
+// driving it. Until [Branch.Clear], only a merge then changes it for good.
+func (b *Branch) Hold(ctx context.Context) error {
+	if held, err := b.Repo.Resolve(ctx, b.tipRef()); err != nil || held != "" {
+		return err
 	}
-	return tip, err
+	commit, err := b.Repo.Resolve(ctx, b.ref())
+	if err == nil && commit == "" {
+		err = fault.NotFound.New("branch %s is gone", b.Run.Branch).WithHint("Make it again where it was.")
+	}
+	if err != nil {
+		return err
+	}
+	return b.Repo.SetRef(ctx, b.tipRef(), commit)
+}
+
+func (b *Branch) tipRef() string { return tips + b.Run.ID }
+
+// Tip returns the last commit of a branch that is held.
+func (b *Branch) Tip(ctx context.Context) (git.Commit, error) {
+	return b.Repo.Describe(ctx, b.tipRef())
+}
+
+// Publish makes the branch show its tip. It fails with [fault.Conflict] rather than
+// move it beneath a person's checkout.
+func (b *Branch) Publish(ctx context.Context, tip git.Commit) error {
+	shown, err := b.Repo.Resolve(ctx, b.ref())
+	if err != nil || shown == tip.ID {
+		return err
+	}
+	if err := b.RequireFree(ctx); err != nil {
+		return err
+	}
+	if shown != "" && shown != tip.Parent() {
+		if common, err := b.Repo.MergeBase(ctx, shown, tip.ID); err == nil && common != shown {
+			b.Tell(fmt.Sprintf("commit %.12s was not reviewed, and is taken off branch %s", shown, b.Run.Branch))
+		}
+	}
+	return b.Repo.SwapRef(ctx, b.ref(), shown, tip.ID, "sluice: merge")
+}
+
+// RequireFree refuses a branch that is checked out anywhere but in the run.
+func (b *Branch) RequireFree(ctx context.Context) error {
+	worktrees, err := b.Repo.WorktreesOn(ctx, b.ref())
+	for _, worktree := range worktrees {
+		if filepath.Dir(worktree.Root) != b.worktrees() {
+			return fault.Conflict.New("branch %s is checked out in %s", b.Run.Branch, worktree.Root).WithHint("Run `git switch --detach` there.")
+		}
+	}
+	return err
 }
 
 // Recover clears what a killed git has left in the way of the run's refs.

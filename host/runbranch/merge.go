@@ -28,32 +28,29 @@ func (c *Clash) Error() string { return c.Reason }
 // result, and returns that commit. It fails with a [Clash] if an agent must step in.
 func (b *Branch) Merge(ctx context.Context, rules *policy.Applied, task work.Task, approved store.Submission) (string, error) {
 	message := review.LandingMessage(task)
-	for {
-		tip, err := b.Tip(ctx)
-		if err != nil || tip.Ours && tip.Message == message { // it got this far before
-			return tip.ID, err
-		}
-		tree, conflicts, err := b.mergeTree(ctx, tip, approved.Base, approved.Head)
-		if err == nil && len(conflicts) > 0 {
-			tree, err = b.regenerate(ctx, rules.Policy, task.ID, tip, tree, conflicts)
-		}
-		if err != nil || tree == tip.Tree {
-			return tip.ID, err
-		}
-		merged, err := b.Repo.WriteUserCommit(ctx, tree, message, tip.ID)
-		if err == nil && tip.ID != approved.Base { // else these very files have their receipts
-			err = b.requireChecks(ctx, rules, task, approved, tip.ID, merged)
-		}
-		if err != nil {
-			return "", err
-		}
-		if err = b.Repo.SwapRef(ctx, b.ref(), tip.ID, merged, "sluice: merge"); err == nil {
-			return merged, nil
-		}
-		if now, _ := b.Repo.Resolve(ctx, b.ref()); now == tip.ID || now == "" {
-			return "", err
-		}
+	tip, err := b.Tip(ctx)
+	if err != nil || tip.Ours && tip.Message == message { // it got this far before
+		return tip.ID, err
 	}
+	tree, conflicts, err := b.mergeTree(ctx, tip, approved.Base, approved.Head)
+	if err == nil && len(conflicts) > 0 {
+		tree, err = b.regenerate(ctx, rules.Policy, task.ID, tip, tree, conflicts)
+	}
+	if err != nil || tree == tip.Tree {
+		return tip.ID, err
+	}
+	merged, err := b.Repo.WriteUserCommit(ctx, tree, message, tip.ID)
+	if err == nil && tip.ID != approved.Base { // else these very files have their receipts
+		err = b.requireChecks(ctx, rules, task, approved, tip.ID, merged)
+	}
+	if err != nil {
+		return "", err
+	}
+	if err := b.Repo.SwapRef(ctx, b.tipRef(), tip.ID, merged, "sluice: merge"); err != nil {
+		return "", err
+	}
+	_ = b.Publish(ctx, git.Commit{ID: merged, Parents: []string{tip.ID}}) // the run cannot end until it succeeds
+	return merged, nil
 }
 
 // mergeTree returns the tip's tree with a frozen change applied.

@@ -48,7 +48,7 @@ type Furnishing struct {
 // Workplace returns a task's worktree. A new one starts from the branch as it is now.
 func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) (*Workplace, error) {
 	dir := b.worktree(slug(task.ID))
-	switch w, err := openWorkplace(ctx, dir); {
+	switch w, err := b.openWorkplace(ctx, dir); {
 	case err != nil:
 		return nil, err
 	case w == nil:
@@ -69,7 +69,7 @@ func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) 
 		return nil, err
 	}
 	start, err := change.Begin(ctx, w.Repo)
-	if err != nil {
+	if err := cmp.Or(err, b.requireUpstream(ctx, w.Repo, task)); err != nil {
 		return nil, err
 	}
 	if task.Attempt > 0 || how.Earlier != "" {
@@ -90,9 +90,32 @@ func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) 
 	return w, os.Rename(dir+".new", dir+markSuffix)
 }
 
+// requireUpstream refuses a worktree without the work of a dependency that was done
+// outside the run.
+func (b *Branch) requireUpstream(ctx context.Context, worktree *git.Repo, task work.Task) error {
+	upstream, err := store.Read(ctx, b.Review.DB, func(tx *store.Tx) (_ []change.Submission, err error) {
+		task.Dependencies = slices.DeleteFunc(slices.Clone(task.Dependencies), func(id string) bool {
+			node, nodeErr := tx.Node(b.Run.ID, id)
+			err = cmp.Or(err, nodeErr)
+			return node.State == store.NodeMerged
+		})
+		upstream, upstreamErr := work.Upstream(tx, task, worktree.Root)
+		return upstream, cmp.Or(err, upstreamErr)
+	})
+	if err != nil {
+		return err
+	}
+	lacking, err := change.Lacking(ctx, worktree, upstream)
+	if err != nil || len(lacking) == 0 {
+		return err
+	}
+	return fmt.Errorf("branch %s lacks the work of dependency %s; merge that into it while the run is paused, or drop the dependency with `sluice work edit`",
+		b.Run.Branch, strings.Join(lacking, ", "))
+}
+
 // Reopen returns the worktree that a task's agent has worked in.
 func (b *Branch) Reopen(ctx context.Context, task string) (*Workplace, error) {
-	w, err := openWorkplace(ctx, b.worktree(slug(task)))
+	w, err := b.openWorkplace(ctx, b.worktree(slug(task)))
 	if w == nil && err == nil {
 		err = fmt.Errorf("the worktree of task %s is gone", task)
 	}
@@ -100,7 +123,7 @@ func (b *Branch) Reopen(ctx context.Context, task string) (*Workplace, error) {
 }
 
 // openWorkplace returns nil if there is none.
-func openWorkplace(ctx context.Context, dir string) (w *Workplace, err error) {
+func (b *Branch) openWorkplace(ctx context.Context, dir string) (w *Workplace, err error) {
 	mark, err := os.ReadFile(dir + markSuffix)
 	if _, dirErr := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(dirErr, fs.ErrNotExist) {
 		return nil, nil
@@ -108,9 +131,7 @@ func openWorkplace(ctx context.Context, dir string) (w *Workplace, err error) {
 	if err := cmp.Or(err, json.Unmarshal(mark, &w)); err != nil {
 		return nil, err
 	}
-	if w.Repo, err = git.Open(ctx, dir); err == nil && w.Repo.Root != dir {
-		err = fmt.Errorf("%s has lost its .git file", dir)
-	}
+	w.Repo, err = b.Repo.ReopenWorktree(ctx, dir)
 	return w, err
 }
 
@@ -163,7 +184,7 @@ func (b *Branch) Release(task string) error {
 
 // park keeps a task's work in a ref, and only then removes its worktree.
 func (b *Branch) park(ctx context.Context, task string) error {
-	frozen, err := b.Review.Frozen(ctx, task)
+	frozen, err := b.Review.FreezeIn(ctx, task, b.worktree(slug(task)))
 	if err == nil {
 		err = b.Repo.SetRef(ctx, parked+slug(task), frozen)
 	}
@@ -173,8 +194,8 @@ func (b *Branch) park(ctx context.Context, task string) error {
 	return b.Release(task)
 }
 
-// Clear removes the worktrees and task branches of a run in which no agent works.
-// Unfinished work is parked for the next attempt, or else stays where it is and is
+// Clear removes the worktrees and task branches of a run in which no agent works, and
+// lets go of its branch. Unfinished work is parked for the next attempt, or else stays where it is and is
 // named in the error.
 func (b *Branch) Clear(ctx context.Context) error {
 	merged, err := store.Read(ctx, b.Review.DB, func(tx *store.Tx) (map[string]bool, error) { return tx.MergedTasks(b.Run.ID) })
@@ -193,7 +214,7 @@ func (b *Branch) Clear(ctx context.Context) error {
 	}
 	var failures []error
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		w, err := openWorkplace(ctx, b.worktree(name))
+		w, err := b.openWorkplace(ctx, b.worktree(name))
 		switch {
 		case err != nil:
 		case w == nil:
@@ -208,11 +229,22 @@ func (b *Branch) Clear(ctx context.Context) error {
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
+	if err := b.publishIfHeld(ctx); err != nil {
+		return err
+	}
 	return b.deleteRefs(ctx, merged)
 }
 
+func (b *Branch) publishIfHeld(ctx context.Context) error {
+	held, err := b.Repo.Resolve(ctx, b.tipRef())
+	if err != nil || held == "" {
+		return err
+	}
+	return b.Publish(ctx, git.Commit{ID: held})
+}
+
 func (b *Branch) deleteRefs(ctx context.Context, merged map[string]bool) error {
-	refs, err := b.Repo.Refs(ctx, "refs/heads/"+taskBranches+b.Run.ID+"/", parked)
+	refs, err := b.Repo.Refs(ctx, "refs/heads/"+taskBranches+b.Run.ID+"/", parked, b.tipRef())
 	spent := map[string]bool{}
 	for task := range merged {
 		spent[parked+slug(task)] = true

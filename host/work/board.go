@@ -59,23 +59,24 @@ func (s *Service) addBoard(tx *store.Tx, id, title string) (store.Board, error) 
 }
 
 // Boards returns every board, oldest first.
-func (s *Service) Boards(ctx context.Context) ([]Board, error) {
-	return store.Read(ctx, s.db, func(tx *store.Tx) ([]Board, error) {
-		stored, err := tx.Boards()
-		if err != nil {
-			return nil, err
-		}
-		boards, index := make([]Board, len(stored)), map[string]*Board{}
-		for i, board := range stored {
-			boards[i], index[board.ID] = newBoard(board), &boards[i]
-		}
-		tallies, err := tx.Tallies()
-		for _, tally := range tallies {
-			index[tally.Board].Counts[tally.Status] = tally.Tasks
-			index[tally.Board].Total += tally.Tasks
-		}
-		return boards, err
-	})
+func (s *Service) Boards(ctx context.Context) ([]Board, error) { return store.Read(ctx, s.db, Boards) }
+
+// Boards is [Service.Boards] within a transaction.
+func Boards(tx *store.Tx) ([]Board, error) {
+	stored, err := tx.Boards()
+	if err != nil {
+		return nil, err
+	}
+	boards, index := make([]Board, len(stored)), map[string]*Board{}
+	for i, board := range stored {
+		boards[i], index[board.ID] = newBoard(board), &boards[i]
+	}
+	tallies, err := tx.Tallies()
+	for _, tally := range tallies {
+		index[tally.Board].Counts[tally.Status] = tally.Tasks
+		index[tally.Board].Total += tally.Tasks
+	}
+	return boards, err
 }
 
 // Board returns one board.

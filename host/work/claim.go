@@ -65,7 +65,7 @@ func (s *Service) Claim(ctx context.Context, request ClaimRequest) (Claim, error
 		if err != nil {
 			return Claim{}, err
 		}
-		if upstream, err = s.upstream(tx, task); err != nil {
+		if upstream, err = Upstream(tx, task, s.repo.Root); err != nil {
 			return Claim{}, err
 		}
 		if task.Start == nil {
@@ -165,8 +165,8 @@ func claimable(tx *store.Tx, ref Ref) (Task, error) {
 	}
 }
 
-// upstream returns the work that a task builds on.
-func (s *Service) upstream(tx *store.Tx, task Task) ([]change.Submission, error) {
+// Upstream returns the work that a task builds on, as seen from a worktree.
+func Upstream(tx *store.Tx, task Task, worktree string) ([]change.Submission, error) {
 	var submissions []change.Submission
 	for _, id := range task.Dependencies {
 		dependency, err := tx.Task(id)
@@ -180,7 +180,7 @@ func (s *Service) upstream(tx *store.Tx, task Task) ([]change.Submission, error)
 		if err != nil {
 			return nil, err
 		}
-		submissions = append(submissions, SeenFrom(s.repo.Root, submission))
+		submissions = append(submissions, SeenFrom(worktree, submission))
 	}
 	return submissions, nil
 }

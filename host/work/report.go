@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,11 +16,8 @@ import (
 // Each calls visit with every task that matches, oldest first, all from one
 // snapshot.
 func (s *Service) Each(ctx context.Context, filter Filter, visit func(Task) error) error {
-	if filter.Limit < 0 {
-		return fault.Invalid.New("the limit cannot be %d", filter.Limit).WithHint("Give a positive number, or 0 for all.")
-	}
 	return s.db.View(ctx, func(tx *store.Tx) error {
-		if err := requireBoard(tx, filter.Board); err != nil {
+		if err := CheckFilter(tx, filter); err != nil {
 			return err
 		}
 		for task, err := range tx.Tasks(filter) {
@@ -32,6 +30,21 @@ func (s *Service) Each(ctx context.Context, filter Filter, visit func(Task) erro
 		}
 		return nil
 	})
+}
+
+// CheckFilter refuses a filter that is past a limit, or names what is not there.
+func CheckFilter(tx *store.Tx, filter Filter) error {
+	const maxSearchBytes = 200
+	if filter.Limit < 0 {
+		return fault.Invalid.New("the limit cannot be %d", filter.Limit).WithHint("Give a positive number, or 0 for all.")
+	}
+	if filter.After != "" {
+		if _, err := Load(tx, Ref{ID: filter.After}); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(requireBoard(tx, filter.Board), checkText("search", filter.Search, maxSearchBytes),
+		checkText("label", filter.Label, maxSearchBytes), checkText("owner", filter.Owner, maxSearchBytes))
 }
 
 // Log returns all that has happened to a task, oldest first.
@@ -90,20 +103,23 @@ type Report struct {
 
 // Report explains where a task stands.
 func (s *Service) Report(ctx context.Context, id string) (Report, error) {
-	return store.Read(ctx, s.db, func(tx *store.Tx) (Report, error) {
-		task, err := Load(tx, Ref{ID: id})
-		if err != nil {
-			return Report{}, err
-		}
-		report := Report{Gates: []Ruling{}, Reviews: []store.Review{}, Overrides: []store.Override{}, WaitingFor: []string{}}
-		if report.Holding, err = holdingOf(tx, task, nil); err != nil {
-			return report, err
-		}
-		if err := report.readReview(tx); err != nil {
-			return report, err
-		}
-		return report, s.explain(tx, &report)
-	})
+	return store.Read(ctx, s.db, func(tx *store.Tx) (Report, error) { return s.ReportIn(tx, id) })
+}
+
+// ReportIn is [Service.Report] within a transaction.
+func (s *Service) ReportIn(tx *store.Tx, id string) (Report, error) {
+	task, err := Load(tx, Ref{ID: id})
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Gates: []Ruling{}, Reviews: []store.Review{}, Overrides: []store.Override{}, WaitingFor: []string{}}
+	if report.Holding, err = holdingOf(tx, task, nil); err != nil {
+		return report, err
+	}
+	if err := report.readReview(tx); err != nil {
+		return report, err
+	}
+	return report, s.explain(tx, &report)
 }
 
 func (r *Report) readReview(tx *store.Tx) error {
