@@ -10,6 +10,8 @@ BUILD_FLAGS = -tags prebuilt -trimpath -ldflags "-s -X main.version=$(VERSION)"
 WITH_TOOLS = PATH="$$PWD/.tools/bin:$$PATH"
 LINT = $(WITH_TOOLS) $(GOLANGCI_LINT) run --allow-parallel-runners
 GUESTS = ./sdk/... ./plugins/... ./examples/...
+# The packages with files that Linux does not build.
+PER_SYSTEM = $$(GOOS=linux go list -f '{{if .IgnoredGoFiles}}{{.Dir}}{{end}}' ./host/... ./runtime/... ./store/... ./cmd/... ./internal/...)
 # "./..." leaves out testdata.
 TEST_GUESTS = $$(find . -name node_modules -prune -o -name .tools -prune -o -path '*/testdata/*' -name '*.go' -exec dirname {} \; | sort -u)
 
@@ -29,8 +31,9 @@ test: ## Run the tests that need only Go and git
 lint: modules ## Lint and type-check for Linux, macOS, Windows and Wasm
 	@$(WITH_TOOLS); command -v $(GOLANGCI_LINT) >/dev/null || { echo 'golangci-lint is missing: run "make tools"' >&2; exit 1; }
 	GOOS=linux $(LINT) ./...
-	GOOS=darwin $(LINT) ./...
-	GOOS=windows $(LINT) ./...
+	GOOS=darwin $(LINT) $(PER_SYSTEM)
+	GOOS=windows $(LINT) $(PER_SYSTEM)
+	GOOS= GOARCH= go run ./internal/typecheck darwin windows
 	$(LINT) --build-tags prebuilt .
 	GOOS=wasip1 GOARCH=wasm $(LINT) --disable unused --tests=false $(GUESTS) $(TEST_GUESTS)
 

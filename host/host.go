@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
@@ -25,6 +26,8 @@ type Host struct {
 	Work   *work.Service
 	Review *review.Service
 	Runs   *run.Service
+	// Overview is what the console and the terminal UI show.
+	Overview *overview.Service
 
 	env      Env
 	repo     *git.Repo
@@ -59,6 +62,7 @@ func (e Env) open(ctx context.Context, openStore func(context.Context, string) (
 		DB: db, Repo: repo, Caller: e.Caller, Work: h.Work, Policies: h.policies, Loader: h.loader, Log: e.Log, Progress: e.Progress,
 	}
 	h.Runs = &run.Service{DB: db, Caller: e.Caller, Work: h.Work, Review: h.Review}
+	h.Overview = &overview.Service{DB: db, Repo: repo, Work: h.Work, Policies: h.policies}
 	return h, nil
 }
 
@@ -71,6 +75,12 @@ func (e Env) storePath(repo *git.Repo) (string, error) {
 	}
 	return filepath.Abs(e.DB)
 }
+
+// Caller returns whom the host acts for.
+func (h *Host) Caller() work.Caller { return h.env.Caller }
+
+// Name returns what to call the repository.
+func (h *Host) Name() string { return filepath.Base(h.repo.Root) }
 
 // Close releases the store and any loaded plugins.
 func (h *Host) Close() error { return errors.Join(h.loader.Close(), h.db.Close()) }

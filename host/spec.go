@@ -13,6 +13,15 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
+// SurveySpecs is [spec.Project.Survey] for the nearest project.
+func (h *Host) SurveySpecs(ctx context.Context) (survey spec.Survey, err error) {
+	err = h.env.Specs(ctx, "", func(p *spec.Project) error {
+		survey, err = p.Survey(ctx)
+		return err
+	})
+	return survey, err
+}
+
 // Specs lends the nearest project of specs to use. It needs neither a store nor a
 // repository. Added validators are those of the applied policy if there is a
 // store, and else those of the worktree's lock. See [spec.Open] for main.

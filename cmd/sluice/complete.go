@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -26,7 +27,7 @@ func (a *app) completeTasks() cobra.CompletionFunc {
 	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, prefix string) (ids []cobra.Completion) {
 		_ = h.Work.Each(cmd.Context(), work.Filter{}, func(task work.Task) error {
 			if strings.HasPrefix(task.ID, prefix) {
-				ids = append(ids, cobra.CompletionWithDesc(task.ID, escape(task.Title)))
+				ids = append(ids, cobra.CompletionWithDesc(task.ID, inert.Line(task.Title)))
 			}
 			return nil
 		})

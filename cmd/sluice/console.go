@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/mattn/go-colorable"
+	"github.com/sluice/sluice/host/inert"
 	"golang.org/x/term"
 )
 
@@ -51,22 +51,9 @@ func cyan(text string) styled   { return styled{"36", text} }
 
 func (c *console) render(s styled) string {
 	if !c.colour {
-		return escape(s.text)
+		return inert.Line(s.text)
 	}
-	return "\x1b[" + s.code + "m" + escape(s.text) + "\x1b[0m"
-}
-
-// escape spells out control characters, and those that reorder text.
-func escape(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
+	return "\x1b[" + s.code + "m" + inert.Line(s.text) + "\x1b[0m"
 }
 
 // print formats as [fmt.Printf] does, with each argument escaped.
@@ -75,7 +62,7 @@ func (c *console) print(format string, args ...any) {
 		if s, ok := arg.(styled); ok {
 			args[i] = c.render(s)
 		} else if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
-			args[i] = escape(value.String())
+			args[i] = inert.Line(value.String())
 		}
 	}
 	fmt.Fprintf(c, format, args...)

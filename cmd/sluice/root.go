@@ -22,7 +22,7 @@ func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := a.group("sluice", "Let several coding agents work on one repository, under your review policy",
 		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.hookCommand(), a.gateCommand(), a.policyCommand(), a.pluginCommand(),
-		a.runCommand(), a.decideCommand(), a.reportCommand(), a.openspecCommand(),
+		a.runCommand(), a.decideCommand(), a.reportCommand(), a.webCommand(), a.tuiCommand(), a.openspecCommand(),
 		a.installCommand(), a.syncCommand(), a.uninstallCommand(), a.rollbackCommand(), a.mcpCommand(),
 		a.doctorCommand(), a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand())
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and
@@ -39,8 +39,11 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 3 conflict, 4 denied, 5 not
 	// Cobra's own --version knows nothing of --json.
 	askedVersion, asGroup := root.Flags().Bool("version", false, "print the version"), root.RunE
 	root.RunE = func(cmd *cobra.Command, args []string) error {
-		if *askedVersion {
+		switch {
+		case *askedVersion:
 			return a.action(a.showVersion)(cmd, args)
+		case len(args) == 0 && !a.hasFlags && a.interactive() && a.env.Caller.Operator:
+			return a.action(a.bare)(cmd, args)
 		}
 		return asGroup(cmd, args)
 	}

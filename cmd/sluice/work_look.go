@@ -2,15 +2,13 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -97,35 +95,11 @@ func (a *app) workLog() *cobra.Command {
 		return a.show(events, func(c *console) {
 			t := c.table("TIME", "EVENT", "BY", "DETAIL")
 			for _, event := range events {
-				t.row(plain(event.At.Std().Local().Format(time.DateTime)), bold(string(event.Kind)), plain(event.Actor), plain(summarize(event)))
+				t.row(plain(event.At.Std().Local().Format(time.DateTime)), bold(string(event.Kind)), plain(event.Actor), plain(overview.Summarize(event)))
 			}
 			t.flush()
 		})
 	})
-}
-
-// summarize words the parts of an event's detail that people look for.
-func summarize(event work.Event) string {
-	var detail struct {
-		review.Judgement
-		Paths                                  []string
-		Gate, Reason, Evidence, Branch, Commit string
-	}
-	_ = json.Unmarshal(event.Detail, &detail) // what does not fit is in --json
-	if event.Kind == review.EventOverridden {
-		detail.Gate += ", for change " + short(detail.Head) + ":"
-	}
-	parts := []string{detail.Gate, detail.Step, string(detail.Verdict), joined(detail.Paths), detail.Reason, detail.Evidence, detail.Branch, short(detail.Commit)}
-	for _, ruling := range detail.Gates {
-		verdict := string(ruling.Verdict)
-		if ruling.Override != nil {
-			verdict += ", overridden"
-		}
-		if verdict != "pass" {
-			parts = append(parts, fmt.Sprintf("[%s: %s, decision %d]", ruling.Gate, verdict, ruling.Decision))
-		}
-	}
-	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }
 
 // short abbreviates a commit id or a digest.

@@ -62,6 +62,7 @@ var (
 	GateRefused    = Code{"gate_refused", KindDenied}
 	Guarded        = Code{"guard_denied", KindDenied}
 	OperatorOnly   = Code{"operator_only", KindDenied}
+	Forbidden      = Code{"forbidden", KindDenied}
 	DigestMismatch = Code{"digest_mismatch", KindDenied}
 
 	NotFound       = Code{"not_found", KindNotFound}

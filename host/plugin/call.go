@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,19 +25,25 @@ type Offer struct {
 // then the built-ins. The loader must know the lock's modules, from its source
 // or from [Loader.Verify].
 func (l *Loader) Offer(ctx context.Context, kind abi.Kind, lock *Lock) (*Offer, error) {
-	var plugins []Plugin
-	if lock != nil {
-		for _, name := range lock.names() {
-			manifest, err := l.manifest(ctx, lock.Modules[name].SHA256)
-			if err != nil {
-				return nil, invalidModule(ModulePath(name), err)
-			}
-			plugins = append(plugins, lock.Modules[name].plugins(name, manifest)...)
-		}
+	plugins, err := l.Pinned(ctx, cmp.Or(lock, &Lock{}))
+	if err != nil {
+		return nil, err
 	}
 	builtins, err := l.Builtins(ctx, kind)
 	plugins = slices.DeleteFunc(append(plugins, builtins...), func(p Plugin) bool { return p.Kind != kind })
 	return &Offer{kind, plugins, l}, err
+}
+
+// Pinned returns the plugins of a lock, whose modules the loader must know.
+func (l *Loader) Pinned(ctx context.Context, lock *Lock) (plugins []Plugin, _ error) {
+	for _, name := range lock.names() {
+		manifest, err := l.manifest(ctx, lock.Modules[name].SHA256)
+		if err != nil {
+			return nil, invalidModule(ModulePath(name), err)
+		}
+		plugins = append(plugins, lock.Modules[name].plugins(name, manifest)...)
+	}
+	return plugins, nil
 }
 
 // Find returns the first plugin that has the name, or [fault.NotFound].

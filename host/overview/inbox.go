@@ -1,0 +1,182 @@
+package overview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/sluice/sluice/host/factory"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+const (
+	maxListed = 20
+	// A stopped run stays in the inbox so long.
+	stoppedTime = 24 * time.Hour
+	// The last maxAdvances are looked for among the last eventsSearched.
+	maxAdvances, eventsSearched = 12, 500
+)
+
+// Inbox is what needs a person, what runs, and what has just advanced.
+type Inbox struct {
+	Decisions []run.Decision `json:"decisions"`
+	// Reviews, Blocked and Working have the last tasks to reach each status, and
+	// Counts how many there are in all.
+	Reviews []work.Report `json:"reviews"`
+	Blocked []work.Task   `json:"blocked"`
+	Working []work.Task   `json:"working"`
+	Counts  Counts        `json:"counts"`
+	Runs    []Flight      `json:"runs"`
+	// Idle says why work outside any run is not moving.
+	Idle     []string     `json:"idle"`
+	Advances []work.Event `json:"advances"`
+}
+
+// Flight is a run that can go on.
+type Flight struct {
+	run.Run
+	// Attended is true while a process drives it.
+	Attended bool          `json:"attended"`
+	Live     []run.Attempt `json:"live_attempts"`
+	Slots    int           `json:"slots"`
+	Counts   Counts        `json:"counts"`
+	// Idle says why it has a free slot, if it has.
+	Idle string `json:"idle,omitempty"`
+}
+
+// Waiting counts the decisions and the reviews that are open.
+func (s *Service) Waiting(ctx context.Context) (int, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (int, error) {
+		decisions, decisionsErr := tx.OpenQuestions()
+		tallies, err := tx.Tallies()
+		return len(decisions) + countsOf(tallies, "")[work.InReview], cmp.Or(decisionsErr, err)
+	})
+}
+
+// Inbox costs the same however many tasks there are.
+func (s *Service) Inbox(ctx context.Context) (Inbox, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (in Inbox, err error) {
+		tallies, err := tx.Tallies()
+		if err != nil {
+			return in, err
+		}
+		if in.Decisions, err = tx.OpenQuestions(); err != nil {
+			return in, err
+		}
+		in.Counts = countsOf(tallies, "")
+		if err := cmp.Or(in.readTasks(tx, s.Work), in.readRuns(tx, tallies), in.readAdvances(tx)); err != nil {
+			return in, err
+		}
+		in.explainIdleness()
+		return in, nil
+	})
+}
+
+func (in *Inbox) readTasks(tx *store.Tx, tasks *work.Service) error {
+	var inReview []work.Task
+	for status, list := range map[work.Status]*[]work.Task{work.InReview: &inReview, work.Blocked: &in.Blocked, work.InProgress: &in.Working} {
+		var err error
+		if *list, err = tx.Foremost(work.Filter{Status: status, Limit: maxListed}); err != nil {
+			return err
+		}
+	}
+	in.Reviews = []work.Report{}
+	for _, task := range inReview {
+		report, err := tasks.ReportIn(tx, task.ID)
+		if err != nil {
+			return err
+		}
+		in.Reviews = append(in.Reviews, report)
+	}
+	return nil
+}
+
+func (in *Inbox) readRuns(tx *store.Tx, tallies []store.Tally) error {
+	runs, err := tx.UnfinishedRuns(tx.Now().Add(-stoppedTime))
+	in.Runs = make([]Flight, len(runs))
+	for i := 0; err == nil && i < len(runs); i++ {
+		in.Runs[i], err = flightOf(tx, runs[i], tallies, in.Decisions)
+	}
+	return err
+}
+
+func flightOf(tx *store.Tx, r run.Run, tallies []store.Tally, decisions []run.Decision) (f Flight, err error) {
+	rules, err := policy.Active(tx)
+	if err != nil {
+		return f, err
+	}
+	f = Flight{Run: r, Attended: factory.Attended(r), Slots: rules.Policy.Factory.MaxParallel, Counts: countsOf(tallies, r.Board)}
+	f.Live, err = tx.LiveAttempts(r.ID)
+	f.Idle = f.idleness(slices.ContainsFunc(decisions, func(d run.Decision) bool { return d.Run == r.ID && d.State == run.Open }))
+	return f, err
+}
+
+func (f Flight) idleness(asks bool) string {
+	switch resume := "`sluice run resume " + f.ID + "`"; {
+	case run.Over(f.Run) || f.Attended && len(f.Live) >= f.Slots:
+		return ""
+	case !f.Attended && asks:
+		return "It waits for a decision, and then for " + resume + "."
+	case !f.Attended:
+		return "No process is driving it. Go on with " + resume + "."
+	case f.Note != "":
+		return "It waits, since " + f.Note + "."
+	case slices.ContainsFunc(f.Live, func(a run.Attempt) bool { return a.Role == string(abi.RolePlan) }):
+		return "No task starts while the planner is at work."
+	case asks:
+		return "Part of its work waits for a decision."
+	case f.Counts[work.Ready] > 0:
+		return countTasks(f.Counts[work.Ready], "waits", "wait") + " for files that are in use, or for work to be merged."
+	case f.Counts[work.Backlog] > 0:
+		return countTasks(f.Counts[work.Backlog], "waits", "wait") + " for dependencies."
+	}
+	return "No other task is left to start."
+}
+
+func (in *Inbox) explainIdleness() {
+	outside := maps.Clone(in.Counts)
+	for _, f := range in.Runs {
+		for status, n := range f.Counts {
+			outside[status] -= n
+		}
+	}
+	in.Idle = []string{}
+	switch ready, backlog := outside[work.Ready], outside[work.Backlog]; {
+	case ready > 0:
+		in.Idle = append(in.Idle, countTasks(ready, "is", "are")+" ready, and in no run. Start an agent, or `sluice run start --board BOARD`.")
+	case backlog > 0:
+		in.Idle = append(in.Idle, "No task is ready to be claimed: "+countTasks(backlog, "waits", "wait")+" for dependencies.")
+	}
+}
+
+func countTasks(n int, singularVerb, pluralVerb string) string {
+	return fmt.Sprintf("%s %s", english.Plural(n, "task", ""), english.PluralWord(n, singularVerb, pluralVerb))
+}
+
+// advances are the kinds of event that move work on, or back.
+var advances = []store.EventKind{
+	"task.claimed", "task.submitted", "task.reviewed", "task.completed", "task.landed", "task.blocked", "task.cancelled", "gate.overridden",
+	"decision.answered", "policy.applied", "run.started", "run.planned", "run.succeeded", "run.failed", "run.stopped",
+}
+
+func (in *Inbox) readAdvances(tx *store.Tx) error {
+	in.Advances = []work.Event{}
+	for event, err := range tx.LastEvents(eventsSearched) {
+		if err != nil || len(in.Advances) == maxAdvances {
+			return err
+		}
+		if slices.Contains(advances, event.Kind) {
+			in.Advances = append(in.Advances, event)
+		}
+	}
+	return nil
+}

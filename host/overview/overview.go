@@ -1,0 +1,53 @@
+// Package overview reads the store for people: what has advanced, what runs, and
+// what needs them. It changes nothing. The console and the terminal UI both show
+// what it returns, whose texts are as their authors wrote them.
+//
+// It is not a public API; only sdk/... is.
+package overview
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
+)
+
+// Service reads one store. It is safe for concurrent use.
+type Service struct {
+	DB       *store.DB
+	Repo     *git.Repo
+	Work     *work.Service
+	Policies *policy.Service
+}
+
+// Leases returns every live lease and reservation, by task.
+func (s *Service) Leases(ctx context.Context) ([]work.Lease, error) {
+	return store.Read(ctx, s.DB, (*store.Tx).Leases)
+}
+
+// Counts says how many tasks have each status.
+type Counts map[work.Status]int
+
+// countsOf sums the tallies of a board, or of all for "".
+func countsOf(tallies []store.Tally, board string) Counts {
+	counts := Counts{}
+	for _, tally := range tallies {
+		if board == "" || tally.Board == board {
+			counts[tally.Status] += tally.Tasks
+		}
+	}
+	return counts
+}
+
+// Of returns the count of a status. Templates cannot index by a constant.
+func (c Counts) Of(status work.Status) int { return c[status] }
+
+// Total leaves out cancelled tasks.
+func (c Counts) Total() (total int) {
+	for _, n := range c {
+		total += n
+	}
+	return total - c[work.Cancelled]
+}

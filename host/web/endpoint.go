@@ -1,0 +1,70 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+
+	"github.com/sluice/sluice/host/fault"
+)
+
+// endpoint is one operation of the API.
+type endpoint struct {
+	method, path, summary string
+	query                 []parameter
+	// request and response are the types of JSON bodies, or nil.
+	request, response reflect.Type
+	contentType       string
+	handler           http.HandlerFunc
+}
+
+type parameter struct{ name, description string }
+
+// plain is an endpoint that writes its own answer, and waits for no turn.
+func plain(path, summary, contentType string, handler http.HandlerFunc, query ...parameter) endpoint {
+	return endpoint{method: http.MethodGet, path: path, summary: summary, query: query, contentType: contentType, handler: handler}
+}
+
+func reading[Out any](c *console, path, summary string, read func(*http.Request) (Out, error), query ...parameter) endpoint {
+	e := plain(path, summary, "application/json", c.inTurn(answering(read)), query...)
+	e.response = reflect.TypeFor[Out]()
+	return e
+}
+
+// acting waits for no turn, since it may run checks, and only the operator can ask.
+func acting[In, Out any](path, summary string, act func(ctx context.Context, id string, in In) (Out, error)) endpoint {
+	handler := answering(func(r *http.Request) (out Out, _ error) {
+		var in In
+		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&in); err != nil && !errors.Is(err, io.EOF) {
+			if _, large := errors.AsType[*http.MaxBytesError](err); large {
+				return out, fault.TooLarge.New("the body is larger than the limit of %d MiB", maxBodyBytes>>20).WithHint("Say less.")
+			}
+			return out, fault.Invalid.New("read the body: %w", err).WithHint("Send the JSON object that /api/openapi.json describes.")
+		}
+		return act(r.Context(), r.PathValue("id"), in)
+	})
+	return endpoint{
+		method: http.MethodPost, path: path, summary: summary, contentType: "application/json", handler: handler,
+		request: reflect.TypeFor[In](), response: reflect.TypeFor[Out](),
+	}
+}
+
+func answering[Out any](handle func(*http.Request) (Out, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		out, err := handle(r)
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		status := http.StatusOK
+		if own, has := any(out).(interface{ status() int }); has {
+			status = own.status()
+		}
+		writeJSON(w, status, out)
+	}
+}

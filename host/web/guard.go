@@ -1,0 +1,46 @@
+package web
+
+import (
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/sluice/sluice/host/fault"
+)
+
+var securityHeaders = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"Cross-Origin-Opener-Policy":   "same-origin",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Referrer-Policy":              "no-referrer",
+	"X-Content-Type-Options":       "nosniff",
+	"Cache-Control":                "no-store",
+}
+
+// guard keeps other sites out, and lets only the holder of the secret write. The secret
+// is no cookie, since a browser would give that to every port of this machine.
+func guard(secret string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range securityHeaders {
+			w.Header().Set(name, value)
+		}
+		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		switch {
+		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+			writeError(w, fault.Forbidden.New("the console answers only under a loopback name").WithHint("Open the URL that `sluice web` printed."))
+		case r.Header.Get("Sec-Fetch-Site") == "cross-site":
+			writeError(w, fault.Forbidden.New("the console does not answer other sites").WithHint("Paste its URL into the address bar."))
+		case !reads && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1:
+			writeError(w, fault.Forbidden.New("this needs the console's secret").WithHint("Open the URL that `sluice web` printed; each launch has a new one."))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func isLoopback(name string) bool {
+	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
+}

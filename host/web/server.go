@@ -1,0 +1,83 @@
+// Package web is the console: pages, a JSON API and a stream of events. It holds no
+// rule of its own but who may ask.
+//
+// It is not a public API; only sdk/... is.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/net/netutil"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/fault"
+)
+
+// The limits of a server.
+const (
+	maxConnections = 1024
+	maxStreams     = 512
+	// maxRequests are served at once, besides the streams. The rest wait.
+	maxRequests    = 16
+	maxHeaderBytes = 32 << 10
+	maxBodyBytes   = 1 << 20
+	// A client has clientTime to send a request, and to take each write of the answer.
+	clientTime = 10 * time.Second
+	idleTime   = time.Minute
+)
+
+// Server is a console that listens on loopback.
+type Server struct {
+	listener net.Listener
+	secret   string
+}
+
+// Listen binds HOST:PORT, where HOST is a loopback address or "localhost".
+func Listen(ctx context.Context, address string) (*Server, error) {
+	name, port, err := net.SplitHostPort(address)
+	if err != nil || !isLoopback(name) {
+		return nil, fault.Invalid.New("%q is not a loopback address with a port", address).
+			WithHint("Give one such as 127.0.0.1:7420. To reach the console from another machine, forward its port with ssh -L.")
+	}
+	if net.ParseIP(name) == nil { // no resolver is trusted to say where localhost is
+		name = "127.0.0.1"
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(name, port))
+	if err != nil {
+		return nil, fault.Failed.New("%w", err).WithHint("Choose another port, or 0 for any that is free.")
+	}
+	return &Server{netutil.LimitListener(listener, maxConnections), rand.Text()}, nil
+}
+
+// URL lets whoever has it act. The secret is in the fragment, which reaches no server.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + "/#secret=" + s.secret }
+
+// Serve answers for the host's caller until ctx ends.
+func (s *Server) Serve(ctx context.Context, h *host.Host, log hclog.Logger) error {
+	server := &http.Server{
+		Handler:     guard(s.secret, newConsole(ctx, h).routes()),
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ErrorLog:    log.StandardLogger(&hclog.StandardLoggerOptions{}),
+		ReadTimeout: clientTime, WriteTimeout: clientTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	// Handlers end with ctx, but a browser's spare connections would be waited for.
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if err := server.Shutdown(closing); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
