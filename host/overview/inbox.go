@@ -30,7 +30,7 @@ const (
 type Inbox struct {
 	Decisions []run.Decision `json:"decisions"`
 	// Reviews, Blocked and Working have the last tasks to reach each status, and
-	// Counts how many there are in all.
+	// Counts how many there are in all. A task with a decision is not among the blocked.
 	Reviews []work.Report `json:"reviews"`
 	Blocked []work.Task   `json:"blocked"`
 	Working []work.Task   `json:"working"`
@@ -89,6 +89,9 @@ func (in *Inbox) readTasks(tx *store.Tx, tasks *work.Service) error {
 			return err
 		}
 	}
+	in.Blocked = slices.DeleteFunc(in.Blocked, func(task work.Task) bool {
+		return slices.ContainsFunc(in.Decisions, func(d run.Decision) bool { return d.Task == task.ID })
+	})
 	in.Reviews = []work.Report{}
 	for _, task := range inReview {
 		report, err := tasks.ReportIn(tx, task.ID)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/run"
@@ -43,9 +44,9 @@ func inboxRows(inbox overview.Inbox) (rows []row) {
 	}
 	section("Reviews waiting", inbox.Counts[work.InReview])
 	for _, report := range inbox.Reviews {
-		rows = append(rows, taskRow(report.Task, report.Owner))
+		rows = append(rows, taskRow(report.Task, strings.Join(report.Authors, ", ")))
 	}
-	section("Blocked", inbox.Counts[work.Blocked])
+	section("Blocked", len(inbox.Blocked))
 	for _, task := range inbox.Blocked {
 		rows = append(rows, taskRow(task, task.Note))
 	}

@@ -133,7 +133,7 @@ func (s *taskScreen) heading() line {
 }
 
 func (s *taskScreen) keys() string {
-	keys := []string{"j/k scroll"}
+	keys := []string{"j/k move"}
 	switch s.task.Status {
 	case work.InReview:
 		keys = append(keys, "a approve", "c changes", "r retry")

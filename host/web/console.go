@@ -20,8 +20,9 @@ type console struct {
 	feed              *feed
 	requests, streams chan struct{}
 
-	surveying sync.Mutex
-	survey    spec.Survey
+	surveying     sync.Mutex
+	survey        spec.Survey
+	surveyedUnder int64
 }
 
 // newConsole returns one that follows the store until ctx ends.

@@ -10,7 +10,7 @@ import (
 
 // The measures of a drawing, in pixels.
 const (
-	boxWidth, boxHeight = 184, 46
+	boxWidth, boxHeight = 208, 46
 	layerGap, rowGap    = 44, 12
 	margin              = 16
 )

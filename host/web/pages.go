@@ -119,12 +119,16 @@ func (c *console) leasesPage(r *http.Request) (page, error) {
 func (c *console) specsPage(r *http.Request) (page, error) {
 	c.surveying.Lock()
 	defer c.surveying.Unlock()
-	if !c.survey.Current() {
+	rules, err := c.Review.Policies.Active(r.Context()) // which names the validators
+	if err != nil {
+		return page{}, err
+	}
+	if rules.Version != c.surveyedUnder || !c.survey.Current() {
 		survey, err := c.SurveySpecs(r.Context())
 		if err != nil {
 			return page{}, err
 		}
-		c.survey = survey
+		c.survey, c.surveyedUnder = survey, rules.Version
 	}
 	return page{Name: "specs", Title: "Specs", Restless: true, Data: c.survey}, nil
 }

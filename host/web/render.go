@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io/fs"
+	"math"
 	"net/http"
 	"net/url"
 	"path"
@@ -87,20 +88,33 @@ func functions() template.FuncMap {
 			return inert.Line(text)
 		},
 		// Every second piece is code.
-		"pieces":    func(text string) []string { return strings.Split(inert.Line(text), "`") },
-		"odd":       func(n int) bool { return n%2 == 1 },
-		"next":      func(n int) int { return n + 1 },
-		"segment":   url.PathEscape,
-		"short":     func(id string) string { return fmt.Sprintf("%.12s", id) },
-		"words":     func(name any) string { return strings.NewReplacer("_", " ", ".", " ").Replace(fmt.Sprint(name)) },
-		"number":    func(n int) string { return humanize.Comma(int64(n)) },
-		"count":     func(n int, noun string) string { return english.Plural(n, noun, "") },
-		"ago":       func(t work.Time) string { return humanize.Time(t.Std()) },
+		"pieces":  func(text string) []string { return strings.Split(inert.Line(text), "`") },
+		"odd":     func(n int) bool { return n%2 == 1 },
+		"next":    func(n int) int { return n + 1 },
+		"segment": url.PathEscape,
+		"short":   func(id string) string { return fmt.Sprintf("%.12s", id) },
+		"words":   func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"number":  func(n int) string { return humanize.Comma(int64(n)) },
+		"count":   func(n int, noun string) string { return english.Plural(n, noun, "") },
+		"ago": func(t work.Time) string {
+			return humanize.CustomRelTime(t.Std(), time.Now(), "ago", "from now", calmTimes)
+		},
+		"happened": func(kind work.EventKind) string {
+			return strings.ReplaceAll(strings.TrimPrefix(string(kind), "task."), ".", " ")
+		},
 		"took":      func(d time.Duration) string { return d.Round(roughly(d)).String() },
 		"statuses":  work.Statuses,
 		"summarize": overview.Summarize,
 		"describe":  gate.Describe,
 	}
+}
+
+// calmTimes count no seconds, which would make a page flicker.
+var calmTimes = []humanize.RelTimeMagnitude{
+	{D: time.Minute, Format: "now", DivBy: 1},
+	{D: 2 * time.Hour, Format: "%d min %s", DivBy: time.Minute},
+	{D: 4 * humanize.Day, Format: "%d h %s", DivBy: time.Hour},
+	{D: math.MaxInt64, Format: "%d days %s", DivBy: humanize.Day},
 }
 
 // roughly returns the unit that leaves a duration two digits.

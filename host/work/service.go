@@ -28,6 +28,8 @@ type (
 	Token = store.Token
 	// Event is one entry of the log.
 	Event = store.Event
+	// EventKind says what happened.
+	EventKind = store.EventKind
 	// Time is an instant, to the millisecond.
 	Time = store.Time
 	// Standing is a task's id and status.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -71,10 +70,10 @@ func NewHome(tb testing.TB, model *scripted.Model, agents ...*Agent) *Home {
 	return h
 }
 
-// packages is where npm installs the agents.
+// packages is where npm installs the agents, for a test in the folder e2e.
 func packages() string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "..", "..", "e2e", "agents", "node_modules")
+	path, _ := filepath.Abs(filepath.Join("agents", "node_modules")) // a missing agent is reported
+	return path
 }
 
 // Link puts a program on the home's PATH.

@@ -30,6 +30,8 @@ var suites = []suite{
 	{"change", benchChange},
 	{"backtest", benchBacktest},
 	{"openspec", benchSpecs},
+	{"console", benchConsole},
+	{"streams", benchStreams},
 	{"factory", benchFactory},
 	{"long-run", benchLongRun},
 }

@@ -122,14 +122,14 @@ function showLink(live) {
 
 let seen;
 
-const revision = () => $("#task")?.dataset.revision;
+const revision = () => Number($("#task")?.dataset.revision);
 
 function markMoved() {
-  $("#moved")?.toggleAttribute("hidden", seen === revision());
+  $("#moved")?.toggleAttribute("hidden", seen >= revision());
 }
 
 function acknowledge(newest) {
-  seen = newest && String(newest);
+  seen = newest;
   markMoved();
 }
 
@@ -137,7 +137,7 @@ async function act(form, button) {
   if (form.inert) return;
   const body = Object.fromEntries(new FormData(form, button));
   if (body.choice) body.choice = Number(body.choice);
-  if (seen) body.revision = Number(seen);
+  if (seen) body.revision = seen;
   form.inert = true;
   try {
     const headers = { Authorization: "Bearer " + localStorage.secret, "Content-Type": "application/json" };
