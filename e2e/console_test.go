@@ -40,12 +40,12 @@ func newOffice(t *testing.T) *crew {
 	return c
 }
 
-// submit has an author write a task's file, and put it in review.
-func (c *crew) submit(id, content string) {
+// submitA has an author write the file of task a, and put it in review.
+func (c *crew) submitA(content string) {
 	var claim work.Claim
-	require.NoError(c.t, json.Unmarshal(c.sluice("work", "claim", id, "--owner", "author", "--json"), &claim))
-	c.repo.Write(id+".js", content)
-	c.sluice("work", "transition", id, "--claim-token", string(claim.Token), "--to", "in_review")
+	require.NoError(c.t, json.Unmarshal(c.sluice("work", "claim", "a", "--owner", "author", "--json"), &claim))
+	c.repo.Write("a.js", content)
+	c.sluice("work", "transition", "a", "--claim-token", string(claim.Token), "--to", "in_review")
 }
 
 // ask opens a decision about each of some new tasks.
@@ -68,8 +68,8 @@ func (c *crew) answers(r run.Run) (answers []string) {
 	return answers
 }
 
-func (c *crew) report(id string) (report work.Report) {
-	require.NoError(c.t, json.Unmarshal(c.sluice("work", "status", id, "--json"), &report))
+func (c *crew) reportOnA() (report work.Report) {
+	require.NoError(c.t, json.Unmarshal(c.sluice("work", "status", "a", "--json"), &report))
 	return report
 }
 
@@ -181,7 +181,7 @@ func reviewsLive(t *testing.T, c *crew, b *browser) {
 	t.Helper()
 	b.awaitText("main", "Nothing needs you")
 	c.sluice("work", "create", "a", `<img src=x onerror="alert(1)">`)
-	c.submit("a", "let a\ndebugger\n")
+	c.submitA("let a\ndebugger\n")
 	b.awaitText("#reviews", "<img src=x")
 	b.click("#reviews .title")
 	b.await(`document.querySelector(".remarks").parentNode.previousSibling.cells[2].textContent == "debugger"`)
@@ -193,18 +193,18 @@ func reviewsLive(t *testing.T, c *crew, b *browser) {
 	b.do(chromedp.KeyEvent(" wrong"))
 	b.click("#review [value=FAIL]")
 	b.awaitText("#brief", "Looks wrong")
-	c.submit("a", "let mended\n")
+	c.submitA("let mended\n")
 	b.awaitText("#diff", "let mended")
 	b.click("#review [value=PASS]")
 	b.awaitText("#toast", "revision")
-	assert.Equal(t, work.InReview, c.report("a").Status)
+	assert.Equal(t, work.InReview, c.reportOnA().Status)
 	require.Eventually(t, func() bool { return strings.Contains(strings.Join(b.takeComplaints(), ""), "409") }, time.Minute, 20*time.Millisecond)
 
 	b.await(`!document.querySelector("#review").inert`)
 	b.click("#moved button")
 	b.doubleClick("#review [value=PASS]", "true")
 	b.awaitText("#task", "done")
-	reviews := c.report("a").Reviews
+	reviews := c.reportOnA().Reviews
 	require.Len(t, reviews, 1)
 	assert.Equal(t, "reviewer", reviews[0].Reviewer)
 }
@@ -243,7 +243,7 @@ func watchesARun(t *testing.T, c *crew, b *browser) {
 func filters(t *testing.T, _ *crew, b *browser) {
 	t.Helper()
 	b.visit("/board")
-	b.do(chromedp.KeyEvent("/another TASK"))
+	b.do(chromedp.KeyEvent("/\banother TASK")) // chromedp types even a key whose default is prevented
 	b.await(`document.querySelectorAll("#columns li").length == 1 && location.search == "?q=another+TASK"`)
 	b.awaitText("#ready", "Another task")
 }

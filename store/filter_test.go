@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,12 +72,12 @@ func TestTasks_TakeAFilterAsText(t *testing.T) {
 			{Filter{Search: "OFF éTÉ"}, "a"}, {Filter{Search: "%"}, "a"}, {Filter{Search: "e_c"}, "b"}, {Filter{Search: "!"}, "b"},
 			{Filter{Search: "支払"}, "c"}, {Filter{Search: "' OR 1 --"}, ""}, {Filter{Label: "r&d"}, "a"}, {Filter{After: "a", Limit: 1}, "b"},
 		} {
-			var got string
+			var got []string
 			for task, err := range tx.Tasks(c.Filter) {
 				require.NoError(t, err)
-				got += task.ID
+				got = append(got, task.ID)
 			}
-			assert.Equal(t, c.want, got, "%+v", c.Filter)
+			assert.Equal(t, c.want, strings.Join(got, ""), "%+v", c.Filter)
 		}
 	})
 }

@@ -113,7 +113,7 @@ func (u *ui) agentChoice(ctx context.Context) (*agentsScreen, error) {
 	for _, agent := range s.found {
 		s.ticked[agent] = true
 	}
-	s.list.set(s.choices())
+	s.set(s.choices())
 	return s, err
 }
 
