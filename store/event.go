@@ -54,3 +54,8 @@ func (tx *Tx) LastEvents(n int) iter.Seq2[Event, error] {
 func (tx *Tx) LastEventID() (int64, error) {
 	return first(each(tx, scalar[int64], `SELECT coalesce(max(id), 0) FROM events`))
 }
+
+// MoveLastEvent gives the newest event an id above another, if it has none.
+func (tx *Tx) MoveLastEvent(above int64) error {
+	return tx.exec(`UPDATE events SET id = $1 + 1 WHERE id <= $1 AND id = (SELECT max(id) FROM events)`, above)
+}

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/store"
 )
+
+// EventRestored is the kind of the first event after a restoration.
+const EventRestored store.EventKind = "store.restored"
 
 // Restoration is a request to bring a backup back.
 type Restoration struct {
@@ -82,7 +86,7 @@ func (r Restoration) prepare(ctx context.Context, path string, createdAt time.Ti
 				return err
 			}
 		}
-		return tx.AddEvent("store.restored", "", r.Actor, struct {
+		return tx.AddEvent(EventRestored, "", r.Actor, struct {
 			CreatedAt time.Time `json:"backup_created_at"`
 		}{createdAt})
 	})
@@ -141,7 +145,7 @@ func (r Restoration) install(ctx context.Context, stage string) (kept string, er
 	defer syncFolder(r.Store)
 	if found == nil {
 		// With writers shut out, each acknowledged write is in one store or the other.
-		return kept, db.Replace(ctx, source, func() error { return db.Snapshot(ctx, kept) })
+		return kept, db.Replace(ctx, source, func() error { return cmp.Or(followOn(ctx, db, source), db.Snapshot(ctx, kept)) })
 	}
 	if err := store.Move(r.Store, kept); err != nil {
 		return "", err
@@ -154,6 +158,20 @@ func (r Restoration) install(ctx context.Context, stage string) (kept string, er
 			WithHint("Mend the cause, and restore again.")
 	}
 	return kept, nil
+}
+
+// followOn numbers the event of the restoration after all those of the store that it
+// replaces. No id is then used twice, and whoever follows the log is told.
+func followOn(ctx context.Context, replaced *store.DB, source string) error {
+	last, err := store.Read(ctx, replaced, (*store.Tx).LastEventID)
+	if err != nil {
+		return err
+	}
+	db, err := store.Open(ctx, source)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.Update(ctx, func(tx *store.Tx) error { return tx.MoveLastEvent(last) }), db.Close())
 }
 
 // lock keeps a second restoration from moving aside what the first has made.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/host/backup"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/overview"
 )
@@ -62,7 +63,7 @@ func (f *feed) poll(ctx context.Context) {
 func (f *feed) advance(newest int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if newest < f.newest { // a backup was restored
+	if newest < f.newest { // a backup has replaced a store that could not be read
 		f.recent = nil
 	}
 	if newest != f.newest {
@@ -88,6 +89,9 @@ func (f *feed) next(ctx context.Context, after int64) (_ batch, wait <-chan stru
 	}
 	b := batch{after: after, through: events[len(events)-1].ID}
 	for _, event := range events {
+		if event.Kind == backup.EventRestored { // which has undone some that are kept here
+			f.recent = nil
+		}
 		data, err := json.Marshal(event)
 		if err != nil {
 			return b, nil, err
@@ -151,7 +155,7 @@ func (c *console) sendNext(ctx context.Context, w http.ResponseWriter, after int
 	}
 }
 
-// isBeyond reports whether an id is past the end of the log, as after a restore.
+// isBeyond reports whether an id is past the end of the log.
 func (f *feed) isBeyond(ctx context.Context, id int64) bool {
 	f.mu.Lock()
 	polled := f.newest

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -76,4 +77,20 @@ func TestEvents_AreBoundedAndHoldNoPageUp(t *testing.T) {
 	}
 	s.ask(503, "GET /api/events")
 	s.ask(200, "GET /")
+}
+
+func TestEvents_TellOfARestore(t *testing.T) {
+	s := newSite(t, needsReview)
+	file := filepath.Join(t.TempDir(), "backup")
+	_, err := s.Backup(t.Context(), file, nil)
+	require.NoError(t, err)
+	last := s.addEvents("undone", 5)
+	next := s.stream(t.Context())
+
+	_, err = s.env.Restore(t.Context(), file, func(string) error { return nil })
+	require.NoError(t, err)
+	s.addEvents("later", 9)
+
+	assert.Regexp(t, fmt.Sprintf(`^id: %d\n.*"store.restored"`, last+1), next())
+	assert.Contains(t, next(), `"task_id":"later0"`)
 }

@@ -25,6 +25,7 @@ type site struct {
 	*host.Host
 	t              *testing.T
 	repo           *gittest.Repo
+	env            host.Env
 	origin, secret string
 }
 
@@ -38,6 +39,7 @@ func newSite(t *testing.T, rules string) *site {
 	env.Dir, env.DB, env.CacheDir, env.Caller = s.repo.Dir, "", wasmtest.CacheDir(t), work.Caller{Name: "operator", Operator: true}
 	_, err := env.Init(t.Context(), func(*policy.Plan) error { return nil })
 	require.NoError(t, err)
+	s.env = env
 	s.Host, err = env.Open(t.Context())
 	require.NoError(t, err)
 	server, err := Listen(t.Context(), "localhost:0")
