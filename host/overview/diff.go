@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,8 +12,8 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// maxLineBytes is how much of one line is shown.
-const maxLineBytes = 2000
+// maxLineRunes is how much of one line is shown.
+const maxLineRunes = 2000
 
 // File is a file of a change, with what the gates found in it.
 type File struct {
@@ -22,6 +23,18 @@ type File struct {
 	Remarks []Remark
 	// Omitted counts the lines that there was no room for.
 	Omitted int
+}
+
+// Fate says what happened to the file, with whatever its lines do not show.
+func (f File) Fate() string {
+	fate := string(f.Status)
+	if f.Binary {
+		fate += ", binary"
+	}
+	if f.Mode != "" && f.Mode != cmp.Or(f.OldMode, "100644") {
+		fate += ", mode " + string(f.Mode)
+	}
+	return fate
 }
 
 // LineKind says what a change did to a line.
@@ -108,8 +121,8 @@ func (f *File) read(patch string, maxLines int) {
 			line, old, next = Line{Kind: Kept, Old: old, New: next, Text: text[1:]}, old+1, next+1
 		}
 		line.Text = strings.TrimSuffix(strings.TrimSuffix(line.Text, "\n"), "\r")
-		if more := len(line.Text) - maxLineBytes; more > 0 {
-			line.Text = fmt.Sprintf("%s… (%d more bytes)", line.Text[:maxLineBytes], more)
+		if shown := fmt.Sprintf("%.*s", maxLineRunes, line.Text); shown != line.Text {
+			line.Text = fmt.Sprintf("%s… (%d more bytes)", shown, len(line.Text)-len(shown))
 		}
 		f.Remarks = slices.DeleteFunc(f.Remarks, func(r Remark) bool {
 			here := line.New != 0 && r.Line == line.New

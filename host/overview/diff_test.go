@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,4 +26,21 @@ func TestFile_PutsEachRemarkOnItsLine(t *testing.T) {
 	}, f.Lines)
 	assert.Equal(t, 1, f.Omitted)
 	assert.Equal(t, []Remark{at(0), at(22), at(99)}, f.Remarks)
+}
+
+func TestFile_CutsALongLineBetweenRunes(t *testing.T) {
+	var f File
+	f.read("+a"+strings.Repeat("é", maxLineRunes)+"\n", 1)
+	assert.Equal(t, "a"+strings.Repeat("é", maxLineRunes-1)+"… (2 more bytes)", f.Lines[0].Text)
+}
+
+func TestFile_TellsWhatItsLinesDoNot(t *testing.T) {
+	for want, file := range map[string]abi.File{
+		"added":                 {Status: "added", Mode: "100644"},
+		"added, binary":         {Status: "added", Mode: "100644", Binary: true},
+		"modified, mode 100755": {Status: "modified", OldMode: "100644", Mode: "100755"},
+		"modified":              {Status: "modified", OldMode: "100755", Mode: "100755"},
+	} {
+		assert.Equal(t, want, File{File: file}.Fate())
+	}
 }

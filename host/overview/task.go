@@ -73,3 +73,12 @@ func (t Task) Holdups() (gates []string) {
 	}
 	return gates
 }
+
+// Seen names the task as it is shown here, for an action that must not apply to anything else.
+func (t Task) Seen() work.Ref {
+	seen := work.Ref{ID: t.ID, Revision: t.Revision, Judged: work.Unjudged}
+	if t.Change != nil {
+		seen.Judged = t.Change.Head
+	}
+	return seen
+}

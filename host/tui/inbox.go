@@ -29,7 +29,7 @@ func (s *inboxScreen) reload() job {
 	}
 }
 
-// decisionKey has a space, as no task's id does.
+// decisionKey has a space, as does the key of every row that is not a task's.
 func decisionKey(d run.Decision) string { return fmt.Sprint("decision ", d.ID) }
 
 func inboxRows(inbox overview.Inbox) (rows []row) {
@@ -46,7 +46,9 @@ func inboxRows(inbox overview.Inbox) (rows []row) {
 	for _, report := range inbox.Reviews {
 		rows = append(rows, taskRow(report.Task, strings.Join(report.Authors, ", ")))
 	}
-	section("Blocked", len(inbox.Blocked))
+	if len(inbox.Blocked) > 0 {
+		section("Blocked", inbox.Counts[work.Blocked])
+	}
 	for _, task := range inbox.Blocked {
 		rows = append(rows, taskRow(task, task.Note))
 	}
@@ -57,10 +59,10 @@ func inboxRows(inbox overview.Inbox) (rows []row) {
 	for _, f := range inbox.Runs {
 		gauges := fmt.Sprintf("%d of %d tasks · %s of %s · %d of %d slots", f.Counts[work.Done], f.Counts.Total(), f.Cost, f.Budget, len(f.Live), f.Slots)
 		summary := line{}.column(bold, f.ID, 9).column(tone(f.Status), string(f.Status), 10).and(plain, gauges)
-		rows = append(rows, row{lines: append([]line{summary}, paragraph("", dim, f.Idle)...), wraps: true})
+		rows = append(rows, row{key: "run " + f.ID, lines: append([]line{summary}, paragraph("", dim, f.Idle)...), wraps: true})
 	}
-	for _, reason := range inbox.Idle {
-		rows = append(rows, row{lines: []line{nil, say(dim, reason)}, wraps: true})
+	for i, reason := range inbox.Idle {
+		rows = append(rows, heading(say(bold, "Idle")), row{key: fmt.Sprint("idle ", i), lines: []line{say(dim, reason)}, wraps: true})
 	}
 	return rows
 }
@@ -90,7 +92,7 @@ func (s *inboxScreen) press(key string) {
 		s.show(s.board)
 	case key == "enter" && at >= 0:
 		s.openTask(s.shown.Decisions[at].Task, s)
-	case key == "enter":
+	case key == "enter" && !strings.Contains(s.current(), " "):
 		s.openTask(s.current(), s)
 	case at >= 0 && choice >= 1 && choice <= len(s.shown.Decisions[at].Options):
 		s.answer(s.shown.Decisions[at], choice)

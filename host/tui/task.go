@@ -21,7 +21,7 @@ type taskScreen struct {
 	*ui
 	pager
 	back screen
-	// seen is the revision that the person knows of, which actions carry.
+	// seen is the revision and the change that the person knows of, which actions carry.
 	seen work.Ref
 	task overview.Task
 }
@@ -37,14 +37,14 @@ func (s *taskScreen) reload() job {
 	id, before := s.seen.ID, s.task
 	return func(ctx context.Context) (update, error) {
 		task, err := s.host.Overview.Task(ctx, id)
-		if err != nil || task.Status == before.Status && len(task.Timeline) == len(before.Timeline) {
+		if err != nil || task.Status == before.Status && task.Seen() == before.Seen() && len(task.Timeline) == len(before.Timeline) {
 			return func() {}, err
 		}
 		files, err := s.host.Overview.Diff(ctx, task, "", linesInDiff)
 		lines := slices.Concat(factLines(task), judgementLines(task), diffLines(files), timelineLines(task.Timeline))
 		return func() {
 			if s.task = task; s.seen.Revision == 0 {
-				s.seen.Revision = task.Revision
+				s.seen = task.Seen()
 			}
 			s.set(lines)
 		}, err
@@ -93,7 +93,7 @@ func diffLines(files []overview.File) (lines []line) {
 	}
 	for _, file := range files {
 		name := strings.TrimPrefix(file.OldPath+" → "+file.Path, " → ")
-		lines = append(lines, nil, say(bold, fmt.Sprintf("%s  %s, +%d -%d", name, file.Status, file.Additions, file.Deletions)))
+		lines = append(lines, nil, say(bold, fmt.Sprintf("%s  %s, +%d -%d", name, file.Fate(), file.Additions, file.Deletions)))
 		remark(file.Remarks)
 		for _, l := range file.Lines {
 			switch l.Kind {
@@ -126,7 +126,7 @@ func timelineLines(events []work.Event) []line {
 
 func (s *taskScreen) heading() line {
 	l := say(bold, s.seen.ID+" ").and(tone(s.task.Status), words(s.task.Status))
-	if s.task.Revision > s.seen.Revision {
+	if s.seen.Revision != 0 && s.task.Seen() != s.seen {
 		return l.and(yellow, "  changed since you opened it; s: I have seen it")
 	}
 	return l
@@ -150,8 +150,8 @@ func (s *taskScreen) press(key string) {
 	switch inReview := s.task.Status == work.InReview; {
 	case key == "esc":
 		s.show(s.back)
-	case key == "s":
-		s.seen.Revision = s.task.Revision
+	case key == "s" && s.seen.Revision != 0:
+		s.seen = s.task.Seen()
 	case key == "a" && inReview:
 		s.review("Approve. What you checked:", abi.ReviewPass)
 	case key == "c" && inReview:
@@ -187,6 +187,9 @@ func (s *taskScreen) change(done string, do func(context.Context, work.Ref) (wor
 	ref := s.seen
 	s.act("Working", func(ctx context.Context) (update, error) {
 		task, err := do(ctx, ref)
-		return func() { s.seen.Revision, s.notice = task.Revision, say(green, done) }, err
+		return func() {
+			s.seen.Revision, s.task.Revision = task.Revision, task.Revision
+			s.notice = say(green, done)
+		}, err
 	})
 }

@@ -93,14 +93,15 @@ func filterOf(query url.Values, defaultLimit int) (f work.Filter, err error) {
 
 // Seen is in the body of each action on a task.
 type Seen struct {
-	Revision int64 `json:"revision" jsonschema:"The task's revision as it was shown. At any other, the action is refused."`
+	Revision int64  `json:"revision" jsonschema:"The task's revision as it was shown. At any other, the action is refused."`
+	Change   string `json:"change,omitempty" jsonschema:"The head of the change that was shown, or none. If the gates have since judged another, the action is refused."`
 }
 
 func (s Seen) ref(id string) (work.Ref, error) {
 	if s.Revision < 1 {
 		return work.Ref{}, fault.Invalid.New("the request has no revision").WithHint("Give the task's revision as you saw it.")
 	}
-	return work.Ref{ID: id, Revision: s.Revision}, nil
+	return work.Ref{ID: id, Revision: s.Revision, Judged: s.Change}, nil
 }
 
 type reviewRequest struct {

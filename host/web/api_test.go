@@ -66,7 +66,14 @@ func TestAPI_ActsOnlyOnTheRevisionThatWasSeen(t *testing.T) {
 	assert.Equal(t, "done operator true", fmt.Sprintf("%s %s %t", report.Status, report.Reviews[0].Reviewer, report.Reviews[0].Human))
 
 	assert.Contains(t, s.ask(200, "GET /tasks/b"), "<td>bad<", "the change that was refused")
-	s.act(200, fmt.Sprintf(`/api/tasks/b/override {"revision": %d, "gate": "banned", "reason": "Known"}`, seen("b")))
+	shown, err := s.Overview.Task(t.Context(), "b")
+	require.NoError(t, err)
+	override := func(change string) string {
+		return fmt.Sprintf(`/api/tasks/b/override {"revision": %d, "change": %q, "gate": "banned", "reason": "Known"}`, seen("b"), change)
+	}
+	assert.Contains(t, s.act(409, override(work.Unjudged)), "stale_review", "a refusal leaves the revision as it was")
+	s.act(409, override(shown.Change.Base))
+	s.act(200, override(shown.Change.Head))
 	assert.Contains(t, s.ask(200, "GET /tasks/b"), "Overridden by operator: Known")
 }
 

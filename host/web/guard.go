@@ -28,12 +28,16 @@ func guard(secret string, next http.Handler) http.Handler {
 			w.Header().Set(name, value)
 		}
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		mayAct := subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) == 1
+		if mayAct { // which tells a page that its secret is not from an earlier launch
+			w.Header().Set("Sluice-May-Act", "true")
+		}
 		switch {
 		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 			writeError(w, fault.Forbidden.New("the console answers only under a loopback name").WithHint("Open the URL that `sluice web` printed."))
 		case r.Header.Get("Sec-Fetch-Site") == "cross-site":
 			writeError(w, fault.Forbidden.New("the console does not answer other sites").WithHint("Paste its URL into the address bar."))
-		case !reads && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1:
+		case !reads && !mayAct:
 			writeError(w, fault.Forbidden.New("this needs the console's secret").WithHint("Open the URL that `sluice web` printed; each launch has a new one."))
 		default:
 			next.ServeHTTP(w, r)

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
@@ -29,7 +30,13 @@ func missingPage(r *http.Request) (page, error) {
 func (c *console) inboxPage(r *http.Request) (page, error) {
 	inbox, err := c.Overview.Inbox(r.Context())
 	running := slices.ContainsFunc(inbox.Runs, func(f overview.Flight) bool { return f.Status == run.Running })
-	return page{Name: "inbox", Title: "Inbox", Restless: running, Data: inbox}, err
+	return page{Name: "inbox", Title: "Inbox", Restless: running || slices.ContainsFunc(inbox.Working, expiresSoon), Data: inbox}, err
+}
+
+// expiresSoon reports whether a claim may end, which no event tells of, before an idle
+// page is next asked for.
+func expiresSoon(task work.Task) bool {
+	return task.Status == work.InProgress && time.Until(task.ExpiresAt.Std()) < 15*time.Second
 }
 
 type boardView struct {
@@ -47,7 +54,8 @@ func (c *console) boardPage(r *http.Request) (_ page, err error) {
 	if view.Filter, err = filterOf(r.URL.Query(), limit); err == nil {
 		view.Board, err = c.Overview.Board(r.Context(), view.Filter)
 	}
-	return page{Name: "board", Title: "Board", Data: view}, err
+	restless := slices.ContainsFunc(view.Columns, func(c overview.Column) bool { return slices.ContainsFunc(c.Tasks, expiresSoon) })
+	return page{Name: "board", Title: "Board", Restless: restless, Data: view}, err
 }
 
 type graphView struct {
@@ -85,7 +93,7 @@ func (c *console) taskPage(r *http.Request) (_ page, err error) {
 	if view.Diff, err = c.Overview.Diff(r.Context(), view.Task, view.File, lines); err != nil {
 		view.DiffError = host.Explain(err)
 	}
-	return page{Name: "task", Tab: "board", Title: view.ID, Data: view}, nil
+	return page{Name: "task", Tab: "board", Title: view.ID, Restless: expiresSoon(view.Report.Task), Data: view}, nil
 }
 
 func (c *console) runsPage(r *http.Request) (page, error) {

@@ -103,7 +103,7 @@ func TestNames(t *testing.T) {
 		require.ErrorIs(t, errOf(work.CleanName("owner", name)), fault.Invalid, "%+q", name)
 	}
 	f := setup(t)
-	for _, id := range []string{"", "a b", "-a", "a;b", "a'b", "a\n"} {
+	for _, id := range []string{"", ".", "..", "a b", "-a", "a;b", "a'b", "a\n"} {
 		require.ErrorIs(t, errOf(f.Create(t.Context(), spec(id))), fault.Invalid, "%+q", id)
 	}
 	f.create(spec("JIRA-1.2/x"), spec("任务"))

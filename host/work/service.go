@@ -5,10 +5,13 @@
 package work
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
@@ -85,6 +88,31 @@ func (s *Service) ForAgent(name string) *Service { return NewService(s.db, s.rep
 type Ref struct {
 	ID       string
 	Revision int64
+	// Judged, unless empty, must be the head of the change that the gates last judged, or
+	// [Unjudged]. A refused submission changes that, and not the revision.
+	Judged string
+}
+
+// Unjudged stands for the head of a task that the gates have never seen.
+const Unjudged = "none"
+
+func (ref Ref) checkJudged(tx *store.Tx) error {
+	if ref.Judged == "" {
+		return nil
+	}
+	input := abi.GateInput{Change: abi.Change{Head: Unjudged}}
+	last, err := tx.LatestEvaluation(ref.ID)
+	if err == nil {
+		err = json.Unmarshal(last.Input, &input)
+	}
+	switch {
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return err
+	case input.Change.Head != ref.Judged:
+		return fault.StaleReview.New("the change of task %s is now %.12s, not %.12q", ref.ID, input.Change.Head, ref.Judged).
+			WithHint("Look at it again.")
+	}
+	return nil
 }
 
 func (ref Ref) check(task Task) error {
@@ -103,7 +131,7 @@ func Load(tx *store.Tx, ref Ref) (Task, error) {
 	if err != nil {
 		return task, err
 	}
-	return task, ref.check(task)
+	return task, cmp.Or(ref.check(task), ref.checkJudged(tx))
 }
 
 // save is how a task changes: at a new revision, and with an event.

@@ -20,11 +20,11 @@ const (
 	maxListLength = 10_000
 )
 
-// checkID accepts only ids that need no quoting in a shell or a list.
+// checkID accepts only ids that need no quoting in a shell or a list, and that a URL can hold.
 func checkID(what, id string) error {
-	if id == "" || len(id) > maxNameBytes || id[0] == '-' || strings.ContainsFunc(id, unfitForID) {
+	if strings.Trim(id, ".") == "" || len(id) > maxNameBytes || id[0] == '-' || strings.ContainsFunc(id, unfitForID) {
 		return fault.Invalid.New("%.220q is not a valid %s id", id, what).
-			WithHint("Use up to %d letters, digits and any of . _ - : / + @, and do not start with -.", maxNameBytes)
+			WithHint("Use up to %d letters, digits and any of . _ - : / + @, but not dots alone, and do not start with -.", maxNameBytes)
 	}
 	return nil
 }

@@ -14,6 +14,8 @@ function takeSecret() {
   }
 }
 
+const bearer = () => ({ Authorization: "Bearer " + localStorage.secret });
+
 // Patching keeps what a person has typed, opened, focused or scrolled to.
 
 const personal = new Set(["open", "data-chosen", "inert"]);
@@ -83,7 +85,7 @@ function schedule() {
 
 async function load() {
   const address = location.pathname + location.search;
-  const response = await fetch(address);
+  const response = await fetch(address, { headers: bearer() });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (address !== location.pathname + location.search) return;
   const log = $("[data-follow]");
@@ -92,7 +94,7 @@ async function load() {
   for (const part of ["#tabs", "#page"]) patch($(part), $(part, page));
   if (follows || !log.isConnected) followLog();
   markMoved();
-  showLink(stream.readyState !== EventSource.CLOSED);
+  showLink(stream.readyState !== EventSource.CLOSED, response.headers.has("Sluice-May-Act"));
 }
 
 function followLog() {
@@ -112,20 +114,23 @@ function listen() {
   stream.onerror = () => showLink(false);
 }
 
-function showLink(live) {
+function showLink(live, mayAct) {
   const link = $("#link");
   link.className = "state " + (live ? "passed" : "failed");
-  link.textContent = !live ? "offline" : localStorage.secret ? "live" : "read-only";
+  link.textContent = !live ? "offline" : mayAct ? "live" : "read-only";
 }
 
-// An action on a task carries the revision that the person has seen, not the newest.
+// An action on a task carries the revision and the change that the person has seen, not the newest.
 
 let seen;
 
-const revision = () => Number($("#task")?.dataset.revision);
+function shown() {
+  const task = $("#task")?.dataset;
+  return task && { revision: Number(task.revision), change: task.change };
+}
 
 function markMoved() {
-  $("#moved")?.toggleAttribute("hidden", seen >= revision());
+  $("#moved")?.toggleAttribute("hidden", JSON.stringify(seen) === JSON.stringify(shown()));
 }
 
 function acknowledge(newest) {
@@ -137,15 +142,15 @@ async function act(form, button) {
   if (form.inert) return;
   const body = Object.fromEntries(new FormData(form, button));
   if (body.choice) body.choice = Number(body.choice);
-  if (seen) body.revision = seen;
+  Object.assign(body, seen);
   form.inert = true;
   try {
-    const headers = { Authorization: "Bearer " + localStorage.secret, "Content-Type": "application/json" };
+    const headers = { ...bearer(), "Content-Type": "application/json" };
     const answer = await (await fetch(form.dataset.action, { method: "POST", headers, body: JSON.stringify(body) })).json();
     if (answer.error) return toast(`${answer.error.message}. ${answer.error.hint}`, true);
     toast([form.dataset.done, ...(answer.warnings ?? [])].join(" "));
     form.reset();
-    if (seen) acknowledge(answer.revision);
+    if (seen) seen.revision = answer.revision;
   } catch {
     toast("The console does not answer. Is sluice web still running?", true);
   } finally {
@@ -201,7 +206,7 @@ takeSecret();
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 
 addEventListener("DOMContentLoaded", () => {
-  acknowledge(revision());
+  acknowledge(shown());
   choose($(".decision"));
   followLog();
   listen();
@@ -217,7 +222,7 @@ addEventListener("DOMContentLoaded", () => {
   addEventListener("click", (event) => {
     // By the second click of two, another button may have moved beneath the pointer.
     if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
-    else if (event.target.closest("#moved button")) acknowledge(revision());
+    else if (event.target.closest("#moved button")) acknowledge(shown());
     else if (event.target.id === "theme") switchTheme();
   });
 });
