@@ -32,7 +32,7 @@ func (f File) Fate() string {
 		fate += ", binary"
 	}
 	if f.Mode != "" && f.Mode != cmp.Or(f.OldMode, "100644") {
-		fate += ", mode " + string(f.Mode)
+		fate += ", mode " + f.Mode
 	}
 	return fate
 }
