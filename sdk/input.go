@@ -115,3 +115,18 @@ func (in *Input) Tasks(filter TaskFilter) ([]Task, error) {
 	err := in.host.Ask(abi.HostTasksRead, filter, &list)
 	return list.Tasks, err
 }
+
+// Impact returns what depends on the symbols that the change touches. Look at its
+// Index first: one that is missing or stale proves nothing. It needs [EvidenceRead].
+func (in *Input) Impact(bounds ImpactBounds) (impact Impact, err error) {
+	err = in.host.Ask(abi.HostImpact, bounds, &impact)
+	return impact, err
+}
+
+// Notes returns the current notes that are anchored to the change's files or to its
+// task, newest first. It needs [EvidenceRead].
+func (in *Input) Notes() ([]Observation, error) {
+	var list abi.NoteList
+	err := in.host.Ask(abi.HostNotes, struct{}{}, &list)
+	return list.Notes, err
+}

@@ -96,13 +96,14 @@ type Capability string
 
 // The capabilities, each with what needs it.
 const (
-	ChangeRead = Capability(abi.ChangeRead) // [Input.AddedLines], [Input.Patches]
-	RepoRead   = Capability(abi.RepoRead)   // [Input.ReadFile], [Input.ReadFiles], [Input.ListFiles]
-	TasksRead  = Capability(abi.TasksRead)  // [Input.Tasks]
-	State      = Capability(abi.State)      // [Key]
-	HTTP       = Capability(abi.HTTP)       // [Input.Fetch], [Input.GetJSON]
-	AgentRun   = Capability(abi.AgentRun)   // [Turns.Launch], narrowed to a program
-	AgentEnv   = Capability(abi.AgentEnv)   // [Turns.Launch], narrowed to a variable
+	ChangeRead   = Capability(abi.ChangeRead)   // [Input.AddedLines], [Input.Patches]
+	RepoRead     = Capability(abi.RepoRead)     // [Input.ReadFile], [Input.ReadFiles], [Input.ListFiles]
+	TasksRead    = Capability(abi.TasksRead)    // [Input.Tasks]
+	EvidenceRead = Capability(abi.EvidenceRead) // [Input.Impact], [Input.Notes]
+	State        = Capability(abi.State)        // [Key]
+	HTTP         = Capability(abi.HTTP)         // [Input.Fetch], [Input.GetJSON]
+	AgentRun     = Capability(abi.AgentRun)     // [Turns.Launch], narrowed to a program
+	AgentEnv     = Capability(abi.AgentEnv)     // [Turns.Launch], narrowed to a variable
 )
 
 // Only narrows the capability to what a pattern selects, as in

@@ -24,6 +24,12 @@ type (
 	CheckStatus = abi.CheckStatus
 	// Side is one of the two commits of a change.
 	Side = abi.Side
+	// Impact is what depends on the symbols that a change touches.
+	Impact = abi.Impact
+	// ImpactBounds limit the search for an [Impact].
+	ImpactBounds = abi.ImpactParams
+	// Observation is a note about the repository.
+	Observation = abi.Observation
 	// TaskFilter selects tasks. Empty fields select all.
 	TaskFilter = abi.TasksReadParams
 )

@@ -46,6 +46,8 @@ type header struct {
 	Checks  []abi.Check                `json:"checks"`
 	Tasks   []abi.Task                 `json:"tasks"`
 	State   map[string]json.RawMessage `json:"state"`
+	Impact  abi.Impact                 `json:"impact"`
+	Notes   []abi.Observation          `json:"notes"`
 	Want    want                       `json:"want"`
 }
 
@@ -65,7 +67,7 @@ func parseFixture(file string, source []byte, plugins []plugin.Plugin) (*fixture
 	}
 	f := &fixture{config: root.Get("config"), method: h.Method, input: h.Input, want: h.Want, scene: Scene{
 		Config: h.Config, Grants: h.Grants, Before: h.Before, After: h.After, Shared: h.Shared,
-		Task: h.Task, Commits: h.Commits, Reviews: h.Reviews, Checks: h.Checks, Tasks: h.Tasks, State: h.State,
+		Task: h.Task, Commits: h.Commits, Reviews: h.Reviews, Checks: h.Checks, Tasks: h.Tasks, State: h.State, Impact: h.Impact, Notes: h.Notes,
 	}}
 	if f.plugin, err = choosePlugin(root, h.Plugin, plugins); err != nil {
 		return nil, err

@@ -31,6 +31,8 @@ type Scene struct {
 	Checks  []abi.Check
 	Tasks   []abi.Task
 	State   map[string]json.RawMessage
+	Impact  abi.Impact
+	Notes   []abi.Observation
 }
 
 // Stage puts scenes before plugins. Only the store is made up: git, the sandbox
@@ -85,9 +87,10 @@ func (s Stage) set(ctx context.Context, scene Scene) (gate.Subject, *change.Read
 			Task: scene.Task, Reviews: scene.Reviews, Checks: scene.Checks,
 			Change: abi.Change{Base: base, Head: head, Files: rules.MarkShared(reader.Files()), Commits: scene.Commits},
 		},
-		Content: reader,
-		Tasks:   scene.readTasks,
-		State:   func(_ context.Context, _, key string) (json.RawMessage, error) { return scene.State[key], nil },
+		Content:  reader,
+		Tasks:    scene.readTasks,
+		Evidence: madeUpEvidence{scene.Impact, scene.Notes},
+		State:    func(_ context.Context, _, key string) (json.RawMessage, error) { return scene.State[key], nil },
 	}, reader, nil
 }
 
@@ -115,4 +118,17 @@ func (s Scene) readTasks(_ context.Context, params abi.TasksReadParams) ([]abi.T
 			params.Board != "" && params.Board != task.Board ||
 			params.Status != "" && params.Status != task.Status
 	}), nil
+}
+
+type madeUpEvidence struct {
+	impact abi.Impact
+	notes  []abi.Observation
+}
+
+func (e madeUpEvidence) Impact(context.Context, abi.GateInput, abi.ImpactParams) (abi.Impact, error) {
+	return e.impact, nil
+}
+
+func (e madeUpEvidence) Notes(context.Context, abi.GateInput) ([]abi.Observation, error) {
+	return e.notes, nil
 }

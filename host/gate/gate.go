@@ -72,6 +72,14 @@ type Subject struct {
 	Tasks func(ctx context.Context, params abi.TasksReadParams) ([]abi.Task, error)
 	// State returns a plugin's stored value, or nil if the key is not set.
 	State func(ctx context.Context, plugin, key string) (json.RawMessage, error)
+	// Evidence may be nil: there is then no index, and no note.
+	Evidence Evidence
+}
+
+// Evidence is what the store knows that bears on a change.
+type Evidence interface {
+	Impact(ctx context.Context, in abi.GateInput, bounds abi.ImpactParams) (abi.Impact, error)
+	Notes(ctx context.Context, in abi.GateInput) ([]abi.Observation, error)
 }
 
 // Evaluate runs the gates side by side and returns their decisions in the same

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,6 +41,10 @@ func (h *host) dispatch(ctx context.Context, request abi.Request, scope runtime.
 		return feed.Commits(s.Content)(ctx, request, scope)
 	case method == abi.HostTasksRead && s.Tasks != nil:
 		return feed.Handle(ctx, request, scope, h.readTasks)
+	case method == abi.HostImpact:
+		return feed.Handle(ctx, request, scope, h.readImpact)
+	case method == abi.HostNotes:
+		return feed.Handle(ctx, request, scope, h.readNotes)
 	case method == abi.HostStateGet && s.State != nil:
 		return feed.Handle(ctx, request, scope, h.state.get)
 	case method == abi.HostStateSet && s.State != nil:
@@ -98,4 +103,22 @@ func (h *host) readTasks(ctx context.Context, params abi.TasksReadParams, _ runt
 		list.Tasks[i] = taskWithLists(task)
 	}
 	return list, err
+}
+
+func (h *host) readImpact(ctx context.Context, bounds abi.ImpactParams, _ runtime.Scope) (impact abi.Impact, err error) {
+	const defaultLimit, maxLimit = 1000, 10_000
+	if bounds.Limit = cmp.Or(bounds.Limit, defaultLimit); bounds.Depth < 0 || bounds.Limit < 0 || bounds.Limit > maxLimit {
+		return impact, runtime.Refuse(abi.CodeInvalid, "the depth cannot be below zero, and the limit is from 1 to %d", maxLimit)
+	}
+	if h.subject.Evidence != nil {
+		impact, err = h.subject.Evidence.Impact(ctx, h.subject.Input, bounds)
+	}
+	return impact.OrMissing(), err
+}
+
+func (h *host) readNotes(ctx context.Context, _ struct{}, _ runtime.Scope) (list abi.NoteList, err error) {
+	if h.subject.Evidence != nil {
+		list.Notes, err = h.subject.Evidence.Notes(ctx, h.subject.Input)
+	}
+	return abi.NoteList{Notes: orEmpty(list.Notes)}, err
 }

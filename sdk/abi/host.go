@@ -11,11 +11,12 @@ type Capability string
 
 // The capabilities that a plugin can request.
 const (
-	ChangeRead Capability = "change.read" // the patches of the change
-	RepoRead   Capability = "repo.read"   // files before and after the change
-	TasksRead  Capability = "tasks.read"  // other tasks
-	State      Capability = "state"       // the plugin's own keys
-	HTTP       Capability = "http"        // named hosts
+	ChangeRead   Capability = "change.read"   // the patches of the change
+	RepoRead     Capability = "repo.read"     // files before and after the change
+	TasksRead    Capability = "tasks.read"    // other tasks
+	EvidenceRead Capability = "evidence.read" // what the change can break, and notes about it
+	State        Capability = "state"         // the plugin's own keys
+	HTTP         Capability = "http"          // named hosts
 	// AgentConfig is an installer's, and always names a [Place].
 	AgentConfig Capability = "agent.config"
 	// AgentRun is an adapter's, and always names a program that it may start.
@@ -37,15 +38,17 @@ type HostMethod string
 
 // The host's methods, each with its parameters and result.
 const (
-	HostChangeRead HostMethod = "change.read" // ChangeReadParams → Batch
-	HostRepoRead   HostMethod = "repo.read"   // RepoReadParams → Batch
-	HostRepoList   HostMethod = "repo.list"   // RepoListParams → PathList
-	HostRepoWalk   HostMethod = "repo.walk"   // RepoWalkParams → EntryList
-	HostTasksRead  HostMethod = "tasks.read"  // TasksReadParams → TaskList
-	HostStateGet   HostMethod = "state.get"   // StateEntry with a key → StateEntry
-	HostStateSet   HostMethod = "state.set"   // StateEntry → StateEntry
-	HostHTTPFetch  HostMethod = "http.fetch"  // HTTPRequest → HTTPResponse
-	HostConfigRead HostMethod = "config.read" // ConfigReadParams → Content
+	HostChangeRead HostMethod = "change.read"     // ChangeReadParams → Batch
+	HostRepoRead   HostMethod = "repo.read"       // RepoReadParams → Batch
+	HostRepoList   HostMethod = "repo.list"       // RepoListParams → PathList
+	HostRepoWalk   HostMethod = "repo.walk"       // RepoWalkParams → EntryList
+	HostTasksRead  HostMethod = "tasks.read"      // TasksReadParams → TaskList
+	HostImpact     HostMethod = "evidence.impact" // ImpactParams → Impact
+	HostNotes      HostMethod = "evidence.notes"  // → NoteList
+	HostStateGet   HostMethod = "state.get"       // StateEntry with a key → StateEntry
+	HostStateSet   HostMethod = "state.set"       // StateEntry → StateEntry
+	HostHTTPFetch  HostMethod = "http.fetch"      // HTTPRequest → HTTPResponse
+	HostConfigRead HostMethod = "config.read"     // ConfigReadParams → Content
 )
 
 // Capability returns the capability that the method needs, or "" if there is
@@ -58,6 +61,8 @@ func (m HostMethod) Capability() Capability {
 		return RepoRead
 	case HostTasksRead:
 		return TasksRead
+	case HostImpact, HostNotes:
+		return EvidenceRead
 	case HostStateGet, HostStateSet:
 		return State
 	case HostHTTPFetch:

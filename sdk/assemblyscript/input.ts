@@ -60,6 +60,16 @@ export class Input {
     const filter = Json.object().set("task_ids", Json.of(ids)).set("status", Json.of(status)).set("board_id", Json.of(board));
     return ask("tasks.read", filter).get("tasks").items.map<Task>((item) => new Task(item));
   }
+
+  /** Returns what depends on the change. Look at its index.state first. Zero is no depth, and the usual limit. Needs EvidenceRead. */
+  impact(depth: i32 = 0, limit: i32 = 0): Json {
+    return ask("evidence.impact", Json.object().set("depth", Json.of(depth)).set("limit", Json.of(limit)));
+  }
+
+  /** Returns the current notes that are anchored to the change's files or its task, newest first. Needs EvidenceRead. */
+  notes(): Json[] {
+    return ask("evidence.notes", Json.object()).get("notes").items;
+  }
 }
 
 /** The plugin's own keys. Writes are stored only if the task completes. Needs State. */

@@ -9,6 +9,7 @@ export namespace Capability {
   export const ChangeRead = "change.read";
   export const RepoRead = "repo.read";
   export const TasksRead = "tasks.read";
+  export const EvidenceRead = "evidence.read";
   export const State = "state";
 }
 

@@ -109,6 +109,10 @@ func (h *host) serve(request abi.Request, allows scope) (any, error) {
 		return withParams(request, allows, h.listFiles)
 	case abi.HostTasksRead:
 		return withParams(request, allows, h.readTasks)
+	case abi.HostImpact:
+		return h.Impact.OrMissing(), nil
+	case abi.HostNotes:
+		return abi.NoteList{Notes: append([]abi.Observation{}, h.Notes...)}, nil
 	case abi.HostStateGet:
 		return withParams(request, allows, h.getState)
 	case abi.HostStateSet:

@@ -45,6 +45,9 @@ type Case struct {
 
 	// Tasks are what [sdk.Input.Tasks] selects from, oldest first.
 	Tasks []sdk.Task
+	// Impact and Notes are the evidence, whatever the bounds. By default there is no index.
+	Impact sdk.Impact
+	Notes  []sdk.Observation
 	// State is the JSON value of each of the gate's keys.
 	State map[string]string
 	// Grants, unless nil, replace the capabilities that the gate requests.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
 	_ "github.com/sluice/sluice/sdk/sdktest/testdata/probe"
 )
 
@@ -104,6 +105,14 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 			},
 			want: []string{"1"},
 		},
+		"evidence": {
+			Case: Case{
+				Config: `{"do":"evidence"}`, Notes: []sdk.Observation{{ID: 7, Text: "Slow"}},
+				Impact: sdk.Impact{Index: abi.Index{State: abi.IndexFresh}, Tests: []abi.Test{{Name: "TestA", Path: "a_test.go"}}},
+			},
+			want: []string{"fresh [{TestA a_test.go}] [{7  Slow   false  []}]"},
+		},
+		"no evidence":  {Case: Case{Config: `{"do":"evidence"}`}, want: []string{"missing [] []"}},
 		"unknown task": {Case: Case{Config: `{"do":"tasks","paths":["9"]}`}, err: `no task "9"`},
 		"first state":  {Case: Case{Config: `{"do":"state"}`}, want: []string{"0 false 1"}, state: map[string]string{"runs": "1"}},
 		"later state": {
@@ -126,6 +135,7 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 		"denied lines fail closed": {Case: Case{Config: `{"do":"added"}`, After: repo, Grants: none}, err: "capability change.read"},
 		"denied files fail closed": {Case: Case{Config: `{"do":"sums","paths":["a"]}`, Grants: none}, err: "capability repo.read"},
 		"denied tasks":             {Case: Case{Config: `{"do":"tasks"}`, Grants: none}, err: "capability tasks.read"},
+		"denied evidence":          {Case: Case{Config: `{"do":"evidence"}`, Grants: none}, err: "capability evidence.read"},
 		"denied state":             {Case: Case{Config: `{"do":"state"}`, Grants: none}, err: "capability state"},
 
 		"no config":  {err: `with: key "do" is required`},

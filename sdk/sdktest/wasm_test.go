@@ -48,7 +48,7 @@ func load(t *testing.T, dir string) module {
 func (m module) evaluate(ctx context.Context, gate string, c Case) (Outcome, error) {
 	scene := author.Scene{
 		Config: json.RawMessage(c.Config), Before: c.Before, After: c.After, Shared: c.Shared,
-		Task: c.Task, Commits: c.Commits, Reviews: c.Reviews, Checks: c.Checks, Tasks: c.Tasks,
+		Task: c.Task, Commits: c.Commits, Reviews: c.Reviews, Checks: c.Checks, Tasks: c.Tasks, Impact: c.Impact, Notes: c.Notes,
 		State: map[string]json.RawMessage{},
 	}
 	if c.Grants != nil {

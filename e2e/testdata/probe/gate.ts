@@ -2,7 +2,8 @@
 import { Capability, Finding, Gate, Input, Json, log, pass, Pattern, Result, Side } from "./sluice-sdk";
 
 export const gate = new Gate("probe")
-  .needs(Capability.ChangeRead).needs(Capability.RepoRead + ":docs/**").needs(Capability.TasksRead).needs(Capability.State);
+  .needs(Capability.ChangeRead).needs(Capability.RepoRead + ":docs/**").needs(Capability.TasksRead).needs(Capability.State)
+  .needs(Capability.EvidenceRead);
 const action = gate.setting("action", "", "What to do").required().oneOf(["read", "count", "match", "parse", "throw", "index", "denied"]);
 const texts = gate.setting<string[]>("texts", [], "Patterns, or JSON documents");
 const paths = gate.setting<string[]>("paths", [], "Paths to match");
@@ -31,6 +32,7 @@ function read(input: Input): string[] {
   seen.push(`missing ${input.readFile(Side.Head, "docs/none") === null} ${input.readBytes(Side.Head, "docs/none") === null}`);
   seen.push(input.listFiles(Side.Head).join(" "));
   seen.push(input.tasks([input.task.id])[0].title);
+  seen.push(`${input.impact(2).get("index").get("state").text} ${input.notes()[0].get("text").text}`);
   input.state.set("runs", input.state.get("runs").integer + 1);
   input.state.set("gone", ["soon"]);
   input.state.delete("gone");

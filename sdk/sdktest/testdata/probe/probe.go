@@ -18,7 +18,7 @@ type config struct {
 }
 
 func init() {
-	sdk.Gate("probe", evaluate, sdk.ChangeRead, sdk.RepoRead, sdk.TasksRead, sdk.State)
+	sdk.Gate("probe", evaluate, sdk.ChangeRead, sdk.RepoRead, sdk.TasksRead, sdk.EvidenceRead, sdk.State)
 }
 
 func evaluate(in *sdk.Input, cfg config) (result sdk.Result, err error) {
@@ -81,6 +81,11 @@ func evaluate(in *sdk.Input, cfg config) (result sdk.Result, err error) {
 		for _, task := range tasks {
 			say("%s", task.ID)
 		}
+	case "evidence":
+		impact, impactErr := in.Impact(sdk.ImpactBounds{Depth: 2})
+		notes, notesErr := in.Notes()
+		say("%s %v %v", impact.Index.State, impact.Tests, notes)
+		err = errors.Join(impactErr, notesErr)
 	case "state":
 		const runs, stale = sdk.Key[int]("runs"), sdk.Key[string]("stale")
 		before, wasSet, getErr := runs.Get(in)
