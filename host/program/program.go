@@ -38,6 +38,16 @@ func Find(name, dir string) (string, error) {
 	return "", fmt.Errorf("%s: %w%s", name, exec.ErrNotFound, passedOver)
 }
 
+// RequireFirst refuses unless a plain search of PATH, as a library may make, gives what
+// [Find] does.
+func RequireFirst(name, dir string) error {
+	safe, err := Find(name, dir)
+	if first, _ := exec.LookPath(name); err == nil && first != safe {
+		err = fmt.Errorf("%s comes first on PATH and is inside the repository, so Sluice does not run it", first)
+	}
+	return err
+}
+
 // InRepository reports whether an absolute path lies in, or is reached through, a
 // worktree of the repository that holds dir or the working folder.
 func InRepository(path, dir string) bool { return repositoriesAround(dir).hold(path) }
