@@ -1,0 +1,76 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/store"
+)
+
+const eventHandOver store.EventKind = "task.handover"
+
+const maxHandOverBytes = 2000
+
+// HandOver is what an earlier holder of a task has left for the next.
+type HandOver struct {
+	By      string `json:"by"`
+	Summary string `json:"summary,omitempty"`
+	// Abandoned is true if its session died, so that the work may be half done.
+	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+// HandOver leaves the caller's summary of a task for whoever takes it next, and adds it to
+// that of the session. The caller must hold the task.
+func (s *Service) HandOver(ctx context.Context, id, summary string) error {
+	summary, err := s.screen(ctx, "summary", summary)
+	if err != nil || summary == "" {
+		return err
+	}
+	return s.DB.Update(ctx, func(tx *store.Tx) error {
+		session, err := openSession(tx, s.author())
+		if line := id + ": " + summary; session.ID != 0 && !strings.HasSuffix(session.Summary, line) {
+			session.Summary = Excerpt(strings.TrimSpace(session.Summary+"\n"+line), maxTextBytes)
+			err = tx.SaveSession(session)
+		}
+		return cmp.Or(err, tx.AddEvent(eventHandOver, id, s.author(), HandOver{By: s.author(), Summary: summary}))
+	})
+}
+
+// Summarise makes a summary of an agent's last words. Since nobody can be asked to reword
+// them, it withholds those that would be refused.
+func (s *Service) Summarise(ctx context.Context, words string) string {
+	summary, err := s.screen(ctx, "summary", words)
+	if err != nil {
+		return "Withheld: " + err.Error()
+	}
+	return summary
+}
+
+// handOvers returns the last summary of a task and, before it, the holder who has died
+// since without leaving one.
+func handOvers(tx *store.Tx, task string) (found []HandOver, _ error) {
+	events, err := tx.Events(task)
+	for _, event := range slices.Backward(events) {
+		var h HandOver
+		switch event.Kind {
+		case eventHandOver:
+			err = cmp.Or(err, json.Unmarshal(event.Detail, &h))
+		case "task.claimed":
+			session, sessionErr := tx.SessionAt(ownerOf(event.Actor), event.ID, event.At)
+			if err = cmp.Or(err, sessionErr); session.State != store.SessionOpen {
+				h = HandOver{event.Actor, session.Summary, session.State == store.SessionAbandoned}
+			}
+		}
+		if h.Summary != "" {
+			h.Summary = Excerpt(h.Summary, maxHandOverBytes)
+			return append(found, h), err
+		}
+		if h.Abandoned && found == nil {
+			found = append(found, h)
+		}
+	}
+	return found, err
+}
