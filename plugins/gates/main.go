@@ -29,6 +29,8 @@ func init() {
 		sdk.Description("Refuses a change that adds a provider's key or a private key."))
 	sdk.Gate("test-integrity", testIntegrity, version, sdk.ChangeRead, sdk.RepoRead,
 		sdk.Description("Refuses a change that deletes, skips or weakens tests, or narrows how they run."))
+	sdk.Gate("blast-radius", blastRadius, version, sdk.EvidenceRead,
+		sdk.Description("Waits for more reviews of a change on which much depends."))
 	sdk.Gate("openspec", openspecGate, version, sdk.RepoRead,
 		sdk.Description("Refuses a change that breaks an OpenSpec spec, or that lacks a delta."))
 }
