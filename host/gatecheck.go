@@ -66,6 +66,7 @@ func (e Env) CheckGates(ctx context.Context, request GateCheckRequest) (*GateChe
 		return nil, err
 	}
 	facts, warnings := request.Context.Facts(head)
+	facts.Evidence = storedEvidence{e}
 	judgement, err := judge.Range(ctx, repo, loader, rules, base, head, facts)
 	if err != nil {
 		return nil, err

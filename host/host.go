@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sluice/sluice/host/evidence"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
@@ -23,9 +25,11 @@ import (
 
 // Host is a repository with its store. It is safe for concurrent use.
 type Host struct {
-	Work   *work.Service
-	Review *review.Service
-	Runs   *run.Service
+	Work     *work.Service
+	Review   *review.Service
+	Runs     *run.Service
+	Evidence *evidence.Service
+	Memory   *memory.Service
 	// Overview is what the console and the terminal UI show.
 	Overview *overview.Service
 
@@ -58,8 +62,10 @@ func (e Env) open(ctx context.Context, openStore func(context.Context, string) (
 	h := &Host{env: e, repo: repo, db: db, Work: work.NewService(db, repo, e.Caller)}
 	h.loader = plugin.NewLoader(e.CacheDir, policy.StoredModules(db))
 	h.policies = policy.NewService(db, repo, h.loader)
+	h.Evidence = &evidence.Service{DB: db, Repo: repo, Progress: e.Progress}
+	h.Memory = &memory.Service{DB: db, Repo: repo, Caller: e.Caller, Evidence: h.Evidence, Loader: h.loader}
 	h.Review = &review.Service{
-		DB: db, Repo: repo, Caller: e.Caller, Work: h.Work, Policies: h.policies, Loader: h.loader, Log: e.Log, Progress: e.Progress,
+		DB: db, Repo: repo, Caller: e.Caller, Work: h.Work, Policies: h.policies, Loader: h.loader, Memory: h.Memory, Log: e.Log, Progress: e.Progress,
 	}
 	h.Runs = &run.Service{DB: db, Caller: e.Caller, Work: h.Work, Review: h.Review}
 	h.Overview = &overview.Service{DB: db, Repo: repo, Work: h.Work, Policies: h.policies}

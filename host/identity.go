@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/host/agent"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -25,4 +26,14 @@ func (h *Host) ApproveFromShell(ctx context.Context, ref work.Ref, opinion revie
 		return review.Outcome{}, err
 	}
 	return h.Review.Approve(ctx, ref, opinion)
+}
+
+// MemoryFromShell returns the memory for a command that an agent may have typed, whose
+// notes must then not pass for a person's.
+func (h *Host) MemoryFromShell(ctx context.Context) (*memory.Service, error) {
+	owner, err := h.agents().ShellOwner(ctx)
+	if owner == "" {
+		return h.Memory, err
+	}
+	return h.Memory.As(work.Caller{Name: owner}), err
 }

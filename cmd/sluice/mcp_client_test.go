@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -37,6 +38,8 @@ type toolReceipt struct {
 	Checks  []struct{ Output string }
 	Reviews []abi.Review
 	Diff    string
+	Impact  struct{ Tree []string }
+	memory.Briefing
 
 	NextOffset int `json:"next_offset"`
 	Truncated  bool

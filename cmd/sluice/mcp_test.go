@@ -41,12 +41,12 @@ func TestMCP_ToolsOfEachRole(t *testing.T) {
 		return (&project{p.Repo, t, slices.Concat(p.env, []string{"SLUICE_ROLE=" + role, "SLUICE_CREDENTIAL=any"})}).serve()
 	}
 	for want, server := range map[string]mcpClient{
-		"claim diff lease release status submit tasks":                                   p.serve("--role", "implement"),
-		"diff review status tasks":                                                       p.serve("--role", "Review"),
-		"cancel create retry status tasks update":                                        p.serve("--role", "plan"),
-		"cancel claim create diff lease release retry review status submit tasks update": p.serve(),
-		"ask diff lease status tasks":                                                    inRun("implement"),
-		"ask plan status tasks":                                                          inRun("plan"),
+		"claim diff dispute impact lease note notes release status submit tasks":                                   p.serve("--role", "implement"),
+		"diff dispute impact note notes review status tasks":                                                       p.serve("--role", "Review"),
+		"cancel create dispute impact note notes retry status tasks update":                                        p.serve("--role", "plan"),
+		"cancel claim create diff dispute impact lease note notes release retry review status submit tasks update": p.serve(),
+		"ask diff dispute impact lease note notes status tasks":                                                    inRun("implement"),
+		"ask dispute impact note notes plan status tasks":                                                          inRun("plan"),
 	} {
 		listed, err := server.ListTools(t.Context(), nil)
 		require.NoError(t, err)

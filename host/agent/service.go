@@ -99,6 +99,20 @@ func (s Service) ShellOwners(ctx context.Context, authors []string) ([]string, e
 	return owners, nil
 }
 
+// ShellOwner names the session of any agent in whose shell this process runs, or nobody.
+func (s Service) ShellOwner(ctx context.Context) (string, error) {
+	offer, err := s.Policies.Offer(ctx, abi.KindAdapter)
+	if err != nil {
+		return "", err
+	}
+	var anyone []string
+	for _, adapter := range offer.Plugins {
+		anyone = append(anyone, adapter.Name+":")
+	}
+	owners, err := s.ShellOwners(ctx, anyone)
+	return cmp.Or(owners...), err
+}
+
 func owner(tx *store.Tx, agent string, use abi.ToolUse) (string, error) {
 	name := sessionName(agent, use.Session)
 	if len(use.Subagents) == 0 {

@@ -73,7 +73,7 @@ func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (s
 		return stage{}, err
 	}
 	brief.Conflicts = w.Conflicts
-	prompt, err := brief.prompt()
+	prompt, err := a.prompt(ctx, brief, w.Repo)
 	return stage{dir: w.Repo.Root, prompt: prompt}, err
 }
 
@@ -92,6 +92,7 @@ func (a *performance) submit(ctx context.Context, proof work.Proof) (run.Ending,
 	if err != nil {
 		return run.Ending{}, err
 	}
+	a.index(ctx, w.Repo)
 	for {
 		// The branch's own side can be all that a conflict needs.
 		outcome, err := a.Review.Submit(ctx, proof, node.Integrates != "")

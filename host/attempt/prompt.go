@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"sync"
 	"text/template"
 
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
@@ -42,6 +45,9 @@ type briefing struct {
 	Earlier, Answers []string
 	// Board has a line of JSON for each task, for a planner.
 	Board []string
+	memory.Briefing
+	// Impact is the tree of what depends on the change, for a reviewer.
+	Impact []string
 }
 
 func (a *performance) briefing(tx *store.Tx) (b briefing, err error) {
@@ -110,7 +116,10 @@ func (b *briefing) recallAnswers(tx *store.Tx) error {
 	return err
 }
 
-func (b briefing) prompt() (string, error) {
+func (a *performance) prompt(ctx context.Context, b briefing, worktree *git.Repo) (string, error) {
+	if err := a.recall(ctx, &b, worktree); err != nil {
+		return "", err
+	}
 	var text strings.Builder
 	err := prompts().ExecuteTemplate(&text, b.Role, b)
 	return text.String(), err

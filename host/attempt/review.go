@@ -99,8 +99,11 @@ func (a *performance) giveVerdict(ctx context.Context, task work.Ref, report run
 
 func (a *performance) prepareCheckout(ctx context.Context, brief briefing, job check.Job) (at stage, err error) {
 	at.set = []string{"SLUICE_BASE=" + job.Base, "SLUICE_HEAD=" + job.Head}
-	if at.dir, err = a.Branch.Checkout(ctx, a.checkoutName(), job); err == nil {
-		at.prompt, err = brief.prompt()
+	repo, err := a.Branch.Checkout(ctx, a.checkoutName(), job)
+	if err != nil {
+		return at, err
 	}
+	at.dir = repo.Root
+	at.prompt, err = a.prompt(ctx, brief, repo)
 	return at, err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/host/agent"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/turn"
 	"github.com/sluice/sluice/host/work"
@@ -83,6 +84,9 @@ func (a *performance) start(ctx context.Context, prepare func() (stage, error)) 
 	}
 	var credential work.Token
 	err = a.update(ctx, func(tx *store.Tx) error {
+		if _, err := memory.Attend(tx, run.Owner(a.Attempt), a.ID, time.Duration(a.TimeoutMS)*time.Millisecond+ClaimTTL); err != nil {
+			return err
+		}
 		a.State, credential = store.AttemptRunning, a.Mint()
 		return tx.AddEvent("attempt.started", a.Task, run.Actor(a.Run), a.Attempt)
 	})
@@ -165,14 +169,15 @@ func (a *performance) redact(line string) string {
 // endTurn records the final cost, which voids the credential and frees the slot.
 func (a *performance) endTurn(ctx context.Context, result turn.Result) error {
 	defer a.Freed()
-	return a.update(ctx, func(*store.Tx) error {
+	summary := a.Review.Memory.Summarise(context.WithoutCancel(ctx), run.Excerpt(result.Said))
+	return a.update(ctx, func(tx *store.Tx) error {
 		report := run.ReportOf(a.Attempt)
 		a.finished = report.Verdict != "" || a.Role == string(abi.RoleImplement) && result.Succeeded && !result.Limited && report.Question == ""
 		a.State, a.Session, a.Usage = store.AttemptJudging, run.Excerpt(result.Session), store.Usage(result.Usage)
 		if a.Cost, a.CostBasis = result.Cost, result.Basis; result.Basis == "" {
 			a.Cost, a.CostBasis = max(a.Reserved, result.Cost), store.CostReservation
 		}
-		return nil
+		return memory.Conclude(tx, run.Owner(a.Attempt), memory.Ending{Summary: summary, Cost: a.Cost, Died: !result.Succeeded})
 	})
 }
 

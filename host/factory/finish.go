@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/judge"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
@@ -67,7 +69,8 @@ func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, v
 	if err != nil {
 		return "", err
 	}
-	var facts judge.Facts
+	s.indexBranch(ctx, applied, view.Base, tip.ID)
+	facts := judge.Facts{Evidence: reviews.Memory.ForGates()}
 	for _, receipt := range receipts {
 		facts.Checks = append(facts.Checks, receipt.Check)
 	}
@@ -87,6 +90,17 @@ func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, v
 		}
 	}
 	return strings.Join(append(lines, review.DescribeChecks(receipts)), "\n"), nil
+}
+
+// indexBranch gives the gates a symbol graph of the whole branch. If it cannot, they say so.
+func (s *supervisor) indexBranch(ctx context.Context, applied *policy.Applied, base, tip string) {
+	const name = "index"
+	err := s.branch.Review.Memory.Evidence.RefreshGo(ctx, func() (*git.Repo, error) {
+		return s.branch.Checkout(ctx, name, check.Job{Base: base, Head: tip, Workspace: applied.Policy.CheckWorkspace()})
+	})
+	if err != nil && ctx.Err() == nil {
+		s.Tell("", "cannot index the branch: "+err.Error())
+	}
 }
 
 // overrides returns those that were given for content which is on the branch.

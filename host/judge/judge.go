@@ -29,6 +29,8 @@ type Facts struct {
 	// has none is pending.
 	Checks    []abi.Check
 	Overrides []gate.Override
+	// Evidence may be nil.
+	Evidence gate.Evidence
 }
 
 // Judgement is what the gates make of a change.
@@ -86,7 +88,7 @@ func (b *Branch) Subject(p *policy.Policy, facts Facts) gate.Subject {
 	in.Change.Files = p.MarkShared(in.Change.Files)
 	in.Reviews = work.CountedReviews(facts.Reviews, in.Task.Authors)
 	in.Checks = results(p.Checks, in, facts.Checks)
-	return gate.Subject{Input: in, Content: b.content, Tasks: noTasks, State: noState}
+	return gate.Subject{Input: in, Content: b.content, Tasks: noTasks, State: noState, Evidence: facts.Evidence}
 }
 
 // describe fills in from the commits what a task leaves out.

@@ -19,8 +19,14 @@ func (c call) claim(ctx context.Context, in claimArguments) (receipt, error) {
 		return receipt{}, err
 	}
 	r := describeHolding(holding)
+	r = r.saying("You have claimed task %s. Edit the leased files, `lease` any other first, then `submit`.", holding.ID)
+	if r.Briefing, err = c.memory.Brief(ctx, holding.Task, in.Paths); err != nil { // the claim stands
+		warnings = append(warnings, "cannot recall notes: "+err.Error())
+	} else if r.Notes != nil || r.HandOvers != nil {
+		r.Summary += " " + notesAreData
+	}
 	r.Warnings = warnings
-	return r.saying("You have claimed task %s. Edit the leased files, `lease` any other first, then `submit`.", holding.ID), nil
+	return r, nil
 }
 
 type leaseArguments struct {
@@ -39,8 +45,14 @@ func (c call) lease(ctx context.Context, in leaseArguments) (receipt, error) {
 	return describeHolding(holding).saying("Leased for task %s. You may edit them.", in.Task), nil
 }
 
-type releaseArguments struct {
+// parting are the arguments of a tool after which another agent may take the task.
+type parting struct {
 	named
+	Summary string `json:"summary,omitempty" jsonschema:"for the next agent on it"`
+}
+
+type releaseArguments struct {
+	parting
 	Paths   []string `json:"paths,omitempty" jsonschema:"give up only these leases, and keep the claim"`
 	Blocked bool     `json:"blocked,omitempty" jsonschema:"nobody can do the task as things stand"`
 	Reason  string   `json:"reason,omitempty"`
@@ -60,15 +72,32 @@ func (c call) release(ctx context.Context, in releaseArguments) (receipt, error)
 	case in.Blocked:
 		to = work.Blocked
 	}
+	if err := c.handOver(ctx, in.parting); err != nil {
+		return receipt{}, err
+	}
 	return describeTask(c.keeper.Yield(ctx, c.caller, in.Task, to, in.Reason))
 }
 
 type submitArguments struct {
-	named
+	parting
 	AllowEmpty bool `json:"allow_empty,omitempty" jsonschema:"the task needs no change"`
 }
 
 func (c call) submit(ctx context.Context, in submitArguments) (receipt, error) {
+	if err := c.handOver(ctx, in.parting); err != nil {
+		return receipt{}, err
+	}
 	result, err := c.keeper.Submit(ctx, c.caller, in.Task, in.AllowEmpty)
 	return describeResult(in.Task, result), err
+}
+
+// handOver leaves it to the tool to refuse a caller who does not hold the task.
+func (c call) handOver(ctx context.Context, in parting) error {
+	if !c.keeper.Holds(c.caller, in.Task) {
+		return nil
+	}
+	if err := c.memory.HandOver(ctx, in.Task, in.Summary); err != nil {
+		return ownHint{err}
+	}
+	return nil
 }

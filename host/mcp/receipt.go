@@ -8,7 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/evidence"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -45,6 +47,10 @@ type receipt struct {
 	Unlocked []string         `json:"unlocked,omitempty"`
 	Diff     string           `json:"diff,omitempty"`
 	Warnings []string         `json:"warnings,omitempty"`
+
+	memory.Briefing
+	Note   int64   `json:"note_id,omitempty"`
+	Impact *radius `json:"impact,omitempty"`
 
 	// NextOffset is where the next page of Tasks or Diff starts, if there is one.
 	NextOffset int `json:"next_offset,omitempty"`
@@ -129,6 +135,13 @@ func (r *receipt) cut(most int) {
 		}
 		lists = append(lists, &t.Dependencies, &t.Files, &t.Labels, &t.Authors)
 	}
+	if i := r.Impact; i != nil {
+		lists = append(lists, &i.Tree)
+		cutList(c, &i.Tests, nil)
+		cutList(c, &i.Tasks, func(h *evidence.Holder) { cutList(c, &h.Paths, nil) })
+	}
+	cutList(c, &r.Notes, func(n *abi.Observation) { c.text(&n.Text); cutList(c, &n.Anchors, c.text) })
+	cutList(c, &r.HandOvers, func(h *memory.HandOver) { c.text(&h.Summary) })
 	for _, list := range append(lists, &r.Leases, &r.Created, &r.WaitingFor, &r.Unlocked, &r.Warnings) {
 		cutList(c, list, c.text)
 	}

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
@@ -10,7 +11,7 @@ import (
 // refuse adds a failure to whatever else a tool has to show.
 func (r receipt) refuse(ctx context.Context, err error, inRun bool) receipt {
 	r.Error = host.Explain(host.Diagnose(ctx, err))
-	if inRun { // the ledger's own hints are for agents, and the advice names other tools
+	if _, keeps := errors.AsType[ownHint](err); inRun || keeps { // the ledger's own hints are for agents, and the advice names other tools
 		if r.Error.Code == fault.Leased {
 			r.Error.Hint = "Leave that file alone. If the task cannot be done without it, use `ask`."
 		}
@@ -21,6 +22,11 @@ func (r receipt) refuse(ctx context.Context, err error, inRun bool) receipt {
 	}
 	return r.saying("Refused: %s. %s", head(r.Error.Message, maxSummaryBytes/2), r.Error.Hint)
 }
+
+// ownHint is an error that is not about a task, so that the advice would not fit it.
+type ownHint struct{ error }
+
+func (e ownHint) Unwrap() error { return e.error }
 
 // advice words the next step for a model with tools, where the host's own hint is
 // for a person with flags and a token.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/session"
 	"github.com/sluice/sluice/host/work"
 )
@@ -81,10 +81,11 @@ type repository struct {
 
 // call is one use of a tool. Its methods are the tools.
 type call struct {
+	host       *host.Host
 	work       *work.Service
+	memory     *memory.Service
 	keeper     *session.Keeper
 	caller     string
-	runs       *run.Service
 	credential work.Token
 }
 
@@ -112,7 +113,14 @@ func (s *server) run(ctx context.Context, t tool, request *sdk.CallToolRequest) 
 	if err != nil {
 		return receipt{}, unidentified(err)
 	}
-	return t.run(call{opened.host.Work.ForAgent(caller), opened.keeper, caller, opened.host.Runs, s.options.Credential}, ctx, request.Params.Arguments)
+	if s.options.Credential == "" { // a run keeps the sessions of its turns
+		if err := opened.keeper.Attend(ctx, caller); err != nil {
+			return receipt{}, err
+		}
+	}
+	h := opened.host
+	c := call{h, h.Work.ForAgent(caller), h.Memory.As(work.Caller{Name: caller}), opened.keeper, caller, s.options.Credential}
+	return t.run(c, ctx, request.Params.Arguments)
 }
 
 func senderOf(request *sdk.CallToolRequest) agent.Call {

@@ -32,8 +32,8 @@ func ParseRole(text string) (Role, error) {
 	return role, nil
 }
 
-// tools returns a role's tools. In a run, [turnTools] replace those that write. None applies policy, adds a plugin or overrides a
-// gate, and none takes a name for its caller.
+// tools returns a role's tools. In a run, [turnTools] replace those that move tasks.
+// None applies policy, adds a plugin or overrides a gate, and none takes a name for its caller.
 func (r Role) tools(inRun bool) []tool {
 	all := []tool{
 		newTool("tasks", "List tasks.", call.tasks, Implement, Review, Plan).readOnly(),
@@ -54,6 +54,11 @@ func (r Role) tools(inRun bool) []tool {
 	if inRun {
 		all = append(slices.DeleteFunc(all, func(t tool) bool { return t.Annotations == nil }), turnTools()...)
 	}
+	all = append(all,
+		newTool("impact", "Show what depends on some code, and the tests that reach it.", call.impact, Implement, Review, Plan).readOnly(),
+		newTool("notes", "Search what others have learnt here.", call.notes, Implement, Review, Plan).readOnly(),
+		newTool("note", "Record what a later agent should know and cannot see in the code.", call.note, Implement, Review, Plan),
+		newTool("dispute", "Flag a note that is wrong.", call.dispute, Implement, Review, Plan))
 	return slices.DeleteFunc(all, func(t tool) bool { return r != "" && !slices.Contains(t.roles, r) })
 }
 

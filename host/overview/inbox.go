@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/sluice/sluice/host/factory"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
@@ -29,6 +30,8 @@ const (
 // Inbox is what needs a person, what runs, and what has just advanced.
 type Inbox struct {
 	Decisions []run.Decision `json:"decisions"`
+	// Distress is the last that agents have reported, and nobody has acknowledged.
+	Distress []memory.Note `json:"distress"`
 	// Reviews, Blocked and Working have the last tasks to reach each status, and
 	// Counts how many there are in all. A task with a decision is not among the blocked.
 	Reviews []work.Report `json:"reviews"`
@@ -53,12 +56,13 @@ type Flight struct {
 	Idle string `json:"idle,omitempty"`
 }
 
-// Waiting counts the decisions and the reviews that are open.
+// Waiting counts the decisions, the distress and the reviews that are open.
 func (s *Service) Waiting(ctx context.Context) (int, error) {
 	return store.Read(ctx, s.DB, func(tx *store.Tx) (int, error) {
 		decisions, decisionsErr := tx.OpenQuestions()
 		tallies, err := tx.Tallies()
-		return len(decisions) + countsOf(tallies, "")[work.InReview], cmp.Or(decisionsErr, err)
+		distress, distressErr := memory.Distressed(tx, maxListed)
+		return len(decisions) + len(distress) + countsOf(tallies, "")[work.InReview], cmp.Or(decisionsErr, distressErr, err)
 	})
 }
 
@@ -70,6 +74,9 @@ func (s *Service) Inbox(ctx context.Context) (Inbox, error) {
 			return in, err
 		}
 		if in.Decisions, err = tx.OpenQuestions(); err != nil {
+			return in, err
+		}
+		if in.Distress, err = memory.Distressed(tx, maxListed); err != nil {
 			return in, err
 		}
 		in.Counts = countsOf(tallies, "")

@@ -43,6 +43,16 @@ func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
 	return Diff{id, submitted, Change{frozen.Base, frozen.Head, rules.Policy.MarkShared(content.Files()), frozen.LeftOut}, text.String(), task}, err
 }
 
+// Span returns the two commits of what [Service.Diff] would show.
+func (s *Service) Span(ctx context.Context, id string) (base, head string, _ error) {
+	rules, err := s.Policies.Active(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	_, frozen, _, err := s.current(ctx, id, rules)
+	return frozen.Base, frozen.Head, err
+}
+
 // FreezeIn returns a commit of what a task has changed in a worktree, even if it has
 // since been claimed in another.
 func (s *Service) FreezeIn(ctx context.Context, id, worktree string) (string, error) {

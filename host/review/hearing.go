@@ -78,7 +78,7 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 	}
 
 	h.decisions, err = gate.Evaluate(ctx, s.Loader, h.rules.Gates(h.input.Task, h.input.Change),
-		gate.Subject{Input: h.input, Content: content, Tasks: s.readTasks, State: s.readState})
+		gate.Subject{Input: h.input, Content: content, Tasks: s.readTasks, State: s.readState, Evidence: s.Memory.ForGates()})
 	h.decisions = append(failedVerify(h.receipts), h.decisions...)
 	return err
 }

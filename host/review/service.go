@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
@@ -31,6 +32,7 @@ type Service struct {
 	Work     *work.Service
 	Policies *policy.Service
 	Loader   *plugin.Loader
+	Memory   *memory.Service
 	Log      hclog.Logger
 	// Progress is told, in a phrase, of whatever may take long.
 	Progress func(string)

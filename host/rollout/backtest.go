@@ -102,7 +102,7 @@ func (b Backtest) Decisions(ctx context.Context, db *store.DB, present gate.Subj
 		defer content.Close()
 		in.Change.Commits = past.input.Change.Commits
 		in.Change.Files, in.Checks = b.Edited.Policy.MarkShared(in.Change.Files), unrun(b.Edited.Policy, in.Checks)
-		subject := gate.Subject{Input: in, Content: content, Tasks: present.Tasks, State: present.State}
+		subject := gate.Subject{Input: in, Content: content, Tasks: present.Tasks, State: present.State, Evidence: present.Evidence}
 		t.after, err = b.ask(ctx, b.Edited.Gates(in.Task, in.Change), subject, past.decisions)
 		for _, was := range past.decisions {
 			if was.Digest == "" { // the host's own, which no policy changes

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -68,7 +69,7 @@ func Settle(tx *store.Tx, id string, end Ending) (Attempt, error) {
 		earlier := trailing(history[:len(history)-1], store.RateLimited)
 		a.RetryAt = tx.Now().Add(cmp.Or(end.RetryAfter, min(firstBackoff<<min(earlier, 10), lastBackoff)))
 	}
-	if err := tx.SaveAttempt(a); err != nil {
+	if err := cmp.Or(tx.SaveAttempt(a), memory.Abandon(tx, Owner(a))); err != nil {
 		return a, err
 	}
 	if err := tx.AddEvent("attempt.ended", a.Task, Actor(a.Run), a); err != nil || a.Role == string(abi.RolePlan) {

@@ -153,13 +153,9 @@ func (b *Branch) overlay(ctx context.Context, w *Workplace, tip git.Commit, earl
 	return w.Repo.Fill(ctx, tree)
 }
 
-// Checkout makes a worktree of job.Head whose edits nobody keeps, and returns its folder.
-func (b *Branch) Checkout(ctx context.Context, name string, job check.Job) (string, error) {
-	repo, err := b.furnish(ctx, b.worktree(name), "", job)
-	if err != nil {
-		return "", err
-	}
-	return repo.Root, nil
+// Checkout makes a worktree of job.Head whose edits nobody keeps.
+func (b *Branch) Checkout(ctx context.Context, name string, job check.Job) (*git.Repo, error) {
+	return b.furnish(ctx, b.worktree(name), "", job)
 }
 
 // Discard removes what [Branch.Checkout] made.

@@ -131,8 +131,13 @@ func (k *Keeper) renew() {
 		case <-ticks:
 		}
 		k.mu.Lock()
-		claims := maps.Clone(k.claims)
+		claims, callers := maps.Clone(k.claims), maps.Clone(k.attended)
 		k.mu.Unlock()
+		for caller := range callers {
+			if err := k.Attend(k.alive, caller); err != nil {
+				k.review.Log.Warn("cannot renew a session", "owner", caller, "error", err)
+			}
+		}
 		for _, held := range claims {
 			if err := k.work.KeepAlive(k.alive, held.Proof, k.timing.TTL/3); isLost(err) {
 				k.forget(held.Proof)

@@ -58,6 +58,8 @@ type Keeper struct {
 	claims   map[string]claim // by task
 	steps    map[seat]*step
 	readings map[seat]work.Task
+	// attended has when each caller's session was last renewed.
+	attended map[string]time.Time
 }
 
 // seat is one caller's part in one task.
@@ -67,7 +69,7 @@ type seat struct{ caller, task string }
 func NewKeeper(reviews *review.Service, timing Timing) *Keeper {
 	k := &Keeper{
 		work: reviews.Work, review: reviews, timing: timing,
-		claims: map[string]claim{}, steps: map[seat]*step{}, readings: map[seat]work.Task{},
+		claims: map[string]claim{}, steps: map[seat]*step{}, readings: map[seat]work.Task{}, attended: map[string]time.Time{},
 	}
 	k.alive, k.end = context.WithCancel(context.Background())
 	k.renewing.Go(k.renew)
@@ -84,7 +86,7 @@ func (k *Keeper) Close(ctx context.Context) error {
 	k.end()
 	k.renewing.Wait()
 
-	var failures []error
+	failures := []error{k.conclude(context.WithoutCancel(ctx))}
 	for _, held := range k.claims {
 		if _, err := k.work.Release(context.WithoutCancel(ctx), held.Proof, nil, nil); !isLost(err) {
 			failures = append(failures, err)

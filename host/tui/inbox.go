@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
@@ -32,6 +33,8 @@ func (s *inboxScreen) reload() job {
 // decisionKey has a space, as does the key of every row that is not a task's.
 func decisionKey(d run.Decision) string { return fmt.Sprint("decision ", d.ID) }
 
+const distressKey = "distress %d"
+
 func inboxRows(inbox overview.Inbox) (rows []row) {
 	section := func(title string, size int) {
 		if size > 0 {
@@ -41,6 +44,11 @@ func inboxRows(inbox overview.Inbox) (rows []row) {
 	section("Decisions", len(inbox.Decisions))
 	for _, d := range inbox.Decisions {
 		rows = append(rows, decisionRow(d))
+	}
+	section("Distress", len(inbox.Distress))
+	for _, n := range inbox.Distress {
+		lines := []line{say(bold, n.Author).and(dim, "  a to acknowledge"), say(plain, memory.Excerpt(n.Text, 400))}
+		rows = append(rows, row{key: fmt.Sprintf(distressKey, n.ID), lines: lines, wraps: true})
 	}
 	section("Reviews waiting", inbox.Counts[work.InReview])
 	for _, report := range inbox.Reviews {
@@ -80,7 +88,7 @@ func decisionRow(d run.Decision) row {
 }
 
 func (s *inboxScreen) heading() line {
-	return s.tabs(len(s.shown.Decisions) + s.shown.Counts[work.InReview])
+	return s.tabs(len(s.shown.Decisions) + len(s.shown.Distress) + s.shown.Counts[work.InReview])
 }
 
 func (*inboxScreen) keys() string { return "j/k move · 1-4 answer · enter open · tab board" }
@@ -90,6 +98,8 @@ func (s *inboxScreen) press(key string) {
 	switch choice, _ := strconv.Atoi(key); {
 	case key == "tab":
 		s.show(s.board)
+	case key == "a":
+		s.acknowledge()
 	case key == "enter" && at >= 0:
 		s.openTask(s.shown.Decisions[at].Task, s)
 	case key == "enter" && !strings.Contains(s.current(), " "):
@@ -108,4 +118,14 @@ func (s *inboxScreen) answer(d run.Decision, choice int) {
 			return func() { s.notice = say(green, fmt.Sprintf("Decision %d is answered.", d.ID)) }, err
 		})
 	}}
+}
+
+func (s *inboxScreen) acknowledge() {
+	var id int64
+	if _, err := fmt.Sscanf(s.current(), distressKey, &id); err == nil {
+		s.act("Acknowledging", func(ctx context.Context) (update, error) {
+			_, err := s.host.Memory.Mark(ctx, id, memory.Acknowledged, "")
+			return func() { s.notice = say(green, fmt.Sprintf("Note %d is acknowledged.", id)) }, err
+		})
+	}
 }

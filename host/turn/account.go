@@ -2,6 +2,7 @@ package turn
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/policy"
@@ -19,9 +20,11 @@ type Account struct {
 	// Limited is true if the turn met a rate limit, which lasts RetryAfter if that is known.
 	Limited    bool
 	RetryAfter time.Duration
-	// Succeeded and Words are the outcome. Words are the last said, or the failure.
+	// Succeeded and Words are the outcome.
 	Succeeded bool
 	Words     string
+	// Said is the agent's last text.
+	Said string
 }
 
 // maxRetrySeconds is a week, the longest window of any quota.
@@ -50,7 +53,10 @@ func (a *Account) add(event abi.Event, price policy.Price) (told bool) {
 	case abi.EventOutcome:
 		a.Succeeded, a.Words = event.Success, cmp.Or(event.Text, a.Words)
 		return !event.Success
-	case abi.EventText, abi.EventTool:
+	case abi.EventText:
+		a.Said = cmp.Or(strings.TrimSpace(event.Text), a.Said)
+		return true
+	case abi.EventTool:
 		return true
 	}
 	return false

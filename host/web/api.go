@@ -25,7 +25,7 @@ func (c *console) endpoints() []endpoint {
 		{"owner", "Only tasks that this owner holds."}, {"q", "Words that must all be in the id or the title."},
 		{"limit", "How many at most: 500, or up to 5,000."}, {"after", "The id of the last task of the page before."},
 	}
-	return []endpoint{
+	return append([]endpoint{
 		plain("/healthz", "Answers 200 while the process lives.", "text/plain", func(w http.ResponseWriter, _ *http.Request) {
 			answer(w, http.StatusOK, "text/plain", []byte("ok\n"))
 		}),
@@ -53,7 +53,7 @@ func (c *console) endpoints() []endpoint {
 			return c.Runs.Show(r.Context(), r.PathValue("id"))
 		}),
 		acting("/api/runs/{id}/stop", "Ends a run's agents, and answers when they are gone.", c.stop),
-	}
+	}, c.evidenceEndpoints()...)
 }
 
 type health doctor.Report

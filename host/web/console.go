@@ -37,7 +37,7 @@ func (c *console) routes() http.Handler {
 	for pattern, page := range map[string]pageFunc{
 		"/{$}": c.inboxPage, "/board": c.boardPage, "/graph": c.graphPage, "/tasks/{id}": c.taskPage,
 		"/runs": c.runsPage, "/runs/{id}": c.runPage, "/leases": c.leasesPage, "/specs": c.specsPage, "/policy": c.policyPage,
-		"/": missingPage,
+		"/notes": c.notesPage, "/": missingPage,
 	} {
 		mux.Handle("GET "+pattern, c.inTurn(c.render(page)))
 	}

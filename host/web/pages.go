@@ -80,6 +80,7 @@ type taskView struct {
 	// File is the one that the diff is narrowed to, and DiffError why there is none.
 	File      string
 	DiffError *fault.Error
+	Impact    *impactView
 }
 
 func (c *console) taskPage(r *http.Request) (_ page, err error) {
@@ -93,6 +94,7 @@ func (c *console) taskPage(r *http.Request) (_ page, err error) {
 	if view.Diff, err = c.Overview.Diff(r.Context(), view.Task, view.File, lines); err != nil {
 		view.DiffError = host.Explain(err)
 	}
+	view.Impact = c.impactOf(r.Context(), view.Task)
 	return page{Name: "task", Tab: "board", Title: view.ID, Restless: expiresSoon(view.Report.Task), Data: view}, nil
 }
 

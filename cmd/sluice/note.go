@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/memory"
+)
+
+func (a *app) noteCommand() *cobra.Command {
+	return a.group("note", "Keep what was learnt, for whoever comes next", a.noteAdd(), a.noteSearch(), a.noteList(), a.noteShow(),
+		a.noteMark("dispute", memory.Disputed, "Flag a note as wrong; it is never deleted", ` --reason "Fixed in 2.3"`),
+		a.noteMark("verify", memory.Verified, "Say that someone else's note is true", ""),
+		a.noteMark("acknowledge", memory.Acknowledged, "Take an agent's distress out of the inbox", ""))
+}
+
+// remembering is an action whose author is whoever is behind this shell.
+func (a *app) remembering(run func(context.Context, *memory.Service, []string) error) runner {
+	return a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		m, err := h.MemoryFromShell(ctx)
+		if err != nil {
+			return err
+		}
+		return run(ctx, m, args)
+	})
+}
+
+func (a *app) noteAdd() *cobra.Command {
+	var report memory.Report
+	cmd := &cobra.Command{
+		Use: "add TEXT", Short: "Record a discovery, a bug, a decision or distress", Args: arguments("TEXT"),
+		Long: "Record a note, which cannot be changed afterwards. With - for TEXT, read it from stdin.",
+		Example: `  sluice note add "Open retries forever on a full disk" --kind bug --anchor store/db.go:Open
+  sluice note add - --kind decision --supersedes 7 < adr.md`,
+		RunE: a.remembering(func(ctx context.Context, m *memory.Service, args []string) (err error) {
+			if report.Text = args[0]; args[0] == "-" {
+				if report.Text, err = memory.ReadText(a.stdin()); err != nil {
+					return err
+				}
+			}
+			note, err := m.Add(ctx, report)
+			if err != nil {
+				return err
+			}
+			return a.show(note, func(c *console) { c.line("%s Added note %d.", green("✓"), note.ID) })
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&report.Kind, "kind", memory.Discovery, "the `KIND`: discovery, bug, decision, or distress for the inbox")
+	flags.StringArrayVar(&report.Anchors, "anchor", nil, "tie it to a `PLACE`: PATH, PATH:SYMBOL or task:ID (repeatable)")
+	flags.StringVar(&report.Scope, "scope", "repository", "recall it only in this `SCOPE`: repository, board:ID or task:ID")
+	flags.StringVar(&report.Confidence, "confidence", "medium", "how sure you are, as a `LEVEL`: low, medium or high")
+	flags.StringVar(&report.ValidFrom, "valid-from", "", "it holds from this `TIME`: a date, an instant, or a time from now")
+	flags.StringVar(&report.ValidUntil, "valid-until", "", "it holds until this `TIME`")
+	flags.Int64Var(&report.Supersedes, "supersedes", 0, "it takes the place of the note with this `ID`")
+	return cmd
+}
+
+func (a *app) noteSearch() *cobra.Command {
+	var query memory.Query
+	cmd := &cobra.Command{
+		Use: "search QUERY...", Short: "Find the notes that are about something, the best first", Args: cobra.MinimumNArgs(1),
+		Example: "  sluice note search flaky upload test\n  sluice note search parseHeader --kind bug",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			query.Text = strings.Join(args, " ")
+			return a.showNotes(h.Memory.Search(ctx, query))
+		}),
+	}
+	cmd.Flags().StringVar(&query.Kind, "kind", "", "only notes of this `KIND`")
+	cmd.Flags().BoolVar(&query.All, "all", false, "also those that are superseded, or outside their time")
+	cmd.Flags().IntVar(&query.Limit, "limit", 10, "show at most `N`")
+	return cmd
+}
+
+func (a *app) noteList() *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the last notes, of any kind and state", Args: arguments(), Example: "  sluice note list",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+			return a.showNotes(h.Memory.Latest(ctx, limit))
+		}),
+	}
+	cmd.Flags().IntVar(&limit, "limit", 20, "show at most `N`")
+	return cmd
+}
+
+func (a *app) showNotes(notes []memory.Note, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.show(notes, func(c *console) {
+		if len(notes) == 0 {
+			c.line("No notes.")
+		}
+		for _, n := range notes {
+			printNoteHeading(c, n)
+			c.block("  ", memory.Excerpt(n.Text, 400))
+		}
+	})
+}
+
+func printNoteHeading(c *console, n memory.Note) {
+	style := yellow
+	if states := n.States(); len(states) == 1 && n.Verification != memory.Disputed {
+		style = dim
+	}
+	c.line("%s %s, by %s  %s  %s", bold(fmt.Sprint("#", n.ID)), n.Kind, n.Author, style(joined(n.States())), cyan(joined(n.Places())))
+}
+
+func (a *app) noteShow() *cobra.Command {
+	return &cobra.Command{
+		Use: "show ID", Short: "Show a note whole, with where it came from", Args: arguments("ID"), Example: "  sluice note show 7",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			id, err := memory.ParseID(args[0])
+			if err != nil {
+				return err
+			}
+			n, err := h.Memory.Note(ctx, id)
+			if err != nil {
+				return err
+			}
+			return a.show(n, func(c *console) { printNote(c, n) })
+		}),
+	}
+}
+
+func printNote(c *console, n memory.Note) {
+	printNoteHeading(c, n)
+	c.block("  ", n.Text)
+	t := c.table()
+	t.field("Scope", n.Scope)
+	t.field("Confidence", n.Confidence)
+	t.field("Added", n.CreatedAt.String())
+	t.field("Commit", n.Commit)
+	t.field("Session", unlessZero(n.Session))
+	t.field("Valid from", unlessZero(n.ValidFrom))
+	t.field("Valid until", unlessZero(n.ValidUntil))
+	t.field("Supersedes", unlessZero(n.Supersedes))
+	for _, mark := range n.Marks {
+		t.field("Marked", strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", mark.Verdict, mark.By, mark.Reason), ": "))
+	}
+	t.flush()
+}
+
+func unlessZero[N ~int64](n N) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprint(n)
+}
+
+func (a *app) noteMark(verb, verdict, short, exampleFlags string) *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: verb + " ID", Short: short, Args: arguments("ID"), Example: "  sluice note " + verb + " 7" + exampleFlags,
+		RunE: a.remembering(func(ctx context.Context, m *memory.Service, args []string) error {
+			id, err := memory.ParseID(args[0])
+			if err != nil {
+				return err
+			}
+			n, err := m.Mark(ctx, id, verdict, reason)
+			if err != nil {
+				return err
+			}
+			return a.show(n, func(c *console) { c.line("%s Note %d is %s.", green("✓"), n.ID, n.Verification) })
+		}),
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "why, as `TEXT` that is kept with the note")
+	return cmd
+}
