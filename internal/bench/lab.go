@@ -34,6 +34,8 @@ type folder struct {
 	path string
 	// stdin is what each command reads, if anything.
 	stdin []byte
+	// env are more variables.
+	env []string
 }
 
 func (l *lab) folder() folder { return folder{lab: l, path: must(os.MkdirTemp(l.dir, ""))} }
@@ -87,7 +89,7 @@ func (f folder) command(program string, args ...string) *exec.Cmd {
 	if f.stdin != nil {
 		cmd.Stdin = bytes.NewReader(f.stdin)
 	}
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "SLUICE_CACHE_DIR=" + filepath.Join(f.dir, "cache")}
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "SLUICE_CACHE_DIR=" + filepath.Join(f.dir, "cache")}, f.env...)
 	return cmd
 }
 

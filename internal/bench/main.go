@@ -30,6 +30,8 @@ var suites = []suite{
 	{"change", benchChange},
 	{"backtest", benchBacktest},
 	{"openspec", benchSpecs},
+	{"index", benchIndex},
+	{"notes", benchNotes},
 	{"console", benchConsole},
 	{"streams", benchStreams},
 	{"factory", benchFactory},

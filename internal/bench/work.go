@@ -48,9 +48,7 @@ func (l *lab) hotCommands(tasks int) []subject {
 }
 
 func benchClaim(l *lab) {
-	floor, dir := l.build("floor"), l.folder()
-	yardstick := subject{"floor: open SQLite, one durable write", func(int) sample { return dir.run(floor, "floor.db") }}
-	figures := measure(workRounds, append([]subject{yardstick}, l.hotCommands(1000)...)...)
+	figures := measure(workRounds, append([]subject{l.floor()}, l.hotCommands(1000)...)...)
 	compare(target{2, 40}, figures[0], figures[1:]...)
 }
 
