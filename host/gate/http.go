@@ -81,7 +81,7 @@ func (f *fetcher) fetch(ctx context.Context, request abi.HTTPRequest) (abi.HTTPR
 	ctx, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
 	response, err := f.send(ctx, request)
-	if err == nil {
+	if err == nil && ctx.Err() == nil { // a server that sees us leave may end its body as if it were whole
 		return response, nil
 	}
 	code := abi.CodeUnavailable
