@@ -22,7 +22,7 @@ type ImpactRequest struct {
 // Impact answers a request. Unlike a gate, which is told so, it fails if there is no index.
 func (h *Host) Impact(ctx context.Context, request ImpactRequest) (evidence.Impact, error) {
 	if len(slices.DeleteFunc([]string{request.Target, request.Task, request.Base}, func(s string) bool { return s == "" })) != 1 || request.Depth < 0 {
-		return evidence.Impact{}, fault.Usage.New("give one path, task or base, and a depth from 1 if any").WithHint("For example: store/db.go:Open.")
+		return evidence.Impact{}, fault.Usage.New("give exactly one thing to start from, and a depth from 1 if any").WithHint("Name a task, or a path such as store/db.go:Open.")
 	}
 	impact, err := h.impact(ctx, request)
 	if err == nil && impact.Index.State == abi.IndexMissing {

@@ -3,15 +3,12 @@ package evidence
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/symbol"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
@@ -45,9 +42,8 @@ func (s *Service) OfChange(ctx context.Context, task, base, head string, bounds 
 		var roots []store.Symbol
 		var unindexed []string
 		for _, file := range diff.Files() {
-			patch, err := diff.Patch(ctx, file.Path)
-			touched, indexed := g.touched(best, file, string(patch))
-			if roots, g.err = append(roots, touched...), cmp.Or(g.err, err); !indexed {
+			touched, indexed := g.touched(ctx, best, diff, file)
+			if roots = append(roots, touched...); !indexed {
 				unindexed = append(unindexed, file.Path)
 			}
 		}
@@ -70,7 +66,11 @@ func (s *Service) Since(ctx context.Context, commit string, bounds abi.ImpactPar
 	if err := cmp.Or(baseErr, err); err != nil {
 		return Impact{}, err
 	}
-	tree, err := s.Repo.WriteTree(ctx, status.Head, dirty)
+	edits := git.Entries{}
+	for file := range status.Files {
+		edits[file] = dirty[file] // zero for one that is deleted
+	}
+	tree, err := s.Repo.WriteTree(ctx, status.Head, edits)
 	if err != nil {
 		return Impact{}, err
 	}
@@ -130,49 +130,4 @@ func distance(a, b string) int {
 		return 0
 	}
 	return 1
-}
-
-// touched returns the symbols whose lines a patch changes, by the side that the index has.
-// If it has neither, or the file has moved, they are all of the file's.
-func (g *graph) touched(in snapshot, file abi.File, patch string) (symbols []store.Symbol, indexed bool) {
-	for _, name := range file.Paths() {
-		symbols = append(symbols, g.symbolsIn(name)...)
-	}
-	indexed = len(symbols) > 0
-	symbols = slices.DeleteFunc(symbols, func(s store.Symbol) bool { return s.Kind == symbol.Package })
-	side := map[string]byte{file.OldID: '-', file.ID: '+'}[in.Files[file.Path]]
-	if side == 0 || in.Files[file.Path] == "" || file.Status != abi.Modified || file.Binary {
-		return symbols, indexed
-	}
-	edits := editsOf(patch, side)
-	inside := func(s store.Symbol, e edit) bool { return s.Line <= e.from && e.to <= s.End }
-	// What is outside every definition of a script is the file's own.
-	loose := slices.ContainsFunc(edits, func(e edit) bool {
-		return !strings.HasSuffix(file.Path, ".go") && !slices.ContainsFunc(symbols, func(s store.Symbol) bool { return inside(s, e) })
-	})
-	return slices.DeleteFunc(symbols, func(s store.Symbol) bool {
-		return (!loose || s.N != 0) && !slices.ContainsFunc(edits, func(e edit) bool { return inside(s, e) })
-	}), indexed
-}
-
-// edit is a line that changes, or the two between which the other side has more.
-type edit struct{ from, to int }
-
-// editsOf reads a patch by the lines of the side whose mark is given.
-func editsOf(patch string, side byte) (edits []edit) {
-	var line int
-	for text := range strings.Lines(patch) {
-		switch text[0] {
-		case '@':
-			_, rest, _ := strings.Cut(text, " "+string(side))
-			_, _ = fmt.Sscanf(rest, "%d", &line) // git wrote it
-		case side:
-			edits, line = append(edits, edit{line, line}), line+1
-		case ' ':
-			line++
-		case '+', '-':
-			edits = append(edits, edit{line - 1, line})
-		}
-	}
-	return slices.Compact(edits)
 }

@@ -92,7 +92,7 @@ func (g *graph) find(in snapshot, target Target) ([]store.Symbol, error) {
 		}
 	}
 	if len(all) == 0 {
-		return nil, fault.NotFound.New("the index has no symbol in %s", target.Path).WithHint("Give a path from the repository's root. If it is new, run `sluice index`.")
+		return nil, fault.NotFound.New("the index has no symbol in %s", target.Path).WithHint("Give a path from the repository's root. If it is new, run `sluice index`, with the GOOS and tags that build it.")
 	}
 	all = slices.DeleteFunc(all, func(s store.Symbol) bool { return s.Kind == symbol.Package })
 	if target.Symbol == "" {

@@ -97,7 +97,7 @@ func (s *Service) toolchain(ctx context.Context) (string, error) {
 	var out, complaint strings.Builder
 	tool, err := program.Find("go", s.Repo.Root)
 	if err == nil {
-		argv := []string{tool, "env", "GOVERSION", "GOOS", "GOARCH", "GOFLAGS", "CGO_ENABLED"}
+		argv := []string{tool, "env", "GOVERSION", "GOOS", "GOARCH", "GOFLAGS", "GOEXPERIMENT", "CGO_ENABLED"}
 		_, err = process.Run(ctx, process.Command{Argv: argv, Dir: s.Repo.Root, Env: os.Environ(), Stdout: &out, Stderr: &complaint, Timeout: 10 * time.Minute})
 	}
 	if out.Len() == 0 && ctx.Err() == nil {
@@ -171,11 +171,26 @@ func (r *revision) indexModule(ctx context.Context, module string, modules map[s
 	r.result.Redone += len(request.Dirs)
 	r.Progress(fmt.Sprintf("reading %s in %s", english.Plural(len(request.Dirs), "package", ""), path.Join(module, "go.mod")))
 	units, err := symbol.Go(ctx, request)
+	if slices.ContainsFunc(units, func(u symbol.Unit) bool { return u.Unread }) { // as when a go.work leaves the module out
+		request.Alone = true
+		units, err = symbol.Go(ctx, request)
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil { // as for a go.mod that cannot be read
 		for _, dir := range request.Dirs {
-			units = append(units, symbol.Unit{Name: dir, Problem: strings.Join(strings.Fields(err.Error()), " ")})
+			units = append(units, symbol.Unit{Name: dir, Unread: true, Problem: strings.Join(strings.Fields(err.Error()), " ")})
+		}
+	}
+	unread := map[string]bool{}
+	for i, u := range units {
+		if unread[u.Name] = u.Unread; u.Unread {
+			units[i].Problem = cmp.Or(u.Problem, "go list does not find it")
+		}
+	}
+	for file := range r.Files {
+		if path.Ext(file) == ".go" && unread[path.Dir(file)] {
+			r.Files[file] = "" // so the index is stale
 		}
 	}
 	units = slices.DeleteFunc(units, func(u symbol.Unit) bool {

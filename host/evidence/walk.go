@@ -17,6 +17,8 @@ type graph struct {
 
 	symbols map[store.Place]store.Symbol
 	wanting map[store.Key][]store.Symbol
+	// standIns counts the symbols that were made up for what the index lacks.
+	standIns int
 }
 
 func newGraph(tx *store.Tx, s snapshot) *graph {

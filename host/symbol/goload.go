@@ -26,6 +26,8 @@ type GoRequest struct {
 	Dirs         []string
 	// Ours reports whether a folder's package is indexed, now or at another time.
 	Ours func(dir string) bool
+	// Alone disregards any go.work.
+	Alone bool
 }
 
 // Go returns a unit for each folder, which is its name. It also returns one, named
@@ -38,12 +40,15 @@ func Go(ctx context.Context, request GoRequest) ([]Unit, error) {
 	l := &goLoad{GoRequest: request, fset: token.NewFileSet(), units: map[string]*goUnit{}, ours: map[string]bool{}}
 	var patterns []string
 	for _, dir := range request.Dirs {
-		l.units[dir] = &goUnit{goLoad: l, Unit: Unit{Name: dir}, unnamed: map[store.Key]bool{}}
+		l.units[dir] = &goUnit{goLoad: l, Unit: Unit{Name: dir, Unread: true}, unnamed: map[store.Key]bool{}}
 		patterns = append(patterns, filepath.Join(request.Root, dir))
 	}
+	env := append(os.Environ(), "PATH="+program.SearchPath(request.Root), "GOPACKAGESDRIVER=off")
+	if request.Alone {
+		env = append(env, "GOWORK=off")
+	}
 	roots, err := packages.Load(&packages.Config{
-		Context: ctx, Dir: filepath.Join(request.Root, request.Module), Fset: l.fset, Tests: true, ParseFile: l.parse,
-		Env: append(os.Environ(), "PATH="+program.SearchPath(request.Root), "GOPACKAGESDRIVER=off"),
+		Context: ctx, Dir: filepath.Join(request.Root, request.Module), Fset: l.fset, Tests: true, ParseFile: l.parse, Env: env,
 		Mode: packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedForTest |
 			packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo,
 	}, patterns...)
@@ -56,6 +61,11 @@ func Go(ctx context.Context, request GoRequest) ([]Unit, error) {
 			l.ours[p.PkgPath] = true
 		} else if _, seen := outside[p.PkgPath]; !seen && p.Types != nil && p.Name != "main" {
 			outside[p.PkgPath] = interfacesOf(p.Types)
+		}
+	}
+	for _, p := range roots {
+		if unit := l.units[l.relative(p.Dir)]; unit != nil {
+			unit.Unread = false
 		}
 	}
 	for _, p := range fullest(roots) {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/sluice/sluice/store"
 )
@@ -131,8 +132,7 @@ func isTestName(name string) bool {
 }
 
 func (u *goUnit) readDeclarations(decl *ast.GenDecl) {
-	// A constant that is counted depends on its place in the whole group.
-	counted := decl.Tok == token.CONST && slices.ContainsFunc(decl.Specs, func(spec ast.Spec) bool { return spec.(*ast.ValueSpec).Values == nil })
+	counted := isCounted(decl)
 	var repeated *ast.ValueSpec
 	for _, spec := range decl.Specs {
 		switch spec := spec.(type) {
@@ -153,14 +153,20 @@ func (u *goUnit) readDeclarations(decl *ast.GenDecl) {
 }
 
 func (u *goUnit) defineValue(spec *ast.ValueSpec, name string) int {
-	calls := func(value ast.Expr) bool {
+	key := keyOf(u.pkg.PkgPath, name)
+	for _, value := range spec.Values {
 		call, is := ast.Unparen(value).(*ast.CallExpr)
-		return is && !u.pkg.TypesInfo.Types[call.Fun].IsType() && !u.pkg.TypesInfo.Types[call.Fun].IsBuiltin()
+		if !is || u.pkg.TypesInfo.Types[call.Fun].IsType() || u.pkg.TypesInfo.Types[call.Fun].IsBuiltin() {
+			continue
+		}
+		if name == "_" {
+			return u.defineStartup(spec, name, Value)
+		}
+		if u.keyOfObject(typeutil.Callee(u.pkg.TypesInfo, call)) != 0 { // it may be called for what it does
+			u.link(u.loading, Calls, key)
+		}
 	}
-	if name == "_" && slices.ContainsFunc(spec.Values, calls) {
-		return u.defineStartup(spec, name, Value)
-	}
-	return u.defineAt(spec, keyOf(u.pkg.PkgPath, name), name, Value)
+	return u.defineAt(spec, key, name, Value)
 }
 
 func (u *goUnit) readType(spec *ast.TypeSpec) {
@@ -209,12 +215,33 @@ func (u *goUnit) readUses(n int, syntax ast.Node) {
 			} else {
 				callee, _ = node.Fun.(*ast.Ident)
 			}
+		case *ast.StructType:
+			u.readEmbedding(n, node)
 		case *ast.Ident:
 			object, kind := u.pkg.TypesInfo.Uses[node], Refers
+			if _, declares := u.pkg.TypesInfo.Defs[node]; object == nil && !declares && u.Problem != "" {
+				u.link(n, Refers, MissingKey(node.Name))
+			}
 			if _, isFunction := object.(*types.Func); isFunction && node == callee {
 				kind = Calls
 			}
 			u.link(n, kind, u.keyOfObject(object))
+		}
+	}
+}
+
+// readEmbedding records the methods that a struct in a function gathers from what it embeds.
+func (u *goUnit) readEmbedding(n int, literal *ast.StructType) {
+	t := u.pkg.TypesInfo.TypeOf(literal)
+	if t == nil || u.Symbols[n].Kind == Type {
+		return
+	}
+	if set := types.NewMethodSet(types.NewPointer(t)); set.Len() > 0 {
+		key := keyOf("struct", u.position(literal.Pos()).String())
+		holder := u.define(store.Symbol{Key: key, Kind: Unnamed, Methods: methodsOf(set)})
+		u.link(n, Refers, key)
+		for selection := range set.Methods() {
+			u.link(holder, Has, u.keyOfObject(selection.Obj()))
 		}
 	}
 }

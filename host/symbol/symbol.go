@@ -24,7 +24,8 @@ const (
 	// Package and File stand for what runs when one is loaded.
 	Package = "package"
 	File    = "file"
-	// Unnamed is a method that the repository calls, of an interface that it has not named.
+	// Unnamed is a method that the repository calls, of an interface that it has not named, or
+	// a struct that it writes out in place.
 	Unnamed = "unnamed"
 	// Outside is a method of an interface through which code outside the repository may call.
 	Outside = "outside"
@@ -54,6 +55,8 @@ type Unit struct {
 	Imports []string
 	// Problem is why it could be read only in part.
 	Problem string
+	// Unread is true if none of it could be read.
+	Unread bool
 }
 
 func keyOf(parts ...string) store.Key {
@@ -67,6 +70,11 @@ func keyOf(parts ...string) store.Key {
 // MethodKey is that of every interface method with the name of a method, as in "T.Close".
 func MethodKey(method string) store.Key {
 	return keyOf(".", method[strings.LastIndexByte(method, '.')+1:])
+}
+
+// MissingKey is what code links to where it uses a name, or a method as in "T.Close", that nothing declares.
+func MissingKey(name string) store.Key {
+	return keyOf("missing", name[strings.LastIndexByte(name, '.')+1:])
 }
 
 // define returns the new symbol's position.
