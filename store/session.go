@@ -58,13 +58,6 @@ func (tx *Tx) SessionsOf(owner string, n int) ([]Session, error) {
 	return collect(each(tx, sessionColumns, selectSessions+`WHERE owner = $2 ORDER BY id DESC LIMIT $3`, tx.now, owner, n))
 }
 
-// SessionAt returns the session that an owner had at an event, or a zero one. An attempt
-// has only one, which starts after its claim.
-func (tx *Tx) SessionAt(owner string, event int64, at Time) (Session, error) {
-	return orZero(first(each(tx, sessionColumns, selectSessions+`
-		WHERE owner = $2 AND (first_event <= $3 OR attempt_id <> '') AND ends_at >= $4 ORDER BY id DESC LIMIT 1`, tx.now, owner, event, at)))
-}
-
 // LastSessions returns the last n, newest first.
 func (tx *Tx) LastSessions(n int) ([]Session, error) {
 	return collect(each(tx, sessionColumns, selectSessions+`ORDER BY id DESC LIMIT $2`, tx.now, n))

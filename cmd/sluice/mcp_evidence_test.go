@@ -70,3 +70,22 @@ func TestMCP_Impact(t *testing.T) {
 	p.must(nil, "index")
 	assert.Equal(t, []string{"a  m.go:3", "  b  m.go:5"}, p.serve().must("impact", `{"path": "m.go:a"}`).Impact.Tree)
 }
+
+func TestMCP_AHandOverIsOfItsOwnTask(t *testing.T) {
+	p := newTaskProject(t)
+	p.must(nil, "work", "create", "other", "Other")
+	first := p.serve()
+	first.must("claim", taskA)
+	first.must("release", `{"task_id": "a", "summary": "Half done"}`)
+	second := p.serve()
+	second.must("claim", taskA)
+	second.must("release", taskA)
+	second.must("claim", `{"task_id": "other"}`)
+	second.must("release", `{"task_id": "other", "summary": "Just submit"}`)
+	second.must("claim", `{"task_id": "other"}`)
+	require.NoError(t, second.Close())
+
+	handOvers := p.serve().must("claim", taskA).HandOvers
+	require.Len(t, handOvers, 1)
+	assert.Equal(t, "Half done", handOvers[0].Summary)
+}

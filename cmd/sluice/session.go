@@ -29,7 +29,7 @@ func (a *app) sessionList() *cobra.Command {
 			return a.show(sessions, func(c *console) {
 				t := c.table("SESSION", "STATE", "OWNER", "STARTED", "COST", "NOTES", "TASKS")
 				for _, s := range sessions {
-					t.row(bold(fmt.Sprint(s.ID)), plain(string(s.State)), plain(s.Owner), plain(s.StartedAt.String()), plain(s.Cost.String()),
+					t.row(bold(fmt.Sprint(s.ID)), plain(string(s.State)), plain(s.Owner), plain(s.StartedAt.String()), plain(unlessZero(s.Cost)),
 						plain(strconv.Itoa(len(s.Notes))), plain(joined(s.Tasks)))
 				}
 				t.flush()

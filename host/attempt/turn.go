@@ -177,6 +177,11 @@ func (a *performance) endTurn(ctx context.Context, result turn.Result) error {
 		if a.Cost, a.CostBasis = result.Cost, result.Basis; result.Basis == "" {
 			a.Cost, a.CostBasis = max(a.Reserved, result.Cost), store.CostReservation
 		}
+		if a.Role == string(abi.RoleImplement) {
+			if err := memory.Bequeath(tx, a.Task, memory.HandOver{By: run.Owner(a.Attempt), Summary: summary, Abandoned: !result.Succeeded && !result.Limited}); err != nil {
+				return err
+			}
+		}
 		return memory.Conclude(tx, run.Owner(a.Attempt), memory.Ending{Summary: summary, Cost: a.Cost, Died: !result.Succeeded})
 	})
 }

@@ -59,6 +59,9 @@ type releaseArguments struct {
 }
 
 func (c call) release(ctx context.Context, in releaseArguments) (receipt, error) {
+	if err := c.handOver(ctx, in.parting); err != nil {
+		return receipt{}, err
+	}
 	to := work.Ready
 	switch {
 	case len(in.Paths) > 0 && in.Blocked:
@@ -71,9 +74,6 @@ func (c call) release(ctx context.Context, in releaseArguments) (receipt, error)
 		return describeHolding(holding).saying("Released those paths. You still hold task %s.", in.Task), nil
 	case in.Blocked:
 		to = work.Blocked
-	}
-	if err := c.handOver(ctx, in.parting); err != nil {
-		return receipt{}, err
 	}
 	return describeTask(c.keeper.Yield(ctx, c.caller, in.Task, to, in.Reason))
 }

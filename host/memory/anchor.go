@@ -22,7 +22,7 @@ const (
 // anchor reads anchors, and fingerprints the code that they name.
 func (s *Service) anchor(ctx context.Context, given []string) ([]store.Anchor, error) {
 	if len(given) > maxAnchors {
-		return nil, fault.TooLarge.New("%d anchors are more than the limit of %d", len(given), maxAnchors).WithHint("Anchor it to their folder.")
+		return nil, fault.TooLarge.New("%d anchors are more than the limit of %d", len(given), maxAnchors).WithHint("Keep those that matter most.")
 	}
 	anchors := []store.Anchor{}
 	for _, text := range given {
@@ -60,7 +60,7 @@ func (s *Service) anchorToCode(ctx context.Context, text string) (store.Anchor, 
 	if first > 0 && first <= last && last <= len(code) {
 		anchor.Fingerprint = fmt.Sprint(digest(code[first-1:last]), " ", digest(code[first-1:first]), " ", last-first+1)
 	} else if name := target.Symbol[strings.LastIndexByte(target.Symbol, '.')+1:]; !strings.Contains(strings.Join(code, "\n"), name) {
-		return anchor, fault.NotFound.New("there is no %q in %s", target.Symbol, target.Path).WithHint("Check the name, or anchor it to the file.")
+		return anchor, fault.NotFound.New("there is no %q in %s", target.Symbol, target.Path).WithHint("Check the name, or anchor it to the file. A line number needs a fresh index.")
 	}
 	return anchor, nil
 }

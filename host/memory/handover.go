@@ -35,7 +35,7 @@ func (s *Service) HandOver(ctx context.Context, id, summary string) error {
 			session.Summary = Excerpt(strings.TrimSpace(session.Summary+"\n"+line), maxTextBytes)
 			err = tx.SaveSession(session)
 		}
-		return cmp.Or(err, tx.AddEvent(eventHandOver, id, s.author(), HandOver{By: s.author(), Summary: summary}))
+		return cmp.Or(err, Bequeath(tx, id, HandOver{By: s.author(), Summary: summary}))
 	})
 }
 
@@ -49,20 +49,28 @@ func (s *Service) Summarise(ctx context.Context, words string) string {
 	return summary
 }
 
+// Bequeath records what a holder of a task leaves behind, unless that is nothing.
+func Bequeath(tx *store.Tx, task string, h HandOver) error {
+	if h.Summary == "" && !h.Abandoned {
+		return nil
+	}
+	return tx.AddEvent(eventHandOver, task, h.By, h)
+}
+
 // handOvers returns the last summary of a task and, before it, the holder who has died
 // since without leaving one.
 func handOvers(tx *store.Tx, task string) (found []HandOver, _ error) {
 	events, err := tx.Events(task)
+	ended := true // the last claim is the one that asks
 	for _, event := range slices.Backward(events) {
 		var h HandOver
 		switch event.Kind {
 		case eventHandOver:
 			err = cmp.Or(err, json.Unmarshal(event.Detail, &h))
 		case "task.claimed":
-			session, sessionErr := tx.SessionAt(ownerOf(event.Actor), event.ID, event.At)
-			if err = cmp.Or(err, sessionErr); session.State != store.SessionOpen {
-				h = HandOver{event.Actor, session.Summary, session.State == store.SessionAbandoned}
-			}
+			h, ended = HandOver{By: event.Actor, Abandoned: !ended}, false
+		case "task.released", "task.blocked", "task.submitted":
+			ended = true
 		}
 		if h.Summary != "" {
 			h.Summary = Excerpt(h.Summary, maxHandOverBytes)

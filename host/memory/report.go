@@ -136,6 +136,8 @@ func (s *Service) checkSuccession(tx *store.Tx, n store.Note) error {
 		return err
 	case old.Kind == Distress || n.Kind == Distress:
 		return fault.Invalid.New("distress neither supersedes nor is superseded").WithHint("Leave the older note out.")
+	case n.ValidFrom > tx.Now():
+		return fault.Invalid.New("a note that does not hold yet cannot supersede another").WithHint("Add it beside the older one, or when it holds.")
 	case old.SupersededBy != 0:
 		return fault.Conflict.New("note %d is superseded already, by note %d", old.ID, old.SupersededBy).WithHint("Read that one, and supersede it if need be.")
 	case !s.Caller.Operator && (old.Human || old.wasVerified()):

@@ -93,7 +93,7 @@ func match(tx *store.Tx, text string, candidates int) (hits []hit, _ error) {
 	weigh := func(count int) float64 { return math.Log(1 + float64(total+20)/float64(max(count, 1))) }
 	counts, whole := map[string]int{}, 0.0
 	var known []string
-	for _, term := range terms(text[:min(len(text), maxQueryBytes)]) {
+	for _, term := range termsOfQuery(text[:min(len(text), maxQueryBytes)]) {
 		if _, seen := counts[term]; !seen && len(counts) < maxTerms && err == nil {
 			if counts[term], err = tx.TermCount(term, common); counts[term] > 0 {
 				known = append(known, term)

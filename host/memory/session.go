@@ -119,7 +119,11 @@ func (s *Service) End(ctx context.Context, summary string, usd float64) (_ Sessi
 		case last[0].Attempt != "":
 			return Session{}, fault.Invalid.New("the session of a run's turn ends with it").WithHint("End your turn; your last words are its summary.")
 		}
-		if err := Conclude(tx, s.author(), Ending{Summary: summary, Cost: store.Dollars(usd)}); err != nil {
+		tasks, err := tx.SessionTasks(last[0].ID)
+		for _, task := range tasks {
+			err = cmp.Or(err, Bequeath(tx, task, HandOver{By: s.author(), Summary: summary}))
+		}
+		if err := cmp.Or(err, Conclude(tx, s.author(), Ending{Summary: summary, Cost: store.Dollars(usd)})); err != nil {
 			return Session{}, err
 		}
 		session, err := tx.Session(last[0].ID)

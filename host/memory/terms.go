@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -22,7 +23,7 @@ func termsOfNote(n store.Note) []string {
 		return nil
 	}
 	text := n.Text + " " + strings.Join(Note{Note: n}.Places(), " ")
-	all := terms(text)
+	all := terms(text, true)
 	for _, r := range text {
 		if unspaced(r) { // for a query of one letter
 			all = append(all, string(r))
@@ -31,10 +32,18 @@ func termsOfNote(n store.Note) []string {
 	return all
 }
 
+// termsOfQuery leaves out words such as "once" and "do", unless there are no others.
+func termsOfQuery(text string) []string {
+	if telling := terms(text, false); telling != nil {
+		return telling
+	}
+	return terms(text, true)
+}
+
 // terms returns what a text is searched by: stems of words, identifiers whole and in
 // their parts, and pairs of unspaced letters. They have only letters and digits, so none
 // means anything to FTS5. Notes are stored with theirs, so a change needs a migration.
-func terms(text string) (all []string) {
+func terms(text string, stopWords bool) (all []string) {
 	accent := func(r rune) bool { return r >= 0x300 && r <= 0x36f }
 	text, _, _ = transform.String(transform.Chain(norm.NFKD, runes.Remove(runes.Predicate(accent)), norm.NFC), text) // none of them fails
 	separates := func(r rune) bool { return r != '_' && !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) }
@@ -43,7 +52,7 @@ func terms(text string) (all []string) {
 			if unspaced(run[0]) {
 				all = append(all, pairs(run)...)
 			} else {
-				all = append(all, stems(run)...)
+				all = append(all, stems(run, stopWords)...)
 			}
 		}
 	}
@@ -73,14 +82,14 @@ func startsPart(word []rune, i int) bool {
 	return word[i] == '_' || unicode.IsUpper(word[i]) && (!unicode.IsUpper(word[i-1]) || lowerAt(i+1) && lowerAt(i+2))
 }
 
-func stems(identifier []rune) (all []string) {
+func stems(identifier []rune, stopWords bool) (all []string) {
 	parts := split(identifier, startsPart)
 	if len(parts) > 1 {
 		parts = append(parts, identifier)
 	}
 	for _, part := range parts {
-		if word := strings.ToLower(strings.ReplaceAll(string(part), "_", "")); word != "" && !english.IsStopWord(word) {
-			all = append(all, english.Stem(word, false))
+		if word := strings.ToLower(strings.ReplaceAll(string(part), "_", "")); word != "" && (stopWords || !english.IsStopWord(word)) {
+			all = append(all, fmt.Sprintf("%.100s", english.Stem(word, false))) // an index takes only so much
 		}
 	}
 	return all

@@ -38,7 +38,7 @@ func (k *Keeper) conclude(ctx context.Context) error {
 	}
 	return k.review.DB.Update(ctx, func(tx *store.Tx) (err error) {
 		for _, held := range k.claims {
-			err = errors.Join(err, memory.Abandon(tx, held.owner))
+			err = errors.Join(err, memory.Bequeath(tx, held.ID, memory.HandOver{By: held.owner, Abandoned: true}), memory.Abandon(tx, held.owner))
 		}
 		for caller := range k.attended {
 			err = errors.Join(err, memory.Leave(tx, caller))
