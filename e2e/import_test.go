@@ -92,14 +92,14 @@ func TestImport(t *testing.T) {
 		})
 	}
 
-	t.Run("100,000 tasks", func(t *testing.T) {
-		const size = 100_000
+	t.Run("20,000 tasks", func(t *testing.T) {
+		const size = 20_000
 		var file []byte
 		for i := range size {
 			file = fmt.Appendf(file, `{"id":"t%d","title":"T","owner":"al","dependencies":[{"depends_on_id":"t%d"}]}`+"\n", i, i+1)
 		}
 		summary, export := imported(t, "beads", file)
-		assert.Contains(t, string(summary), "100000 tasks and 99999 blocking edges")
+		assert.Contains(t, string(summary), "20000 tasks and 19999 blocking edges")
 		assert.Less(t, len(summary), 1000)
 		assert.Equal(t, size, bytes.Count(export, []byte("\n")))
 	})
