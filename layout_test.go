@@ -39,7 +39,7 @@ var mayImport = map[string][]string{
 }
 
 var (
-	surfaces = []string{"host/mcp", "host/web", "host/tui"}
+	surfaces = []string{"host/mcp", "host/web", "host/tui", "host/serve"}
 	// Few packages start programs at all, so git cannot hide in a variable.
 	mayStartPrograms = []string{".", "host/git", "host/process", "host/program", "internal"}
 	mayRunGit        = []string{"host/git", "internal"}

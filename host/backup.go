@@ -14,6 +14,11 @@ func (h *Host) Backup(ctx context.Context, file string, confirm backup.Confirm) 
 	if err != nil {
 		return backup.Summary{}, err
 	}
+	if depot, err := h.policies.Depot(ctx); err == nil { // a store with no policy has no changes
+		if err := depot.NeedAll(ctx); err != nil {
+			return backup.Summary{}, err
+		}
+	}
 	return backup.Write(ctx, h.db, h.repo, file, confirm)
 }
 
@@ -30,7 +35,7 @@ func (e Env) Restore(ctx context.Context, file string, confirm backup.Confirm) (
 	if request.Repo, err = git.Open(ctx, e.Dir); err != nil {
 		return backup.Restored{}, err
 	}
-	if request.Store, err = e.storePath(request.Repo); err != nil {
+	if request.Store, err = e.storeAddress(request.Repo); err != nil {
 		return backup.Restored{}, err
 	}
 	return backup.Restore(ctx, request)

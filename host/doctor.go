@@ -23,7 +23,9 @@ func (e Env) Doctor(ctx context.Context) (doctor.Report, error) {
 	h, opened := e.inspectStore(ctx)
 	if findings = append(findings, opened); h != nil {
 		defer h.Close()
-		findings = append(findings, h.checkPolicy(ctx)...)
+		if h.Link == nil {
+			findings = append(findings, h.checkPolicy(ctx)...)
+		}
 	}
 	err := e.Installs(ctx, func(s *install.Service) error {
 		agents, err := e.checkAgents(ctx, h, s)
@@ -50,10 +52,13 @@ func checkGit(ctx context.Context) doctor.Finding {
 // inspectStore returns nil if there is no sound store.
 func (e Env) inspectStore(ctx context.Context) (*Host, doctor.Finding) {
 	const name = "store"
-	h, err := e.Open(ctx)
+	h, err := e.Attach(ctx)
+	if err == nil && h.Link != nil {
+		return h, doctor.Passed("server", "%s knows you as %s", h.Link.URL, h.env.Caller.Name)
+	}
 	if err == nil {
 		if err = h.db.Check(ctx); err == nil {
-			return h, doctor.Passed(name, "%s is sound", h.db.Path())
+			return h, doctor.Passed(name, "%s is sound", h.db.Name())
 		}
 		_ = h.Close() // the damage is what matters
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host/doctor"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/link"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
@@ -32,6 +33,7 @@ func (e Env) newLab(ctx context.Context, h *Host) (lab *git.Scratch, err error) 
 	}
 	at := e
 	at.Dir, at.DB, at.Caller = lab.Root, "", work.Caller{Name: doctor.Holder, Operator: true}
+	at.Server = link.Link{}
 	if err := at.furnishLab(ctx, files); err != nil {
 		return nil, errors.Join(err, lab.Close())
 	}
@@ -45,7 +47,7 @@ func (h *Host) copyPlugins(ctx context.Context, files map[string][]byte) error {
 	}
 	files[plugin.LockPath] = active.Lock.Source
 	for name, pin := range active.Lock.Modules {
-		if files[plugin.ModulePath(name)], err = policy.StoredModules(h.db)(ctx, pin.SHA256); err != nil {
+		if files[plugin.ModulePath(name)], err = h.loader.Bytes(ctx, pin.SHA256); err != nil {
 			return err
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/sluice/sluice/host/link"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -15,8 +17,12 @@ import (
 type Env struct {
 	// Dir is any folder of the worktree.
 	Dir string
-	// DB is the store's file, if it is not the repository's own.
+	// DB is the store's file or URL, if it is not the repository's own.
 	DB string
+	// Server is used unless DB is set. What it lacks, the clone may have saved.
+	Server link.Link
+	// Patience is how long to wait for a database that cannot be reached.
+	Patience time.Duration
 	// CacheDir holds compiled plugins. If it is empty, none are kept.
 	CacheDir string
 	Caller   work.Caller
@@ -28,6 +34,10 @@ type Env struct {
 // Environment returns the Env of this process, which logs and reports nothing.
 func Environment() Env {
 	e := Env{Dir: ".", DB: os.Getenv("SLUICE_DB"), Caller: caller(), Log: hclog.NewNullLogger(), Progress: func(string) {}}
+	e.Server = link.Link{URL: os.Getenv("SLUICE_SERVER"), Token: cmp.Or(string(Credential()), os.Getenv("SLUICE_TOKEN"))}
+	if Credential() != "" { // a turn's report is worth a wait
+		e.Patience = time.Minute
+	}
 	if dir, err := os.Getwd(); err == nil {
 		e.Dir = dir
 	}

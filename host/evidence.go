@@ -15,7 +15,9 @@ import (
 // ImpactRequest asks what one of three things can break.
 type ImpactRequest struct {
 	// Target is PATH[:SYMBOL], Task an id, and Base a revision to compare the worktree with.
-	Target, Task, Base string
+	Target string `json:"target,omitzero"`
+	Task   string `json:"task_id,omitzero"`
+	Base   string `json:"base,omitzero"`
 	abi.ImpactParams
 }
 

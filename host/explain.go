@@ -27,8 +27,11 @@ func Explain(err error) *fault.Error {
 	if _, ok := errors.AsType[*store.NewerSchemaError](err); ok {
 		return fault.NewerSchema.New("%w", err).WithHint("Upgrade Sluice. The store has not been touched.")
 	}
-	if file, ok := errors.AsType[*store.FileError](err); ok {
-		return fault.Storage.New("%w", err).WithHint("Nothing was changed. %s", remedy(file.Trouble))
+	if file, ok := errors.AsType[*store.StorageError](err); ok {
+		return fault.Storage.New("%w", err).WithHint("%s", remedy(file.Trouble))
+	}
+	if errors.Is(err, store.ErrBadURL) {
+		return fault.Invalid.New("%w", err).WithHint("Write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any punctuation in the password percent-encoded.")
 	}
 	if errors.Is(err, context.Canceled) {
 		return fault.Failed.New("interrupted").WithHint("Nothing was left half done; run the command again.")
@@ -41,13 +44,18 @@ func Explain(err error) *fault.Error {
 }
 
 func remedy(trouble store.Trouble) string {
+	const unchanged = "Nothing was changed. "
 	switch trouble {
 	case store.Full:
-		return "Free some disk space and try again."
+		return unchanged + "Free some disk space and try again."
 	case store.Busy:
-		return "Find the process that has it open, or try again."
+		return unchanged + "Find the process that has it open, or try again."
 	case store.Damaged:
-		return "Check --db and SLUICE_DB, or bring back a backup with `sluice restore`."
+		return unchanged + "Check --db and SLUICE_DB, or bring back a backup with `sluice restore`."
+	case store.Refused:
+		return unchanged + "Check that the database exists, and the user, password and grants."
+	case store.Unreachable:
+		return "Check the database server. The step was taken whole or not at all; see which before you repeat it."
 	}
-	return "Check that its disk is not full, and that you may write to its folder."
+	return unchanged + "Check that its disk is not full, and that you may write to its folder."
 }

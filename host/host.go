@@ -5,14 +5,17 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
 	"strings"
 
+	"github.com/sluice/sluice/host/access"
 	"github.com/sluice/sluice/host/evidence"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/link"
 	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/plugin"
@@ -32,6 +35,9 @@ type Host struct {
 	Memory   *memory.Service
 	// Overview is what the console and the terminal UI show.
 	Overview *overview.Service
+	Access   access.Service
+	// Link is set if the store is only a mirror of a server's policy. See [Env.Attach].
+	Link *link.Link
 
 	env      Env
 	repo     *git.Repo
@@ -48,36 +54,60 @@ func (e Env) open(ctx context.Context, openStore func(context.Context, string) (
 	if err != nil {
 		return nil, err
 	}
-	path, err := e.storePath(repo)
-	if err != nil {
-		return nil, err
+	if l, err := e.linkOf(repo); err != nil || l != nil {
+		return nil, cmp.Or(err, needsStore(l))
 	}
-	db, err := openStore(ctx, path)
-	if errors.Is(err, store.ErrNoStore) {
-		return nil, fault.NotInitialized.New("there is no Sluice store at %s", path).WithHint("Run `sluice init` in this repository.")
-	}
-	if err != nil {
-		return nil, err
-	}
-	h := &Host{env: e, repo: repo, db: db, Work: work.NewService(db, repo, e.Caller)}
-	h.loader = plugin.NewLoader(e.CacheDir, policy.StoredModules(db))
-	h.policies = policy.NewService(db, repo, h.loader)
-	h.Evidence = &evidence.Service{DB: db, Repo: repo, Progress: e.Progress}
-	h.Memory = &memory.Service{DB: db, Repo: repo, Caller: e.Caller, Evidence: h.Evidence, Loader: h.loader}
-	h.Review = &review.Service{
-		DB: db, Repo: repo, Caller: e.Caller, Work: h.Work, Policies: h.policies, Loader: h.loader, Memory: h.Memory, Log: e.Log, Progress: e.Progress,
-	}
-	h.Runs = &run.Service{DB: db, Caller: e.Caller, Work: h.Work, Review: h.Review}
-	h.Overview = &overview.Service{DB: db, Repo: repo, Work: h.Work, Policies: h.policies}
-	return h, nil
+	return e.openIn(ctx, repo, openStore)
 }
 
-func (e Env) storePath(repo *git.Repo) (string, error) {
-	if scheme, _, isURL := strings.Cut(e.DB, "://"); isURL {
-		return "", fault.Invalid.New("the store cannot be a %s URL", scheme).WithHint("Give --db or SLUICE_DB the path of a SQLite file.")
+func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore func(context.Context, string) (*store.DB, error)) (*Host, error) {
+	address, err := e.storeAddress(repo)
+	if err != nil {
+		return nil, err
 	}
-	if e.DB == "" {
-		return filepath.Join(repo.CommonDir, "sluice", "sluice.db"), nil
+	var db *store.DB
+	err = store.Persist(ctx, e.Patience, func() (err error) { db, err = openStore(ctx, address); return })
+	if errors.Is(err, store.ErrNoStore) {
+		return nil, fault.NotInitialized.New("there is no Sluice store at %s", store.NameOf(address)).WithHint("Run `sluice init` in this repository.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if db.Patience = e.Patience; db.Shared() {
+		if err := repo.Identify(); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+	}
+	return e.compose(repo, db, policy.StoredModules(db)), nil
+}
+
+func (e Env) compose(repo *git.Repo, db *store.DB, modules plugin.Source) *Host {
+	loader := plugin.NewLoader(e.CacheDir, modules)
+	h := &Host{env: e, repo: repo, db: db, loader: loader, policies: policy.NewService(db, repo, loader)}
+	h.Evidence = &evidence.Service{DB: db, Repo: repo, Progress: e.Progress}
+	h.Review = &review.Service{DB: db, Repo: repo, Policies: h.policies, Loader: loader, Log: e.Log, Progress: e.Progress}
+	return h.As(e.Caller)
+}
+
+// As returns the host for another caller. To close either closes both.
+func (h Host) As(caller work.Caller) *Host {
+	h.env.Caller, h.Work, h.Access = caller, work.NewService(h.db, h.repo, caller), access.Service{DB: h.db, Caller: caller}
+	h.Memory = &memory.Service{DB: h.db, Repo: h.repo, Caller: caller, Evidence: h.Evidence, Loader: h.loader}
+	h.Review = new(*h.Review)
+	h.Review.Caller, h.Review.Work, h.Review.Memory = caller, h.Work, h.Memory
+	h.Runs = &run.Service{DB: h.db, Caller: caller, Work: h.Work, Review: h.Review}
+	h.Overview = &overview.Service{DB: h.db, Repo: h.repo, Work: h.Work, Policies: h.policies}
+	return &h
+}
+
+func (e Env) storeAddress(repo *git.Repo) (string, error) {
+	switch scheme, _, isURL := strings.Cut(e.DB, "://"); {
+	case store.IsURL(e.DB):
+		return e.DB, nil
+	case isURL:
+		return "", fault.Invalid.New("the store cannot be a %s URL", scheme).WithHint("Give --db or SLUICE_DB the path of a SQLite file, or a postgres:// URL.")
+	case e.DB == "":
+		return filepath.Join(repo.StateDir(), "sluice.db"), nil
 	}
 	return filepath.Abs(e.DB)
 }

@@ -10,17 +10,20 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-func (h *Host) agents() agent.Service { return agent.Service{DB: h.db, Policies: h.policies} }
+// Agents returns what names the sessions of coding agents.
+func (h *Host) Agents() agent.Service { return agent.Service{DB: h.db, Policies: h.policies} }
 
-// Identifier is [agent.Service.Identifier].
-func (h *Host) Identifier(name string) *agent.Identifier { return h.agents().Identifier(name) }
-
-// ApproveFromShell is [review.Service.Approve] for a reviewer whose name was
-// typed, perhaps by the very agent that did the work.
+// ApproveFromShell is [review.Service.Approve] for a reviewer whose name was typed, perhaps by
+// the very agent that did the work. A caller that a server has proven reviews in its own name
+// alone, so that its sessions can neither pass one another's work nor count as several.
 func (h *Host) ApproveFromShell(ctx context.Context, ref work.Ref, opinion review.Opinion) (review.Outcome, error) {
+	if caller := h.env.Caller; caller.Authenticated {
+		opinion.Reviewer = caller.Principal()
+		return h.Review.Approve(ctx, ref, opinion)
+	}
 	task, err := store.Read(ctx, h.db, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: ref.ID}) })
 	if err == nil {
-		opinion.Sessions, err = h.agents().ShellOwners(ctx, task.Authors)
+		opinion.Sessions, err = h.Agents().ShellOwners(ctx, task.Authors)
 	}
 	if err != nil {
 		return review.Outcome{}, err
@@ -28,10 +31,18 @@ func (h *Host) ApproveFromShell(ctx context.Context, ref work.Ref, opinion revie
 	return h.Review.Approve(ctx, ref, opinion)
 }
 
-// MemoryFromShell returns the memory for a command that an agent may have typed, whose
-// notes must then not pass for a person's.
+// ShellOwner names the agent's session that may have typed a command, whose notes must then
+// not pass for a person's. It returns "" if there is none.
+func (h *Host) ShellOwner(ctx context.Context) (string, error) {
+	if h.env.Caller.Authenticated {
+		return "", nil
+	}
+	return h.Agents().ShellOwner(ctx)
+}
+
+// MemoryFromShell returns the memory of the [Host.ShellOwner], or else of the caller.
 func (h *Host) MemoryFromShell(ctx context.Context) (*memory.Service, error) {
-	owner, err := h.agents().ShellOwner(ctx)
+	owner, err := h.ShellOwner(ctx)
 	if owner == "" {
 		return h.Memory, err
 	}

@@ -44,7 +44,7 @@ type ImportRequest struct {
 	DryRun bool
 }
 
-// ImportReport is the result of [Host.Import].
+// ImportReport says what an import added.
 type ImportReport struct {
 	work.Imported
 	DryRun bool `json:"dry_run"`
@@ -52,24 +52,13 @@ type ImportReport struct {
 	Notes []abi.Note `json:"notes"`
 }
 
-// Import adds all of a file's tasks or none.
-func (h *Host) Import(ctx context.Context, request ImportRequest) (report ImportReport, err error) {
-	var drafts []work.Draft
-	var notes []abi.Note
-	if strings.EqualFold(request.From, OwnFormat) {
-		drafts, err = work.ReadJSONL(request.Name, request.File)
-	} else {
-		drafts, notes, err = h.runImporter(ctx, request)
+// ReadImport returns a file's tasks, and what its importer has to say of them.
+func (h *Host) ReadImport(ctx context.Context, request ImportRequest) ([]work.Draft, []abi.Note, error) {
+	if !strings.EqualFold(request.From, OwnFormat) {
+		return h.runImporter(ctx, request)
 	}
-	if err != nil {
-		return report, err
-	}
-	add := h.Work.Import
-	if request.DryRun {
-		add = h.Work.Rehearse
-	}
-	imported, err := add(ctx, drafts, request.Board)
-	return ImportReport{imported, request.DryRun, append([]abi.Note{}, notes...)}, err
+	drafts, err := work.ReadJSONL(request.Name, request.File)
+	return drafts, nil, err
 }
 
 // ImportFormats lists what [ImportRequest.From] may be.

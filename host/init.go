@@ -57,7 +57,7 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 	}
 	drift, err := h.Review.DriftWarnings(ctx)
 	warnings := slices.Concat(plan.Warnings, drift, h.refreshSchema(ctx))
-	return Initialized{h.db.Path(), active.Target, !plan.Unchanged, active.Version, warnings}, err
+	return Initialized{h.db.Name(), active.Target, !plan.Unchanged, active.Version, warnings}, err
 }
 
 func (h *Host) prepareStore(ctx context.Context) error {

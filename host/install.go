@@ -36,7 +36,7 @@ func (e Env) Installs(ctx context.Context, use func(*install.Service) error) err
 	defer func() { _ = release() }()
 	offer := sync.OnceValues(func() (*plugin.Offer, error) {
 		if repo != nil {
-			if h, err := e.Open(ctx); err == nil {
+			if h, err := e.Attach(ctx); err == nil {
 				release = h.Close
 				return h.policies.Offer(ctx, abi.KindInstaller)
 			} else if !errors.Is(err, fault.NotInitialized) {

@@ -16,7 +16,11 @@ import (
 
 // Replay makes a past decision again from its record.
 func (h *Host) Replay(ctx context.Context, decision int64) (*rollout.Replayed, error) {
-	return rollout.Replay(ctx, h.db, h.repo, h.loader, decision)
+	depot, err := h.policies.Depot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return rollout.Replay(ctx, h.db, depot, h.loader, decision)
 }
 
 // BacktestRequest says what to try a policy on.

@@ -54,9 +54,11 @@ const (
 // Pin is the agent that an attempt ran, its limits and what it started from,
 // whatever changes later.
 type Pin struct {
-	Agent         string `json:"agent"`
-	Adapter       string `json:"adapter"`
-	Model         string `json:"model,omitempty"`
+	Agent   string `json:"agent"`
+	Adapter string `json:"adapter"`
+	Model   string `json:"model,omitempty"`
+	// Worker is the one that it was given to, in a pooled run.
+	Worker        string `json:"worker,omitempty"`
 	PolicyVersion int64  `json:"policy_version"`
 	TimeoutMS     int64  `json:"timeout_ms"`
 	SilenceMS     int64  `json:"silence_ms"`
@@ -136,9 +138,9 @@ func (tx *Tx) AddAttempt(a *Attempt) error {
 	}
 	a.ID, a.State, a.CreatedAt = a.Run+"."+strconv.Itoa(earlier+1), AttemptQueued, tx.now
 	return tx.exec(`
-		INSERT INTO attempts (id, run_id, task_id, role, pin, state, outcome, note, session, report, reserved, cost, cost_basis, usage,
+		INSERT INTO attempts (seq, id, run_id, task_id, role, pin, state, outcome, note, session, report, reserved, cost, cost_basis, usage,
 			retry_at, created_at, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, '', '', '', 'null', $7, 0, '', '{}', 0, $8, 0)`,
+		VALUES (`+next("attempts", "seq")+`, $1, $2, $3, $4, $5, $6, '', '', '', 'null', $7, 0, '', '{}', 0, $8, 0)`,
 		a.ID, a.Run, a.Task, a.Role, document{a.Pin}, a.State, a.Reserved, a.CreatedAt)
 }
 
@@ -179,6 +181,11 @@ func (tx *Tx) TaskAttempts(run, task string) ([]Attempt, error) {
 // LiveAttempts returns a run's attempts that have not ended, oldest first.
 func (tx *Tx) LiveAttempts(run string) ([]Attempt, error) {
 	return collect(each(tx, attemptColumns, selectAttempts+`WHERE state IN ('queued', 'running', 'judging') AND run_id = $1 ORDER BY seq`, run))
+}
+
+// AllLiveAttempts is [Tx.LiveAttempts] for every run.
+func (tx *Tx) AllLiveAttempts() ([]Attempt, error) {
+	return collect(each(tx, attemptColumns, selectAttempts+`WHERE state IN ('queued', 'running', 'judging') ORDER BY seq`))
 }
 
 // LineageAttempts returns a run's attempts at all tasks of one [Node.Lineage].

@@ -32,28 +32,32 @@ func (tx *Tx) ForgetWorktree(submission int64) error {
 	return tx.exec(`UPDATE submissions SET worktree = '' WHERE id = $1`, submission)
 }
 
-// The rest of this file is particular to SQLite.
-
-// Check reads the whole store, and fails with a [FileError] if it is [Damaged].
+// Check reads the whole of a SQLite store, and fails with a [StorageError] if it is [Damaged].
+// A PostgreSQL server looks after its own files.
 func (db *DB) Check(ctx context.Context) error {
+	if db.Shared() {
+		return db.Ping(ctx)
+	}
 	var verdict string
 	if err := db.sql.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err != nil {
 		return db.classify(err)
 	}
 	if verdict != "ok" {
-		return &FileError{db.path, Damaged, errors.New(verdict)}
+		return &StorageError{db.name, Damaged, errors.New(verdict)}
 	}
 	return nil
 }
 
-// Snapshot copies the store, as it is at one instant, to a new private file.
+// Snapshot copies the store, as it is at one instant, to a new private SQLite file.
 // Writers do not wait for it.
 func (db *DB) Snapshot(ctx context.Context, path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return &FileError{path, Unwritable, err}
+		return &StorageError{path, Unwritable, err}
 	}
-	if err = file.Close(); err == nil {
+	if err = file.Close(); err == nil && db.Shared() {
+		err = db.exportTo(ctx, path)
+	} else if err == nil {
 		// SQLite syncs the copy, since the connection is synchronous.
 		_, err = db.sql.ExecContext(ctx, `VACUUM INTO $1`, path)
 	}
@@ -63,11 +67,14 @@ func (db *DB) Snapshot(ctx context.Context, path string) error {
 	return nil
 }
 
-// Replace gives the store the contents of the one at source, in a single
+// Replace gives the store the contents of the SQLite one at source, in a single
 // transaction, which other processes see as they would any other. It calls
 // locked once no one else can write, and changes nothing if that fails. locked
 // may read the store.
 func (db *DB) Replace(ctx context.Context, source string, locked func() error) error {
+	if db.Shared() {
+		return db.importFrom(ctx, source, locked)
+	}
 	conn, err := db.sql.Conn(ctx)
 	if err != nil {
 		return db.classify(err)
@@ -108,7 +115,7 @@ func (db *DB) Replace(ctx context.Context, source string, locked func() error) e
 func Move(from, to string) error {
 	for _, suffix := range []string{"-wal", "-shm", "-journal", ""} {
 		if err := os.Rename(from+suffix, to+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return &FileError{from, Unwritable, err}
+			return &StorageError{from, Unwritable, err}
 		}
 	}
 	return nil

@@ -5,9 +5,11 @@ type Board struct {
 	ID        string `json:"board_id"`
 	Title     string `json:"title"`
 	CreatedAt Time   `json:"created_at"`
+	// Published is true if the public may see its tasks.
+	Published bool `json:"published"`
 }
 
-func boardColumns(b *Board) []any { return []any{&b.ID, &b.Title, &b.CreatedAt} }
+func boardColumns(b *Board) []any { return []any{&b.ID, &b.Title, &b.CreatedAt, &b.Published} }
 
 // AddBoard makes a board, or fails with [ErrExists].
 func (tx *Tx) AddBoard(id, title string) (Board, error) {
@@ -15,17 +17,22 @@ func (tx *Tx) AddBoard(id, title string) (Board, error) {
 	if err == nil && added == 0 {
 		err = ErrExists
 	}
-	return Board{id, title, tx.now}, err
+	return Board{ID: id, Title: title, CreatedAt: tx.now}, err
+}
+
+// Publish sets [Board.Published].
+func (tx *Tx) Publish(board string, published bool) error {
+	return tx.exec(`UPDATE boards SET published = $2 WHERE id = $1`, board, published)
 }
 
 // Board returns a board, or [ErrNotFound].
 func (tx *Tx) Board(id string) (Board, error) {
-	return first(each(tx, boardColumns, `SELECT id, title, created_at FROM boards WHERE id = $1`, id))
+	return first(each(tx, boardColumns, `SELECT id, title, created_at, published FROM boards WHERE id = $1`, id))
 }
 
 // Boards returns every board, oldest first.
 func (tx *Tx) Boards() ([]Board, error) {
-	return collect(each(tx, boardColumns, `SELECT id, title, created_at FROM boards ORDER BY created_at, id`))
+	return collect(each(tx, boardColumns, `SELECT id, title, created_at, published FROM boards ORDER BY created_at, id`))
 }
 
 // Tally is how many tasks of a board have a status.

@@ -39,6 +39,9 @@ func (t *Task) Unclaim(status Status) {
 	t.Status, t.Owner, t.ExpiresAt, t.claimDigest = status, "", 0, nil
 }
 
+// Lapsed reports whether the task's last claim has expired, so that its leases may still be stored.
+func (t *Task) Lapsed() bool { return t.Status == Ready && t.claimDigest != nil }
+
 // Issued reports whether token is that of the task's latest claim, which may
 // have expired.
 func (t *Task) Issued(token Token) bool {

@@ -2,8 +2,8 @@
 // versions and the event log. It keeps records whole and tokens secret; the
 // rules about them are the host's.
 //
-// Statements outside sqlite.go and the migrations use only SQL that SQLite and
-// PostgreSQL share.
+// The engine is SQLite or PostgreSQL. A statement about records uses only SQL that both
+// have, and the fragments of a [dialect].
 //
 // It is not a public API; only sdk/... is.
 package store
@@ -11,53 +11,149 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"strings"
 	"time"
 )
 
 // DB is an open store. It is safe for concurrent use, and many processes may
 // open the same one.
 type DB struct {
-	// Clock tells the time. A test may replace it before the first transaction.
+	// Clock, which only a test sets, takes the place of the database's.
 	Clock func() time.Time
+	// Patience is how long a transaction waits to begin while the database cannot be reached.
+	Patience time.Duration
 
-	sql  *sql.DB
-	path string
+	sql     *sql.DB
+	dialect *dialect
+	// address opens the store, and name is that without any password.
+	address, name string
 }
 
-// Path returns the store's file.
-func (db *DB) Path() string { return db.path }
+// IsURL reports whether an address is a PostgreSQL database's, and not a file's path.
+func IsURL(address string) bool {
+	return strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://")
+}
+
+// Create opens the store at an address, and makes it first if need be.
+func Create(ctx context.Context, address string) (*DB, error) { return open(ctx, address, true) }
+
+// Open opens the store at an address and migrates it if it is older. It fails with
+// [ErrNoStore] if there is none, and [NewerSchemaError] if it is newer.
+func Open(ctx context.Context, address string) (*DB, error) { return open(ctx, address, false) }
+
+func open(ctx context.Context, address string, create bool) (*DB, error) {
+	connect := connectSQLite
+	if IsURL(address) {
+		connect = connectPostgres
+	}
+	db, err := connect(ctx, address, create)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.upgrade(ctx, create); err != nil {
+		return nil, errors.Join(db.classify(err), db.Close())
+	}
+	return db, nil
+}
+
+// Name returns the store's file, or its URL without any password.
+func (db *DB) Name() string { return db.name }
+
+// Address returns what opens the store. It may hold a password.
+func (db *DB) Address() string { return db.address }
+
+// Shared reports whether other machines may use the store.
+func (db *DB) Shared() bool { return db.dialect == &postgresDialect }
 
 // Close releases the store's connections.
 func (db *DB) Close() error { return db.sql.Close() }
 
+// access is what a transaction may do, and so whom it waits for.
+type access int
+
+const (
+	reading access = iota
+	writing
+	contending
+)
+
 // View calls read with one consistent snapshot. It never waits for a writer.
 func (db *DB) View(ctx context.Context, read func(*Tx) error) error {
-	return db.transact(ctx, &sql.TxOptions{ReadOnly: true}, read)
+	return db.transact(ctx, reading, read)
 }
 
 // Update calls write as the only writer, and commits durably unless write
 // fails. Every other writer waits meanwhile, so write must not run git, Wasm or
 // any process.
 func (db *DB) Update(ctx context.Context, write func(*Tx) error) error {
-	return db.transact(ctx, nil, write)
+	return db.transact(ctx, writing, write)
 }
 
-func (db *DB) transact(ctx context.Context, options *sql.TxOptions, body func(*Tx) error) error {
-	inner, err := db.sql.BeginTx(ctx, options)
-	if err != nil {
-		return db.classify(err)
-	}
-	defer inner.Rollback() //nolint:errcheck // It fails only when the transaction has already ended.
+// Contend is [DB.Update] for a claim, which on PostgreSQL runs beside other claims. It may
+// change only a task that [Tx.Queue] has given it, which the others then pass over. It must
+// call [Tx.LockLeases] before it reads or changes a lease, and add its event last.
+func (db *DB) Contend(ctx context.Context, claim func(*Tx) error) error {
+	return db.transact(ctx, contending, claim)
+}
 
-	// The clock is read with the lock held, so times follow commit order.
-	tx := &Tx{ctx: ctx, sql: inner, now: TimeOf(db.Clock()), prepared: map[string]*sql.Stmt{}}
-	if err = body(tx); err == nil {
-		err = inner.Commit()
+func (db *DB) transact(ctx context.Context, as access, body func(*Tx) error) error {
+	var tx *Tx
+	err := Persist(ctx, db.Patience, func() (err error) {
+		tx, err = db.begin(ctx, as)
+		return db.classify(err)
+	})
+	if err == nil {
+		defer tx.sql.Rollback() //nolint:errcheck // It fails only when the transaction has already ended.
+		if err = body(tx); err == nil {
+			err = tx.check(tx.sql.Commit())
+		}
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err() // what failed says only that the transaction has ended
 	}
-	return db.classify(err)
+	return err
+}
+
+func (db *DB) begin(ctx context.Context, as access) (*Tx, error) {
+	options := &sql.TxOptions{ReadOnly: as == reading}
+	if db.Shared() { // a writer must see all that was committed while it waited
+		if options.Isolation = sql.LevelReadCommitted; as == reading {
+			options.Isolation = sql.LevelRepeatableRead
+		}
+	}
+	inner, err := db.sql.BeginTx(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	// The clock is read with the lock held, so times follow commit order.
+	tx := &Tx{ctx: ctx, db: db, sql: inner, as: as, now: TimeOf(time.Now()), prepared: map[string]*sql.Stmt{}}
+	if query := db.dialect.begin[as]; query != "" {
+		if tx.now, err = first(each(tx, scalar[Time], query)); err != nil {
+			_ = inner.Rollback() // the first failure is the cause
+			return nil, err
+		}
+	}
+	if db.Clock != nil {
+		tx.now = TimeOf(db.Clock())
+	}
+	return tx, nil
+}
+
+// Persist calls try again while it finds the database [Unreachable], for up to patience.
+func Persist(ctx context.Context, patience time.Duration, try func() error) error {
+	const pause = 250 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; {
+		err := try()
+		if !Has(err, Unreachable) || !time.Now().Before(deadline) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
 }
 
 // Read returns what read finds in one snapshot.

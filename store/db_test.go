@@ -1,25 +1,40 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/pgtest"
 )
 
-// newStore has a board b with a ready task a. Its path needs escaping in a URL.
+// newStore is of either engine, and has a board b with a ready task a.
 func newStore(t *testing.T) *DB {
 	t.Helper()
-	db, err := Create(t.Context(), filepath.Join(t.TempDir(), "a #1 100%", "sluice.db"))
+	return newStoreAt(t, pgtest.AddressOrFile(t))
+}
+
+func newFileStore(t *testing.T) *DB {
+	t.Helper()
+	return newStoreAt(t, filepath.Join(t.TempDir(), "sluice.db"))
+}
+
+func newStoreAt(t *testing.T, address string) *DB {
+	t.Helper()
+	db, err := Create(t.Context(), address)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
 	require.NoError(t, db.Update(t.Context(), func(tx *Tx) error {
@@ -40,14 +55,14 @@ func taskCount(t *testing.T, db *DB) int {
 
 func requireTrouble(t *testing.T, want Trouble, err error) {
 	t.Helper()
-	var failure *FileError
+	var failure *StorageError
 	require.ErrorAs(t, err, &failure)
 	require.Equal(t, want, failure.Trouble)
 }
 
 func TestEveryConnectionIsDurable(t *testing.T) {
-	db := newStore(t)
-	require.FileExists(t, db.Path())
+	db := newFileStore(t)
+	require.FileExists(t, db.Address())
 	for range 3 {
 		connection, err := db.sql.Conn(t.Context())
 		require.NoError(t, err)
@@ -61,7 +76,7 @@ func TestEveryConnectionIsDurable(t *testing.T) {
 }
 
 func TestFullStoreChangesNothing(t *testing.T) {
-	db := newStore(t)
+	db := newFileStore(t)
 	db.sql.SetMaxOpenConns(1) // the limit is one connection's
 	write := func(tx *Tx) error {
 		large := readyTask("large")
@@ -109,7 +124,7 @@ func TestOpenRefusesANewerSchema(t *testing.T) {
 	db := newStore(t)
 	_, err := db.sql.ExecContext(t.Context(), `INSERT INTO schema_versions (version_id, is_applied) VALUES (999, true)`)
 	require.NoError(t, err)
-	_, err = Open(t.Context(), db.Path())
+	_, err = Open(t.Context(), db.Address())
 	var newer *NewerSchemaError
 	require.ErrorAs(t, err, &newer)
 	assert.EqualValues(t, 999, newer.Found)
@@ -117,7 +132,7 @@ func TestOpenRefusesANewerSchema(t *testing.T) {
 
 func TestManyCreateOneStore(t *testing.T) {
 	for range 10 {
-		path, errs := filepath.Join(t.TempDir(), "sluice.db"), make(chan error)
+		path, errs := pgtest.AddressOrFile(t), make(chan error)
 		for range 8 {
 			go func() {
 				db, err := Create(t.Context(), path)
@@ -179,7 +194,7 @@ func TestFrequentQueriesScanNothingThatGrows(t *testing.T) {
 		"SCAN policies",                  // backwards, for one row
 		"SCAN t USING INDEX tasks_queue", // in order, up to the first task that is free
 	}
-	require.NoError(t, newStore(t).Update(t.Context(), func(tx *Tx) error {
+	require.NoError(t, newFileStore(t).Update(t.Context(), func(tx *Tx) error {
 		task, err := tx.Task("a")
 		require.NoError(t, err)
 		task.Claim("alice", tx.Now().Add(time.Hour))
@@ -214,4 +229,77 @@ func TestFrequentQueriesScanNothingThatGrows(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestQueueKeepsItsOrderAcrossPages(t *testing.T) {
+	require.NoError(t, newStore(t).Update(t.Context(), func(tx *Tx) error {
+		want := [3][]string{{"a"}}
+		for i := range 30 {
+			task := readyTask(fmt.Sprint("t", i))
+			task.Priority = -(i % 3)
+			want[i%3] = append(want[i%3], task.ID)
+			require.NoError(t, tx.AddTask(task))
+		}
+		var got []string
+		for task, err := range tx.Queue("b") {
+			require.NoError(t, err)
+			got = append(got, task.ID)
+		}
+		assert.Equal(t, slices.Concat(want[:]...), got)
+		return nil
+	}))
+}
+
+// Whoever follows the log must never see an id before a lower one is there.
+func TestEventsCommitInOrderWithNoGap(t *testing.T) {
+	const writers, each = 6, 30
+	db, errUndone := newStore(t), errors.New("undone")
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	for range writers {
+		writing.Go(func() {
+			for i := range 2 * each {
+				ending := []error{nil, errUndone}[i%2]
+				assert.Equal(t, ending, db.Contend(t.Context(), func(tx *Tx) error { return cmp.Or(tx.AddEvent("test", "", "", nil), ending) }))
+			}
+		})
+	}
+	for last := int64(0); last < writers*each && !t.Failed(); {
+		events, err := Read(t.Context(), db, func(tx *Tx) ([]Event, error) { return tx.EventsAfter(last, 100) })
+		require.NoError(t, err)
+		for _, event := range events {
+			last++
+			require.Equal(t, last, event.ID)
+		}
+	}
+}
+
+func TestLockHasOneHolder(t *testing.T) {
+	db := newStore(t)
+	locked := func() bool {
+		held, err := Read(t.Context(), db, func(tx *Tx) (bool, error) { return tx.Locked("a") })
+		require.NoError(t, err)
+		return held
+	}
+	assert.False(t, locked())
+	first, err := db.Lock(t.Context(), "a")
+	require.NoError(t, err)
+	assert.True(t, locked())
+	brief, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	_, err = db.Lock(brief, "a")
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+
+	bound, end := first.Bound(t.Context())
+	defer end()
+	first.Release()
+	<-bound.Done()
+	assert.False(t, locked())
+}
+
+func TestNameOfHasNoPassword(t *testing.T) {
+	assert.Equal(t, "postgres://ann@db:5432/sluice", NameOf("postgres://ann:hunter2@db:5432/sluice?password=hunter2"))
+	_, err := Open(t.Context(), "postgres://ann:hunter2%@db:port/sluice")
+	require.ErrorIs(t, err, ErrBadURL)
+	assert.NotContains(t, err.Error(), "hunter2")
 }

@@ -33,13 +33,13 @@ type Decision struct {
 func (tx *Tx) AddEvaluation(e *Evaluation) (err error) {
 	e.CreatedAt = tx.now
 	e.ID, err = first(each(tx, scalar[int64], `
-		INSERT INTO evaluations (task_id, step, policy_version, input, created_at) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
+		INSERT INTO evaluations (id, task_id, step, policy_version, input, created_at) VALUES (`+next("evaluations", "id")+`, $1, $2, $3, $4, $5) RETURNING id`,
 		e.Task, e.Step, e.PolicyVersion, document{e.Input}, tx.now))
 	for i := 0; err == nil && i < len(e.Decisions); i++ {
 		d := &e.Decisions[i]
 		d.ID, err = first(each(tx, scalar[int64], `
-			INSERT INTO decisions (evaluation_id, gate, plugin, module_digest, mode, verdict, findings, record, override, duration_ns)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
+			INSERT INTO decisions (id, evaluation_id, gate, plugin, module_digest, mode, verdict, findings, record, override, duration_ns)
+			VALUES (`+next("decisions", "id")+`, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
 			e.ID, d.Gate, d.Plugin, d.ModuleDigest, d.Mode, d.Verdict, document{d.Findings}, document{d.Record}, document{d.Override}, d.Duration))
 	}
 	return err

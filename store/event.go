@@ -8,7 +8,7 @@ import (
 // EventKind says what happened, as in "task.claimed".
 type EventKind string
 
-// Event is one entry of the log. Ids follow commit order.
+// Event is one entry of the log. Ids follow commit order, with no gap.
 type Event struct {
 	ID     int64           `json:"event_id"`
 	At     Time            `json:"at"`
@@ -25,7 +25,7 @@ func (tx *Tx) AddEvent(kind EventKind, task, actor string, detail any) error {
 	if detail == nil {
 		detail = struct{}{}
 	}
-	return tx.exec(`INSERT INTO events (at, kind, task_id, actor, detail) VALUES ($1, $2, $3, $4, $5)`,
+	return tx.exec(`INSERT INTO events (id, at, kind, task_id, actor, detail) VALUES (`+tx.db.dialect.nextEvent+`, $1, $2, $3, $4, $5)`,
 		tx.now, kind, task, actor, document{detail})
 }
 

@@ -11,15 +11,20 @@ import (
 
 // Filter selects tasks. Its zero value selects all.
 type Filter struct {
-	IDs    []string
-	Board  string
-	Status Status
+	IDs    []string `json:"task_ids,omitzero"`
+	Board  string   `json:"board_id,omitzero"`
+	Status Status   `json:"status,omitzero"`
 	// Label and Owner must match, and each word of Search must be in the id or the
 	// title, in any letter case.
-	Label, Owner, Search string
+	Label  string `json:"label,omitzero"`
+	Owner  string `json:"owner,omitzero"`
+	Search string `json:"search,omitzero"`
 	// After is the id of a task, than which all must be newer.
-	After string
-	Limit int
+	After string `json:"after,omitzero"`
+	Limit int    `json:"limit,omitzero"`
+
+	// behind is a task that all must follow in the queue.
+	behind *Task
 }
 
 const (
@@ -32,10 +37,25 @@ const (
 // Tasks streams the tasks that match, oldest first.
 func (tx *Tx) Tasks(f Filter) iter.Seq2[Task, error] { return tx.tasks(f, `t.seq`) }
 
-// Queue streams the ready tasks of a board, or of all if it is empty: highest
+// Queue yields the ready tasks of a board, or of all if it is empty: highest
 // priority first, and then oldest. The first costs the same however many follow.
 func (tx *Tx) Queue(board string) iter.Seq2[Task, error] {
-	return tx.tasks(Filter{Board: board, Status: Ready}, bestFirst)
+	return func(yield func(Task, error) bool) {
+		for page := (Filter{Board: board, Status: Ready, Limit: 1}); ; page.Limit *= 4 {
+			tasks, err := collect(tx.tasks(page, bestFirst))
+			if err != nil {
+				yield(Task{}, err)
+			}
+			for i, task := range tasks {
+				if page.behind = &tasks[i]; !yield(task, nil) {
+					return
+				}
+			}
+			if len(tasks) < page.Limit {
+				return
+			}
+		}
+	}
 }
 
 // Foremost returns tasks of f.Status: ready ones in the order of the queue, and any
@@ -49,13 +69,13 @@ func (tx *Tx) Foremost(f Filter) ([]Task, error) {
 
 func (tx *Tx) tasks(f Filter, order string) iter.Seq2[Task, error] {
 	args := []any{tx.now, cmp.Or(f.Limit, math.MaxInt32)}
-	bind := func(value string) string {
+	bind := func(value any) string {
 		args = append(args, value)
 		return "$" + strconv.Itoa(len(args))
 	}
 	holds := func(column, text string) string {
 		pattern := "%" + likeEscaper.Replace(strings.ToLower(text)) + "%"
-		return `lower(` + column + `) LIKE ` + bind(pattern) + ` ESCAPE '!'`
+		return `fold(` + column + `) LIKE ` + bind(pattern) + ` ESCAPE '!'`
 	}
 	where := []string{indexed}
 	switch f.Status {
@@ -71,8 +91,12 @@ func (tx *Tx) tasks(f Filter, order string) iter.Seq2[Task, error] {
 	if f.After != "" {
 		where = append(where, `t.seq > (SELECT seq FROM tasks WHERE id = `+bind(f.After)+`)`)
 	}
+	if last := f.behind; last != nil {
+		priority := bind(last.Priority)
+		where = append(where, `(t.priority < `+priority+` OR t.priority = `+priority+` AND t.seq > (SELECT seq FROM tasks WHERE id = `+bind(last.ID)+`))`)
+	}
 	if f.Owner != "" {
-		where = append(where, `t.owner <> ''`, `NOT `+expired, `lower(t.owner) = `+bind(strings.ToLower(f.Owner)))
+		where = append(where, `t.owner <> ''`, `NOT `+expired, `fold(t.owner) = `+bind(strings.ToLower(f.Owner)))
 	}
 	if f.Label != "" {
 		quoted, _ := json.Marshal(f.Label) // as the column has it
@@ -88,7 +112,11 @@ func (tx *Tx) tasks(f Filter, order string) iter.Seq2[Task, error] {
 		}
 		where = append(where, `t.id IN (`+strings.Join(placeholders, ", ")+`)`)
 	}
-	return each(tx, taskColumns, selectTasks+`WHERE `+strings.Join(where, ` AND `)+` ORDER BY `+order+` LIMIT $2`, args...)
+	query := selectTasks + `WHERE ` + strings.Join(where, ` AND `) + ` ORDER BY ` + order + ` LIMIT $2`
+	if tx.as == contending {
+		query += tx.db.dialect.skipLocked
+	}
+	return each(tx, taskColumns, query, args...)
 }
 
 var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")

@@ -29,6 +29,14 @@ func (tx *Tx) Leases() ([]Lease, error) {
 		WHERE t.id = l.task_id AND `+holdsLeases+` ORDER BY l.task_id, l.path`, tx.now))
 }
 
+// LockLeases makes any other claim that needs the leases wait until this one ends.
+func (tx *Tx) LockLeases() error {
+	if tx.as != contending || tx.db.dialect.lockLeases == "" {
+		return nil
+	}
+	return tx.exec(tx.db.dialect.lockLeases)
+}
+
 // AnyLease reports whether [Tx.Leases] has anything to return.
 func (tx *Tx) AnyLease() (bool, error) {
 	return first(each(tx, scalar[bool], `

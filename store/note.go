@@ -66,8 +66,8 @@ func (tx *Tx) AddNote(n *Note, terms []string) (err error) {
 	const addPlace = `INSERT INTO note_places (place, note_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`
 	n.CreatedAt = tx.now
 	n.ID, err = first(each(tx, scalar[int64], `
-		INSERT INTO notes (kind, text, scope, confidence, anchors, valid_from, valid_until, supersedes, author, human, session_id, head, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id`,
+		INSERT INTO notes (id, kind, text, scope, confidence, anchors, valid_from, valid_until, supersedes, author, human, session_id, head, created_at)
+		VALUES (`+next("notes", "id")+`, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id`,
 		n.Kind, n.Text, n.Scope, n.Confidence, document{n.Anchors}, n.ValidFrom, n.ValidUntil, n.Supersedes, n.Author, n.Human, n.Session, n.Commit, tx.now))
 	for i := 0; err == nil && i < len(n.Anchors); i++ {
 		err = tx.exec(addPlace, n.Anchors[i].Place(), n.ID)
@@ -109,7 +109,7 @@ func (tx *Tx) NotedPlaces(prefix string) iter.Seq2[string, error] {
 
 // AddMark stores a verdict on a note.
 func (tx *Tx) AddMark(note int64, m Mark) error {
-	return tx.exec(`INSERT INTO note_marks (note_id, verdict, marked_by, reason, created_at) VALUES ($1, $2, $3, $4, $5)`, note, m.Verdict, m.By, m.Reason, tx.now)
+	return tx.exec(`INSERT INTO note_marks (id, note_id, verdict, marked_by, reason, created_at) VALUES (`+next("note_marks", "id")+`, $1, $2, $3, $4, $5)`, note, m.Verdict, m.By, m.Reason, tx.now)
 }
 
 // Marks returns those of a note, oldest first.
@@ -125,7 +125,7 @@ func (tx *Tx) NoteCount() (int, error) {
 
 // TermCount returns how many notes have a term, but no more than most.
 func (tx *Tx) TermCount(term string, most int) (int, error) {
-	return first(each(tx, scalar[int], `SELECT count(*) FROM (SELECT 1 FROM note_words WHERE note_words MATCH $1 LIMIT $2)`, `"`+term+`"`, most))
+	return first(each(tx, scalar[int], `SELECT count(*) FROM (SELECT 1 FROM note_words WHERE `+tx.db.dialect.allTerms+` LIMIT $2) AS found`, term, most))
 }
 
 // Match is a note with all its terms.
@@ -139,12 +139,12 @@ func matchColumns(m *Match) []any { return []any{&m.Note, words{&m.Terms}} }
 // BestMatches returns the n notes that have any of the terms and rank highest. It
 // reads every note that has one.
 func (tx *Tx) BestMatches(terms []string, n int) ([]Match, error) {
-	return collect(each(tx, matchColumns, `SELECT rowid, words FROM note_words WHERE note_words MATCH $1 ORDER BY rank LIMIT $2`,
-		`"`+strings.Join(terms, `" OR "`)+`"`, n))
+	return collect(each(tx, matchColumns, `SELECT rowid, words FROM note_words WHERE `+tx.db.dialect.anyTerm+` ORDER BY `+tx.db.dialect.rank+` LIMIT $2`,
+		strings.Join(terms, " "), n))
 }
 
 // LastMatches returns the last n notes that have all of the terms.
 func (tx *Tx) LastMatches(terms []string, n int) ([]Match, error) {
-	return collect(each(tx, matchColumns, `SELECT rowid, words FROM note_words WHERE note_words MATCH $1 ORDER BY rowid DESC LIMIT $2`,
-		`"`+strings.Join(terms, `" "`)+`"`, n))
+	return collect(each(tx, matchColumns, `SELECT rowid, words FROM note_words WHERE `+tx.db.dialect.allTerms+` ORDER BY rowid DESC LIMIT $2`,
+		strings.Join(terms, " "), n))
 }

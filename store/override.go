@@ -12,7 +12,7 @@ type Override struct {
 // AddOverride stores an override and sets its CreatedAt.
 func (tx *Tx) AddOverride(task string, o *Override) error {
 	o.CreatedAt = tx.now
-	return tx.exec(`INSERT INTO overrides (task_id, head, gate, given_by, reason, created_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+	return tx.exec(`INSERT INTO overrides (id, task_id, head, gate, given_by, reason, created_at) VALUES (`+next("overrides", "id")+`, $1, $2, $3, $4, $5, $6)`,
 		task, o.Head, o.Gate, o.By, o.Reason, o.CreatedAt)
 }
 

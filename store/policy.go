@@ -32,7 +32,7 @@ func (tx *Tx) Policy(version int64) (Policy, error) {
 func (tx *Tx) AddPolicy(p *Policy) (err error) {
 	p.AppliedAt = tx.now
 	p.Version, err = first(each(tx, scalar[int64], `
-		INSERT INTO policies (source, lock, resolved, applied_by, applied_at) VALUES ($1, $2, $3, $4, $5) RETURNING version`,
+		INSERT INTO policies (version, source, lock, resolved, applied_by, applied_at) VALUES (`+next("policies", "version")+`, $1, $2, $3, $4, $5) RETURNING version`,
 		p.Source, p.Lock, p.Resolved, p.AppliedBy, p.AppliedAt))
 	return err
 }

@@ -65,8 +65,8 @@ func questionColumns(q *Question) []any {
 func (tx *Tx) AddQuestion(q *Question) (err error) {
 	q.State, q.CreatedAt = QuestionOpen, tx.now
 	q.ID, err = first(each(tx, scalar[int64], `
-		INSERT INTO questions (run_id, task_id, cause, text, options, state, choice, remark, chosen_by, created_at, expires_at, chosen_at, announced)
-		VALUES ($1, $2, $3, $4, $5, $6, 0, '', '', $7, $8, 0, false) RETURNING id`,
+		INSERT INTO questions (id, run_id, task_id, cause, text, options, state, choice, remark, chosen_by, created_at, expires_at, chosen_at, announced)
+		VALUES (`+next("questions", "id")+`, $1, $2, $3, $4, $5, $6, 0, '', '', $7, $8, 0, 0) RETURNING id`,
 		q.Run, q.Task, q.Cause, q.Text, document{q.Options}, q.State, q.CreatedAt, q.ExpiresAt))
 	return err
 }
@@ -79,7 +79,7 @@ func (tx *Tx) SaveQuestion(q Question) error {
 
 // MarkAnnounced sets [Question.Announced].
 func (tx *Tx) MarkAnnounced(question int64) error {
-	return tx.exec(`UPDATE questions SET announced = true WHERE id = $1`, question)
+	return tx.exec(`UPDATE questions SET announced = 1 WHERE id = $1`, question)
 }
 
 // Question returns a question, or [ErrNotFound].

@@ -30,6 +30,10 @@ type Run struct {
 	Base string `json:"base"`
 	// Dir holds its worktrees and its agents' receipts.
 	Dir string `json:"dir"`
+	// Pooled is true if workers drive it. Each then has its own Dir.
+	Pooled bool `json:"on_workers,omitempty"`
+	// Attended is not stored. The host sets it if a process is driving the run.
+	Attended bool `json:"-"`
 	// Turns counts the attempts but those that never reached a model. MaxTurns and
 	// Deadline bound the run unless they are zero.
 	Turns    int  `json:"turns"`
@@ -52,14 +56,14 @@ const selectRuns = `
 		CAST(coalesce(sum(a.reserved - a.cost) FILTER (WHERE a.state <> 'ended' AND a.reserved > a.cost), 0) AS BIGINT),
 		count(a.id) FILTER (WHERE a.outcome NOT IN ('rate_limited', 'setup_failed', 'unjudged')), coalesce(max(a.cost), 0),
 		r.budget, r.max_turns, r.deadline, r.board_id, r.goal, r.change_id, r.base, r.dir, r.note, r.revision,
-		r.started_by, r.created_at, r.ended_at
+		r.started_by, r.created_at, r.ended_at, r.pooled
 	FROM runs r LEFT JOIN attempts a ON a.run_id = r.id `
 
 func runColumns(r *Run) []any {
 	return []any{
 		&r.ID, &r.Status, &r.Branch, &r.Cost, &r.Reserved, &r.Turns, &r.Costliest,
 		&r.Budget, &r.MaxTurns, &r.Deadline, &r.Board, &r.Goal, &r.Change, &r.Base, &r.Dir, &r.Note, &r.Revision,
-		&r.StartedBy, &r.CreatedAt, &r.EndedAt,
+		&r.StartedBy, &r.CreatedAt, &r.EndedAt, &r.Pooled,
 	}
 }
 
@@ -67,11 +71,11 @@ func runColumns(r *Run) []any {
 func (tx *Tx) AddRun(r *Run) error {
 	r.CreatedAt = tx.now
 	return tx.exec(`
-		INSERT INTO runs (id, board_id, goal, change_id, branch, base, dir, status, note, revision, budget, max_turns, deadline,
-			started_by, created_at, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 0)`,
+		INSERT INTO runs (seq, id, board_id, goal, change_id, branch, base, dir, status, note, revision, budget, max_turns, deadline,
+			started_by, created_at, ended_at, pooled)
+		VALUES (`+next("runs", "seq")+`, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 0, $16)`,
 		r.ID, r.Board, r.Goal, r.Change, r.Branch, r.Base, r.Dir, r.Status, r.Note, r.Revision, r.Budget, r.MaxTurns, r.Deadline,
-		r.StartedBy, r.CreatedAt)
+		r.StartedBy, r.CreatedAt, r.Pooled)
 }
 
 // SaveRun stores what can change about a run.

@@ -38,8 +38,8 @@ func sessionColumns(s *Session) []any {
 func (tx *Tx) AddSession(s *Session) (err error) {
 	s.State, s.StartedAt = SessionOpen, tx.now
 	s.ID, err = first(each(tx, scalar[int64], `
-		INSERT INTO sessions (owner, attempt_id, state, summary, cost, started_at, ends_at, first_event)
-		VALUES ($1, $2, $3, '', 0, $4, $5, (SELECT coalesce(max(id), 0) + 1 FROM events)) RETURNING id`, s.Owner, s.Attempt, s.State, tx.now, s.EndsAt))
+		INSERT INTO sessions (id, owner, attempt_id, state, summary, cost, started_at, ends_at, first_event)
+		VALUES (`+next("sessions", "id")+`, $1, $2, $3, '', 0, $4, $5, (SELECT coalesce(max(id), 0) + 1 FROM events)) RETURNING id`, s.Owner, s.Attempt, s.State, tx.now, s.EndsAt))
 	return err
 }
 

@@ -27,8 +27,8 @@ const selectSubmissions = `SELECT s.id, s.task_id, s.base, s.head, s.worktree, s
 func (tx *Tx) AddSubmission(s *Submission) (err error) {
 	s.CreatedAt = tx.now
 	s.ID, err = first(each(tx, scalar[int64], `
-		INSERT INTO submissions (task_id, base, head, worktree, detail, landed, created_at, completion)
-		VALUES ($1, $2, $3, $4, $5, '', $6, 0) RETURNING id`, s.Task, s.Base, s.Head, s.Worktree, document{s.Detail}, tx.now))
+		INSERT INTO submissions (id, task_id, base, head, worktree, detail, landed, created_at, completion)
+		VALUES (`+next("submissions", "id")+`, $1, $2, $3, $4, $5, '', $6, 0) RETURNING id`, s.Task, s.Base, s.Head, s.Worktree, document{s.Detail}, tx.now))
 	return err
 }
 
@@ -69,7 +69,7 @@ type Review struct {
 
 // AddReview stores a review of a submission.
 func (tx *Tx) AddReview(submission int64, r Review) error {
-	return tx.exec(`INSERT INTO reviews (submission_id, reviewer, verdict, evidence, human, created_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+	return tx.exec(`INSERT INTO reviews (id, submission_id, reviewer, verdict, evidence, human, created_at) VALUES (`+next("reviews", "id")+`, $1, $2, $3, $4, $5, $6)`,
 		submission, r.Reviewer, r.Verdict, r.Evidence, r.Human, tx.now)
 }
 
@@ -83,7 +83,7 @@ func (tx *Tx) Reviews(submission int64) ([]Review, error) {
 // AddReceipt stores the result of running a recipe, which stands for a command
 // and its workspace, on a frozen commit.
 func (tx *Tx) AddReceipt(head, recipe string, receipt any) error {
-	return tx.exec(`INSERT INTO receipts (head, recipe, detail, created_at) VALUES ($1, $2, $3, $4)`, head, recipe, document{receipt}, tx.now)
+	return tx.exec(`INSERT INTO receipts (id, head, recipe, detail, created_at) VALUES (`+next("receipts", "id")+`, $1, $2, $3, $4)`, head, recipe, document{receipt}, tx.now)
 }
 
 // LatestReceipt returns the last receipt that [Tx.AddReceipt] stored for a

@@ -3,8 +3,6 @@ package store
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -50,7 +48,7 @@ func linkColumns(l *Link) []any { return []any{&l.Unit, &l.N, &l.Target, &l.Kind
 // AddUnit stores symbols and distinct links, whose places need only their N, and
 // returns the id of their unit.
 func (tx *Tx) AddUnit(symbols []Symbol, links []Link) (int64, error) {
-	unit, err := first(each(tx, scalar[int64], `INSERT INTO units DEFAULT VALUES RETURNING id`))
+	unit, err := first(each(tx, scalar[int64], `INSERT INTO units VALUES (`+next("units", "id")+`) RETURNING id`))
 	if err == nil {
 		err = insertAll(tx, "symbols", symbols, func(s Symbol) []any {
 			return []any{unit, s.N, int64(s.Key), s.Name, s.Kind, s.Path, s.Line, s.End, strings.Join(s.Methods, " ")}
@@ -60,36 +58,6 @@ func (tx *Tx) AddUnit(symbols []Symbol, links []Link) (int64, error) {
 		err = insertAll(tx, "links", links, func(l Link) []any { return []any{unit, l.N, int64(l.Target), int(l.Kind)} })
 	}
 	return unit, err
-}
-
-// insertAll writes several rows with each statement, which halves the time.
-func insertAll[T any](tx *Tx, table string, rows []T, values func(T) []any) error {
-	statements := map[int]string{}
-	for chunk := range slices.Chunk(rows, 8) {
-		var args []any
-		for _, row := range chunk {
-			args = append(args, values(row)...)
-		}
-		if statements[len(chunk)] == "" {
-			var tuples []string
-			for columns := range slices.Chunk(placeholders(len(args)), len(args)/len(chunk)) {
-				tuples = append(tuples, strings.Join(columns, ", "))
-			}
-			statements[len(chunk)] = `INSERT INTO ` + table + ` VALUES (` + strings.Join(tuples, "), (") + `)`
-		}
-		if err := tx.exec(statements[len(chunk)], args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func placeholders(n int) []string {
-	all := make([]string, n)
-	for i := range all {
-		all[i] = fmt.Sprint("$", i+1)
-	}
-	return all
 }
 
 // Units returns the id of every unit.

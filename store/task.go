@@ -91,9 +91,9 @@ func (tx *Tx) Task(id string) (Task, error) {
 func (tx *Tx) AddTask(t *Task) error {
 	t.Revision, t.CreatedAt, t.UpdatedAt = 1, tx.now, tx.now
 	added, err := tx.count(`
-		INSERT INTO tasks (id, revision, board_id, title, objective, acceptance, verify, priority, labels, files, status, note,
+		INSERT INTO tasks (seq, id, revision, board_id, title, objective, acceptance, verify, priority, labels, files, status, note,
 			attempt, owner, authors, worktree, claim_digest, expires_at, start, submission_id, updated_at, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $21)
+		VALUES (`+next("tasks", "seq")+`, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $21)
 		ON CONFLICT DO NOTHING`, tx.taskValues(t)...)
 	if err == nil && added == 0 {
 		return ErrExists

@@ -4,14 +4,19 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"iter"
+	"slices"
+	"strings"
 )
 
 // Tx is one transaction. It is valid only inside the function that received it,
 // and only on that goroutine.
 type Tx struct {
 	ctx      context.Context
+	db       *DB
 	sql      *sql.Tx
+	as       access
 	now      Time
 	prepared map[string]*sql.Stmt
 }
@@ -19,32 +24,36 @@ type Tx struct {
 // Now returns the one instant at which the whole transaction happens.
 func (tx *Tx) Now() Time { return tx.now }
 
-// statement prepares each query once, since an import repeats a few of them
-// many thousand times. They are closed with the transaction.
-func (tx *Tx) statement(query string) (*sql.Stmt, error) {
-	if statement, ok := tx.prepared[query]; ok {
-		return statement, nil
-	}
-	statement, err := tx.sql.PrepareContext(tx.ctx, query)
-	if err == nil {
-		tx.prepared[query] = statement
-	}
-	return statement, err
+func (tx *Tx) check(err error) error { return tx.db.classify(err) }
+
+// statement is a query that is ready to run.
+type statement interface {
+	ExecContext(ctx context.Context, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, args ...any) (*sql.Rows, error)
 }
 
-// uninterrupted is the context for one statement. The transaction already ends
-// with tx.ctx; to watch it again would cost a goroutine for each statement.
-func (tx *Tx) uninterrupted() context.Context { return context.WithoutCancel(tx.ctx) }
+// prepare returns a query's statement, and the context to run it in. SQLite prepares each
+// once, since an import repeats a few many thousand times. They are closed with the
+// transaction, which ends with tx.ctx; to watch that again would cost a goroutine for each.
+func (tx *Tx) prepare(query string) (_ statement, _ context.Context, err error) {
+	if tx.db.Shared() {
+		return postgresStatement{tx.sql, query}, tx.ctx, nil
+	}
+	if tx.prepared[query] == nil {
+		tx.prepared[query], err = tx.sql.PrepareContext(tx.ctx, query) //nolint:sqlclosecheck // The transaction closes it.
+	}
+	return tx.prepared[query], context.WithoutCancel(tx.ctx), tx.check(err)
+}
 
 // count runs a statement and returns how many rows it changed.
 func (tx *Tx) count(query string, args ...any) (int64, error) {
-	statement, err := tx.statement(query) //nolint:sqlclosecheck // The transaction closes it.
+	statement, ctx, err := tx.prepare(query)
 	if err != nil {
 		return 0, err
 	}
-	result, err := statement.ExecContext(tx.uninterrupted(), args...)
+	result, err := statement.ExecContext(ctx, args...)
 	if err != nil {
-		return 0, err
+		return 0, tx.check(err)
 	}
 	return result.RowsAffected()
 }
@@ -54,24 +63,76 @@ func (tx *Tx) exec(query string, args ...any) error {
 	return err
 }
 
+// insertAll writes several rows with each statement, which halves the time on SQLite and
+// saves most round trips to PostgreSQL. The table's name may be followed by its columns.
+func insertAll[T any](tx *Tx, table string, rows []T, values func(T) []any) error {
+	statements, atOnce := map[int]string{}, 8
+	if tx.db.Shared() {
+		atOnce = 256
+	}
+	for chunk := range slices.Chunk(rows, atOnce) {
+		var args []any
+		for _, row := range chunk {
+			args = append(args, values(row)...)
+		}
+		if statements[len(chunk)] == "" {
+			var tuples []string
+			for columns := range slices.Chunk(placeholders(len(args)), len(args)/len(chunk)) {
+				tuples = append(tuples, strings.Join(columns, ", "))
+			}
+			statements[len(chunk)] = `INSERT INTO ` + table + ` VALUES (` + strings.Join(tuples, "), (") + `)`
+		}
+		if err := tx.exec(statements[len(chunk)], args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func placeholders(n int) []string {
+	all := make([]string, n)
+	for i := range all {
+		all[i] = fmt.Sprint("$", i+1)
+	}
+	return all
+}
+
 // columns lists where the columns of a row go in a T.
 type columns[T any] func(*T) []any
 
 // scalar is the columns of a query that selects one value.
 func scalar[T any](value *T) []any { return []any{value} }
 
-// each streams the rows of a query. An error is the last thing it yields.
+// each yields the rows of a query. An error is the last thing it yields. The loop's body may
+// run other queries, which on PostgreSQL means that all rows are read first.
 func each[T any](tx *Tx, into columns[T], query string, args ...any) iter.Seq2[T, error] {
+	if !tx.db.Shared() {
+		return stream(tx, into, query, args...)
+	}
+	return func(yield func(T, error) bool) {
+		rows, err := collect(stream(tx, into, query, args...))
+		if err != nil {
+			yield(*new(T), err)
+		}
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+}
+
+func stream[T any](tx *Tx, into columns[T], query string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
-		statement, err := tx.statement(query) //nolint:sqlclosecheck // The transaction closes it.
+		statement, ctx, err := tx.prepare(query)
 		if err != nil {
 			yield(none, err)
 			return
 		}
-		rows, err := statement.QueryContext(tx.uninterrupted(), args...)
+		rows, err := statement.QueryContext(ctx, args...)
 		if err != nil {
-			yield(none, err)
+			yield(none, tx.check(err))
 			return
 		}
 		defer rows.Close()
@@ -83,7 +144,7 @@ func each[T any](tx *Tx, into columns[T], query string, args ...any) iter.Seq2[T
 			}
 		}
 		if err := rows.Err(); err != nil {
-			yield(none, err)
+			yield(none, tx.check(err))
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/fault"
 )
 
@@ -98,6 +99,29 @@ func (a *app) hosted(run func(context.Context, *host.Host, []string) error) runn
 		defer h.Close()
 		return run(cmd.Context(), h, args)
 	})
+}
+
+// atDesk is an action that needs the store, or a server that has it.
+func (a *app) atDesk(run func(context.Context, *desk.Desk, []string) error) runner {
+	return a.action(func(cmd *cobra.Command, args []string) error {
+		d, err := desk.Open(cmd.Context(), a.env)
+		if err != nil {
+			return err
+		}
+		defer d.Close()
+		return run(cmd.Context(), d, args)
+	})
+}
+
+// requireName checks the flag in which a person types who they are. A server knows already.
+func (a *app) requireName(d *desk.Desk, flag, given string) error {
+	switch {
+	case !d.Remote() && given == "":
+		return fault.Usage.New("no --%s is given", flag).WithHint("Give your name with --%s NAME.", flag)
+	case d.Remote() && given != "" && d.Name() != given:
+		a.warn([]string{"the server knows you as " + d.Name() + ", whatever --" + flag + " says"})
+	}
+	return nil
 }
 
 // show prints a command's result, as JSON or for people.

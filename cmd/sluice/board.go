@@ -8,19 +8,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/work"
 )
 
 func (a *app) boardCommand() *cobra.Command {
-	return a.group("board", "Group tasks into boards", a.boardCreate(), a.boardList(), a.boardStatus())
+	return a.group("board", "Group tasks into boards", a.boardCreate(), a.boardList(), a.boardStatus(),
+		a.boardPublish("publish", "Let the public server show a board's tasks", true), a.boardPublish("unpublish", "Take a board off the public server", false))
+}
+
+func (a *app) boardPublish(verb, short string, published bool) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " ID", Short: short, Args: arguments("ID"), Example: "  sluice board " + verb + " roadmap", ValidArgsFunction: a.completeBoards(),
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			board, err := h.Work.Publish(ctx, args[0], published)
+			if err != nil {
+				return err
+			}
+			return a.show(board, func(c *console) { c.line("%s Board %s is %sed.", green("✓"), bold(board.ID), verb) })
+		}),
+	}
 }
 
 func (a *app) boardCreate() *cobra.Command {
 	return &cobra.Command{
 		Use: "create ID [TITLE]", Short: "Make a board", Args: arguments("ID", "[TITLE]"),
 		Example: `  sluice board create billing "Move billing to the new API"`,
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-			board, err := h.Work.CreateBoard(ctx, args[0], strings.Join(args[1:], ""))
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+			board, err := d.CreateBoard(ctx, args[0], strings.Join(args[1:], ""))
 			if err != nil {
 				return err
 			}
@@ -33,8 +48,8 @@ func (a *app) boardList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the boards, with their tasks counted by status", Args: arguments(),
 		Example: "  sluice board list",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			boards, err := h.Work.Boards(ctx)
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+			boards, err := d.Boards(ctx)
 			if err != nil {
 				return err
 			}
@@ -48,17 +63,17 @@ func (a *app) boardStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "status [ID]", Short: "Show a board's progress and its open tasks", Args: arguments("[ID]"),
 		Example: "  sluice board status\n  sluice board status billing", ValidArgsFunction: a.completeBoards(),
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 			if len(args) > 0 {
 				id = args[0]
 			}
-			board, err := h.Work.Board(ctx, id)
+			board, err := d.Board(ctx, id)
 			if err != nil {
 				return err
 			}
 			var open []work.Task
 			for _, status := range []work.Status{work.Blocked, work.InReview, work.InProgress, work.Ready, work.Backlog} {
-				tasks, err := listTasks(ctx, h, work.Filter{Board: id, Status: status, Limit: 10})
+				tasks, err := d.Tasks(ctx, work.Filter{Board: id, Status: status, Limit: 10})
 				if err != nil {
 					return err
 				}

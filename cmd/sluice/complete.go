@@ -6,38 +6,38 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/work"
 )
 
 // completeFrom offers shell completions from the store, or none if it cannot.
-func (a *app) completeFrom(list func(*cobra.Command, *host.Host, string) []cobra.Completion) cobra.CompletionFunc {
+func (a *app) completeFrom(list func(*cobra.Command, *desk.Desk, string) []cobra.Completion) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		h, err := a.env.Open(cmd.Context())
+		d, err := desk.Open(cmd.Context(), a.env)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		defer h.Close()
-		return list(cmd, h, prefix), cobra.ShellCompDirectiveNoFileComp
+		defer d.Close()
+		return list(cmd, d, prefix), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
 func (a *app) completeTasks() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, prefix string) (ids []cobra.Completion) {
-		_ = h.Work.Each(cmd.Context(), work.Filter{}, func(task work.Task) error {
+	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, prefix string) (ids []cobra.Completion) {
+		tasks, _ := d.Tasks(cmd.Context(), work.Filter{Search: prefix})
+		for _, task := range tasks {
 			if strings.HasPrefix(task.ID, prefix) {
 				ids = append(ids, cobra.CompletionWithDesc(task.ID, inert.Line(task.Title)))
 			}
-			return nil
-		})
+		}
 		return ids
 	})
 }
 
 func (a *app) completeBoards() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, _ string) (ids []cobra.Completion) {
-		boards, _ := h.Work.Boards(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) (ids []cobra.Completion) {
+		boards, _ := d.Boards(cmd.Context())
 		for _, board := range boards {
 			ids = append(ids, board.ID)
 		}
@@ -46,8 +46,8 @@ func (a *app) completeBoards() cobra.CompletionFunc {
 }
 
 func (a *app) completeGates() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, _ string) []cobra.Completion {
-		applied, err := h.Review.Policies.Active(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) []cobra.Completion {
+		applied, err := d.Local.Review.Policies.Active(cmd.Context())
 		if err != nil {
 			return nil
 		}
@@ -108,8 +108,8 @@ func choices[S ~string](values ...S) cobra.CompletionFunc {
 }
 
 func (a *app) completeRuns() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, _ string) (ids []cobra.Completion) {
-		runs, _ := h.Runs.List(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) (ids []cobra.Completion) {
+		runs, _ := d.Local.Runs.List(cmd.Context())
 		for _, r := range runs {
 			ids = append(ids, cobra.CompletionWithDesc(r.ID, string(r.Status)))
 		}

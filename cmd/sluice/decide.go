@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/run"
 )
@@ -37,7 +36,7 @@ retry. The same answer can be given again, and changes nothing. For operators.`,
 			}
 			return a.show(d, func(c *console) {
 				c.line("%s Decision %d, by %s: %s.", green("✓"), d.ID, d.ChosenBy, run.Chosen(d).Label)
-				if !run.Over(r) && !factory.Attended(r) {
+				if !run.Over(r) && !r.Attended {
 					printNext(c, "sluice run resume "+r.ID)
 				}
 			})

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/evidence"
 )
 
@@ -43,9 +44,9 @@ func (a *app) impactCommand() *cobra.Command {
 		Long: `Show what depends on a file, a folder, a symbol or a change, with the tests that reach
 it and the live tasks that have leased any of it. SYMBOL is a name, Type.Method or a line.`,
 		Example: "  sluice impact store/db.go:Open --depth 2\n  sluice impact --task login\n  sluice impact --base main",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 			request.Target = strings.Join(args, "")
-			impact, err := h.Impact(ctx, request)
+			impact, err := d.Impact(ctx, request)
 			if err != nil {
 				return err
 			}

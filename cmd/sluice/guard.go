@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -20,13 +20,13 @@ func (a *app) guardCommand() *cobra.Command {
 		Long: `Exit 0 if the path is free or yours, and 4 if another task has leased it or a task
 in review has reserved it. Without --owner or a claim token, no lease is yours.`,
 		Example: "  sluice guard --path src/api.go --owner alice",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) (err error) {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) (err error) {
 			if token != "" || editor.Owner == "" {
 				if editor.Token, err = a.readToken(token); err != nil {
 					return err
 				}
 			}
-			permit, err := h.Work.Guard(ctx, editor, paths)
+			permit, err := d.Guard(ctx, editor, paths)
 			if err != nil {
 				return err
 			}

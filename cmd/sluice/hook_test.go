@@ -58,7 +58,7 @@ func TestHook_AgreesWithMCPOnWhoIsWho(t *testing.T) {
 		require.NoError(t, err, "%s", out)
 		return string(out)
 	}
-	identifier := h.Identifier("")
+	identifier := h.Agents().Identifier("")
 	caller := func(call string) string {
 		meta := map[string]json.RawMessage{"callId": fmt.Appendf(nil, "%q", call), "sessionId": []byte(`"s"`)}
 		name, err := identifier.Owner(t.Context(), agent.Call{Client: "codex-mcp-client", Meta: meta})

@@ -14,13 +14,27 @@ import (
 type agentsChange = func(*install.Service, context.Context, []string, install.Options) (install.Report, error)
 
 func (a *app) installCommand() *cobra.Command {
-	return a.changeCommand(&cobra.Command{
+	var server string
+	cmd := a.changeCommand(&cobra.Command{
 		Use: "install [AGENT]...", Short: "Set coding agents up to work under Sluice",
 		Long: `Give each agent Sluice's MCP server, the edit guard, and short instructions, roles
 and commands. With no name, set up the agents that are found. Their files are edited
 in place, all or none, and nothing of yours in them is changed. For operators.`,
-		Example: "  sluice install --dry-run\n  sluice install\n  sluice install --scope project",
+		Example: "  sluice install --dry-run\n  sluice install\n  sluice install --scope project\n  SLUICE_TOKEN=TOKEN sluice install --server https://sluice.example.com",
 	}, "Installed", "", (*install.Service).Install)
+	cmd.Flags().StringVar(&server, "server", "", "first make this clone work through the server at `URL`, with the token in SLUICE_TOKEN")
+	cmd.PreRunE = a.action(func(cmd *cobra.Command, _ []string) error {
+		if server == "" {
+			return nil
+		}
+		dryRun, _ := cmd.Flags().GetBool("dry-run") // the flag is there
+		name, err := a.env.Join(cmd.Context(), server, dryRun)
+		if a.env.Server.URL = server; err == nil {
+			a.err.line("%s %s knows you as %s.", green("✓"), server, bold(name))
+		}
+		return err
+	})
+	return cmd
 }
 
 func (a *app) syncCommand() *cobra.Command {
@@ -33,12 +47,24 @@ upgrade or move Sluice. For operators.`,
 }
 
 func (a *app) uninstallCommand() *cobra.Command {
-	return a.changeCommand(&cobra.Command{
+	cmd := a.changeCommand(&cobra.Command{
 		Use: "uninstall [AGENT]...", Short: "Take Sluice out of coding agents",
 		Long: `Remove what install wrote, from the named agents or from all, and keep whatever you
 have added since. No repository's tasks are touched. For operators.`,
 		Example: "  sluice uninstall --dry-run\n  sluice uninstall --scope project",
 	}, "Uninstalled", "", (*install.Service).Uninstall)
+	part, fromAgents := cmd.Flags().Bool("server", false, "only forget this clone's server and token"), cmd.RunE
+	cmd.MarkFlagsMutuallyExclusive("server", "dry-run")
+	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
+		if !*part {
+			return fromAgents(cmd, args)
+		}
+		if err := a.env.Part(cmd.Context()); err != nil {
+			return err
+		}
+		return a.show(struct{}{}, func(c *console) { c.line("%s This clone has no server.", green("✓")) })
+	})
+	return cmd
 }
 
 // changeCommand completes a command that changes agents' files. Its last line is

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/wasmtest"
 )
 
@@ -36,13 +37,13 @@ var goEnvironment = sync.OnceValues(func() ([]string, error) {
 })
 
 // environment is an operator's, with a scratch home and no git configuration.
-// Only the cache of compiled plugins is shared.
+// Only the cache of compiled plugins is shared. The store is SQLite unless [pgtest.Variable] is set.
 func environment(tb testing.TB, home string) []string {
 	tb.Helper()
 	goVariables, err := goEnvironment()
 	require.NoError(tb, err)
 	return append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "USER=tester", "SLUICE_CACHE_DIR=" + wasmtest.CacheDir(tb),
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "USER=tester", "SLUICE_DB=" + pgtest.Address(tb), "SLUICE_CACHE_DIR=" + wasmtest.CacheDir(tb),
 		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
 	}, goVariables...)
@@ -65,6 +66,16 @@ func newProject(t *testing.T) *project {
 }
 
 func (p *project) storePath() string { return filepath.Join(p.Dir, ".git", "sluice", "sluice.db") }
+
+// variable returns the value that the project's commands get.
+func (p *project) variable(name string) (value string) {
+	for _, entry := range p.env {
+		if given, is := strings.CutPrefix(entry, name+"="); is {
+			value = given
+		}
+	}
+	return value
+}
 
 // command prepares sluice --json in the project.
 func (p *project) command(args ...string) *exec.Cmd {

@@ -38,6 +38,7 @@ type toolReceipt struct {
 	Checks  []struct{ Output string }
 	Reviews []abi.Review
 	Diff    string
+	Change  string
 	Impact  struct{ Tree []string }
 	memory.Briefing
 

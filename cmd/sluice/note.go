@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/memory"
 )
 
@@ -19,13 +19,13 @@ func (a *app) noteCommand() *cobra.Command {
 }
 
 // remembering is an action whose author is whoever is behind this shell.
-func (a *app) remembering(run func(context.Context, *memory.Service, []string) error) runner {
-	return a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-		m, err := h.MemoryFromShell(ctx)
+func (a *app) remembering(run func(context.Context, *desk.Desk, []string) error) runner {
+	return a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		d, err := d.FromShell(ctx)
 		if err != nil {
 			return err
 		}
-		return run(ctx, m, args)
+		return run(ctx, d, args)
 	})
 }
 
@@ -36,13 +36,13 @@ func (a *app) noteAdd() *cobra.Command {
 		Long: "Record a note, which cannot be changed afterwards. With - for TEXT, read it from stdin.",
 		Example: `  sluice note add "Open retries forever on a full disk" --kind bug --anchor store/db.go:Open
   sluice note add - --kind decision --supersedes 7 < adr.md`,
-		RunE: a.remembering(func(ctx context.Context, m *memory.Service, args []string) (err error) {
+		RunE: a.remembering(func(ctx context.Context, d *desk.Desk, args []string) (err error) {
 			if report.Text = args[0]; args[0] == "-" {
 				if report.Text, err = memory.ReadText(a.stdin()); err != nil {
 					return err
 				}
 			}
-			note, err := m.Add(ctx, report)
+			note, err := d.AddNote(ctx, report)
 			if err != nil {
 				return err
 			}
@@ -65,9 +65,9 @@ func (a *app) noteSearch() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "search QUERY...", Short: "Find the notes that are about something, the best first", Args: cobra.MinimumNArgs(1),
 		Example: "  sluice note search flaky upload test\n  sluice note search parseHeader --kind bug",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 			query.Text = strings.Join(args, " ")
-			return a.showNotes(h.Memory.Search(ctx, query))
+			return a.showNotes(d.SearchNotes(ctx, query))
 		}),
 	}
 	cmd.Flags().StringVar(&query.Kind, "kind", "", "only notes of this `KIND`")
@@ -80,8 +80,8 @@ func (a *app) noteList() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the last notes, of any kind and state", Args: arguments(), Example: "  sluice note list",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			return a.showNotes(h.Memory.Latest(ctx, limit))
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+			return a.showNotes(d.LatestNotes(ctx, limit))
 		}),
 	}
 	cmd.Flags().IntVar(&limit, "limit", 20, "show at most `N`")
@@ -114,12 +114,12 @@ func printNoteHeading(c *console, n memory.Note) {
 func (a *app) noteShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a note whole, with where it came from", Args: arguments("ID"), Example: "  sluice note show 7",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 			id, err := memory.ParseID(args[0])
 			if err != nil {
 				return err
 			}
-			n, err := h.Memory.Note(ctx, id)
+			n, err := d.Note(ctx, id)
 			if err != nil {
 				return err
 			}
@@ -157,12 +157,12 @@ func (a *app) noteMark(verb, verdict, short, exampleFlags string) *cobra.Command
 	var reason string
 	cmd := &cobra.Command{
 		Use: verb + " ID", Short: short, Args: arguments("ID"), Example: "  sluice note " + verb + " 7" + exampleFlags,
-		RunE: a.remembering(func(ctx context.Context, m *memory.Service, args []string) error {
+		RunE: a.remembering(func(ctx context.Context, d *desk.Desk, args []string) error {
 			id, err := memory.ParseID(args[0])
 			if err != nil {
 				return err
 			}
-			n, err := m.Mark(ctx, id, verdict, reason)
+			n, err := d.MarkNote(ctx, id, verdict, reason)
 			if err != nil {
 				return err
 			}

@@ -52,7 +52,11 @@ func (p *project) race(n int, args func(i int) []string) map[string][]result {
 // inspect opens the store behind the product's back.
 func (p *project) inspect(look func(*sql.DB)) {
 	p.t.Helper()
-	db, err := sql.Open("sqlite", p.storePath())
+	driver, address := "sqlite", p.storePath()
+	if url := p.variable("SLUICE_DB"); url != "" {
+		driver, address = "pgx", url+"&search_path=sluice"
+	}
+	db, err := sql.Open(driver, address)
 	require.NoError(p.t, err)
 	defer db.Close()
 	look(db)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/run"
 )
 
@@ -24,7 +25,7 @@ A plan that is refused changes nothing, and can be submitted again.`,
 		Example: `  echo '{"tasks": [{"task_id": "api", "title": "Add the API"}]}' | sluice report plan -`,
 	}
 	revision := cmd.Flags().Int64("revision", 0, "refuse unless the run's plan is at revision `N` (default: as when this turn began)")
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+	cmd.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 		file, name, err := a.openInput(args[0])
 		if err != nil {
 			return err
@@ -35,7 +36,7 @@ A plan that is refused changes nothing, and can be submitted again.`,
 			return err
 		}
 		plan.Revision = cmp.Or(*revision, plan.Revision)
-		planned, err := h.Runs.ReportPlan(ctx, host.Credential(), plan)
+		planned, err := d.ReportPlan(ctx, host.Credential(), plan)
 		if err != nil {
 			return err
 		}
@@ -56,8 +57,8 @@ func (a *app) reportReview() *cobra.Command {
 	evidence := cmd.Flags().String("evidence", "", "`TEXT` that says what you checked, or what to mend")
 	required(cmd, "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-		return a.showReceipt(h.Runs.ReportReview(ctx, host.Credential(), *verdict, *evidence))
+	cmd.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+		return a.showReceipt(d.ReportReview(ctx, host.Credential(), *verdict, *evidence))
 	})
 	return cmd
 }
@@ -68,8 +69,8 @@ func (a *app) reportQuestion() *cobra.Command {
 		Example: `  sluice report question "Which API should this use?" --option v2 --option v1`,
 	}
 	options := cmd.Flags().StringArray("option", nil, "an `ANSWER` to offer, the one that you recommend first (up to three)")
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-		return a.showReceipt(h.Runs.ReportQuestion(ctx, host.Credential(), args[0], *options))
+	cmd.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		return a.showReceipt(d.ReportQuestion(ctx, host.Credential(), args[0], *options))
 	})
 	return cmd
 }

@@ -24,6 +24,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.hookCommand(), a.gateCommand(), a.policyCommand(), a.pluginCommand(),
 		a.runCommand(), a.decideCommand(), a.reportCommand(), a.webCommand(), a.tuiCommand(), a.openspecCommand(),
 		a.indexCommand(), a.impactCommand(), a.noteCommand(), a.sessionCommand(),
+		a.serveCommand(), a.workerCommand(), a.tokenCommand(), a.pruneCommand(),
 		a.installCommand(), a.syncCommand(), a.uninstallCommand(), a.rollbackCommand(), a.mcpCommand(),
 		a.doctorCommand(), a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand())
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and
@@ -54,7 +55,8 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 3 conflict, 4 denied, 5 not
 	flags.BoolVar(&a.json, "json", false, "print one JSON value")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "answer yes to every prompt")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log details to stderr")
-	flags.StringVar(&a.env.DB, "db", a.env.DB, "use the store in `FILE`, not the repository's own (or set SLUICE_DB)")
+	flags.StringVar(&a.env.DB, "db", a.env.DB, "use the store at `ADDRESS`, a file or a postgres:// URL (or set SLUICE_DB)")
+	flags.Lookup("db").DefValue = "" // help must not show a password
 	return root
 }
 

@@ -23,6 +23,7 @@ func (a *app) runCommand() *cobra.Command {
 
 func (a *app) runStart() *cobra.Command {
 	var request factory.Request
+	var detach bool
 	cmd := &cobra.Command{
 		Use: "start (--goal TEXT | --board B | --change ID)", Short: "Start a run, and drive it", Args: arguments(),
 		Long: `Drive the policy's agents until the work is on branch sluice/RUN. Your checkout is
@@ -37,9 +38,12 @@ is 1 unless the run succeeds, as when only decisions remain.`,
 					return err
 				}
 			}
-			return a.drive(ctx, h, func(f *factory.Factory) (run.Run, error) { return f.Start(ctx, request) })
+			request.Pooled = request.Pooled || detach
+			return a.drive(ctx, h, detach, func(f *factory.Factory) (run.Run, error) { return f.Start(ctx, request) })
 		}),
 	}
+	cmd.Flags().BoolVar(&request.Pooled, "workers", false, "leave it to the team's workers, and only watch")
+	cmd.Flags().BoolVar(&detach, "detach", false, "leave it to the team's workers, and return at once")
 	flags := cmd.Flags()
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if flags.Changed("budget") && request.BudgetUSD == 0 {
@@ -63,8 +67,9 @@ func (a *app) runResume() *cobra.Command {
 		Use: "resume RUN", Short: "Go on with a run after a decision, a stop or a crash", Example: "  sluice run resume k3x9fq2m",
 		Long: "Agents that outlived a crash are adopted, and turns that finished meanwhile are\nnot taken again.",
 	}
+	detach := cmd.Flags().Bool("detach", false, "return at once, if workers drive it")
 	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		return a.drive(ctx, h, func(f *factory.Factory) (run.Run, error) { return f.Resume(ctx, id) })
+		return a.drive(ctx, h, *detach, func(f *factory.Factory) (run.Run, error) { return f.Resume(ctx, id) })
 	})
 }
 
@@ -72,12 +77,12 @@ func (a *app) runStop() *cobra.Command {
 	cmd := &cobra.Command{Use: "stop RUN", Short: "End a run's agents, and keep their work", Example: "  sluice run stop k3x9fq2m"}
 	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
 		defer func() { a.status = 0 }()
-		return a.drive(ctx, h, func(f *factory.Factory) (run.Run, error) { return f.Stop(ctx, id) })
+		return a.drive(ctx, h, false, func(f *factory.Factory) (run.Run, error) { return f.Stop(ctx, id) })
 	})
 }
 
 // drive shows progress on stderr, and then how the run stands.
-func (a *app) drive(ctx context.Context, h *host.Host, act func(*factory.Factory) (run.Run, error)) error {
+func (a *app) drive(ctx context.Context, h *host.Host, detach bool, act func(*factory.Factory) (run.Run, error)) error {
 	var printing sync.Mutex
 	f, err := h.Factory(func(task, phrase string) {
 		printing.Lock()
@@ -89,6 +94,9 @@ func (a *app) drive(ctx context.Context, h *host.Host, act func(*factory.Factory
 		return err
 	}
 	r, err := act(f)
+	if detach = detach && r.Pooled; err == nil && r.Pooled && !detach {
+		r, err = f.Await(ctx, r.ID)
+	}
 	if err != nil {
 		return err
 	}
@@ -96,7 +104,7 @@ func (a *app) drive(ctx context.Context, h *host.Host, act func(*factory.Factory
 	if err != nil {
 		return err
 	}
-	if r.Status != run.Succeeded {
+	if r.Status != run.Succeeded && !detach {
 		a.status = int(fault.KindFailed)
 	}
 	return a.show(r, func(c *console) { printRunEnd(c, view) })
@@ -147,7 +155,7 @@ func (a *app) runLogs() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			last := !*follow || !factory.Attended(r)
+			last := !*follow || !r.Attended || r.Pooled && r.Status != run.Running
 			transcripts, err := h.Runs.Transcripts(ctx, r.ID, strings.Join(args[1:], ""), log.printed)
 			switch {
 			case err != nil:

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/run"
 )
 
@@ -17,7 +16,7 @@ func styledRunStatus(r run.Run) styled {
 	case run.Succeeded:
 		return green(text)
 	case run.Running:
-		if !factory.Attended(r) {
+		if !r.Attended {
 			return yellow(text + ", unattended")
 		}
 		return cyan(text)
@@ -100,11 +99,15 @@ func printRunNext(c *console, v run.View) {
 		printDecision(c, d)
 	}
 	switch {
+	case len(open) > 0 && v.Pooled:
+		printNext(c, "sluice decide "+strconv.FormatInt(open[0].ID, 10)+" OPTION")
+	case v.Pooled && v.Status == run.Running:
+		printNext(c, "sluice run logs "+v.ID+" --follow")
 	case len(open) > 0:
 		printNext(c, "sluice decide "+strconv.FormatInt(open[0].ID, 10)+" OPTION && "+resume)
 	case v.Status == run.Succeeded:
 		printNext(c, "git merge "+v.Branch)
-	case !run.Over(v.Run) && !factory.Attended(v.Run):
+	case !run.Over(v.Run) && !v.Attended:
 		printNext(c, resume)
 	}
 }

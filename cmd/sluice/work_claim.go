@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -33,11 +33,14 @@ The token that it prints is the ownership. It is shown only once.`,
 			}
 			return nil
 		}),
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+			if err := a.requireName(d, "owner", request.Owner); err != nil {
+				return err
+			}
 			if !next {
 				request.Ref = work.Ref{ID: args[0], Revision: revision()}
 			}
-			claim, err := h.Work.Claim(ctx, request)
+			claim, err := d.Claim(ctx, request)
 			if err != nil {
 				return err
 			}
@@ -55,12 +58,11 @@ The token that it prints is the ownership. It is shown only once.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&next, "next", false, "take the best ready task whose files are free")
-	flags.StringVar(&request.Owner, "owner", "", "your `NAME`")
+	flags.StringVar(&request.Owner, "owner", "", "your `NAME`, unless a server knows it")
 	flags.StringVar(&request.Board, "board", "", "with --next, only from `BOARD`")
 	flags.StringArrayVar(&request.Paths, "path", nil, leasePathUsage)
 	flags.DurationVar(&request.TTL, "ttl", work.DefaultTTL, "how long the claim lasts unless it is renewed")
 	revision = revisionFlag(cmd)
-	required(cmd, "owner")
 	completeFlag(cmd, "board", a.completeBoards())
 	return cmd
 }
@@ -72,11 +74,11 @@ func (a *app) workRenew() *cobra.Command {
 	}
 	ttl := cmd.Flags().Duration("ttl", work.DefaultTTL, "how long it lasts from now")
 	paths := cmd.Flags().StringArray("path", nil, "also lease "+leasePathUsage)
-	return a.onClaim(cmd, func(ctx context.Context, h *host.Host, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
 		if len(*paths) > 0 {
-			return a.showHolding(h.Work.Lease(ctx, proof, *paths, *ttl))
+			return a.showHolding(d.Lease(ctx, proof, *paths, *ttl))
 		}
-		return a.showHolding(h.Work.Renew(ctx, proof, *ttl))
+		return a.showHolding(d.Renew(ctx, proof, *ttl))
 	})
 }
 
@@ -87,8 +89,8 @@ func (a *app) workLease() *cobra.Command {
 	}
 	paths := cmd.Flags().StringArray("path", nil, leasePathUsage)
 	ttl := cmd.Flags().Duration("ttl", 0, "also renew the claim, for this long")
-	return a.onClaim(cmd, func(ctx context.Context, h *host.Host, proof work.Proof) error {
-		return a.showHolding(h.Work.Lease(ctx, proof, *paths, *ttl))
+	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
+		return a.showHolding(d.Lease(ctx, proof, *paths, *ttl))
 	})
 }
 
@@ -100,12 +102,12 @@ func (a *app) workRelease() *cobra.Command {
 	}
 	paths := cmd.Flags().StringArray("path", nil, "give up only the lease on this `GLOB` (repeatable)")
 	given := cmd.Flags().StringArray("lease-token", nil, "give up only the lease with this `TOKEN` (repeatable)")
-	return a.onClaim(cmd, func(ctx context.Context, h *host.Host, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
 		tokens := make([]work.Token, len(*given))
 		for i, token := range *given {
 			tokens[i] = work.Token(token)
 		}
-		return a.showHolding(h.Work.Release(ctx, proof, *paths, tokens))
+		return a.showHolding(d.Release(ctx, proof, *paths, tokens))
 	})
 }
 
@@ -123,8 +125,8 @@ func (a *app) showHolding(holding work.Holding, err error) error {
 
 func (a *app) workRetry() *cobra.Command {
 	cmd := &cobra.Command{Use: "retry ID", Short: "Open a task again that is in review, blocked or cancelled", Example: "  sluice work retry api"}
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		task, err := h.Work.Retry(ctx, ref)
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		task, err := d.Retry(ctx, ref)
 		return a.showTask("Reopened", task, err)
 	})
 }
@@ -135,8 +137,8 @@ func (a *app) workCancel() *cobra.Command {
 		Example: `  sluice work cancel api --reason "The old endpoint will do"`,
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the log")
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		task, err := h.Work.Cancel(ctx, ref, *reason)
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		task, err := d.Cancel(ctx, ref, *reason)
 		return a.showTask("Dropped", task, err)
 	})
 }
@@ -149,8 +151,8 @@ func (a *app) workRecover() *cobra.Command {
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the log")
 	required(cmd, "reason")
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		task, err := h.Work.Recover(ctx, ref, *reason)
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		task, err := d.Recover(ctx, ref, *reason)
 		return a.showTask("Recovered", task, err)
 	})
 }

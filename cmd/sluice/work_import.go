@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -25,14 +26,14 @@ A task may depend on a later one. A cycle or a bad line refuses the whole file.`
 		Example: `  sluice work import tasks.jsonl --board billing
   sluice work import .beads/issues.jsonl --from beads --dry-run
   sluice work import .taskmaster/tasks/tasks.json --from taskmaster`,
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 			file, name, err := a.openInput(args[0])
 			if err != nil {
 				return err
 			}
 			defer file.Close()
 			request.File, request.Name = file, name
-			report, err := h.Import(ctx, request)
+			report, err := d.ImportFile(ctx, request)
 			if err != nil {
 				return err
 			}
@@ -81,8 +82,8 @@ func (a *app) workExport() *cobra.Command {
 		Use: "export", Short: "Print tasks in the form that import reads", Args: arguments(),
 		Long:    "Print one task on each line. Claims, reviews and history stay behind; `sluice backup` keeps those.",
 		Example: "  sluice work export --board billing > billing.jsonl",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			tasks, err := listTasks(ctx, h, filter)
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+			tasks, err := d.Tasks(ctx, filter)
 			if err != nil {
 				return err
 			}
@@ -107,8 +108,8 @@ func (a *app) workExport() *cobra.Command {
 }
 
 func (a *app) completeFormats() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, h *host.Host, _ string) []cobra.Completion {
-		formats, _ := h.ImportFormats(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) []cobra.Completion {
+		formats, _ := d.Local.ImportFormats(cmd.Context())
 		return formats
 	})
 }

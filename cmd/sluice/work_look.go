@@ -7,19 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/work"
 )
-
-func listTasks(ctx context.Context, h *host.Host, filter work.Filter) ([]work.Task, error) {
-	tasks := []work.Task{}
-	err := h.Work.Each(ctx, filter, func(task work.Task) error {
-		tasks = append(tasks, task)
-		return nil
-	})
-	return tasks, err
-}
 
 func (a *app) workList() *cobra.Command {
 	var (
@@ -29,13 +20,13 @@ func (a *app) workList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List tasks, oldest first", Args: arguments(),
 		Example: "  sluice work list --status ready\n  sluice work list --board billing --limit 0 --json",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) (err error) {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) (err error) {
 			if status != "" {
 				if filter.Status, err = work.ParseStatus(status); err != nil {
 					return err
 				}
 			}
-			tasks, err := listTasks(ctx, h, filter)
+			tasks, err := d.Tasks(ctx, filter)
 			if err != nil {
 				return err
 			}
@@ -58,8 +49,8 @@ func (a *app) workStatus() *cobra.Command {
 		Use: "status ID", Short: "Show a task, what it waits for and what comes next", Aliases: []string{"show"},
 		Example: "  sluice work status api",
 	}
-	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		report, err := h.Work.Report(ctx, id)
+	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
+		report, err := d.Report(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -73,8 +64,8 @@ func (a *app) workDiff() *cobra.Command {
 		Long:    "Show what a task has submitted or, while it is open, what it would submit now.\nFiles that are left out of the change are listed on stderr.",
 		Example: "  sluice work diff api",
 	}
-	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		diff, err := h.Review.Diff(ctx, id)
+	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
+		diff, err := d.Diff(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -87,8 +78,8 @@ func (a *app) workDiff() *cobra.Command {
 
 func (a *app) workLog() *cobra.Command {
 	cmd := &cobra.Command{Use: "log ID", Short: "Show all that has happened to a task", Example: "  sluice work log api"}
-	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		events, err := h.Work.Log(ctx, id)
+	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
+		events, err := d.Log(ctx, id)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/work"
 )
@@ -33,9 +33,9 @@ func (a *app) workCreate() *cobra.Command {
 		Use: "create ID TITLE", Short: "Add a task", Args: arguments("ID", "TITLE"),
 		Example: `  sluice work create api "Add the orders endpoint" --file 'api/**' --verify 'go test ./api/...'
   sluice work create ui "Show orders" --depends api`,
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 			spec.ID, spec.Title = args[0], args[1]
-			task, err := h.Work.Create(ctx, spec)
+			task, err := d.Create(ctx, spec)
 			return a.showTask("Created", task, err)
 		}),
 	}
@@ -68,8 +68,8 @@ only an operator may change its files, labels or verify command.`,
 		"priority":   func(s *work.Spec) { s.Priority = given.Priority },
 	}
 	cmd.MarkFlagsOneRequired("title", "board", "depends", "file", "label", "verify", "objective", "acceptance", "priority")
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		task, err := h.Work.Edit(ctx, ref, func(spec *work.Spec) {
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		task, err := d.Edit(ctx, ref, func(spec *work.Spec) {
 			for flag, edit := range edits {
 				if cmd.Flags().Changed(flag) {
 					edit(spec)
@@ -92,7 +92,7 @@ board, files, labels, priority and verify command that they do not set.`,
 	named := cmd.Flags().StringArray("task", nil, "a part, as `ID=TITLE` (repeatable)")
 	file := cmd.Flags().String("into", "", "read the parts from `FILE`, as import does, or - for stdin")
 	given := tokenFlag(cmd)
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
 		token, err := a.readToken(*given)
 		if err != nil {
 			return err
@@ -101,7 +101,7 @@ board, files, labels, priority and verify command that they do not set.`,
 		if err != nil {
 			return err
 		}
-		result, err := h.Work.Decompose(ctx, work.Proof{Ref: ref, Token: token}, parts)
+		result, err := d.Decompose(ctx, work.Proof{Ref: ref, Token: token}, parts)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
@@ -30,15 +31,15 @@ so that you can mend it and submit again.
 	allowEmpty := cmd.Flags().Bool("allow-empty", false, "submit even if nothing has changed")
 	required(cmd, "to")
 	completeFlag(cmd, "to", choices(work.InReview, work.Blocked, work.Ready))
-	return a.onClaim(cmd, func(ctx context.Context, h *host.Host, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
 		status, err := work.ParseStatus(*to)
 		if err != nil {
 			return err
 		}
 		if status == work.InReview {
-			return a.showOutcome(h.Review.Submit(ctx, proof, *allowEmpty))
+			return a.showOutcome(d.Submit(ctx, proof, *allowEmpty))
 		}
-		task, err := h.Work.Yield(ctx, proof, status, *reason)
+		task, err := d.Yield(ctx, proof, status, *reason)
 		return a.showOutcome(review.Outcome{Task: task, Gates: []work.Ruling{}, Checks: []check.Receipt{}}, err)
 	})
 }
@@ -54,13 +55,16 @@ owned a task may review it.`,
   sluice work approve api --reviewer bob --verdict PASS
   sluice work approve api --reviewer bob --verdict FAIL --evidence "No test for an empty order"`,
 	}
-	cmd.Flags().StringVar(&opinion.Reviewer, "reviewer", "", "your `NAME`")
+	cmd.Flags().StringVar(&opinion.Reviewer, "reviewer", "", "your `NAME`, unless a server knows it")
 	cmd.Flags().StringVar(&opinion.Verdict, "verdict", "", "the `VERDICT`: PASS or FAIL")
 	cmd.Flags().StringVar(&opinion.Evidence, "evidence", "", "`TEXT` that says what you found")
-	required(cmd, "reviewer", "verdict")
+	required(cmd, "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		return a.showOutcome(h.ApproveFromShell(ctx, ref, opinion))
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		if err := a.requireName(d, "reviewer", opinion.Reviewer); err != nil {
+			return err
+		}
+		return a.showOutcome(d.ApproveFromShell(ctx, ref, opinion))
 	})
 }
 
@@ -69,8 +73,8 @@ func (a *app) workRecheck() *cobra.Command {
 		Use: "recheck ID", Short: "Run the checks and gates again, under today's policy",
 		Example: "  sluice policy apply && sluice work recheck api",
 	}
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		return a.showOutcome(h.Review.Recheck(ctx, ref))
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		return a.showOutcome(d.Recheck(ctx, ref))
 	})
 }
 
@@ -87,8 +91,8 @@ unchanged. For operators.`,
 	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, for the record")
 	required(cmd, "gate", "reason")
 	completeFlag(cmd, "gate", a.completeGates())
-	return a.onRef(cmd, func(ctx context.Context, h *host.Host, ref work.Ref) error {
-		return a.showOutcome(h.Review.Override(ctx, ref, *gates, *reason))
+	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		return a.showOutcome(d.Override(ctx, ref, *gates, *reason))
 	})
 }
 
@@ -115,8 +119,8 @@ func (a *app) workLand() *cobra.Command {
 		Example: "  sluice work land api\n  sluice work land api --branch release",
 	}
 	branch := cmd.Flags().String("branch", "", "commit on `BRANCH` instead of the target")
-	return a.onTask(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		landing, err := h.Review.Land(ctx, id, *branch)
+	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
+		landing, err := d.Land(ctx, id, *branch)
 		if err != nil {
 			return err
 		}

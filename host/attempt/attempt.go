@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/runbranch"
+	"github.com/sluice/sluice/host/telemetry"
 	"github.com/sluice/sluice/host/turn"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -33,12 +35,27 @@ type Performer struct {
 	Agents *Agents
 	// Sluice is this program as agents call it, and CacheDir its cache.
 	Sluice, CacheDir string
+	// Server, if set, is where agents report, so that they need no way into the store.
+	Server string
 	// Tell is told of progress with a task, which is "" for the first plan.
 	Tell func(task, phrase string)
 	// Freed is called when an attempt gives up its slot.
 	Freed func()
 	// Stalled reports whether no other turn can start until a person decides.
 	Stalled func() bool
+}
+
+// Install sets Sluice to a path of this program that has that name and, where links can be
+// made freely, its folder to itself.
+func (p *Performer) Install() (err error) {
+	self, err := os.Executable()
+	if p.Sluice = self; err != nil || runtime.GOOS == "windows" {
+		return cmp.Or(err, os.MkdirAll(p.Branch.Run.Dir, 0o700))
+	}
+	link := filepath.Join(p.Branch.Run.Dir, "bin", "sluice")
+	p.Sluice = link
+	// Living agents may be calling the old link, so it is replaced in one step.
+	return cmp.Or(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link+".new"), os.Symlink(self, link+".new"), os.Rename(link+".new", link))
 }
 
 // performance is one call of [Performer.Perform].
@@ -61,16 +78,22 @@ type performance struct {
 // stopped and the attempt settled as interrupted. After an error it is still live.
 func (p *Performer) Perform(ctx context.Context, id string) error {
 	lasting := context.WithoutCancel(ctx)
-	a := &performance{Performer: p, db: p.Review.DB}
-	if err := a.load(lasting, id); err != nil || a.State == store.AttemptEnded {
+	a := &performance{Performer: p, db: p.Review.DB, job: &process.Job{Dir: filepath.Join(p.Branch.Run.Dir, "attempts", id)}}
+	if err := a.load(lasting, id); err != nil {
 		return err
 	}
-	a.job = &process.Job{Dir: filepath.Join(p.Branch.Run.Dir, "attempts", id)}
+	if a.State == store.AttemptEnded { // it may have been forfeited while its agent lived
+		return a.job.Stop()
+	}
+	ctx, span := telemetry.Start(ctx, telemetry.Attempt, a.Role, "run", a.Run, "task", a.Task, "attempt", id, "agent", a.Agent)
+	defer span.End()
 	end, err := a.perform(ctx)
 	if stage, _, lookErr := a.job.Look(); stage == process.Running {
 		return errors.Join(fmt.Errorf("attempt %s is not proven to have ended", id), err, lookErr)
 	}
 	switch {
+	case store.Has(err, store.Unreachable):
+		return err
 	case err != nil && ctx.Err() != nil && a.finished:
 		end = run.Ending{Outcome: store.Unjudged, Note: context.Cause(ctx).Error()}
 	case err != nil && (ctx.Err() != nil || lostTask(err)):
@@ -78,18 +101,44 @@ func (p *Performer) Perform(ctx context.Context, id string) error {
 	case err != nil:
 		end = run.Ending{Outcome: store.SetupFailed, Note: err.Error()}
 	}
+	if a.Worker != "" && a.Role == string(abi.RoleImplement) {
+		if err := a.vacate(lasting, end); err != nil && end.Outcome == store.Unjudged {
+			end = run.Ending{Outcome: store.Interrupted, Note: err.Error()} // nobody could judge what is not kept
+		}
+	}
 	settled, err := store.Write(lasting, a.db, func(tx *store.Tx) (run.Attempt, error) { return run.Settle(tx, id, end) })
 	if err != nil {
 		return err
 	}
-	summary, _, _ := strings.Cut(settled.Note, "\n")
-	p.Tell(a.Task, strings.TrimSuffix(fmt.Sprintf("%s's turn to %s: %s, %s. %.200s", a.Agent, a.Role, settled.Outcome, settled.Cost, summary), ". "))
+	span.Outcome = string(settled.Outcome)
+	p.Tell(a.Task, run.DescribeEnd(settled))
 	// What stays after a failure here goes when the run is cleared.
 	_ = os.RemoveAll(a.job.Dir)
 	if a.Role != string(abi.RoleImplement) {
 		_ = p.Branch.Discard(a.checkoutName())
 	}
 	return nil
+}
+
+// vacate leaves nothing of a task on this worker, since its next attempt may be on another.
+func (a *performance) vacate(ctx context.Context, end run.Ending) error {
+	if end.Outcome == store.Accepted || a.db.View(ctx, a.stands) != nil {
+		return a.Branch.Release(a.Task)
+	}
+	err := a.Branch.Park(ctx, a.Task)
+	if err != nil {
+		a.Tell(a.Task, err.Error())
+	}
+	return err
+}
+
+// stands refuses whatever comes of an attempt that has been ended without its worker.
+func (a *performance) stands(tx *store.Tx) error {
+	stored, err := tx.Attempt(a.ID)
+	if err == nil && stored.State == store.AttemptEnded {
+		err = fmt.Errorf("%w: attempt %s has ended, so its result is refused", errTaskLost, a.ID)
+	}
+	return err
 }
 
 func (a *performance) load(ctx context.Context, id string) error {
@@ -131,16 +180,22 @@ func (a *performance) perform(ctx context.Context) (run.Ending, error) {
 // checkoutName names the worktree of a planner or a reviewer.
 func (a *performance) checkoutName() string { return a.Role + strings.TrimPrefix(a.ID, a.Run+".") }
 
-// update changes the stored attempt, in which an agent may have reported meanwhile.
+// update changes the stored attempt, in which an agent may have reported meanwhile. The edit
+// must bear repeating, since a database that restarts must not cost a turn.
 func (a *performance) update(ctx context.Context, edit func(*store.Tx) error) error {
-	return a.db.Update(context.WithoutCancel(ctx), func(tx *store.Tx) (err error) {
-		if a.Attempt, err = tx.Attempt(a.ID); err != nil {
-			return err
-		}
-		if err := edit(tx); err != nil {
-			return err
-		}
-		return tx.SaveAttempt(a.Attempt)
+	ctx = context.WithoutCancel(ctx)
+	return store.Persist(ctx, a.db.Patience, func() error {
+		return a.db.Update(ctx, func(tx *store.Tx) error {
+			stored, err := tx.Attempt(a.ID)
+			if err := cmp.Or(err, a.stands(tx)); err != nil {
+				return err
+			}
+			a.Attempt = stored
+			if err := edit(tx); err != nil {
+				return err
+			}
+			return tx.SaveAttempt(a.Attempt)
+		})
 	})
 }
 

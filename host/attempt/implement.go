@@ -37,8 +37,14 @@ func (a *performance) implement(ctx context.Context) (run.Ending, error) {
 	}
 	// The token is in no store, so each call has a new one.
 	proof, err := store.Write(context.WithoutCancel(ctx), a.db, func(tx *store.Tx) (work.Proof, error) {
+		if err := a.stands(tx); err != nil {
+			return work.Proof{}, err
+		}
 		return a.Review.Work.Assign(tx, a.Task, run.Owner(a.Attempt), ClaimTTL)
 	})
+	if store.Has(err, store.Unreachable) {
+		return run.Ending{}, err
+	}
 	claimed, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
 	if err != nil {
@@ -60,13 +66,16 @@ func (a *performance) implement(ctx context.Context) (run.Ending, error) {
 
 func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (stage, error) {
 	brief, err := store.Read(ctx, a.db, a.briefing)
+	if err == nil && a.Worker != "" {
+		err = a.Branch.Release(a.Task) // a worker that was killed may have left it behind
+	}
 	if err != nil {
 		return stage{}, err
 	}
 	w, err := a.Branch.Workplace(ctx, a.task, runbranch.Furnishing{
 		Workspace: a.rules.Policy.CheckWorkspace(), Earlier: brief.Change.Head,
-		Occupy: func(dir string, fresh *change.Start) error {
-			return a.db.Update(ctx, func(tx *store.Tx) error { return work.Occupy(tx, proof, dir, fresh) })
+		Occupy: func(address string, fresh *change.Start) error {
+			return a.db.Update(ctx, func(tx *store.Tx) error { return work.Occupy(tx, proof, address, fresh) })
 		},
 	})
 	if err != nil {

@@ -21,6 +21,9 @@ func (a *performance) review(ctx context.Context) (run.Ending, error) {
 	defer stopWatching()
 	result, err := a.takeTurn(wanted, func() (stage, error) {
 		brief, err := store.Read(ctx, a.db, a.briefing)
+		if err == nil {
+			err = a.Branch.Need(ctx, brief.Change.Head)
+		}
 		if err != nil {
 			return stage{}, err
 		}
@@ -89,10 +92,10 @@ func (a *performance) reviewed(ctx context.Context) (end run.Ending, pending *wo
 // giveVerdict reviews in the policy's name for the agent, which gates can name too.
 // If a PASS cannot be taken, the task goes back with the reason.
 func (a *performance) giveVerdict(ctx context.Context, task work.Ref, report run.Report) error {
-	outcome, err := a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: report.Verdict, Evidence: report.Evidence})
+	outcome, err := a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: report.Verdict, Evidence: report.Evidence, Stands: a.stands})
 	if errors.Is(err, fault.GateRefused) || errors.Is(err, fault.StaleReview) {
 		refusal := run.Excerpt(describeRefusal(outcome, err))
-		_, err = a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: string(abi.ReviewFail), Evidence: refusal})
+		_, err = a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: string(abi.ReviewFail), Evidence: refusal, Stands: a.stands})
 	}
 	return err
 }

@@ -103,13 +103,19 @@ func (a *performance) start(ctx context.Context, prepare func() (stage, error)) 
 
 // Spec returns what all of the run's turns have in common.
 func (p *Performer) Spec(role abi.Role, dir, scratch string) turn.Spec {
-	r, db := p.Branch.Run, p.Review.DB.Path()
+	db, repo := p.Review.DB, p.Branch.Repo
 	spec := turn.Spec{
-		Role: role, Dir: dir, Scratch: scratch, Sluice: p.Sluice, GitDir: p.Branch.Repo.CommonDir, StoreDir: filepath.Dir(db),
-		Set: []string{"SLUICE_RUN=" + r.ID, "SLUICE_ROLE=" + string(role), "SLUICE_CACHE_DIR=" + p.CacheDir},
+		Role: role, Dir: dir, Scratch: scratch, Sluice: p.Sluice, GitDir: repo.CommonDir, StoreDir: repo.StateDir(),
+		Set: []string{"SLUICE_RUN=" + p.Branch.Run.ID, "SLUICE_ROLE=" + string(role), "SLUICE_CACHE_DIR=" + p.CacheDir},
 	}
-	if filepath.Dir(spec.StoreDir) != spec.GitDir { // else an agent's own tests would find this store
-		spec.Set = append(spec.Set, "SLUICE_DB="+db)
+	if !db.Shared() {
+		spec.StoreDir = filepath.Dir(db.Address())
+	}
+	switch {
+	case p.Server != "":
+		spec.Set = append(spec.Set, "SLUICE_SERVER="+p.Server)
+	case db.Shared() || spec.StoreDir != repo.StateDir(): // else an agent's own tests would find this store
+		spec.Set = append(spec.Set, "SLUICE_DB="+db.Address())
 	}
 	return spec
 }
@@ -150,8 +156,9 @@ func (a *performance) watch(ctx context.Context) turn.Watch {
 	}
 }
 
-// redact hides the attempt's credential, which only its digest identifies.
+// redact hides the store's password, and the attempt's credential, which only its digest identifies.
 func (a *performance) redact(line string) string {
+	line = strings.ReplaceAll(line, a.db.Address(), a.db.Name())
 	notHex := func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'f') }
 	for word := range strings.FieldsFuncSeq(line, notHex) {
 		if len(word) >= store.TokenLength {

@@ -44,7 +44,7 @@ func Write(ctx context.Context, db *store.DB, repo *git.Repo, path string, confi
 
 	// A change is frozen before the store names it, so a bundle made after the
 	// snapshot has all that the snapshot needs.
-	summary := Summary{File: path, CreatedAt: db.Clock().UTC().Truncate(time.Second)}
+	summary := Summary{File: path, CreatedAt: time.Now().UTC().Truncate(time.Second)}
 	if summary.Census, err = snapshot(ctx, db, filepath.Join(stage, storeName)); err != nil {
 		return Summary{}, err
 	}

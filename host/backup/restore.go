@@ -55,7 +55,7 @@ func Restore(ctx context.Context, r Restoration) (Restored, error) {
 	if err := archive.unpack(ctx, stage); err != nil {
 		return Restored{}, err
 	}
-	restored := Restored{Summary: Summary{File: r.File, CreatedAt: archive.CreatedAt}, Store: r.Store}
+	restored := Restored{Summary: Summary{File: r.File, CreatedAt: archive.CreatedAt}, Store: store.NameOf(r.Store)}
 	if restored.Census, err = r.prepare(ctx, filepath.Join(stage, storeName), archive.CreatedAt); err != nil {
 		return Restored{}, err
 	}
@@ -125,7 +125,7 @@ func (r Restoration) install(ctx context.Context, stage string) (kept string, er
 	case found == nil:
 		defer db.Close()
 		if census.Tasks > 0 {
-			err = r.Confirm(fmt.Sprintf("replace the store %s, whose task count is %d", r.Store, census.Tasks))
+			err = r.Confirm(fmt.Sprintf("replace the store %s, whose task count is %d", db.Name(), census.Tasks))
 		}
 	case isDamage(found):
 		err = r.Confirm("replace " + r.Store + ", which is damaged or is not a Sluice store")
@@ -141,11 +141,14 @@ func (r Restoration) install(ctx context.Context, stage string) (kept string, er
 	}
 
 	source := filepath.Join(stage, storeName)
-	kept = r.Store + ".replaced-" + time.Now().UTC().Format("20060102T150405.000Z")
-	defer syncFolder(r.Store)
+	kept = r.beside() + ".replaced-" + time.Now().UTC().Format("20060102T150405.000Z")
+	defer syncFolder(kept)
 	if found == nil {
 		// With writers shut out, each acknowledged write is in one store or the other.
 		return kept, db.Replace(ctx, source, func() error { return cmp.Or(followOn(ctx, db, source), db.Snapshot(ctx, kept)) })
+	}
+	if store.IsURL(r.Store) {
+		return "", create(ctx, r.Store, source)
 	}
 	if err := store.Move(r.Store, kept); err != nil {
 		return "", err
@@ -158,6 +161,14 @@ func (r Restoration) install(ctx context.Context, stage string) (kept string, er
 			WithHint("Mend the cause, and restore again.")
 	}
 	return kept, nil
+}
+
+// beside returns the file beside which a restoration keeps its own.
+func (r Restoration) beside() string {
+	if store.IsURL(r.Store) {
+		return filepath.Join(r.Repo.StateDir(), "postgres")
+	}
+	return r.Store
 }
 
 // followOn numbers the event of the restoration after all those of the store that it
@@ -176,12 +187,12 @@ func followOn(ctx context.Context, replaced *store.DB, source string) error {
 
 // lock keeps a second restoration from moving aside what the first has made.
 func (r Restoration) lock(ctx context.Context) (unlock func(), err error) {
-	lock := flock.New(r.Store + ".restore.lock")
-	if err = os.MkdirAll(filepath.Dir(r.Store), 0o750); err == nil {
+	lock := flock.New(r.beside() + ".restore.lock")
+	if err = os.MkdirAll(filepath.Dir(lock.Path()), 0o750); err == nil {
 		_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
 	}
 	if err != nil && ctx.Err() == nil {
-		err = &store.FileError{Path: r.Store, Trouble: store.Unwritable, Err: err}
+		err = &store.StorageError{Path: r.beside(), Trouble: store.Unwritable, Err: err}
 	}
 	return func() { _ = lock.Close() }, err
 }
@@ -194,7 +205,4 @@ func create(ctx context.Context, path, source string) error {
 	return errors.Join(db.Replace(ctx, source, func() error { return nil }), db.Close())
 }
 
-func isDamage(err error) bool {
-	file, ok := errors.AsType[*store.FileError](err)
-	return ok && file.Trouble == store.Damaged
-}
+func isDamage(err error) bool { return store.Has(err, store.Damaged) }

@@ -27,48 +27,51 @@ type Start struct {
 
 // Request says whose change to freeze, and what else goes on in the repository.
 type Request struct {
-	Task string
+	Task string `json:"task_id,omitzero"`
 	// Message is the frozen commit's message. Keep it equal from one
 	// submission to the next, and equal content gets equal ids.
-	Message string
-	Start   Start
+	Message string `json:"message,omitzero"`
+	Start   Start  `json:"start,omitzero"`
 	// Target is the branch that the work is meant for.
-	Target string
+	Target string `json:"target,omitzero"`
 	// Own are the task's files and leases, as patterns for [abi.Match].
-	Own []string
+	Own []string `json:"own,omitzero"`
 	// Leases are the live leases of other tasks.
-	Leases []Lease
+	Leases []Lease `json:"leases,omitzero"`
 	// Accepted are the latest accepted submissions of other tasks, with those
 	// that are done in the order of their completion.
-	Accepted []Submission
+	Accepted []Submission `json:"accepted,omitzero"`
 	// PolicyFiles maps each of the applied policy's own files to a test of
 	// whether some content is the applied one.
-	PolicyFiles map[string]func(content []byte) bool
+	PolicyFiles map[string]func(content []byte) bool `json:"-"`
 	// Shared are patterns for the files that no lease covers.
-	Shared []string
+	Shared []string `json:"shared,omitzero"`
 }
 
 // Lease is another task's hold on some paths.
 type Lease struct {
-	Task, Pattern string
+	Task    string `json:"task_id,omitzero"`
+	Pattern string `json:"pattern,omitzero"`
 	// SameWorktree is true if that task works in the worktree being frozen.
-	SameWorktree bool
+	SameWorktree bool `json:"same_worktree,omitzero"`
 	// Reserved is true if that task is in review. Its paths are then closed to
 	// others, and it accounts only for the content that it submitted.
-	Reserved bool
+	Reserved bool `json:"reserved,omitzero"`
 }
 
 // Submission is a task's frozen change.
 type Submission struct {
-	Task, Base, Head string
-	Done             bool
+	Task string `json:"task_id,omitzero"`
+	Base string `json:"base,omitzero"`
+	Head string `json:"head,omitzero"`
+	Done bool   `json:"done,omitzero"`
 	// SameWorktree is true if it came from the worktree being frozen.
-	SameWorktree bool
+	SameWorktree bool `json:"same_worktree,omitzero"`
 	// Landed is the commit that [Land] returned for it, if any.
-	Landed string
+	Landed string `json:"landed,omitzero"`
 	// At is when it was submitted. Without it, work that was discarded or
 	// reverted before the task's start can be taken for the task's parent.
-	At time.Time
+	At time.Time `json:"at,omitzero"`
 }
 
 // Frozen is a change that no later edit can alter.

@@ -71,10 +71,7 @@ func Lacking(ctx context.Context, repo *git.Repo, submissions []Submission) ([]s
 	if len(submissions) == 0 {
 		return nil, nil
 	}
-	heads := make([]string, len(submissions))
-	for i, submission := range submissions {
-		heads[i] = submission.Head
-	}
+	heads := headsOf(submissions)
 	var edits map[string][]git.Edit
 	var index *git.Index
 	var group errgroup.Group

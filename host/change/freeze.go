@@ -15,6 +15,8 @@ import (
 
 const (
 	refPrefix = "refs/sluice/"
+	// Both are followed by a frozen change's head, and the second then by "-" and the author's tip.
+	changeRefs, commitRefs = refPrefix + "changes/", refPrefix + "commits/"
 	// doneMessage marks a commit that adds done work to a change's origin.
 	doneMessage = "Work that was done before the change"
 )
@@ -49,16 +51,18 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 	if frozen.Base, frozen.Head, err = split.commit(ctx, s); err != nil {
 		return nil, s.explainLostStart(ctx, err)
 	}
-	if err := repo.SetRef(ctx, refPrefix+"changes/"+frozen.Head, frozen.Head); err != nil {
-		return nil, err
-	}
-	if len(frozen.Commits) > 0 { // their messages must outlive an amend or a rebase
-		if err := repo.SetRef(ctx, refPrefix+"commits/"+frozen.Tip, frozen.Tip); err != nil {
-			return nil, err
-		}
-	}
-	return frozen, nil
+	return frozen, frozen.keep(ctx, repo)
 }
+
+func (f *Frozen) keep(ctx context.Context, repo *git.Repo) error {
+	if err := repo.SetRef(ctx, changeRefs+f.Head, f.Head); err != nil || len(f.Commits) == 0 {
+		return err
+	}
+	return repo.SetRef(ctx, commitRefs+f.Head+"-"+f.Tip, f.Tip) // their messages must outlive an amend or a rebase
+}
+
+// Message is that of a task's frozen commits.
+func Message(task string) string { return "Task " + task }
 
 // division sorts the files that differ from the origin.
 type division struct {

@@ -108,7 +108,7 @@ func (w tree) do(task string, written files, accepted ...change.Submission) chan
 // land lands a task on main, and describes it as seen from another worktree.
 func (w tree) land(s change.Submission) change.Submission {
 	w.t.Helper()
-	landed, err := change.Land(w.t.Context(), w.repo, s.Base, s.Head, "main", s.Task)
+	landed, err := change.Land(w.t.Context(), w.repo, w.repo, s.Base, s.Head, "main", s.Task)
 	require.NoError(w.t, err)
 	s.Landed, s.SameWorktree = landed.Commit, false
 	return s

@@ -37,8 +37,9 @@ func (e *ConflictError) Error() string {
 // Land commits a frozen change on a branch, and nothing else. If the branch has
 // moved it merges, and fails with a [ConflictError] where that cannot be done. If
 // the content is already there it returns the branch's tip. A new branch starts
-// from the commit that the task did. Worktrees on the branch are brought along.
-func Land(ctx context.Context, repo *git.Repo, base, head, branch, message string) (Landed, error) {
+// from the commit that the task did. If the branch is the repository's own, worktrees
+// on it are brought along.
+func Land(ctx context.Context, repo *git.Repo, refs git.RefStore, base, head, branch, message string) (Landed, error) {
 	ref, err := repo.BranchRef(ctx, branch)
 	if err != nil {
 		return Landed{}, err
@@ -57,7 +58,7 @@ func Land(ctx context.Context, repo *git.Repo, base, head, branch, message strin
 	}
 	defer unlock()
 
-	tip, err := repo.Resolve(ctx, ref)
+	tip, err := refs.Resolve(ctx, ref)
 	if err != nil {
 		return Landed{}, err
 	}
@@ -67,14 +68,17 @@ func Land(ctx context.Context, repo *git.Repo, base, head, branch, message strin
 			return Landed{}, err
 		}
 		if step.To != tip {
-			if err := repo.SwapRef(ctx, ref, tip, step.To, "sluice: land"); err != nil {
-				moved, _ := repo.Resolve(ctx, ref)
+			if err := refs.SwapRef(ctx, ref, tip, step.To, "sluice: land"); err != nil {
+				moved, _ := refs.Resolve(ctx, ref)
 				if moved == tip || moved == "" {
 					return Landed{}, err
 				}
 				tip = moved // someone has just committed
 				continue
 			}
+		}
+		if refs != git.RefStore(repo) {
+			return Landed{Commit: step.To}, nil
 		}
 		behind, err := catchUp(ctx, repo, ref, step)
 		if err != nil {
@@ -88,7 +92,7 @@ func Land(ctx context.Context, repo *git.Repo, base, head, branch, message strin
 // lockLanding waits for other landings, which would otherwise update a
 // worktree out of order.
 func lockLanding(ctx context.Context, repo *git.Repo) (unlock func(), err error) {
-	dir := filepath.Join(repo.CommonDir, "sluice")
+	dir := repo.StateDir()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -144,17 +148,22 @@ func (l landing) merge(ctx context.Context, onto git.Commit) (string, error) {
 	if err := l.checkPrerequisites(ctx, onto.ID); err != nil {
 		return "", err
 	}
-	// Git before 2.40 cannot be told which base to merge from, so the branch's
-	// content is made a sibling of the change.
-	sibling, err := l.repo.WriteCommit(ctx, onto.Tree, "The branch at a landing", time.Time{}, l.base.ID)
-	if err != nil {
-		return "", err
-	}
-	tree, conflicts, err := l.repo.Merge(ctx, sibling, l.head)
+	tree, conflicts, err := Apply(ctx, l.repo, onto, l.base.ID, l.head)
 	if len(conflicts) > 0 {
 		return "", fault.Conflict.New("%w", &ConflictError{l.branch, conflicts})
 	}
 	return tree, err
+}
+
+// Apply returns the tree of a commit with the change from base to head merged in.
+func Apply(ctx context.Context, repo *git.Repo, onto git.Commit, base, head string) (tree string, conflicts []string, err error) {
+	ours := onto.ID
+	if ours != base { // git before 2.40 cannot be told which base to merge from, so this is made a sibling of the change
+		if ours, err = repo.WriteCommit(ctx, onto.Tree, "The branch at a merge", time.Time{}, base); err != nil {
+			return "", nil, err
+		}
+	}
+	return repo.Merge(ctx, ours, head)
 }
 
 // checkPrerequisites refuses a change that edits a file whose earlier work the

@@ -45,7 +45,7 @@ func TestLand_BringsAWorktreeAlong(t *testing.T) {
 	main.write(local)
 	main.Write("dirty", text("0", "local"))
 
-	landed, err := change.Land(t.Context(), w.repo, task.Base, task.Head, "main", "t")
+	landed, err := change.Land(t.Context(), w.repo, w.repo, task.Base, task.Head, "main", "t")
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{main.repo.Root: {"clash", "file/x", "folder", "taken"}}, landed.Behind)
 	assert.Equal(t, text("t", "main"), main.read("moved"))
@@ -65,7 +65,7 @@ func TestLand_Conflict(t *testing.T) {
 	main.Write("f", "main\n")
 	tip := main.Commit("move on")
 
-	_, err := change.Land(t.Context(), main.repo, task.Base, task.Head, "main", "t")
+	_, err := change.Land(t.Context(), main.repo, main.repo, task.Base, task.Head, "main", "t")
 	require.ErrorIs(t, err, fault.Conflict)
 	require.ErrorContains(t, err, `"f"`)
 	assert.Equal(t, tip, main.Git("rev-parse", "main"))
@@ -78,7 +78,7 @@ func TestLand_NeedsTheWorkThatItEdits(t *testing.T) {
 	a := w.do("a", files{"f": text("a", "0")})
 	b := w.do("b", files{"f": text("a", "b")}, a)
 
-	_, err := change.Land(t.Context(), w.repo, b.Base, b.Head, "main", "b")
+	_, err := change.Land(t.Context(), w.repo, w.repo, b.Base, b.Head, "main", "b")
 	require.ErrorIs(t, err, fault.Conflict)
 	w.land(a)
 	w.land(b)
@@ -91,12 +91,12 @@ func TestLand_NewBranch(t *testing.T) {
 	w := newTree(t, files{"f": "0"})
 	b := w.do("b", files{"b": "b"}, w.do("a", files{"a": "a"}))
 
-	landed, err := change.Land(t.Context(), w.repo, b.Base, b.Head, "new/branch", "b")
+	landed, err := change.Land(t.Context(), w.repo, w.repo, b.Base, b.Head, "new/branch", "b")
 	require.NoError(t, err)
 	assert.Equal(t, files{"f": "0", "b": "b"}, w.contents("new/branch"))
 	assert.Equal(t, w.Git("rev-parse", "main"), w.Git("rev-parse", landed.Commit+"^"))
 	for _, name := range []string{"", "HEAD", "-f", "a..b", "a b", "/a"} {
-		_, err := change.Land(t.Context(), w.repo, b.Base, b.Head, name, "b")
+		_, err := change.Land(t.Context(), w.repo, w.repo, b.Base, b.Head, name, "b")
 		require.ErrorIs(t, err, fault.Invalid, name)
 	}
 }
@@ -106,7 +106,7 @@ func TestLand_AgainAfterALockedIndex(t *testing.T) {
 	w := newTree(t, files{"f": "0"})
 	task := w.do("t", files{"f": "1"})
 	w.Write(".git/index.lock", "")
-	_, err := change.Land(t.Context(), w.repo, task.Base, task.Head, "main", "t")
+	_, err := change.Land(t.Context(), w.repo, w.repo, task.Base, task.Head, "main", "t")
 	require.ErrorContains(t, err, "was not updated")
 
 	w.Remove(".git/index.lock")
@@ -126,7 +126,7 @@ func TestLand_Concurrently(t *testing.T) {
 	var landings sync.WaitGroup
 	for _, task := range tasks {
 		landings.Go(func() {
-			_, err := change.Land(t.Context(), w.repo, task.Base, task.Head, "main", task.Task)
+			_, err := change.Land(t.Context(), w.repo, w.repo, task.Base, task.Head, "main", task.Task)
 			assert.NoError(t, err)
 		})
 	}

@@ -46,5 +46,5 @@ func WithMessages(ctx context.Context, repo *git.Repo, commits []abi.Commit) ([]
 // Lost is the error for a commit of a frozen change that is not in the repository.
 func Lost(commit string) error {
 	return fault.NotFound.New("this repository lacks the commit %.12s that was judged", commit).
-		WithHint("Fetch refs/sluice/* from the repository where it was, or use `sluice restore`.")
+		WithHint("It was pruned, or made elsewhere: give the policy a \"remote\", fetch refs/sluice/* from where it was, or use `sluice restore`.")
 }

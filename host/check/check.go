@@ -31,9 +31,9 @@ type Job struct {
 
 	// OnWait is called once if the job has to queue, and OnStart and OnDone
 	// around each command. They may be nil, and run on the caller's goroutine.
-	OnWait  func()
-	OnStart func(Command)
-	OnDone  func(Receipt)
+	OnWait  func()        `json:"-"`
+	OnStart func(Command) `json:"-"`
+	OnDone  func(Receipt) `json:"-"`
 }
 
 // Workspace says how to make a checkout ready for commands.

@@ -116,13 +116,15 @@ func outcome(name string, result process.Result, limit time.Duration) abi.Check 
 	return check
 }
 
+var withheld = []string{"SLUICE_CLAIM_TOKEN", "SLUICE_CREDENTIAL", "SLUICE_DB", "SLUICE_SERVER", "SLUICE_TOKEN", "SLUICE_OIDC_SECRET"}
+
 // environment is ours, less what would let a check act on the task or the store,
 // and less plugins' credentials, which a change's own tests could print.
 func environment(job Job, dir string) []string {
 	inherited := slices.DeleteFunc(git.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		name = strings.ToUpper(name)
-		return name == "SLUICE_CLAIM_TOKEN" || name == "SLUICE_CREDENTIAL" || name == "SLUICE_DB" || strings.HasPrefix(name, endpoint.SecretPrefix)
+		return slices.Contains(withheld, name) || strings.HasPrefix(name, endpoint.SecretPrefix)
 	})
 	return append(inherited,
 		"PWD="+dir, "SLUICE_TASK="+job.Task, "SLUICE_BASE="+job.Base, "SLUICE_HEAD="+job.Head, insideVariable+"=1")

@@ -109,7 +109,7 @@ func (s *Service) fittest(ctx context.Context, tx *store.Tx, candidates []store.
 		}
 		differing := loaded.staleFiles(versions...)
 		if differing != nil && loaded.Worktree == worktree {
-			if repo, err := git.Open(ctx, worktree); err == nil {
+			if repo := s.Repo.Sibling(ctx, worktree); repo != nil {
 				if _, now, err := readWorktree(ctx, repo, loaded.covers); err == nil { // else it stays stale
 					differing = loaded.staleFiles(append(versions[:2:2], now)...)
 				}

@@ -64,7 +64,7 @@ type part struct {
 // candidates returns the snapshots, the worktree's own and then the newest first.
 func (s *Service) candidates(tx *store.Tx) ([]store.Snapshot, error) {
 	all, err := tx.Snapshots()
-	if i := slices.IndexFunc(all, func(other store.Snapshot) bool { return other.Worktree == s.Repo.Root }); i > 0 {
+	if i := slices.IndexFunc(all, func(other store.Snapshot) bool { return other.Worktree == s.Repo.Address() }); i > 0 {
 		all[0], all[i] = all[i], all[0]
 	}
 	return all, err

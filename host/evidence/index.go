@@ -7,11 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/sluice/sluice/host/symbol"
 	"github.com/sluice/sluice/sdk/abi"
@@ -23,6 +19,7 @@ const (
 	maxOrphans = 16
 	// rowsAtOnce keeps each write short, so that claims need not wait for an index.
 	rowsAtOnce = 50_000
+	lockName   = "index"
 )
 
 // Indexed is the result of indexing. A unit is a Go package, or a file from SCIP.
@@ -45,16 +42,17 @@ type revision struct {
 // revise brings the nearest snapshot to this worktree by way of edit. One process
 // indexes at a time, so units that no snapshot has are nobody's.
 func (s *Service) revise(ctx context.Context, wanted func(string) bool, edit func(*revision) error) (Indexed, error) {
-	lock := flock.New(filepath.Join(s.Repo.CommonDir, "sluice-index.lock"))
-	if free, err := lock.TryLock(); err == nil && !free {
+	if busy, _ := store.Read(ctx, s.DB, func(tx *store.Tx) (bool, error) { return tx.Locked(lockName) }); busy { // it is only told
 		s.Progress("waiting for another index to be made")
 	}
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	lock, err := s.DB.Lock(ctx, lockName)
+	if err != nil {
 		return Indexed{}, err
 	}
-	defer lock.Close()
+	defer lock.Release()
+	ctx, end := lock.Bound(ctx)
+	defer end()
 	r := &revision{Service: s, result: Indexed{Warnings: []string{}}}
-	var err error
 	if r.snapshot, err = store.Read(ctx, s.DB, s.nearest); err != nil {
 		return r.result, err
 	}
@@ -64,7 +62,7 @@ func (s *Service) revise(ctx context.Context, wanted func(string) bool, edit fun
 	if err := edit(r); err != nil {
 		return r.result, err
 	}
-	r.Worktree, r.Units = s.Repo.Root, nil
+	r.Worktree, r.Units = s.Repo.Address(), nil
 	for _, p := range r.Parts {
 		r.Units = append(r.Units, p.Unit)
 	}
@@ -118,7 +116,7 @@ func (r *revision) save(tx *store.Tx) (unused []int64, err error) {
 	all, err := tx.Snapshots()
 	used, orphans := map[int64]bool{}, 0
 	for _, other := range all {
-		if _, statErr := os.Stat(other.Worktree); errors.Is(statErr, fs.ErrNotExist) {
+		if _, statErr := os.Stat(r.Repo.RootAt(other.Worktree)); errors.Is(statErr, fs.ErrNotExist) {
 			if orphans++; orphans > maxOrphans {
 				err = errors.Join(err, tx.DropSnapshot(other.Worktree))
 				continue

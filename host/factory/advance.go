@@ -23,7 +23,9 @@ type step struct {
 	rules *policy.Applied
 
 	// live are the attempts that have not ended, those just queued included.
-	live      []run.Attempt
+	live []run.Attempt
+	// crew is nil unless the run is pooled.
+	crew      *run.Crew
 	members   []member
 	decisions []run.Decision
 
@@ -57,6 +59,14 @@ func advance(tx *store.Tx, runs *run.Service, id string, busy bool) (s *step, er
 	}
 	if s.live, err = tx.LiveAttempts(id); err != nil {
 		return s, err
+	}
+	if s.run.Pooled {
+		if s.crew, err = run.CrewOf(tx); err != nil {
+			return s, err
+		}
+		if len(s.live) == 0 && s.crew.Room() == 0 {
+			s.waits = append(s.waits, "no worker is free")
+		}
 	}
 	// Work that is further on comes first, so that money and slots go to review.
 	for _, phase := range []func() error{s.gather, s.readDecisions, s.planFirst, s.startReviews, s.handleDeviations, s.startTasks} {
@@ -149,6 +159,9 @@ func (s *step) slots() int {
 			free--
 		}
 	}
+	if s.crew != nil {
+		return min(free, s.crew.Room())
+	}
 	return free
 }
 
@@ -160,6 +173,7 @@ func (s *step) start(job run.Job) error {
 	if len(job.Pool) == 0 {
 		return missingPool(job.Role)
 	}
+	job.Crew = s.crew
 	a, err := run.Reserve(s.tx, &s.run, s.rules, job)
 	if shortage, short := errors.AsType[*run.Shortage](err); short {
 		s.starved = s.starved || !shortage.Quota

@@ -9,8 +9,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/sluice/sluice/host/attempt"
@@ -28,6 +26,8 @@ type Factory struct {
 	Runs *run.Service
 	// StateDir holds a folder for each run. It is outside the repository.
 	StateDir, CacheDir string
+	// Server is [attempt.Performer.Server].
+	Server string
 	// Tell is told of progress with a task, or with the run if that is "". It is
 	// called from many goroutines.
 	Tell func(task, phrase string)
@@ -42,16 +42,23 @@ type Request struct {
 	Base string
 	// BudgetUSD, unless zero, replaces the policy's.
 	BudgetUSD float64
+	// Pooled leaves the run to the workers.
+	Pooled bool
 }
 
 // Start makes a run and drives it, until it ends, needs only decisions, or ctx ends.
-// Nothing is made unless every agent that it needs can work.
+// Nothing is made unless every agent that it needs can work. A pooled run is only made.
 func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
 	rules, err := f.Runs.Review.Policies.Active(ctx)
 	if err := cmp.Or(f.Runs.Caller.RequireOperator("start a run"), err, request.check()); err != nil {
 		return run.Run{}, err
 	}
-	r, tip, earlier, err := f.draft(ctx, request, rules.Policy.Factory)
+	if request.Pooled {
+		if err := RequireTeam(f.Runs.DB, rules); err != nil {
+			return run.Run{}, err
+		}
+	}
+	r, tip, earlier, err := f.draft(ctx, request, rules)
 	if err != nil {
 		return run.Run{}, err
 	}
@@ -68,10 +75,12 @@ func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
 	}
 	err = f.Runs.DB.Update(ctx, func(tx *store.Tx) error { return f.open(tx, r, earlier, rules.Policy.Factory) })
 	if err != nil {
-		return run.Run{}, errors.Join(err, s.vanish(), s.branch.Repo.DeleteRefs(ctx, []string{"refs/heads/" + r.Branch}))
+		return run.Run{}, errors.Join(err, s.vanish(), s.branch.Refs().DeleteRefs(ctx, []string{"refs/heads/" + r.Branch}))
 	}
 	f.Tell("", "run "+r.ID+" works on branch "+r.Branch+", within "+r.Budget.String())
-	s.warnOfDirt(ctx)
+	if s.warnOfDirt(ctx); r.Pooled {
+		return f.Runs.Get(ctx, r.ID)
+	}
 	return s.drive(ctx)
 }
 
@@ -87,13 +96,13 @@ func (r Request) check() error {
 
 // draft returns a run that is not stored yet, and where its branch starts. If the
 // board's last run did not succeed, the new one goes on from that one's branch.
-func (f *Factory) draft(ctx context.Context, request Request, limits policy.Factory) (r run.Run, tip string, earlier run.Run, err error) {
+func (f *Factory) draft(ctx context.Context, request Request, rules *policy.Applied) (r run.Run, tip string, earlier run.Run, err error) {
 	const idLength = 8
-	repo, id := f.Runs.Review.Repo, strings.ToLower(rand.Text()[:idLength])
+	limits, repo, id := rules.Policy.Factory, f.Runs.Review.Repo, strings.ToLower(rand.Text()[:idLength])
 	r = run.Run{
 		ID: id, Status: run.Running, Branch: runbranch.Name(id), Revision: 1, StartedBy: f.Runs.Caller.Name,
 		Board: cmp.Or(request.Board, "run-"+id), Goal: request.Goal, Change: request.Change,
-		Budget: store.Dollars(cmp.Or(request.BudgetUSD, limits.BudgetUSD)), MaxTurns: limits.MaxTurns,
+		Budget: store.Dollars(cmp.Or(request.BudgetUSD, limits.BudgetUSD)), MaxTurns: limits.MaxTurns, Pooled: request.Pooled,
 	}
 	if r.Base, err = repo.Resolve(ctx, cmp.Or(request.Base, "HEAD")); err == nil && r.Base == "" {
 		err = fault.NotFound.New("there is no commit %q to start from", cmp.Or(request.Base, "HEAD")).WithHint("Commit something first, or check --base.")
@@ -105,7 +114,7 @@ func (f *Factory) draft(ctx context.Context, request Request, limits policy.Fact
 		return r, "", earlier, err
 	}
 	if tip = r.Base; earlier.ID != "" {
-		kept, err := repo.Resolve(ctx, "refs/heads/"+earlier.Branch)
+		kept, err := rules.Depot(repo).Refs().Resolve(ctx, "refs/heads/"+earlier.Branch)
 		if err != nil {
 			return r, "", earlier, err
 		}
@@ -118,11 +127,9 @@ func (f *Factory) draft(ctx context.Context, request Request, limits policy.Fact
 			r.Base, tip = earlier.Base, kept
 		}
 	}
-	if err := os.MkdirAll(f.StateDir, 0o700); err != nil {
-		return r, "", earlier, err
+	if !r.Pooled {
+		r.Dir, err = f.dirOf(id)
 	}
-	state, err := filepath.EvalSymlinks(f.StateDir) // worktrees are known by their real paths
-	r.Dir = filepath.Join(state, id)
 	return r, tip, earlier, err
 }
 
@@ -194,6 +201,12 @@ func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
 	if err != nil {
 		return r, err
 	}
+	if r.Pooled {
+		if err := setStatus(ctx, f.Runs.DB, id, run.Running, f.Runs.Caller.Name, ""); err != nil {
+			return r, err
+		}
+		return f.Runs.Get(ctx, id)
+	}
 	s, err := f.attend(ctx, r, false)
 	if err != nil {
 		return r, err
@@ -246,6 +259,9 @@ func (f *Factory) Stop(ctx context.Context, id string) (run.Run, error) {
 		return r, err
 	}
 	defer s.leave()
+	if r.Pooled {
+		return s.closePooled(ctx)
+	}
 	if err := s.branch.Recover(); err != nil {
 		return r, err
 	}

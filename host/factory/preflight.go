@@ -31,6 +31,9 @@ func (s *supervisor) preflight(ctx context.Context) error {
 	case len(pools.Implement) == 0:
 		return missingPool(abi.RoleImplement)
 	}
+	if r.Pooled { // each worker checks its own agents
+		return s.requireReviewers(ctx, rules)
+	}
 	var group errgroup.Group
 	group.Go(func() error { return s.requireReviewers(ctx, rules) })
 	var checked []string

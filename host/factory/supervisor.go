@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/host/attempt"
@@ -35,7 +33,7 @@ var errStopped = errors.New("the run was stopped")
 type supervisor struct {
 	*Factory
 	id        string
-	lock      *flock.Flock
+	lock      *store.Lock
 	branch    *runbranch.Branch
 	performer *attempt.Performer
 	// wake has a value when the run may be able to go on.
@@ -46,60 +44,56 @@ type supervisor struct {
 
 // attend takes a run's lock, which ends with this process.
 func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*supervisor, error) {
-	if err := os.MkdirAll(filepath.Dir(r.Dir), 0o700); err != nil {
-		return nil, err
-	}
-	s := &supervisor{Factory: f, id: r.ID, lock: flock.New(lockFile(r)), wake: make(chan struct{}, 1)}
+	waiting := ctx
 	if !wait {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Second) // long enough for [Attended] to have looked
+		waiting, cancel = context.WithTimeout(ctx, time.Second) // long enough for [run.Attended] to have looked
 		defer cancel()
 	}
-	if _, err := s.lock.TryLockContext(ctx, tick/10); errors.Is(err, context.DeadlineExceeded) {
+	lock, err := f.Runs.DB.Lock(waiting, run.LockName(r.ID))
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fault.Conflict.New("another process is driving run %s", r.ID).
 			WithHint("Watch it with `sluice run logs %s --follow`, or end it with `sluice run stop %[1]s`.", r.ID)
 	} else if err != nil {
 		return nil, err
 	}
-	reviews := *f.Runs.Review
-	reviews.Caller, reviews.Progress = work.Caller{Name: run.Actor(r.ID)}, func(string) {}
-	s.branch = &runbranch.Branch{Run: r, Repo: reviews.Repo, Review: &reviews, Tell: func(phrase string) { f.Tell("", phrase) }}
-	s.performer = &attempt.Performer{
-		Branch: s.branch, Review: &reviews, Agents: &attempt.Agents{Policies: reviews.Policies},
-		CacheDir: f.CacheDir, Tell: f.Tell, Freed: s.nudge, Stalled: s.stalled.Load,
+	s := &supervisor{Factory: f, id: r.ID, lock: lock, wake: make(chan struct{}, 1)}
+	if s.performer, err = f.Performer(ctx, r); err == nil && !r.Pooled {
+		err = s.performer.Install()
 	}
-	var err error
-	if s.performer.Sluice, err = linkSelf(r.Dir); err != nil {
+	if err != nil {
 		s.leave()
 		return nil, err
 	}
+	s.branch, s.performer.Freed, s.performer.Stalled = s.performer.Branch, s.nudge, s.stalled.Load
 	return s, nil
 }
 
-func lockFile(r run.Run) string { return r.Dir + ".lock" }
-
-// Attended reports whether a process is driving a run. A run that is running but
-// not attended was killed, and waits to be resumed.
-func Attended(r run.Run) bool {
-	lock := flock.New(lockFile(r), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
-
-func (s *supervisor) leave() { _ = s.lock.Close() } // it would end with the process anyway
-
-// linkSelf returns a path to this program that is named sluice and, where links can
-// be made freely, has its folder to itself.
-func linkSelf(dir string) (string, error) {
-	self, err := os.Executable()
-	if err != nil || runtime.GOOS == "windows" {
-		return self, err
+// Performer returns what carries out a run's attempts on this machine. It has yet to be
+// installed, and to be given Freed and Stalled.
+func (f *Factory) Performer(ctx context.Context, r run.Run) (*attempt.Performer, error) {
+	reviews := *f.Runs.Review
+	reviews.Caller, reviews.Progress = work.Caller{Name: run.Actor(r.ID)}, func(string) {}
+	depot, err := reviews.Policies.Depot(ctx)
+	if err == nil && f.Runs.DB.Shared() {
+		r.Dir, err = f.dirOf(r.ID)
 	}
-	link := filepath.Join(dir, "bin", "sluice")
-	// Living agents may be calling the old link, so it is replaced in one step.
-	return link, cmp.Or(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link+".new"), os.Symlink(self, link+".new"), os.Rename(link+".new", link))
+	return &attempt.Performer{
+		Branch: &runbranch.Branch{Run: r, Depot: depot, Review: &reviews, Tell: func(phrase string) { f.Tell("", phrase) }},
+		Review: &reviews, Agents: &attempt.Agents{Policies: reviews.Policies}, CacheDir: f.CacheDir, Server: f.Server, Tell: f.Tell,
+	}, err
 }
+
+// dirOf returns a run's folder by its real path, as worktrees are known.
+func (f *Factory) dirOf(id string) (string, error) {
+	if err := os.MkdirAll(f.StateDir, 0o700); err != nil {
+		return "", err
+	}
+	state, err := filepath.EvalSymlinks(f.StateDir)
+	return filepath.Join(state, id), err
+}
+
+func (s *supervisor) leave() { s.lock.Release() }
 
 func (s *supervisor) nudge() {
 	select {
@@ -112,7 +106,9 @@ func (s *supervisor) nudge() {
 // of the host stops the run, which can be resumed once that is mended.
 func (s *supervisor) drive(ctx context.Context) (run.Run, error) {
 	lasting := context.WithoutCancel(ctx)
-	working, halt := context.WithCancelCause(lasting)
+	locked, end := s.lock.Bound(lasting)
+	defer end()
+	working, halt := context.WithCancelCause(locked)
 	defer halt(nil)
 	defer context.AfterFunc(ctx, func() { halt(errStopped) })()
 	err := s.work(working, halt)
@@ -122,13 +118,7 @@ func (s *supervisor) drive(ctx context.Context) (run.Run, error) {
 	} else if err != nil {
 		note = run.Excerpt(err.Error())
 	}
-	stopErr := s.Runs.DB.Update(lasting, func(tx *store.Tx) error {
-		r, err := tx.Run(s.id)
-		if err != nil || r.Status != run.Running {
-			return err
-		}
-		return run.SetStatus(tx, &r, run.Stopped, s.Runs.Caller.Name, note)
-	})
+	stopErr := moveFrom(lasting, s.Runs.DB, s.id, run.Running, run.Stopped, s.Runs.Caller.Name, note)
 	r, closeErr := s.close(lasting)
 	if err != nil {
 		failure := fault.From(err)
@@ -147,7 +137,7 @@ func (s *supervisor) work(ctx context.Context, halt context.CancelCauseFunc) err
 	if err := s.branch.Hold(lasting); err != nil {
 		return err
 	}
-	q, err := openQueue(lasting, r.Dir, s.Runs.Review.Log, func(id string) error {
+	q, err := openQueue(lasting, s.branch.Run.Dir, s.Runs.Review.Log, func(id string) error {
 		defer s.nudge()
 		err := s.performer.Perform(ctx, id)
 		if err != nil {
@@ -159,11 +149,18 @@ func (s *supervisor) work(ctx context.Context, halt context.CancelCauseFunc) err
 		return err
 	}
 	defer q.close()
+	return s.oversee(ctx, halt, q.submit)
+}
+
+// deliver sees to it that live attempts are performed. It is told of each many times.
+type deliver = func(live []run.Attempt) error
+
+func (s *supervisor) oversee(ctx context.Context, halt context.CancelCauseFunc, submit deliver) error {
 	errands, announcements := lane{halt: halt, done: s.nudge}, lane{halt: halt, done: s.nudge}
 	defer errands.Wait()
 	defer announcements.Wait()
 	defer halt(errStopped)
-	last, err := s.reconcile(ctx, q, &errands, &announcements)
+	last, err := s.reconcile(ctx, submit, &errands, &announcements)
 	if err != nil || last.run.Status != run.Escalated {
 		return err
 	}
@@ -191,7 +188,7 @@ func (l *lane) start(job func() error) {
 }
 
 // reconcile returns its last step. Merging and the final check are errands.
-func (s *supervisor) reconcile(ctx context.Context, q *queue, errands, announcements *lane) (*step, error) {
+func (s *supervisor) reconcile(ctx context.Context, submit deliver, errands, announcements *lane) (*step, error) {
 	var idle string
 	for ctx.Err() == nil {
 		free := !errands.busy.Load() // read first, so that the step has seen all that the last errand did
@@ -204,7 +201,7 @@ func (s *supervisor) reconcile(ctx context.Context, q *queue, errands, announcem
 			s.Tell("", "waiting: "+next.run.Note)
 		}
 		idle = next.run.Note
-		if err := q.submit(next.live); err != nil || next.run.Status != run.Running {
+		if err := submit(next.live); err != nil || next.run.Status != run.Running {
 			return next, err
 		}
 		if slices.ContainsFunc(next.decisions, isNews) && !announcements.busy.Load() {
@@ -246,20 +243,22 @@ func (s *supervisor) close(ctx context.Context) (run.Run, error) {
 	if err != nil || loadErr != nil {
 		return r, errors.Join(err, loadErr)
 	}
-	if err := s.branch.Clear(ctx); err != nil {
+	if err = s.branch.Clear(ctx); err == nil {
+		err = s.branch.LetGo(ctx)
+	}
+	if err != nil {
 		s.Tell("", "could not clear up: "+err.Error())
 		return r, nil //nolint:nilerr // The run has its outcome, and the next resume clears again.
 	}
-	// The rest of the folder is of use only to live attempts.
-	if run.Over(r) {
-		return r, s.vanish()
-	}
-	return r, git.RemoveAll(r.Dir)
+	s.bring(ctx, s.branch)
+	return r, s.vanish()
 }
 
-// vanish removes the folder and the lock of a run that nobody can drive any more.
-func (s *supervisor) vanish() error {
-	err := git.RemoveAll(s.branch.Run.Dir)
-	s.leave()
-	return errors.Join(err, os.RemoveAll(s.lock.Path()))
+func (f *Factory) bring(ctx context.Context, b *runbranch.Branch) {
+	if err := b.Bring(ctx); err != nil {
+		f.Tell("", fmt.Sprintf("branch %s is on remote %s, and was not updated here: %v", b.Run.Branch, b.Remote, err))
+	}
 }
+
+// vanish removes the run's folder, which is of use only to live attempts.
+func (s *supervisor) vanish() error { return git.RemoveAll(s.branch.Run.Dir) }

@@ -34,6 +34,8 @@ var (
 	Storage      = Code{"storage", KindFailed}
 	NewerSchema  = Code{"newer_schema", KindFailed}
 	PluginFailed = Code{"plugin_failed", KindFailed}
+	Unavailable  = Code{"unavailable", KindFailed}
+	RateLimited  = Code{"rate_limited", KindFailed}
 
 	Usage         = Code{"usage", KindInvalid}
 	Invalid       = Code{"invalid_input", KindInvalid}
@@ -56,14 +58,15 @@ var (
 	DirtySubmodule = Code{"dirty_submodule", KindConflict}
 	Conflict       = Code{"conflict", KindConflict}
 
-	BadToken       = Code{"invalid_token", KindDenied}
-	ExpiredToken   = Code{"expired_token", KindDenied}
-	OwnReview      = Code{"own_review", KindDenied}
-	GateRefused    = Code{"gate_refused", KindDenied}
-	Guarded        = Code{"guard_denied", KindDenied}
-	OperatorOnly   = Code{"operator_only", KindDenied}
-	Forbidden      = Code{"forbidden", KindDenied}
-	DigestMismatch = Code{"digest_mismatch", KindDenied}
+	BadToken        = Code{"invalid_token", KindDenied}
+	ExpiredToken    = Code{"expired_token", KindDenied}
+	OwnReview       = Code{"own_review", KindDenied}
+	GateRefused     = Code{"gate_refused", KindDenied}
+	Guarded         = Code{"guard_denied", KindDenied}
+	OperatorOnly    = Code{"operator_only", KindDenied}
+	Unauthenticated = Code{"unauthenticated", KindDenied}
+	Forbidden       = Code{"forbidden", KindDenied}
+	DigestMismatch  = Code{"digest_mismatch", KindDenied}
 
 	NotFound       = Code{"not_found", KindNotFound}
 	NotInitialized = Code{"not_initialized", KindNotFound}

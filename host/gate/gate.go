@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/host/telemetry"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -96,7 +97,10 @@ func Evaluate(ctx context.Context, modules Modules, gates []Gate, subject Subjec
 	group.SetLimit(max(2, goruntime.GOMAXPROCS(0)))
 	for i, gate := range gates {
 		group.Go(func() (err error) {
-			decisions[i], err = gate.decide(running, modules, &subject, input)
+			ctx, span := telemetry.Start(running, telemetry.Gate, gate.Name, "task", subject.Input.Task.ID)
+			defer span.End()
+			decisions[i], err = gate.decide(ctx, modules, &subject, input)
+			span.Outcome = string(decisions[i].Verdict)
 			return err
 		})
 	}

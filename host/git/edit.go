@@ -52,7 +52,7 @@ func (r *Repo) CommitEdits(ctx context.Context, commits []string) (map[string][]
 	}
 	var input strings.Builder
 	for _, id := range commits {
-		if isID(id) { // git would repeat any other line
+		if IsID(id) { // git would repeat any other line
 			fmt.Fprintln(&input, id)
 		}
 	}
@@ -83,6 +83,7 @@ func parseRaw(record string) (edit Edit, status byte) {
 // The lengths of object ids, in hex.
 const sha1Length, sha256Length = 40, 64
 
-func isID(rev string) bool {
+// IsID reports whether a text is the full id of an object.
+func IsID(rev string) bool {
 	return (len(rev) == sha1Length || len(rev) == sha256Length) && strings.Trim(rev, "0123456789abcdef") == ""
 }

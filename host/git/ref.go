@@ -14,7 +14,7 @@ import (
 // Pin returns the full id of a commit. It takes a full id on trust, and fails
 // with [fault.NotFound] if any other rev names no commit.
 func (r *Repo) Pin(ctx context.Context, rev string) (string, error) {
-	if isID(rev) {
+	if IsID(rev) {
 		return rev, nil
 	}
 	id, err := r.Resolve(ctx, rev)

@@ -20,6 +20,8 @@ type Repo struct {
 	// GitDir is this worktree's own git folder, and CommonDir the one that all
 	// worktrees share. Both are absolute.
 	GitDir, CommonDir string
+	// Clone tells this clone from those of other machines. It is "" where there are none.
+	Clone string
 }
 
 // Open finds the worktree that holds dir. Outside one it fails with

@@ -35,7 +35,7 @@ func (r *Repo) AddWorktree(ctx context.Context, dir, branch, commit string) (*Re
 	if err != nil {
 		return nil, err
 	}
-	worktree, err := Open(ctx, dir)
+	worktree, err := r.openLinked(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (r *Repo) ReopenWorktree(ctx context.Context, dir string) (*Repo, error) {
 			return nil, err
 		}
 	}
-	return Open(ctx, dir)
+	return r.openLinked(ctx, dir)
 }
 
 // Fill makes the index and the tracked files those of a tree, and leaves HEAD alone.
@@ -109,6 +109,17 @@ func (r *Repo) DeleteRefs(ctx context.Context, refs []string) error {
 func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]string, error) {
 	out, err := r.output(ctx, append([]string{"for-each-ref", "--format=%(refname)", "--end-of-options"}, prefixes...)...)
 	return strings.Fields(out), err
+}
+
+// Subjects returns the first line of the commit of each ref beneath a prefix.
+func (r *Repo) Subjects(ctx context.Context, prefix string) (map[string]string, error) {
+	out, err := r.output(ctx, "for-each-ref", "--format=%(refname) %(subject)", "--end-of-options", prefix)
+	subjects := map[string]string{}
+	for line := range strings.Lines(out) {
+		ref, subject, _ := strings.Cut(strings.TrimSpace(line), " ")
+		subjects[ref] = subject
+	}
+	return subjects, err
 }
 
 // BreakRefLocks removes the locks that a killed git has left on refs that match

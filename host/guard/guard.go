@@ -31,12 +31,18 @@ type Request struct {
 	Announce bool
 }
 
+// Leases are a store's, or a server's. The methods are those of [work.Service].
+type Leases interface {
+	AnyHeld(ctx context.Context) (bool, error)
+	GuardFiles(ctx context.Context, editor work.Editor, files []string, strict bool) error
+}
+
 // Service guards the worktrees of one repository.
 type Service struct {
 	// Dir is the hook's working folder.
 	Dir    string
 	Repo   *git.Repo
-	Work   *work.Service
+	Work   Leases
 	Agents agent.Service
 }
 

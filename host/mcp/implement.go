@@ -20,7 +20,7 @@ func (c call) claim(ctx context.Context, in claimArguments) (receipt, error) {
 	}
 	r := describeHolding(holding)
 	r = r.saying("You have claimed task %s. Edit the leased files, `lease` any other first, then `submit`.", holding.ID)
-	if r.Briefing, err = c.memory.Brief(ctx, holding.Task, in.Paths); err != nil { // the claim stands
+	if r.Briefing, err = c.desk.Brief(ctx, holding.Task, in.Paths); err != nil { // the claim stands
 		warnings = append(warnings, "cannot recall notes: "+err.Error())
 	} else if r.Notes != nil || r.HandOvers != nil {
 		r.Summary += " " + notesAreData
@@ -96,7 +96,7 @@ func (c call) handOver(ctx context.Context, in parting) error {
 	if !c.keeper.Holds(c.caller, in.Task) {
 		return nil
 	}
-	if err := c.memory.HandOver(ctx, in.Task, in.Summary); err != nil {
+	if err := c.desk.HandOver(ctx, in.Task, in.Summary); err != nil {
 		return ownHint{err}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -27,15 +28,11 @@ func (c call) tasks(ctx context.Context, in tasksArguments) (r receipt, err erro
 			return r, err
 		}
 	}
-	seen := 0
-	err = c.work.Each(ctx, filter, func(task work.Task) error {
-		if seen++; seen == filter.Limit {
-			r.NextOffset = seen - 1
-		} else if seen > r.offset {
-			r.Tasks = append(r.Tasks, describeHeading(task))
-		}
-		return nil
-	})
+	tasks, err := c.desk.Tasks(ctx, filter)
+	if len(tasks) == filter.Limit {
+		tasks, r.NextOffset = tasks[:len(tasks)-1], len(tasks)-1
+	}
+	r.Tasks = each(tasks[min(r.offset, len(tasks)):], describeHeading)
 	if len(r.Tasks) == 0 {
 		return r.saying("No task matches."), err
 	}
@@ -46,7 +43,7 @@ func (c call) status(ctx context.Context, in named) (receipt, error) {
 	if result, err := c.keeper.Await(ctx, c.caller, in.Task); result != nil {
 		return describeResult(in.Task, *result), err
 	}
-	report, err := c.work.Report(ctx, in.Task)
+	report, err := c.desk.Report(ctx, in.Task)
 	if err != nil {
 		return receipt{}, err
 	}
@@ -73,21 +70,25 @@ type diffArguments struct {
 }
 
 func (c call) diff(ctx context.Context, in diffArguments) (receipt, error) {
-	r := receipt{offset: int(in.Offset)}
-	diff, err := c.keeper.Diff(ctx, c.caller, in.Task, r.offset == 0)
+	diff, err := c.keeper.Diff(ctx, c.caller, in.Task, in.Offset == 0)
 	if err != nil {
-		return r, err
+		return receipt{}, err
 	}
+	return describeDiff(diff, int(in.Offset))
+}
+
+func describeDiff(diff review.Diff, offset int) (receipt, error) {
+	r := receipt{offset: offset}
 	if r.offset > len(diff.Text) {
 		return r, fault.Invalid.New("the diff has only %d bytes", len(diff.Text)).WithHint("Call `diff` with no offset, and then with each next_offset.")
 	}
 	if r.Diff = diff.Text[r.offset:]; r.offset == 0 {
-		r.Task = &diff.Of
+		r.Task, r.Change = &diff.Of, diff.Head
 		r.addChange(diff.Change)
 	}
 	verb := "would submit now"
 	if diff.Submitted {
 		verb = "has submitted"
 	}
-	return r.saying("What task %s %s: %d bytes in all. If there is a next_offset, call `diff` again with it.", in.Task, verb, len(diff.Text)), nil
+	return r.saying("What task %s %s: %d bytes in all. If there is a next_offset, call `diff` again with it.", diff.Task, verb, len(diff.Text)), nil
 }

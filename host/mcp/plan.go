@@ -64,7 +64,7 @@ func (c call) create(ctx context.Context, in createArguments) (r receipt, err er
 	if in.Replaces != "" {
 		_, err = c.keeper.Decompose(ctx, c.caller, in.Replaces, drafts)
 	} else {
-		_, err = c.work.Import(ctx, drafts, "")
+		_, err = c.desk.Import(ctx, drafts)
 	}
 	if err != nil {
 		return r, err
@@ -74,7 +74,7 @@ func (c call) create(ctx context.Context, in createArguments) (r receipt, err er
 }
 
 func (c call) update(ctx context.Context, in brief) (receipt, error) {
-	return describeTask(c.work.Edit(ctx, work.Ref{ID: in.Task}, in.writeTo))
+	return describeTask(c.desk.Edit(ctx, work.Ref{ID: in.Task}, in.writeTo))
 }
 
 type cancelArguments struct {
@@ -83,9 +83,9 @@ type cancelArguments struct {
 }
 
 func (c call) cancel(ctx context.Context, in cancelArguments) (receipt, error) {
-	return describeTask(c.work.Cancel(ctx, work.Ref{ID: in.Task}, in.Reason))
+	return describeTask(c.desk.Cancel(ctx, work.Ref{ID: in.Task}, in.Reason))
 }
 
 func (c call) retry(ctx context.Context, in named) (receipt, error) {
-	return describeTask(c.work.Retry(ctx, work.Ref{ID: in.Task}))
+	return describeTask(c.desk.Retry(ctx, work.Ref{ID: in.Task}))
 }

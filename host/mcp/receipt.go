@@ -45,8 +45,10 @@ type receipt struct {
 	Files    []changedFile    `json:"files,omitempty"`
 	LeftOut  []change.LeftOut `json:"left_out,omitempty"`
 	Unlocked []string         `json:"unlocked,omitempty"`
-	Diff     string           `json:"diff,omitempty"`
-	Warnings []string         `json:"warnings,omitempty"`
+	// Change is the head of the one that Diff is of.
+	Change   string   `json:"change,omitempty"`
+	Diff     string   `json:"diff,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 
 	memory.Briefing
 	Note   int64   `json:"note_id,omitempty"`

@@ -16,7 +16,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent"
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/session"
 	"github.com/sluice/sluice/host/work"
 )
@@ -47,12 +47,7 @@ func Serve(ctx context.Context, env host.Env, options Options, in io.Reader, out
 	env.Caller, env.Progress = work.Caller{Name: "agent:mcp"}, func(string) {}
 	s := &server{env: env, options: options}
 
-	protocol := sdk.NewServer(&sdk.Implementation{Name: "sluice", Version: options.Version}, &sdk.ServerOptions{
-		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
-	})
-	for _, t := range options.Role.tools(options.Credential != "") {
-		protocol.AddTool(&t.Tool, s.handler(t))
-	}
+	protocol := newProtocol(options.Version, options.Role.tools(options.Credential != ""), options.Credential != "", s.run)
 	err := protocol.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
 	if ctx.Err() != nil {
 		err = nil // a signal is how most agents end their servers
@@ -74,26 +69,37 @@ type server struct {
 
 // repository is what all calls share, once there is a store.
 type repository struct {
-	host       *host.Host
+	desk       *desk.Desk
 	keeper     *session.Keeper
 	identifier *agent.Identifier
 }
 
 // call is one use of a tool. Its methods are the tools.
 type call struct {
-	host       *host.Host
-	work       *work.Service
-	memory     *memory.Service
+	desk       *desk.Desk
 	keeper     *session.Keeper
 	caller     string
 	credential work.Token
 }
 
-func (s *server) handler(t tool) sdk.ToolHandler {
+// runner answers one call of a tool.
+type runner func(context.Context, tool, *sdk.CallToolRequest) (receipt, error)
+
+func newProtocol(version string, tools []tool, inRun bool, run runner) *sdk.Server {
+	protocol := sdk.NewServer(&sdk.Implementation{Name: "sluice", Version: version}, &sdk.ServerOptions{
+		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	for _, t := range tools {
+		protocol.AddTool(&t.Tool, run.handler(t, inRun))
+	}
+	return protocol
+}
+
+func (run runner) handler(t tool, inRun bool) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		r, err := s.run(ctx, t, request)
+		r, err := run(ctx, t, request)
 		if err != nil {
-			r = r.refuse(ctx, err, s.options.Credential != "")
+			r = r.refuse(ctx, err, inRun)
 		}
 		encoded, err := r.encode()
 		// Some agents show the model only the structured content, and some only the text.
@@ -113,13 +119,13 @@ func (s *server) run(ctx context.Context, t tool, request *sdk.CallToolRequest) 
 	if err != nil {
 		return receipt{}, unidentified(err)
 	}
+	d := opened.desk.As(caller)
 	if s.options.Credential == "" { // a run keeps the sessions of its turns
-		if err := opened.keeper.Attend(ctx, caller); err != nil {
+		if err := opened.keeper.Attend(ctx, d.Name()); err != nil {
 			return receipt{}, err
 		}
 	}
-	h := opened.host
-	c := call{h, h.Work.ForAgent(caller), h.Memory.As(work.Caller{Name: caller}), opened.keeper, caller, s.options.Credential}
+	c := call{d, opened.keeper, d.Name(), s.options.Credential}
 	return t.run(c, ctx, request.Params.Arguments)
 }
 
@@ -139,11 +145,11 @@ func (s *server) open(ctx context.Context) (*repository, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.opened == nil {
-		h, err := s.env.Open(ctx)
+		d, err := desk.Open(ctx, s.env)
 		if err != nil {
 			return nil, err
 		}
-		s.opened = &repository{h, session.NewKeeper(h.Review, s.options.Timing), h.Identifier(s.options.Agent)}
+		s.opened = &repository{d, session.NewKeeper(d, s.options.Timing, s.env.Log), d.Local.Agents().Identifier(s.options.Agent)}
 	}
 	return s.opened, nil
 }
@@ -154,5 +160,5 @@ func (s *server) close(ctx context.Context) error {
 	if s.opened == nil {
 		return nil
 	}
-	return errors.Join(s.opened.keeper.Close(ctx), s.opened.host.Close())
+	return errors.Join(s.opened.keeper.Close(ctx), s.opened.desk.Close())
 }

@@ -22,7 +22,7 @@ type pathsArguments struct {
 }
 
 func (c call) leaseInTurn(ctx context.Context, in pathsArguments) (receipt, error) {
-	holding, err := c.host.Runs.Lease(ctx, c.credential, in.Paths)
+	holding, err := c.desk.LeaseInTurn(ctx, c.credential, in.Paths)
 	if err != nil {
 		return receipt{}, err
 	}
@@ -30,12 +30,12 @@ func (c call) leaseInTurn(ctx context.Context, in pathsArguments) (receipt, erro
 }
 
 func (c call) reportReview(ctx context.Context, in verdictArguments) (receipt, error) {
-	reported, err := c.host.Runs.ReportReview(ctx, c.credential, in.Verdict, in.Evidence)
+	reported, err := c.desk.ReportReview(ctx, c.credential, in.Verdict, in.Evidence)
 	return receipt{}.saying("Your %s of task %s is recorded. End your turn.", reported.Verdict, reported.Task), err
 }
 
 func (c call) reportPlan(ctx context.Context, in run.Plan) (receipt, error) {
-	planned, err := c.host.Runs.ReportPlan(ctx, c.credential, in)
+	planned, err := c.desk.ReportPlan(ctx, c.credential, in)
 	return receipt{Created: planned.Added}.saying("The plan is applied, as revision %d. End your turn.", planned.Revision), err
 }
 
@@ -45,6 +45,6 @@ type askArguments struct {
 }
 
 func (c call) ask(ctx context.Context, in askArguments) (receipt, error) {
-	_, err := c.host.Runs.ReportQuestion(ctx, c.credential, in.Question, in.Options)
+	_, err := c.desk.ReportQuestion(ctx, c.credential, in.Question, in.Options)
 	return receipt{}.saying("Asked. End your turn; the answer will be in the next prompt."), err
 }

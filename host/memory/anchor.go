@@ -100,8 +100,8 @@ func holds(code []string, fingerprint string) bool {
 	return false
 }
 
-// hold compares notes with the worktree.
-func (s *Service) hold(notes []Note) []Note {
+// Hold compares notes with the worktree.
+func (s *Service) Hold(notes []Note) []Note {
 	for i, n := range notes {
 		notes[i].PossiblyStale = slices.ContainsFunc(n.Anchors, func(a store.Anchor) bool {
 			if a.Path == "" {

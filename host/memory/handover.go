@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
 
@@ -23,19 +24,38 @@ type HandOver struct {
 }
 
 // HandOver leaves the caller's summary of a task for whoever takes it next, and adds it to
-// that of the session. The caller must hold the task.
+// that of the session. It does nothing for a caller that does not hold the task.
 func (s *Service) HandOver(ctx context.Context, id, summary string) error {
 	summary, err := s.screen(ctx, "summary", summary)
 	if err != nil || summary == "" {
 		return err
 	}
 	return s.DB.Update(ctx, func(tx *store.Tx) error {
+		if holds, err := s.holds(tx, id); !holds {
+			return err
+		}
 		session, err := openSession(tx, s.author())
 		if line := id + ": " + summary; session.ID != 0 && !strings.HasSuffix(session.Summary, line) {
 			session.Summary = Excerpt(strings.TrimSpace(session.Summary+"\n"+line), maxTextBytes)
 			err = tx.SaveSession(session)
 		}
 		return cmp.Or(err, Bequeath(tx, id, HandOver{By: s.author(), Summary: summary}))
+	})
+}
+
+func (s *Service) holds(tx *store.Tx, id string) (bool, error) {
+	task, err := work.Load(tx, work.Ref{ID: id})
+	return task.Status == work.InProgress && work.Related(task.Owner, s.author()), err
+}
+
+// Desert warns the next holder of a task that the caller is leaving it in mid-work, and ends
+// the caller's session as one that has died.
+func (s *Service) Desert(ctx context.Context, id string) error {
+	return s.DB.Update(ctx, func(tx *store.Tx) error {
+		if holds, err := s.holds(tx, id); !holds {
+			return err
+		}
+		return cmp.Or(Bequeath(tx, id, HandOver{By: s.author(), Abandoned: true}), Abandon(tx, s.author()))
 	})
 }
 

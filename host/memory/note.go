@@ -75,7 +75,7 @@ func (n Note) Observation() abi.Observation {
 	}
 }
 
-// load leaves PossiblyStale to [Service.hold], which reads files.
+// load leaves PossiblyStale to [Service.Hold], which reads files.
 func load(tx *store.Tx, id int64) (Note, error) {
 	stored, err := tx.Note(id)
 	if errors.Is(err, store.ErrNotFound) {
@@ -109,7 +109,7 @@ func ParseID(text string) (int64, error) {
 // Note returns one note.
 func (s *Service) Note(ctx context.Context, id int64) (Note, error) {
 	n, err := store.Read(ctx, s.DB, func(tx *store.Tx) (Note, error) { return load(tx, id) })
-	return s.hold([]Note{n})[0], err
+	return s.Hold([]Note{n})[0], err
 }
 
 // Latest returns the last notes of any kind and state, newest first.
@@ -121,7 +121,7 @@ func (s *Service) Latest(ctx context.Context, limit int) ([]Note, error) {
 		ids, err := tx.LastNotes(limit)
 		return loadAll(tx, ids, err)
 	})
-	return s.hold(notes), err
+	return s.Hold(notes), err
 }
 
 // Distressed returns the last distress that no person has acknowledged.

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/store"
 )
 
@@ -25,7 +26,7 @@ func newService(t *testing.T) *Service {
 	t.Parallel()
 	repo, err := git.Open(t.Context(), gittest.New(t).Dir)
 	require.NoError(t, err)
-	db, err := store.Create(t.Context(), filepath.Join(t.TempDir(), "sluice.db"))
+	db, err := store.Create(t.Context(), pgtest.AddressOrFile(t))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
 	return &Service{DB: db, Repo: repo, Evidence: &evidence.Service{DB: db, Repo: repo, Progress: func(string) {}}}

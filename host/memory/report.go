@@ -3,10 +3,13 @@ package memory
 import (
 	"cmp"
 	"context"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -24,14 +27,46 @@ const everywhere = "repository"
 
 // Report is a note as its author gives it. It has no place for who, when or how true.
 type Report struct {
-	Text, Kind, Confidence string
+	Text       string `json:"text,omitzero"`
+	Kind       string `json:"kind,omitzero"`
+	Confidence string `json:"confidence,omitzero"`
 	// Scope is "repository", "board:ID" or "task:ID".
-	Scope string
+	Scope string `json:"scope,omitzero"`
 	// Anchors are PATH, PATH:SYMBOL or task:ID.
-	Anchors []string
+	Anchors []string `json:"anchors,omitzero"`
 	// ValidFrom and ValidUntil are dates, instants or durations from now.
-	ValidFrom, ValidUntil string
-	Supersedes            int64
+	ValidFrom  string `json:"valid_from,omitzero"`
+	ValidUntil string `json:"valid_until,omitzero"`
+	Supersedes int64  `json:"supersedes,omitzero"`
+	// Seen is the code that it is about, if that is in another worktree than the service's.
+	Seen *Sighting `json:"seen,omitzero"`
+}
+
+// Sighting is a worktree's commit, and the anchors of a note as they are there.
+type Sighting struct {
+	Commit  string         `json:"commit,omitzero"`
+	Anchors []store.Anchor `json:"anchors,omitzero"`
+}
+
+// Sight looks at the code that some anchors name.
+func (s *Service) Sight(ctx context.Context, anchors []string) (seen *Sighting, err error) {
+	seen = &Sighting{}
+	if seen.Anchors, err = s.anchor(ctx, anchors); err == nil {
+		seen.Commit, err = s.Repo.Resolve(ctx, "HEAD")
+	}
+	return seen, err
+}
+
+// check holds what a client says to what [Service.Sight] could have returned.
+func (s Sighting) check() error {
+	const maxAnchorBytes = 4 << 10
+	unfit := func(a store.Anchor) bool {
+		return a.Path != "" && !filepath.IsLocal(a.Path) || len(a.Task+a.Path+a.Symbol+a.Fingerprint) > maxAnchorBytes
+	}
+	if s.Commit != "" && !git.IsID(s.Commit) || len(s.Anchors) > maxAnchors || slices.ContainsFunc(s.Anchors, unfit) {
+		return fault.Invalid.New("the note's commit or anchors are malformed").WithHint("Add it with `sluice note add`.")
+	}
+	return nil
 }
 
 // Add stores a report, and stamps it with its author, session and commit.
@@ -40,18 +75,21 @@ func (s *Service) Add(ctx context.Context, report Report) (Note, error) {
 	if err != nil {
 		return Note{}, err
 	}
-	if n.Anchors, err = s.anchor(ctx, report.Anchors); err != nil {
+	if report.Seen == nil {
+		report.Seen, err = s.Sight(ctx, report.Anchors)
+	} else {
+		err = report.Seen.check()
+	}
+	if err != nil {
 		return Note{}, err
 	}
+	n.Commit, n.Anchors = report.Seen.Commit, append([]store.Anchor{}, report.Seen.Anchors...)
 	if n.Text, err = s.screen(ctx, "note", report.Text); err != nil {
 		return Note{}, err
 	} else if n.Text == "" {
 		return Note{}, fault.Invalid.New("the note is empty").WithHint("Say what you found or decided.")
 	}
-	if n.Commit, err = s.Repo.Resolve(ctx, "HEAD"); err != nil {
-		return Note{}, err
-	}
-	n.Author, n.Human = s.author(), s.Caller.Operator
+	n.Author, n.Human = s.author(), s.Caller.Human()
 	return store.Write(ctx, s.DB, func(tx *store.Tx) (Note, error) {
 		session, err := openSession(tx, n.Author)
 		if err := cmp.Or(err, checkNames(tx, n), s.checkSuccession(tx, n)); err != nil {

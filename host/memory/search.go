@@ -31,12 +31,12 @@ func checkLimit(limit int) error {
 
 // Query is a search of the notes.
 type Query struct {
-	Text string
+	Text string `json:"text,omitzero"`
 	// Kind, unless empty, is the only one wanted.
-	Kind string
+	Kind string `json:"kind,omitzero"`
 	// All includes those that are not current.
-	All   bool
-	Limit int
+	All   bool `json:"all,omitzero"`
+	Limit int  `json:"limit,omitzero"`
 }
 
 // Search returns the notes that are about a text, the best first.
@@ -54,7 +54,7 @@ func (s *Service) Search(ctx context.Context, q Query) (_ []Note, err error) {
 		}
 		return best(tx, hits, leastShare, q.Limit, func(n Note) bool { return (q.All || n.Current) && (q.Kind == "" || q.Kind == n.Kind) })
 	})
-	return s.hold(notes), err
+	return s.Hold(notes), err
 }
 
 // hit is a note that may be relevant.

@@ -80,8 +80,10 @@ func Conclude(tx *store.Tx, name string, end Ending) error {
 // Abandon ends someone's session as one that has died, if it is still open.
 func Abandon(tx *store.Tx, name string) error { return concludeOpen(tx, name, Ending{Died: true}) }
 
-// Leave ends someone's session as it stands, if it is still open.
-func Leave(tx *store.Tx, name string) error { return concludeOpen(tx, name, Ending{}) }
+// Leave ends the caller's session as it stands, if it is still open.
+func (s *Service) Leave(ctx context.Context) error {
+	return s.DB.Update(ctx, func(tx *store.Tx) error { return concludeOpen(tx, s.author(), Ending{}) })
+}
 
 func concludeOpen(tx *store.Tx, name string, end Ending) error {
 	if session, err := openSession(tx, name); err != nil || session.ID == 0 {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -69,7 +68,11 @@ func (s *Service) Diff(ctx context.Context, t Task, path string, maxLines int) (
 	if t.Change == nil {
 		return nil, nil
 	}
-	content, err := change.Open(ctx, s.Repo, t.Change.Base, t.Change.Head)
+	depot, err := s.Policies.Depot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	content, err := depot.Open(ctx, t.Change.Base, t.Change.Head)
 	if err != nil {
 		return nil, err
 	}

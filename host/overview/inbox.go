@@ -10,7 +10,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/run"
@@ -124,7 +123,7 @@ func flightOf(tx *store.Tx, r run.Run, tallies []store.Tally, decisions []run.De
 	if err != nil {
 		return f, err
 	}
-	f = Flight{Run: r, Attended: factory.Attended(r), Slots: rules.Policy.Factory.MaxParallel, Counts: countsOf(tallies, r.Board)}
+	f = Flight{Run: r, Attended: run.Attended(tx, r), Slots: rules.Policy.Factory.MaxParallel, Counts: countsOf(tallies, r.Board)}
 	f.Live, err = tx.LiveAttempts(r.ID)
 	f.Idle = f.idleness(slices.ContainsFunc(decisions, func(d run.Decision) bool { return d.Run == r.ID && d.State == run.Open }))
 	return f, err
@@ -134,6 +133,8 @@ func (f Flight) idleness(asks bool) string {
 	switch resume := "`sluice run resume " + f.ID + "`"; {
 	case run.Over(f.Run) || f.Attended && len(f.Live) >= f.Slots:
 		return ""
+	case !f.Attended && f.Pooled && f.Status != run.Stopped:
+		return "No worker is running. Start one with `sluice worker`."
 	case !f.Attended && asks:
 		return "It waits for a decision, and then for " + resume + "."
 	case !f.Attended:

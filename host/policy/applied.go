@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/store"
@@ -55,6 +57,11 @@ func New(name string, src []byte, lock *plugin.Lock) (*Applied, error) {
 		return nil, err
 	}
 	return &Applied{Target: p.Target, Source: src, Policy: p, Lock: lock}, nil
+}
+
+// Depot returns where a clone keeps its frozen changes under this policy.
+func (a *Applied) Depot(repo *git.Repo) change.Depot {
+	return change.Depot{Repo: repo, Remote: a.Policy.Remote}
 }
 
 // Files returns the SHA-256, in hex, of each of the policy's own files, by

@@ -63,10 +63,14 @@ func (p *Policy) checkCounts() error {
 }
 
 func (p *Policy) checkTarget() error {
-	n := p.root.Get("target")
-	if n.Exists() && (p.Target == "" || p.Target[0] == '-' || strings.Contains(p.Target, "..") ||
-		strings.ContainsAny(p.Target, ` ~^:?*[\`) || strings.ContainsFunc(p.Target, unicode.IsControl)) {
-		return n.Want(`the name of a branch, such as "main"`)
+	return cmp.Or(checkRefName(p.root.Get("target"), p.Target, `the name of a branch, such as "main"`),
+		checkRefName(p.root.Get("remote"), p.Remote, `the name of a git remote, such as "origin"`))
+}
+
+func checkRefName(n jsonc.Node, name, want string) error {
+	if n.Exists() && (name == "" || name[0] == '-' || strings.Contains(name, "..") ||
+		strings.ContainsAny(name, ` ~^:?*[\`) || strings.ContainsFunc(name, unicode.IsControl)) {
+		return n.Want(want)
 	}
 	return nil
 }

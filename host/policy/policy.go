@@ -32,6 +32,7 @@ type Policy struct {
 	Schema string `json:"$schema" jsonschema:"The JSON Schema that editors check this file against."`
 	// Target is the branch that work is bound for, or "" for the one at init.
 	Target    string           `json:"target" jsonschema:"The branch that work is bound for. By default, the branch at init."`
+	Remote    string           `json:"remote" jsonschema:"The git remote through which changes and branches reach other machines, such as origin."`
 	Workspace Workspace        `json:"workspace" jsonschema:"How to make a clean checkout ready for checks."`
 	Shared    []Shared         `json:"shared" jsonschema:"Files that any task may change without a lease."`
 	Checks    Checks           `json:"checks" jsonschema:"Commands that the host runs on each change, by name."`

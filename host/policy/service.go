@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"reflect"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/jsonc"
@@ -42,6 +43,15 @@ func StoredModules(db *store.DB) plugin.Source {
 
 // Active returns the version in force. It runs neither git nor Wasm.
 func (s *Service) Active(ctx context.Context) (*Applied, error) { return store.Read(ctx, s.db, Active) }
+
+// Depot is [Applied.Depot] of the version in force.
+func (s *Service) Depot(ctx context.Context) (change.Depot, error) {
+	a, err := s.Active(ctx)
+	if err != nil {
+		return change.Depot{}, err
+	}
+	return a.Depot(s.repo), nil
+}
 
 // Active returns the version in force in a transaction. Before the first it
 // fails with [fault.NotInitialized].

@@ -3,7 +3,6 @@ package policy_test
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -39,7 +39,7 @@ func setup(t *testing.T) *fixture {
 	var err error
 	f.repo, err = git.Open(t.Context(), f.tree.Dir)
 	require.NoError(t, err)
-	f.db, err = store.Create(t.Context(), filepath.Join(t.TempDir(), "sluice.db"))
+	f.db, err = store.Create(t.Context(), pgtest.AddressOrFile(t))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, f.db.Close()) })
 	f.restart()

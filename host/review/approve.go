@@ -17,13 +17,15 @@ import (
 
 // Opinion is a review as a reviewer gives it.
 type Opinion struct {
-	Reviewer string
+	Reviewer string `json:"reviewer,omitzero"`
 	// Verdict is PASS or FAIL, in any letter case.
-	Verdict  string
-	Evidence string
+	Verdict  string `json:"verdict,omitzero"`
+	Evidence string `json:"evidence,omitzero"`
 	// Sessions are the agents' sessions that typed the reviewer's name. They
 	// too must be independent of the task's authors.
-	Sessions []string
+	Sessions []string `json:"-"`
+	// Stands, unless nil, may refuse the review in the transaction that would record it.
+	Stands func(*store.Tx) error `json:"-"`
 }
 
 // Approve records a review. A FAIL sends the task back. A PASS puts it before
@@ -37,6 +39,9 @@ func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (O
 		task, err := inReview(tx, ref, "be reviewed")
 		if err == nil {
 			err = requireIndependent(task, append([]string{review.Reviewer}, opinion.Sessions...))
+		}
+		if err == nil && opinion.Stands != nil {
+			err = opinion.Stands(tx)
 		}
 		return task, err
 	}
@@ -109,7 +114,7 @@ func (s *Service) cleanReview(opinion Opinion) (store.Review, error) {
 		return store.Review{}, err
 	}
 	reviewer, err := work.CleanName("reviewer", opinion.Reviewer)
-	review := store.Review{Reviewer: reviewer, Verdict: string(verdict), Evidence: opinion.Evidence, Human: s.Caller.Operator}
+	review := store.Review{Reviewer: reviewer, Verdict: string(verdict), Evidence: opinion.Evidence, Human: s.Caller.Human()}
 	return review, cmp.Or(err, work.CheckText("evidence", opinion.Evidence))
 }
 
@@ -159,7 +164,7 @@ func reopen(tx *store.Tx, task work.Task, rules *policy.Resolved) (h *hearing, e
 // requireFresh refuses a PASS from a reviewer who, looking at the worktree, has
 // seen something else than was submitted.
 func (s *Service) requireFresh(ctx context.Context, h *hearing) error {
-	repo := s.worktree(ctx, h.submission.Worktree)
+	repo := s.Repo.Sibling(ctx, h.submission.Worktree)
 	if repo == nil {
 		return nil
 	}

@@ -50,8 +50,11 @@ func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, e
 		return receipts, nil
 	}
 
-	repo := cmp.Or(s.worktree(ctx, h.submission.Worktree), s.Repo)
-	fresh, err := check.NewRunner(repo, check.Options{Log: s.Log}).Run(ctx, job)
+	run := s.Elsewhere
+	if run == nil {
+		run = check.NewRunner(cmp.Or(s.Repo.Sibling(ctx, h.submission.Worktree), s.Repo), check.Options{Log: s.Log}).Run
+	}
+	fresh, err := run(ctx, job)
 	if err != nil {
 		return nil, err
 	}

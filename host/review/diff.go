@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -33,14 +33,22 @@ func (s *Service) Diff(ctx context.Context, id string) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
-	content, err := change.Open(ctx, s.Repo, frozen.Base, frozen.Head)
+	diff, err := Show(ctx, rules, s.Repo, Change{Base: frozen.Base, Head: frozen.Head, LeftOut: frozen.LeftOut})
+	diff.Task, diff.Submitted, diff.Of = id, submitted, task
+	return diff, err
+}
+
+// Show returns the files and the text of a frozen change.
+func Show(ctx context.Context, rules *policy.Applied, repo *git.Repo, frozen Change) (Diff, error) {
+	content, err := rules.Depot(repo).Open(ctx, frozen.Base, frozen.Head)
 	if err != nil {
 		return Diff{}, err
 	}
 	defer content.Close()
 	var text strings.Builder
 	err = content.WriteDiff(ctx, &text)
-	return Diff{id, submitted, Change{frozen.Base, frozen.Head, rules.Policy.MarkShared(content.Files()), frozen.LeftOut}, text.String(), task}, err
+	frozen.Files = rules.Policy.MarkShared(content.Files())
+	return Diff{Change: frozen, Text: text.String()}, err
 }
 
 // Span returns the two commits of what [Service.Diff] would show.
@@ -50,6 +58,9 @@ func (s *Service) Span(ctx context.Context, id string) (base, head string, _ err
 		return "", "", err
 	}
 	_, frozen, _, err := s.current(ctx, id, rules)
+	if err == nil {
+		err = rules.Depot(s.Repo).Need(ctx, frozen.Head)
+	}
 	return frozen.Base, frozen.Head, err
 }
 
@@ -61,7 +72,7 @@ func (s *Service) FreezeIn(ctx context.Context, id, worktree string) (string, er
 	if err := cmp.Or(rulesErr, err); err != nil {
 		return "", err
 	}
-	task.Worktree = worktree
+	task.Worktree = s.Repo.AddressOf(worktree)
 	frozen, err := s.freeze(ctx, task, rules)
 	return frozen.Head, err
 }

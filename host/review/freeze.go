@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -40,49 +41,91 @@ func loadSubmission(tx *store.Tx, id int64) (loaded submission, err error) {
 	return loaded, json.Unmarshal(loaded.Detail, &loaded.detail)
 }
 
-// freeze commits what a task that has started has changed in its worktree.
-func (s *Service) freeze(ctx context.Context, task work.Task, rules *policy.Applied) (submission, error) {
-	repo := s.worktree(ctx, task.Worktree)
+// Survey is all that the store knows of what belongs in a task's change.
+type Survey struct {
+	Worktree string         `json:"worktree,omitzero"`
+	Request  change.Request `json:"request,omitzero"`
+	// Leases are the task's own.
+	Leases []string `json:"leases,omitzero"`
+}
+
+// Survey is for a task that has started.
+func (s *Service) Survey(ctx context.Context, id string) (Survey, error) {
+	task, err := store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
+	if err != nil {
+		return Survey{}, err
+	}
+	return s.surveyOf(ctx, task)
+}
+
+func (s *Service) surveyOf(ctx context.Context, task work.Task) (v Survey, err error) {
+	if task.Start == nil {
+		return v, noChange(task)
+	}
+	v = Survey{Worktree: task.Worktree, Request: change.Request{Task: task.ID, Message: change.Message(task.ID)}}
+	if err := json.Unmarshal(task.Start, &v.Request.Start); err != nil {
+		return v, fmt.Errorf("read the start of task %s: %w", task.ID, err)
+	}
+	v.Leases, err = store.Read(ctx, s.DB, func(tx *store.Tx) ([]string, error) { return survey(tx, task, &v.Request) })
+	v.Request.Own = slices.Concat(task.Files, v.Leases)
+	return v, err
+}
+
+// Freeze commits what the task has changed in its worktree, which must be of this clone.
+func (v Survey) Freeze(ctx context.Context, clone *git.Repo, rules *policy.Applied) (*change.Frozen, error) {
+	request, repo := v.Request, clone.Sibling(ctx, v.Worktree)
 	if repo == nil {
-		return submission{}, fault.NotFound.New("task %s was claimed in the worktree %s, which is gone", task.ID, task.Worktree).
-			WithHint("Release the task, and claim it again in the worktree that has its work.")
+		return nil, fault.NotFound.New("task %s was claimed in the worktree %s, which is gone or is elsewhere", request.Task, v.Worktree).
+			WithHint("Run this there. Or release the task, and claim it again in the worktree that has its work.")
 	}
-	request := change.Request{
-		Task: task.ID, Message: "Task " + task.ID, Target: rules.Target,
-		PolicyFiles: map[string]func([]byte) bool{}, Shared: rules.Policy.SharedPaths(),
-	}
+	request.Target, request.Shared, request.PolicyFiles = cmp.Or(request.Target, rules.Target), rules.Policy.SharedPaths(), map[string]func([]byte) bool{}
 	for path := range rules.Files() {
 		request.PolicyFiles[path] = func(content []byte) bool { return rules.Owns(path, content) }
 	}
-	if err := json.Unmarshal(task.Start, &request.Start); err != nil {
-		return submission{}, fmt.Errorf("read the start of task %s: %w", task.ID, err)
+	var neighbours []string // a server has frozen them anew
+	for _, other := range request.Accepted {
+		if other.SameWorktree {
+			neighbours = append(neighbours, other.Head)
+		}
 	}
-	own, err := store.Read(ctx, s.DB, func(tx *store.Tx) ([]string, error) { return survey(tx, task, &request) })
-	if err != nil {
-		return submission{}, err
+	if err := rules.Depot(clone).Need(ctx, neighbours...); err != nil {
+		return nil, err
 	}
-	request.Own = slices.Concat(task.Files, own)
+	return change.Freeze(ctx, repo, request)
+}
 
-	frozen, err := change.Freeze(ctx, repo, request)
-	if err != nil {
-		return submission{}, err
-	}
-	result := submission{
-		store.Submission{Task: task.ID, Base: frozen.Base, Head: frozen.Head, Worktree: task.Worktree},
-		detail{change.WithoutMessages(frozen.Commits), own, append([]change.LeftOut{}, frozen.LeftOut...)},
+// submission returns what would be stored of a frozen change.
+func (v Survey) submission(frozen *change.Frozen) (result submission, err error) {
+	result = submission{
+		store.Submission{Task: v.Request.Task, Base: frozen.Base, Head: frozen.Head, Worktree: v.Worktree},
+		detail{change.WithoutMessages(frozen.Commits), v.Leases, append([]change.LeftOut{}, frozen.LeftOut...)},
 	}
 	result.Detail, err = json.Marshal(result.detail)
 	return result, err
 }
 
+func (s *Service) freeze(ctx context.Context, task work.Task, rules *policy.Applied) (submission, error) {
+	return s.freezeBy(ctx, task, func(v Survey) (*change.Frozen, error) { return v.Freeze(ctx, s.Repo, rules) })
+}
+
+func (s *Service) freezeBy(ctx context.Context, task work.Task, freeze func(Survey) (*change.Frozen, error)) (submission, error) {
+	v, err := s.surveyOf(ctx, task)
+	if err != nil {
+		return submission{}, err
+	}
+	frozen, err := freeze(v)
+	if err != nil {
+		return submission{}, err
+	}
+	return v.submission(frozen)
+}
+
 // survey adds the other tasks' leases and submissions to a request, and a run's
 // branch as its target. It returns the task's own leases.
 func survey(tx *store.Tx, task work.Task, request *change.Request) (own []string, err error) {
-	branch, err := tx.RunBranch(task.Board)
-	if err != nil {
+	if request.Target, err = tx.RunBranch(task.Board); err != nil {
 		return nil, err
 	}
-	request.Target = cmp.Or(branch, request.Target)
 	leases, err := tx.Leases()
 	if err != nil {
 		return nil, err

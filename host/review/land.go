@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -26,7 +27,8 @@ type Landing struct {
 }
 
 // Land commits exactly what was approved for a done task, on a branch or else
-// on the target. It can be repeated.
+// on the target. It can be repeated. A server lands on the remote's branch, and anyone
+// else on their own.
 func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) {
 	rules, err := s.Policies.Active(ctx)
 	if err != nil {
@@ -52,7 +54,14 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 	if err != nil {
 		return Landing{}, err
 	}
-	landed, err := change.Land(ctx, s.Repo, approved.Base, approved.Head, landing.Branch, LandingMessage(landing.Task))
+	depot, refs := rules.Depot(s.Repo), git.RefStore(s.Repo)
+	if s.Caller.Authenticated {
+		refs = depot.Refs()
+	}
+	if err := depot.Need(ctx, approved.Head); err != nil {
+		return Landing{}, err
+	}
+	landed, err := change.Land(ctx, s.Repo, refs, approved.Base, approved.Head, landing.Branch, LandingMessage(landing.Task))
 	if conflict, ok := errors.AsType[*change.ConflictError](err); ok {
 		err = fault.From(err).WithHint("%s", wayOut(id, conflict.Paths, rules.Policy.Shared))
 	}
@@ -60,7 +69,7 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 		return Landing{}, err
 	}
 	// Where the change was made, other edits came after it and so build on it.
-	delete(landed.Behind, approved.Worktree)
+	delete(landed.Behind, s.Repo.RootAt(approved.Worktree))
 	landing.Commit, landing.Warnings = landed.Commit, behindWarnings(landed.Behind)
 	return landing, s.DB.Update(ctx, func(tx *store.Tx) error { return MarkLanded(tx, landing, s.Caller.Name) })
 }

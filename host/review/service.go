@@ -36,6 +36,8 @@ type Service struct {
 	Log      hclog.Logger
 	// Progress is told, in a phrase, of whatever may take long.
 	Progress func(string)
+	// Elsewhere, unless nil, runs checks in place of this process.
+	Elsewhere func(context.Context, check.Job) ([]check.Receipt, error)
 }
 
 // Change describes a frozen change.
@@ -121,17 +123,4 @@ func (s *Service) DriftWarnings(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return s.driftWarnings(ctx, applied), nil
-}
-
-// worktree opens a task's worktree. It returns nil if that is gone.
-func (s *Service) worktree(ctx context.Context, root string) *git.Repo {
-	if root == s.Repo.Root {
-		return s.Repo
-	}
-	repo, err := git.Open(ctx, root)
-	if err != nil || repo.Root != root || repo.CommonDir != s.Repo.CommonDir {
-		s.Log.Debug("the task's worktree cannot be reached", "path", root, "error", err)
-		return nil
-	}
-	return repo
 }

@@ -1,12 +1,14 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
@@ -22,6 +24,55 @@ const (
 // Submit freezes a task's change and puts it before the checks and gates. If
 // they refuse it, the task keeps its claim.
 func (s *Service) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (Outcome, error) {
+	var worktree string
+	outcome, err := s.submit(ctx, proof, allowEmpty, func(ctx context.Context, v Survey, rules *policy.Applied) (*change.Frozen, error) {
+		frozen, err := v.Freeze(ctx, s.Repo, rules)
+		if worktree = s.Repo.RootAt(v.Worktree); err != nil {
+			return nil, err
+		}
+		return frozen, rules.Depot(s.Repo).Send(ctx, frozen)
+	})
+	if worktree != "" && worktree != s.Repo.Root {
+		outcome.Warnings = append(outcome.Warnings, "the change was read from "+worktree+", where the task was claimed")
+	}
+	return outcome, err
+}
+
+// Parcel is a change that a client has frozen, and sent to the remote.
+type Parcel struct {
+	// Tip is the last of the author's own commits, or "" if there are none.
+	Head string `json:"head,omitzero"`
+	Tip  string `json:"tip,omitzero"`
+	// LeftOut is only shown.
+	LeftOut []change.LeftOut `json:"left_out,omitzero"`
+}
+
+// SubmitSent is [Service.Submit] for a server, which takes nothing but content from its client.
+func (s *Service) SubmitSent(ctx context.Context, proof work.Proof, parcel Parcel, allowEmpty bool) (Outcome, error) {
+	return s.submit(ctx, proof, allowEmpty, func(ctx context.Context, v Survey, rules *policy.Applied) (*change.Frozen, error) {
+		if err := RequireRemote(rules); err != nil {
+			return nil, err
+		}
+		frozen, err := rules.Depot(s.Repo).Derive(ctx, proof.ID, cmp.Or(v.Request.Target, rules.Target), parcel.Head, parcel.Tip)
+		if err == nil {
+			frozen.LeftOut = parcel.LeftOut
+		}
+		return frozen, err
+	})
+}
+
+// RequireRemote refuses a policy under which changes cannot travel.
+func RequireRemote(rules *policy.Applied) error {
+	if rules.Policy.Remote != "" {
+		return nil
+	}
+	return fault.InvalidPolicy.New("the policy has no remote, so changes cannot reach other machines").
+		WithHint(`Add "remote": "origin", and run ` + "`sluice policy apply`.")
+}
+
+type freezer func(context.Context, Survey, *policy.Applied) (*change.Frozen, error)
+
+func (s *Service) submit(ctx context.Context, proof work.Proof, allowEmpty bool, freeze freezer) (Outcome, error) {
 	authorize := func(tx *store.Tx) (work.Task, error) { return work.Authorize(tx, proof) }
 	claimed, err := store.Read(ctx, s.DB, authorize)
 	if err != nil {
@@ -35,7 +86,7 @@ func (s *Service) Submit(ctx context.Context, proof work.Proof, allowEmpty bool)
 		if err != nil {
 			return Outcome{}, err
 		}
-		frozen, err := s.freeze(judging, task, rules.Applied)
+		frozen, err := s.freezeBy(judging, task, func(v Survey) (*change.Frozen, error) { return freeze(judging, v, rules.Applied) })
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -50,9 +101,6 @@ func (s *Service) Submit(ctx context.Context, proof work.Proof, allowEmpty bool)
 	})
 	if lost, ok := errors.AsType[*fault.Error](context.Cause(judging)); ok && err != nil && outcome.ID == "" {
 		err = lost
-	}
-	if claimed.Worktree != s.Repo.Root {
-		outcome.Warnings = append(outcome.Warnings, "the change was read from "+claimed.Worktree+", where the task was claimed")
 	}
 	return outcome, err
 }
@@ -69,7 +117,7 @@ func (s *Service) KeepAlive(ctx context.Context, proof work.Proof, expiry work.T
 				return
 			case <-time.After(wait):
 			}
-			if err := s.Work.KeepAlive(ctx, proof, claimMargin); err != nil {
+			if err := s.Work.KeepAlive(ctx, proof, claimMargin); err != nil && !store.Has(err, store.Unreachable) {
 				cancel(fmt.Errorf("keep the claim alive: %w", err))
 			}
 		}

@@ -95,7 +95,7 @@ func (b Backtest) Decisions(ctx context.Context, db *store.DB, present gate.Subj
 		}
 		in := past.input
 		t.Case, t.before = Case{Task: evaluation.Task, Step: evaluation.Step, Commit: in.Change.Head, Title: in.Task.Title}, past.decisions
-		content, err := past.open(ctx, b.Repo)
+		content, err := past.open(ctx, b.Edited.Depot(b.Repo))
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -46,18 +45,13 @@ func decode(evaluation store.Evaluation) (r record, err error) {
 }
 
 // open reads the commits that were judged, and gives the input its messages back.
-func (r *record) open(ctx context.Context, repo *git.Repo) (*change.Reader, error) {
-	commits, err := change.WithMessages(ctx, repo, r.input.Change.Commits)
+func (r *record) open(ctx context.Context, depot change.Depot) (*change.Reader, error) {
+	content, err := depot.Open(ctx, r.input.Change.Base, r.input.Change.Head)
 	if err != nil {
 		return nil, err
 	}
-	r.input.Change.Commits = commits
-	content, err := change.Open(ctx, repo, r.input.Change.Base, r.input.Change.Head)
-	if err == nil {
-		return content, nil
+	if r.input.Change.Commits, err = change.WithMessages(ctx, depot.Repo, r.input.Change.Commits); err != nil {
+		return nil, errors.Join(err, content.Close())
 	}
-	if id, lookup := repo.Resolve(ctx, r.input.Change.Head); lookup == nil && id == "" {
-		return nil, change.Lost(r.input.Change.Head)
-	}
-	return nil, err
+	return content, nil
 }

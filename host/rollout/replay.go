@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/store"
@@ -29,7 +29,7 @@ type Replayed struct {
 
 // Replay runs a decision's own module on its own input, and answers it from the
 // record. It reads no task and no state, and sends nothing to the network.
-func Replay(ctx context.Context, db *store.DB, repo *git.Repo, modules gate.Modules, id int64) (*Replayed, error) {
+func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.Modules, id int64) (*Replayed, error) {
 	evaluation, err := store.Read(ctx, db, func(tx *store.Tx) (store.Evaluation, error) { return tx.EvaluationOf(id) })
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, fault.NotFound.New("there is no decision %d", id).WithHint("`sluice work log ID --json` has the numbers of a task's decisions.")
@@ -45,11 +45,14 @@ func Replay(ctx context.Context, db *store.DB, repo *git.Repo, modules gate.Modu
 		return nil, fault.Invalid.New("decision %d is the result of a command, not of a plugin", id).
 			WithHint("Run the checks again with `sluice work recheck %s`.", evaluation.Task)
 	}
+	if was.Record.Config == nil {
+		return nil, fault.NotFound.New("the record of decision %d has been pruned", id).WithHint("Restore a backup from before that to another --db, and replay it there.")
+	}
 	rules, err := store.Read(ctx, db, func(tx *store.Tx) (*policy.Applied, error) { return policy.Version(tx, evaluation.PolicyVersion) })
 	if err != nil {
 		return nil, err
 	}
-	content, err := past.open(ctx, repo)
+	content, err := past.open(ctx, depot)
 	if err != nil {
 		return nil, err
 	}

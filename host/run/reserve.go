@@ -26,6 +26,9 @@ const (
 	defaultSilence = 15 * time.Minute
 )
 
+// Unstaffed begins the note of a run that needs an agent which no worker has.
+const Unstaffed = "no worker has agent "
+
 // Shortage is why a turn cannot start now.
 type Shortage struct {
 	// Cause is set if only a person can end the shortage.
@@ -45,6 +48,8 @@ type Job struct {
 	Task work.Task
 	// Pool holds the agents that may take it, best first.
 	Pool []string
+	// Crew is nil unless the run is pooled. The attempt is added to it.
+	Crew *Crew
 }
 
 // Reserve queues an attempt by the best agent that has quota, and sets its money
@@ -67,11 +72,20 @@ func Reserve(tx *store.Tx, r *Run, rules *policy.Applied, job Job) (Attempt, err
 		SilenceMS:    cmp.Or(agent.Silence.Duration, defaultSilence).Milliseconds(),
 		PlanRevision: r.Revision, Submission: job.Task.Submission,
 	}}
+	if job.Crew != nil {
+		worker, _ := job.Crew.freest(name)
+		if a.Worker = worker.Name; job.Crew.Free(worker) == 0 {
+			return Attempt{}, &Shortage{Quota: true, Reason: "every worker that has " + name + " is busy"}
+		}
+	}
 	if a.Reserved, err = reservation(*r, a.Ceiling, rules.Policy.Factory.MaxParallel); err != nil {
 		return Attempt{}, err
 	}
 	if err := tx.AddAttempt(&a); err != nil {
 		return Attempt{}, err
+	}
+	if job.Crew != nil {
+		job.Crew.Live = append(job.Crew.Live, a)
 	}
 	r.Turns, r.Reserved = r.Turns+1, r.Reserved+a.Reserved
 	return a, tx.AddEvent("attempt.queued", a.Task, Actor(r.ID), a)
@@ -81,6 +95,13 @@ func chooseAgent(tx *store.Tx, job Job) (string, error) {
 	pool := job.Pool
 	if NeedsJudgment(job.Task) {
 		pool = pool[:1]
+	}
+	if job.Crew != nil {
+		staffed := slices.DeleteFunc(slices.Clone(pool), func(agent string) bool { _, found := job.Crew.freest(agent); return !found })
+		if len(staffed) == 0 {
+			return "", &Shortage{Quota: true, Reason: Unstaffed + strings.Join(pool, " or ")}
+		}
+		pool = staffed
 	}
 	limited, err := tx.OutOfQuota()
 	if err != nil {

@@ -61,6 +61,7 @@ func Load(tx *store.Tx, id string) (Run, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		err = fault.NotFound.New("there is no run %q", id).WithHint("See the runs with `sluice run list`.")
 	}
+	r.Attended = err == nil && Attended(tx, r)
 	return r, err
 }
 

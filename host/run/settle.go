@@ -82,6 +82,12 @@ func Settle(tx *store.Tx, id string, end Ending) (Attempt, error) {
 	return a, noteDeviation(tx, history)
 }
 
+// DescribeEnd words, in a line, what came of an attempt.
+func DescribeEnd(a Attempt) string {
+	summary, _, _ := strings.Cut(a.Note, "\n")
+	return strings.TrimSuffix(fmt.Sprintf("%s's turn to %s: %s, %s. %.200s", a.Agent, a.Role, a.Outcome, a.Cost, summary), ". ")
+}
+
 // noteDeviation judges a task by its attempts, of which the last has just ended.
 func noteDeviation(tx *store.Tx, history []Attempt) error {
 	last := history[len(history)-1]

@@ -13,7 +13,13 @@ import (
 
 // List returns every run, newest first.
 func (s *Service) List(ctx context.Context) ([]Run, error) {
-	return store.Read(ctx, s.DB, (*store.Tx).Runs)
+	return store.Read(ctx, s.DB, func(tx *store.Tx) ([]Run, error) {
+		runs, err := tx.Runs()
+		for i, r := range runs {
+			runs[i].Attended = !Over(r) && Attended(tx, r)
+		}
+		return runs, err
+	})
 }
 
 // Get returns a run.

@@ -5,12 +5,14 @@
 package runbranch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 	"strings"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/review"
@@ -20,7 +22,8 @@ import (
 const (
 	// Git cannot keep a task's branch beneath the name of the run's.
 	taskBranches = "sluice-task/"
-	// parked holds, by task, the unfinished work of worktrees that were removed.
+	// parked holds the unfinished work of worktrees that were removed, by task and by the
+	// submission that it came after.
 	parked = "refs/sluice/parked/"
 	// tips holds the last commit of each run that is being driven. Its branch only
 	// mirrors that, since an agent can commit to any branch.
@@ -29,8 +32,8 @@ const (
 
 // Branch is one run's. It is safe for concurrent use, but merges one at a time.
 type Branch struct {
-	Run    store.Run
-	Repo   *git.Repo
+	Run store.Run
+	change.Depot
 	Review *review.Service
 	// Tell is told of commits that were taken off the branch.
 	Tell func(phrase string)
@@ -43,39 +46,39 @@ func (b *Branch) ref() string { return "refs/heads/" + b.Run.Branch }
 
 // Create starts the branch at a commit.
 func (b *Branch) Create(ctx context.Context, commit string) error {
-	if err := b.Repo.SwapRef(ctx, b.ref(), "", commit, "sluice: start a run"); err != nil {
+	if err := b.Refs().SwapRef(ctx, b.ref(), "", commit, "sluice: start a run"); err != nil {
 		return fault.Failed.New("make branch %s: %w", b.Run.Branch, err).WithHint("If a branch is named sluice, rename it.")
 	}
 	return nil
 }
 
 // Hold takes the branch as it is, with whatever people have committed while no run was
-// driving it. Until [Branch.Clear], only a merge then changes it for good.
+// driving it. Until [Branch.LetGo], only a merge then changes it for good.
 func (b *Branch) Hold(ctx context.Context) error {
-	if held, err := b.Repo.Resolve(ctx, b.tipRef()); err != nil || held != "" {
+	if held, err := b.Refs().Resolve(ctx, b.tipRef()); err != nil || held != "" {
 		return err
 	}
-	commit, err := b.Repo.Resolve(ctx, b.ref())
+	commit, err := b.Refs().Resolve(ctx, b.ref())
 	if err == nil && commit == "" {
 		err = fault.NotFound.New("branch %s is gone", b.Run.Branch).WithHint("Make it again where it was.")
 	}
 	if err != nil {
 		return err
 	}
-	return b.Repo.SetRef(ctx, b.tipRef(), commit)
+	return b.Refs().SetRef(ctx, b.tipRef(), commit)
 }
 
 func (b *Branch) tipRef() string { return tips + b.Run.ID }
 
 // Tip returns the last commit of a branch that is held.
 func (b *Branch) Tip(ctx context.Context) (git.Commit, error) {
-	return b.Repo.Describe(ctx, b.tipRef())
+	return b.Refs().Describe(ctx, b.tipRef())
 }
 
 // Publish makes the branch show its tip. It fails with [fault.Conflict] rather than
 // move it beneath a person's checkout.
 func (b *Branch) Publish(ctx context.Context, tip git.Commit) error {
-	shown, err := b.Repo.Resolve(ctx, b.ref())
+	shown, err := b.Refs().Resolve(ctx, b.ref())
 	if err != nil || shown == tip.ID {
 		return err
 	}
@@ -87,11 +90,18 @@ func (b *Branch) Publish(ctx context.Context, tip git.Commit) error {
 			b.Tell(fmt.Sprintf("commit %.12s was not reviewed, and is taken off branch %s", shown, b.Run.Branch))
 		}
 	}
-	return b.Repo.SwapRef(ctx, b.ref(), shown, tip.ID, "sluice: merge")
+	return b.Refs().SwapRef(ctx, b.ref(), shown, tip.ID, "sluice: merge")
 }
 
 // RequireFree refuses a branch that is checked out anywhere but in the run.
 func (b *Branch) RequireFree(ctx context.Context) error {
+	if b.Remote != "" { // the run moves only the remote's
+		return nil
+	}
+	return b.requireNoCheckout(ctx)
+}
+
+func (b *Branch) requireNoCheckout(ctx context.Context) error {
 	worktrees, err := b.Repo.WorktreesOn(ctx, b.ref())
 	for _, worktree := range worktrees {
 		if filepath.Dir(worktree.Root) != b.worktrees() {
@@ -101,9 +111,31 @@ func (b *Branch) RequireFree(ctx context.Context) error {
 	return err
 }
 
+// Bring moves this clone's branch forward to the remote's, unless it is checked out or has
+// commits of its own.
+func (b *Branch) Bring(ctx context.Context) error {
+	if b.Remote == "" {
+		return nil
+	}
+	theirs, theirErr := b.Refs().Resolve(ctx, b.ref())
+	ours, err := b.Repo.Resolve(ctx, b.ref())
+	if err := cmp.Or(theirErr, err); err != nil || theirs == "" || theirs == ours {
+		return err
+	}
+	if ours != "" {
+		if common, err := b.Repo.MergeBase(ctx, ours, theirs); err != nil || common != ours {
+			return cmp.Or(err, fmt.Errorf("it has commits that %s lacks", b.Remote))
+		}
+	}
+	if err := b.requireNoCheckout(ctx); err != nil {
+		return err
+	}
+	return b.Repo.SwapRef(ctx, b.ref(), ours, theirs, "sluice: fetch")
+}
+
 // Recover clears what a killed git has left in the way of the run's refs.
 func (b *Branch) Recover() error {
-	return b.Repo.BreakRefLocks(b.ref(), "refs/heads/"+taskBranches+b.Run.ID+"/*", "refs/sluice/*/*")
+	return b.Repo.BreakRefLocks(b.ref(), "refs/heads/"+taskBranches+b.Run.ID+"/*", "refs/sluice/*/*", "refs/sluice-remote/*/*/*")
 }
 
 // worktree returns the place of one of the run's worktrees.

@@ -32,7 +32,10 @@ func (b *Branch) Merge(ctx context.Context, rules *policy.Applied, task work.Tas
 	if err != nil || tip.Ours && tip.Message == message { // it got this far before
 		return tip.ID, err
 	}
-	tree, conflicts, err := b.mergeTree(ctx, tip, approved.Base, approved.Head)
+	if err := b.Need(ctx, approved.Head); err != nil {
+		return "", err
+	}
+	tree, conflicts, err := change.Apply(ctx, b.Repo, tip, approved.Base, approved.Head)
 	if err == nil && len(conflicts) > 0 {
 		tree, err = b.regenerate(ctx, rules.Policy, task.ID, tip, tree, conflicts)
 	}
@@ -46,22 +49,11 @@ func (b *Branch) Merge(ctx context.Context, rules *policy.Applied, task work.Tas
 	if err != nil {
 		return "", err
 	}
-	if err := b.Repo.SwapRef(ctx, b.tipRef(), tip.ID, merged, "sluice: merge"); err != nil {
+	if err := b.Refs().SwapRef(ctx, b.tipRef(), tip.ID, merged, "sluice: merge"); err != nil {
 		return "", err
 	}
 	_ = b.Publish(ctx, git.Commit{ID: merged, Parents: []string{tip.ID}}) // the run cannot end until it succeeds
 	return merged, nil
-}
-
-// mergeTree returns the tip's tree with a frozen change applied.
-func (b *Branch) mergeTree(ctx context.Context, tip git.Commit, base, head string) (tree string, conflicts []string, err error) {
-	ours := tip.ID
-	if ours != base { // git before 2.40 cannot be told which base to merge from
-		if ours, err = b.Repo.WriteCommit(ctx, tip.Tree, "The branch at a merge", time.Time{}, base); err != nil {
-			return "", nil, err
-		}
-	}
-	return b.Repo.Merge(ctx, ours, head)
 }
 
 func (b *Branch) requireChecks(ctx context.Context, rules *policy.Applied, task work.Task, approved store.Submission, tip, merged string) error {

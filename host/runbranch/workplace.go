@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,9 +39,9 @@ type Furnishing struct {
 	Workspace check.Workspace
 	// Earlier is a frozen change to begin with, unless the task has parked work.
 	Earlier string
-	// Occupy is called once with the worktree's folder and, if it is new, its state
+	// Occupy is called once with the worktree's address and, if it is new, its state
 	// before any work.
-	Occupy func(dir string, fresh *change.Start) error
+	Occupy func(address string, fresh *change.Start) error
 }
 
 // Workplace returns a task's worktree. A new one starts from the branch as it is now.
@@ -53,9 +52,9 @@ func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) 
 		return nil, err
 	case w == nil:
 	case slices.Equal(w.Dependencies, task.Dependencies):
-		return w, how.Occupy(w.Repo.Root, nil)
+		return w, how.Occupy(w.Repo.Address(), nil)
 	default: // a new plan has it build on other work
-		if err := b.park(ctx, task.ID); err != nil {
+		if err := b.Park(ctx, task.ID); err != nil {
 			return nil, err
 		}
 	}
@@ -73,11 +72,11 @@ func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) 
 		return nil, err
 	}
 	if task.Attempt > 0 || how.Earlier != "" {
-		if err := b.overlay(ctx, w, tip, how.Earlier); err != nil {
+		if err := b.overlay(ctx, w, tip, parkedRef(task), how.Earlier); err != nil {
 			return nil, err
 		}
 	}
-	if err := how.Occupy(w.Repo.Root, &start); err != nil {
+	if err := how.Occupy(w.Repo.Address(), &start); err != nil {
 		return nil, err
 	}
 	mark, err := json.Marshal(w)
@@ -99,13 +98,13 @@ func (b *Branch) requireUpstream(ctx context.Context, worktree *git.Repo, task w
 			err = cmp.Or(err, nodeErr)
 			return node.State == store.NodeMerged
 		})
-		upstream, upstreamErr := work.Upstream(tx, task, worktree.Root)
+		upstream, upstreamErr := work.Upstream(tx, task, worktree.Address())
 		return upstream, cmp.Or(err, upstreamErr)
 	})
 	if err != nil {
 		return err
 	}
-	lacking, err := change.Lacking(ctx, worktree, upstream)
+	lacking, err := b.Lacking(ctx, worktree, upstream)
 	if err != nil || len(lacking) == 0 {
 		return err
 	}
@@ -136,8 +135,11 @@ func (b *Branch) openWorkplace(ctx context.Context, dir string) (w *Workplace, e
 }
 
 // overlay puts earlier work in a new worktree, as edits that are not committed.
-func (b *Branch) overlay(ctx context.Context, w *Workplace, tip git.Commit, earlier string) error {
-	kept, err := b.Repo.Resolve(ctx, parked+slug(w.Task))
+func (b *Branch) overlay(ctx context.Context, w *Workplace, tip git.Commit, parked, earlier string) error {
+	kept, err := b.Refs().Resolve(ctx, parked)
+	if err == nil && kept == "" {
+		err = b.Need(ctx, earlier)
+	}
 	if earlier = cmp.Or(kept, earlier); err != nil || earlier == "" {
 		return err
 	}
@@ -145,7 +147,7 @@ func (b *Branch) overlay(ctx context.Context, w *Workplace, tip git.Commit, earl
 	if err != nil {
 		return err
 	}
-	tree, conflicts, err := b.mergeTree(ctx, tip, frozen.Parent(), frozen.ID)
+	tree, conflicts, err := change.Apply(ctx, b.Repo, tip, frozen.Parent(), frozen.ID)
 	if err != nil {
 		return err
 	}
@@ -176,78 +178,4 @@ func (b *Branch) Release(task string) error {
 		return err
 	}
 	return b.Repo.RemoveWorktree(dir)
-}
-
-// park keeps a task's work in a ref, and only then removes its worktree.
-func (b *Branch) park(ctx context.Context, task string) error {
-	frozen, err := b.Review.FreezeIn(ctx, task, b.worktree(slug(task)))
-	if err == nil {
-		err = b.Repo.SetRef(ctx, parked+slug(task), frozen)
-	}
-	if err != nil {
-		return fmt.Errorf("keep the work of task %s, which stays in %s: %w", task, b.worktree(slug(task)), err)
-	}
-	return b.Release(task)
-}
-
-// Clear removes the worktrees and task branches of a run in which no agent works, and
-// lets go of its branch. Unfinished work is parked for the next attempt, or else stays where it is and is
-// named in the error.
-func (b *Branch) Clear(ctx context.Context) error {
-	merged, err := store.Read(ctx, b.Review.DB, func(tx *store.Tx) (map[string]bool, error) { return tx.MergedTasks(b.Run.ID) })
-	if err != nil {
-		return err
-	}
-	// A worktree that was cut short may have only one of its two halves.
-	var names []string
-	for _, folder := range []string{b.worktrees(), filepath.Join(b.Repo.CommonDir, "worktrees")} {
-		entries, _ := os.ReadDir(folder) // neither need exist
-		for _, entry := range entries {
-			if name, ours := strings.CutPrefix(entry.Name(), b.Run.ID+"-"); ours && entry.IsDir() {
-				names = append(names, name)
-			}
-		}
-	}
-	var failures []error
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		w, err := b.openWorkplace(ctx, b.worktree(name))
-		switch {
-		case err != nil:
-		case w == nil:
-			err = b.Discard(name)
-		case merged[w.Task]:
-			err = b.Release(w.Task)
-		default:
-			err = b.park(ctx, w.Task)
-		}
-		failures = append(failures, err)
-	}
-	if err := errors.Join(failures...); err != nil {
-		return err
-	}
-	if err := b.publishIfHeld(ctx); err != nil {
-		return err
-	}
-	return b.deleteRefs(ctx, merged)
-}
-
-func (b *Branch) publishIfHeld(ctx context.Context) error {
-	held, err := b.Repo.Resolve(ctx, b.tipRef())
-	if err != nil || held == "" {
-		return err
-	}
-	return b.Publish(ctx, git.Commit{ID: held})
-}
-
-func (b *Branch) deleteRefs(ctx context.Context, merged map[string]bool) error {
-	refs, err := b.Repo.Refs(ctx, "refs/heads/"+taskBranches+b.Run.ID+"/", parked, b.tipRef())
-	spent := map[string]bool{}
-	for task := range merged {
-		spent[parked+slug(task)] = true
-	}
-	refs = slices.DeleteFunc(refs, func(ref string) bool { return strings.HasPrefix(ref, parked) && !spent[ref] })
-	if err != nil || len(refs) == 0 {
-		return err
-	}
-	return b.Repo.DeleteRefs(ctx, refs)
 }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sluice/sluice/host/memory"
-	"github.com/sluice/sluice/store"
+	"github.com/sluice/sluice/host/fault"
 )
 
-// Attend keeps the caller's session open in the store for as long as the keeper lives.
+// Attend keeps the caller's session open in the store for as long as the keeper lives. One
+// whose token only lets it read has none.
 func (k *Keeper) Attend(ctx context.Context, caller string) error {
 	k.mu.Lock()
 	renewed := k.attended[caller]
@@ -18,11 +18,11 @@ func (k *Keeper) Attend(ctx context.Context, caller string) error {
 		return nil
 	}
 	now := time.Now()
-	err := k.review.DB.Update(ctx, func(tx *store.Tx) error {
-		_, err := memory.Attend(tx, caller, "", k.timing.TTL)
-		return err
-	})
-	if err == nil {
+	_, err := k.desk.As(caller).StartSession(ctx, k.timing.TTL)
+	switch {
+	case errors.Is(err, fault.Forbidden):
+		return nil
+	case err == nil:
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		k.attended[caller] = now
@@ -32,17 +32,12 @@ func (k *Keeper) Attend(ctx context.Context, caller string) error {
 
 // conclude ends the sessions. An agent that is killed looks like one that has quit, so
 // the sign of death is a claim that it never gave up.
-func (k *Keeper) conclude(ctx context.Context) error {
-	if len(k.attended) == 0 {
-		return nil
+func (k *Keeper) conclude(ctx context.Context) (err error) {
+	for _, held := range k.claims {
+		err = errors.Join(err, k.desk.As(held.owner).Desert(ctx, held.ID))
 	}
-	return k.review.DB.Update(ctx, func(tx *store.Tx) (err error) {
-		for _, held := range k.claims {
-			err = errors.Join(err, memory.Bequeath(tx, held.ID, memory.HandOver{By: held.owner, Abandoned: true}), memory.Abandon(tx, held.owner))
-		}
-		for caller := range k.attended {
-			err = errors.Join(err, memory.Leave(tx, caller))
-		}
-		return err
-	})
+	for caller := range k.attended {
+		err = errors.Join(err, k.desk.As(caller).LeaveSession(ctx))
+	}
+	return err
 }

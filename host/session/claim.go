@@ -24,7 +24,7 @@ func (k *Keeper) Claim(ctx context.Context, request work.ClaimRequest) (_ work.H
 	}
 	request.TTL = k.timing.TTL
 	// A claim that was interrupted as it committed would be granted, and its token lost.
-	granted, err := k.work.Claim(context.WithoutCancel(ctx), request)
+	granted, err := k.desk.Claim(context.WithoutCancel(ctx), request)
 	if err != nil {
 		return work.Holding{}, nil, err
 	}
@@ -41,9 +41,9 @@ func (k *Keeper) reclaim(ctx context.Context, request work.ClaimRequest) (work.H
 	case err != nil:
 		return work.Holding{}, err
 	case len(request.Paths) == 0:
-		return k.work.Renew(ctx, proof, k.timing.TTL)
+		return k.desk.Renew(ctx, proof, k.timing.TTL)
 	}
-	return k.work.Lease(ctx, proof, request.Paths, 0)
+	return k.desk.Lease(ctx, proof, request.Paths, 0)
 }
 
 // Lease adds paths to the caller's claim.
@@ -52,7 +52,7 @@ func (k *Keeper) Lease(ctx context.Context, caller, task string, paths []string)
 	if err != nil {
 		return work.Holding{}, err
 	}
-	holding, err := k.work.Lease(ctx, proof, paths, 0)
+	holding, err := k.desk.Lease(ctx, proof, paths, 0)
 	return withoutTokens(holding), err
 }
 
@@ -62,7 +62,7 @@ func (k *Keeper) Unlease(ctx context.Context, caller, task string, paths []strin
 	if err != nil {
 		return work.Holding{}, err
 	}
-	return k.work.Release(ctx, held.Proof, paths, nil)
+	return k.desk.Release(ctx, held.Proof, paths, nil)
 }
 
 // Yield ends the caller's claim, and any submission of it that is still running.
@@ -71,7 +71,7 @@ func (k *Keeper) Yield(ctx context.Context, caller, id string, to work.Status, r
 	if err != nil {
 		return work.Task{}, err
 	}
-	task, err := k.work.Yield(ctx, held.Proof, to, reason)
+	task, err := k.desk.Yield(ctx, held.Proof, to, reason)
 	if err == nil {
 		k.abandon(seat{caller, id})
 		k.forget(held.Proof)
@@ -82,7 +82,7 @@ func (k *Keeper) Yield(ctx context.Context, caller, id string, to work.Status, r
 // Decompose replaces a task, which the caller may hold, with several.
 func (k *Keeper) Decompose(ctx context.Context, caller, task string, parts []work.Draft) (work.Decomposition, error) {
 	held, _ := k.held(caller, task) // only a claimed task needs a token
-	return k.work.ForAgent(caller).Decompose(ctx, held.Proof, parts)
+	return k.desk.As(caller).Decompose(ctx, held.Proof, parts)
 }
 
 // Holds reports whether the caller can act on a task's claim.
@@ -107,7 +107,7 @@ func (k *Keeper) held(caller, task string) (claim, error) {
 func (k *Keeper) join(ctx context.Context, caller, task string) (work.Proof, error) {
 	held, err := k.held(caller, task)
 	if err == nil && caller != held.owner {
-		err = k.work.Join(ctx, held.Proof, caller)
+		err = k.desk.As(caller).Join(ctx, held.Proof)
 	}
 	return held.Proof, err
 }
@@ -135,14 +135,14 @@ func (k *Keeper) renew() {
 		k.mu.Unlock()
 		for caller := range callers {
 			if err := k.Attend(k.alive, caller); err != nil {
-				k.review.Log.Warn("cannot renew a session", "owner", caller, "error", err)
+				k.log.Warn("cannot renew a session", "owner", caller, "error", err)
 			}
 		}
 		for _, held := range claims {
-			if err := k.work.KeepAlive(k.alive, held.Proof, k.timing.TTL/3); isLost(err) {
+			if err := k.desk.KeepAlive(k.alive, held.Proof, k.timing.TTL/3); isLost(err) {
 				k.forget(held.Proof)
 			} else if err != nil {
-				k.review.Log.Warn("cannot renew a claim", "task", held.ID, "error", err)
+				k.log.Warn("cannot renew a claim", "task", held.ID, "error", err)
 			}
 		}
 	}

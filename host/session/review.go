@@ -2,30 +2,39 @@ package session
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"strings"
 
+	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
-	"github.com/sluice/sluice/store"
 )
+
+// reading is what a reviewer was shown.
+type reading struct {
+	work.Task
+	head string
+}
 
 // Diff returns a task's change, and notes which submission the caller has read. A
 // caller that reads on, from the middle, is refused any other than it began.
 func (k *Keeper) Diff(ctx context.Context, caller, task string, fromStart bool) (review.Diff, error) {
-	diff, err := k.review.Diff(ctx, task)
+	diff, err := k.desk.Diff(ctx, task)
 	if err != nil || diff.Of.Status != work.InReview {
 		return diff, err
 	}
 	at := seat{caller, task}
 	if !fromStart {
-		return diff, k.requireRead(at, diff.Of)
+		read, err := k.requireRead(at, diff.Of)
+		if err == nil && read.head != diff.Head {
+			err = read.outdated()
+		}
+		return diff, err
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.readings[at] = diff.Of
+	k.readings[at] = reading{diff.Of, diff.Head}
 	return diff, nil
 }
 
@@ -36,35 +45,41 @@ func (k *Keeper) Review(ctx context.Context, task string, opinion review.Opinion
 	kind := strings.ToUpper(strings.TrimSpace(opinion.Verdict)) + " review"
 	return k.take(ctx, at, kind, func(ctx context.Context) (review.Outcome, error) {
 		for {
-			now, err := k.work.Report(ctx, task)
+			now, err := k.desk.Report(ctx, task)
 			if err == nil {
 				err = work.Require(now.Task, "be reviewed", work.InReview)
 			}
+			var read reading
 			if err == nil {
-				err = k.requireRead(at, now.Task)
+				read, err = k.requireRead(at, now.Task)
 			}
 			if err != nil {
 				return review.Outcome{}, err
 			}
 			// Another reviewer's verdict moves the revision, but not what was read.
-			outcome, err := k.review.Approve(ctx, work.Ref{ID: task, Revision: now.Revision}, opinion)
-			if _, moved := errors.AsType[*store.StaleRevisionError](err); !moved {
+			outcome, err := k.desk.As(at.caller).Approve(ctx, work.Ref{ID: task, Revision: now.Revision, Judged: read.head}, opinion)
+			if err == nil || host.Explain(err).Code != fault.StaleRevision {
 				return outcome, err
 			}
 		}
 	})
 }
 
-// requireRead refuses unless the caller has read this submission, for this brief.
-func (k *Keeper) requireRead(at seat, now work.Task) error {
+// requireRead refuses unless the caller has read this attempt's work, for this brief.
+func (k *Keeper) requireRead(at seat, now work.Task) (reading, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	switch read, ok := k.readings[at]; {
+	read, ok := k.readings[at]
+	switch {
 	case !ok:
-		return fault.StaleReview.New("you have not read the change that task %s has submitted", now.ID).WithHint("Read its diff from the start.")
-	case read.Submission != now.Submission || !reflect.DeepEqual(read.Spec, now.Spec):
-		return fault.StaleReview.New("task %s was submitted again or edited after you read it, at revision %d", now.ID, read.Revision).
-			WithHint("Read its diff again, from the start.")
+		return read, fault.StaleReview.New("you have not read the change that task %s has submitted", now.ID).WithHint("Read its diff from the start.")
+	case read.Attempt != now.Attempt || !reflect.DeepEqual(read.Spec, now.Spec):
+		return read, read.outdated()
 	}
-	return nil
+	return read, nil
+}
+
+func (r reading) outdated() error {
+	return fault.StaleReview.New("task %s was submitted again or edited after you read it, at revision %d", r.ID, r.Revision).
+		WithHint("Read its diff again, from the start.")
 }

@@ -11,9 +11,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/review"
-	"github.com/sluice/sluice/host/work"
 )
 
 // Timing is how long a [Keeper] lets things take.
@@ -44,8 +45,8 @@ func (t Timing) Check() error {
 // Keeper acts for the sessions that share one process. Each method takes the name
 // of the one that calls. It is safe for concurrent use.
 type Keeper struct {
-	work   *work.Service
-	review *review.Service
+	desk   *desk.Desk
+	log    hclog.Logger
 	timing Timing
 
 	// alive ends with Close, and the renewals and steps with it.
@@ -57,7 +58,7 @@ type Keeper struct {
 	mu       sync.Mutex
 	claims   map[string]claim // by task
 	steps    map[seat]*step
-	readings map[seat]work.Task
+	readings map[seat]reading
 	// attended has when each caller's session was last renewed.
 	attended map[string]time.Time
 }
@@ -66,10 +67,10 @@ type Keeper struct {
 type seat struct{ caller, task string }
 
 // NewKeeper returns a keeper that holds nothing yet. It must be closed.
-func NewKeeper(reviews *review.Service, timing Timing) *Keeper {
+func NewKeeper(d *desk.Desk, timing Timing, log hclog.Logger) *Keeper {
 	k := &Keeper{
-		work: reviews.Work, review: reviews, timing: timing,
-		claims: map[string]claim{}, steps: map[seat]*step{}, readings: map[seat]work.Task{}, attended: map[string]time.Time{},
+		desk: d, log: log, timing: timing,
+		claims: map[string]claim{}, steps: map[seat]*step{}, readings: map[seat]reading{}, attended: map[string]time.Time{},
 	}
 	k.alive, k.end = context.WithCancel(context.Background())
 	k.renewing.Go(k.renew)
@@ -88,7 +89,7 @@ func (k *Keeper) Close(ctx context.Context) error {
 
 	failures := []error{k.conclude(context.WithoutCancel(ctx))}
 	for _, held := range k.claims {
-		if _, err := k.work.Release(context.WithoutCancel(ctx), held.Proof, nil, nil); !isLost(err) {
+		if _, err := k.desk.Release(context.WithoutCancel(ctx), held.Proof, nil, nil); !isLost(err) {
 			failures = append(failures, err)
 		}
 	}

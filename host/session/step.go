@@ -39,7 +39,7 @@ func (k *Keeper) Submit(ctx context.Context, caller, task string, allowEmpty boo
 		if err != nil {
 			return review.Outcome{}, err
 		}
-		outcome, err := k.review.Submit(ctx, proof, allowEmpty)
+		outcome, err := k.desk.Submit(ctx, proof, allowEmpty)
 		if err == nil {
 			k.forget(proof)
 		}

@@ -12,11 +12,17 @@ import (
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/host/work"
 )
 
 // console has the handlers.
 type console struct {
 	*host.Host
+	*common
+}
+
+// common is what the consoles of all callers share.
+type common struct {
 	feed              *feed
 	requests, streams chan struct{}
 
@@ -27,28 +33,51 @@ type console struct {
 
 // newConsole returns one that follows the store until ctx ends.
 func newConsole(ctx context.Context, h *host.Host) *console {
-	c := &console{Host: h, feed: newFeed(h.Overview), requests: make(chan struct{}, maxRequests), streams: make(chan struct{}, maxStreams)}
+	c := &console{h, &common{feed: newFeed(h.Overview), requests: make(chan struct{}, maxRequests), streams: make(chan struct{}, maxStreams)}}
 	go c.feed.poll(ctx)
 	return c
 }
 
-func (c *console) routes() http.Handler {
+// Routes are handlers, by the patterns of [http.ServeMux].
+type Routes map[string]http.Handler
+
+// Mux returns the handler of them all.
+func (routes Routes) Mux() *http.ServeMux {
 	mux := http.NewServeMux()
+	for pattern, handler := range routes {
+		mux.Handle(pattern, handler)
+	}
+	return mux
+}
+
+// Consoles returns what makes the console of any caller, for a server that has its own guard.
+// They follow the store until ctx ends.
+func Consoles(ctx context.Context, h *host.Host) func(work.Caller) Routes {
+	first := newConsole(ctx, h)
+	return func(caller work.Caller) Routes { return (&console{h.As(caller), first.common}).routes() }
+}
+
+// Assets serves the style sheet, the script and the icon, beneath /assets/.
+func Assets() http.Handler { return http.FileServerFS(assets) }
+
+func (c *console) routes() Routes {
+	routes := Routes{
+		"GET /assets/": Assets(),
+		"GET /api/": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			WriteError(w, fault.NotFound.New("there is no %s", r.URL.Path).WithHint("See /api/openapi.json."))
+		}),
+	}
 	for pattern, page := range map[string]pageFunc{
 		"/{$}": c.inboxPage, "/board": c.boardPage, "/graph": c.graphPage, "/tasks/{id}": c.taskPage,
 		"/runs": c.runsPage, "/runs/{id}": c.runPage, "/leases": c.leasesPage, "/specs": c.specsPage, "/policy": c.policyPage,
 		"/notes": c.notesPage, "/": missingPage,
 	} {
-		mux.Handle("GET "+pattern, c.inTurn(c.render(page)))
+		routes["GET "+pattern] = c.inTurn(c.render(page))
 	}
 	for _, e := range c.endpoints() {
-		mux.Handle(e.method+" "+e.path, e.handler)
+		routes[e.method+" "+e.path] = e.handler
 	}
-	mux.Handle("GET /assets/", http.FileServerFS(assets))
-	mux.HandleFunc("GET /api/", func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, fault.NotFound.New("there is no %s", r.URL.Path).WithHint("See /api/openapi.json."))
-	})
-	return mux
+	return routes
 }
 
 // inTurn bounds how many requests are at work, and so the connections to the store.
@@ -82,10 +111,11 @@ func answer(w http.ResponseWriter, status int, contentType string, body []byte) 
 	_ = send(w, body) // the client has gone
 }
 
-func writeJSON(w http.ResponseWriter, status int, value any) {
+// WriteJSON answers with a value.
+func WriteJSON(w http.ResponseWriter, status int, value any) {
 	var body bytes.Buffer
 	if err := json.NewEncoder(&body).Encode(value); err != nil {
-		writeError(w, err)
+		WriteError(w, err)
 		return
 	}
 	answer(w, status, "application/json", body.Bytes())
@@ -96,17 +126,8 @@ type failure struct {
 	Error *fault.Error `json:"error"`
 }
 
-func writeError(w http.ResponseWriter, err error) {
+// WriteError answers with a failure, as the commands print it.
+func WriteError(w http.ResponseWriter, err error) {
 	explained := host.Explain(err)
-	writeJSON(w, statusOf(explained), failure{explained})
-}
-
-func statusOf(err *fault.Error) int {
-	if err.Code == fault.TooLarge {
-		return http.StatusRequestEntityTooLarge
-	}
-	return map[fault.Kind]int{
-		fault.KindFailed: http.StatusInternalServerError, fault.KindInvalid: http.StatusBadRequest, fault.KindConflict: http.StatusConflict,
-		fault.KindDenied: http.StatusForbidden, fault.KindNotFound: http.StatusNotFound,
-	}[err.Code.Kind()]
+	WriteJSON(w, explained.Code.Status(), failure{explained})
 }

@@ -38,13 +38,8 @@ func reading[Out any](c *console, path, summary string, read func(*http.Request)
 func acting[In, Out any](path, summary string, act func(ctx context.Context, id string, in In) (Out, error)) endpoint {
 	handler := answering(func(r *http.Request) (out Out, _ error) {
 		var in In
-		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&in); err != nil && !errors.Is(err, io.EOF) {
-			if _, large := errors.AsType[*http.MaxBytesError](err); large {
-				return out, fault.TooLarge.New("the body is larger than the limit of %d MiB", maxBodyBytes>>20).WithHint("Say less.")
-			}
-			return out, fault.Invalid.New("read the body: %w", err).WithHint("Send the JSON object that /api/openapi.json describes.")
+		if err := Decode(r, maxBodyBytes, &in); err != nil {
+			return out, err
 		}
 		return act(r.Context(), r.PathValue("id"), in)
 	})
@@ -54,17 +49,30 @@ func acting[In, Out any](path, summary string, act func(ctx context.Context, id 
 	}
 }
 
+// Decode reads a request's JSON, if it has any. It refuses unknown fields.
+func Decode(r *http.Request, limit int64, into any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, limit))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return fault.TooLarge.New("the body is larger than the limit of %d MiB", limit>>20).WithHint("Send less at a time.")
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return fault.Invalid.New("read the body: %w", err).WithHint("Send the JSON object that this route takes. If a newer Sluice sent it, upgrade the server.")
+	}
+	return nil
+}
+
 func answering[Out any](handle func(*http.Request) (Out, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		out, err := handle(r)
 		if err != nil {
-			writeError(w, err)
+			WriteError(w, err)
 			return
 		}
 		status := http.StatusOK
 		if own, has := any(out).(interface{ status() int }); has {
 			status = own.status()
 		}
-		writeJSON(w, status, out)
+		WriteJSON(w, status, out)
 	}
 }

@@ -62,6 +62,13 @@ func (c *console) impact(ctx context.Context, task overview.Task) (evidence.Impa
 	if task.Change == nil {
 		return evidence.Impact{}, fault.NotFound.New("nothing has been submitted for task %s", task.ID).WithHint("Use `sluice impact --task`.")
 	}
+	depot, err := c.Overview.Policies.Depot(ctx)
+	if err == nil {
+		err = depot.Need(ctx, task.Change.Head)
+	}
+	if err != nil {
+		return evidence.Impact{}, err
+	}
 	return c.Evidence.OfChange(ctx, task.ID, task.Change.Base, task.Change.Head, abi.ImpactParams{Limit: dependentsInTask})
 }
 

@@ -107,12 +107,12 @@ func (c *console) streamEvents(w http.ResponseWriter, r *http.Request) {
 	case c.streams <- struct{}{}:
 		defer func() { <-c.streams }()
 	default:
-		writeJSON(w, http.StatusServiceUnavailable, failure{fault.TooLarge.New("%d streams are open", maxStreams).WithHint("Close one.")})
+		WriteJSON(w, http.StatusServiceUnavailable, failure{fault.TooLarge.New("%d streams are open", maxStreams).WithHint("Close one.")})
 		return
 	}
 	after, err := c.startOfStream(r)
 	if err != nil {
-		writeError(w, err)
+		WriteError(w, err)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")

@@ -2,12 +2,11 @@ package web
 
 import (
 	"crypto/subtle"
-	"net"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/link"
 )
 
 var securityHeaders = map[string]string{
@@ -20,31 +19,35 @@ var securityHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
+// Harden sets the headers that keep an answer from running, or showing in, anything else.
+func Harden(w http.ResponseWriter) {
+	for name, value := range securityHeaders {
+		w.Header().Set(name, value)
+	}
+}
+
+// MayActHeader tells a page that its visitor can act.
+const MayActHeader = "Sluice-May-Act"
+
 // guard keeps other sites out, and lets only the holder of the secret write. The secret
 // is no cookie, since a browser would give that to every port of this machine.
 func guard(secret string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for name, value := range securityHeaders {
-			w.Header().Set(name, value)
-		}
+		Harden(w)
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 		mayAct := subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) == 1
 		if mayAct { // which tells a page that its secret is not from an earlier launch
-			w.Header().Set("Sluice-May-Act", "true")
+			w.Header().Set(MayActHeader, "true")
 		}
 		switch {
-		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
-			writeError(w, fault.Forbidden.New("the console answers only under a loopback name").WithHint("Open the URL that `sluice web` printed."))
+		case !link.IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+			WriteError(w, fault.Forbidden.New("the console answers only under a loopback name").WithHint("Open the URL that `sluice web` printed."))
 		case r.Header.Get("Sec-Fetch-Site") == "cross-site":
-			writeError(w, fault.Forbidden.New("the console does not answer other sites").WithHint("Paste its URL into the address bar."))
+			WriteError(w, fault.Forbidden.New("the console does not answer other sites").WithHint("Paste its URL into the address bar."))
 		case !reads && !mayAct:
-			writeError(w, fault.Forbidden.New("this needs the console's secret").WithHint("Open the URL that `sluice web` printed; each launch has a new one."))
+			WriteError(w, fault.Forbidden.New("this needs the console's secret").WithHint("Open the URL that `sluice web` printed; each launch has a new one."))
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-func isLoopback(name string) bool {
-	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
 }

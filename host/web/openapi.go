@@ -51,7 +51,7 @@ type (
 )
 
 func (c *console) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, describe(c.endpoints()))
+	WriteJSON(w, http.StatusOK, describe(c.endpoints()))
 }
 
 func describe(endpoints []endpoint) (doc openAPI) {

@@ -64,17 +64,22 @@ func (c *console) render(build pageFunc) http.HandlerFunc {
 		waiting, waitingErr := c.Overview.Waiting(r.Context())
 		if err := cmp.Or(err, waitingErr); err != nil {
 			explained := host.Explain(err)
-			status = statusOf(explained)
+			status = explained.Code.Status()
 			p = page{Name: "error", Title: http.StatusText(status), Data: explained}
 		}
 		p.Tab, p.Repository, p.Caller, p.Waiting = cmp.Or(p.Tab, p.Name), c.Name(), c.Caller().Name, waiting
-		var html bytes.Buffer
-		if err := templates()[p.Name].ExecuteTemplate(&html, "layout", p); err != nil {
-			writeError(w, err)
-			return
-		}
-		answer(w, status, "text/html; charset=utf-8", html.Bytes())
+		WritePage(w, status, templates()[p.Name].Lookup("layout"), p)
 	}
+}
+
+// WritePage answers with the whole of a page, or with why it cannot be made.
+func WritePage(w http.ResponseWriter, status int, page *template.Template, data any) {
+	var html bytes.Buffer
+	if err := page.Execute(&html, data); err != nil {
+		WriteError(w, err)
+		return
+	}
+	answer(w, status, "text/html; charset=utf-8", html.Bytes())
 }
 
 func functions() template.FuncMap {

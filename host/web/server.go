@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/link"
 )
 
 // The limits of a server.
@@ -41,7 +42,7 @@ type Server struct {
 // Listen binds HOST:PORT, where HOST is a loopback address or "localhost".
 func Listen(ctx context.Context, address string) (*Server, error) {
 	name, port, err := net.SplitHostPort(address)
-	if err != nil || !isLoopback(name) {
+	if err != nil || !link.IsLoopback(name) {
 		return nil, fault.Invalid.New("%q is not a loopback address with a port", address).
 			WithHint("Give one such as 127.0.0.1:7420. To reach the console from another machine, forward its port with ssh -L.")
 	}
@@ -61,7 +62,7 @@ func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + 
 // Serve answers for the host's caller until ctx ends.
 func (s *Server) Serve(ctx context.Context, h *host.Host, log hclog.Logger) error {
 	server := &http.Server{
-		Handler:     guard(s.secret, newConsole(ctx, h).routes()),
+		Handler:     guard(s.secret, newConsole(ctx, h).routes().Mux()),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    log.StandardLogger(&hclog.StandardLoggerOptions{}),
 		ReadTimeout: clientTime, WriteTimeout: clientTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,

@@ -31,11 +31,7 @@ func (s *Service) Assign(tx *store.Tx, id, owner string, ttl time.Duration) (Pro
 		token := task.Claim(owner, until)
 		return Proof{Ref{ID: id}, token}, tx.SaveTask(&task)
 	}
-	ledger, err := openLedger(tx)
-	if err != nil {
-		return Proof{}, err
-	}
-	task, regions, err := s.choose(tx, ledger, ClaimRequest{Ref: Ref{ID: id}}, nil)
+	task, ledger, regions, err := s.choose(tx, ClaimRequest{Ref: Ref{ID: id}}, nil)
 	if err != nil {
 		return Proof{}, err
 	}

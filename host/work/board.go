@@ -39,6 +39,25 @@ func (s *Service) CreateBoard(ctx context.Context, id, title string) (Board, err
 	})
 }
 
+// Publish lets the public see a board's tasks, or stops that. Only an operator may.
+func (s *Service) Publish(ctx context.Context, id string, published bool) (Board, error) {
+	if err := s.caller.RequireOperator("publish a board"); err != nil {
+		return Board{}, err
+	}
+	err := s.db.Update(ctx, func(tx *store.Tx) error {
+		board, err := tx.Board(id)
+		if errors.Is(err, store.ErrNotFound) {
+			return noBoard(id)
+		}
+		board.Published = published
+		return cmp.Or(err, tx.Publish(id, published), tx.AddEvent("board.published", "", s.caller.Name, board))
+	})
+	if err != nil {
+		return Board{}, err
+	}
+	return s.Board(ctx, id)
+}
+
 // EnsureBoard makes a board unless it exists.
 func (s *Service) EnsureBoard(tx *store.Tx, id string) error {
 	if _, err := s.addBoard(tx, id, ""); !errors.Is(err, store.ErrExists) {

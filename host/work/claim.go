@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/store"
 )
 
@@ -23,11 +26,25 @@ type ClaimRequest struct {
 	// Ref names the task. With no id, the claim takes the best ready task of
 	// Board, or of any board, whose files are free.
 	Ref
-	Board string
-	Owner string
+	Board string `json:"board_id,omitzero"`
+	Owner string `json:"owner,omitzero"`
 	// Paths are leased with the claim. None means the task's own files.
-	Paths []string
-	TTL   time.Duration
+	Paths []string      `json:"paths,omitzero"`
+	TTL   time.Duration `json:"ttl_ns,omitzero"`
+	// From is where the task will be done. By default it is the service's worktree, as it is now.
+	From *Workplace `json:"from,omitzero"`
+}
+
+// Workplace is a worktree's address, and its state before any work.
+type Workplace struct {
+	Address string       `json:"address,omitzero"`
+	Start   change.Start `json:"start,omitzero"`
+}
+
+// WorkplaceOf returns a worktree as it is now.
+func WorkplaceOf(ctx context.Context, repo *git.Repo) (*Workplace, error) {
+	start, err := change.Begin(ctx, repo)
+	return &Workplace{repo.Address(), start}, err
 }
 
 // Claim is a granted task. Its tokens are not kept, and cannot be shown again.
@@ -35,6 +52,8 @@ type Claim struct {
 	Holding
 	Token    Token    `json:"claim_token"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Upstream is the work that the task builds on.
+	Upstream []change.Submission `json:"-"`
 }
 
 // Claim grants a ready task and its leases, together or not at all.
@@ -47,39 +66,51 @@ func (s *Service) Claim(ctx context.Context, request ClaimRequest) (Claim, error
 	if err != nil {
 		return Claim{}, err
 	}
-	start, err := change.Begin(ctx, s.repo)
+	here := request.From == nil
+	if here {
+		if request.From, err = WorkplaceOf(ctx, s.repo); err != nil {
+			return Claim{}, err
+		}
+	}
+	var claim Claim
+	grant := func(tx *store.Tx) (err error) { claim, err = s.grantClaim(tx, request, owner, asked); return }
+	// A claim that passes over the tasks which others are looking at may miss one that they leave.
+	contends := request.ID == "" && s.db.Shared()
+	if contends {
+		err = s.db.Contend(ctx, grant)
+	}
+	if !contends || errors.Is(err, fault.NothingReady) {
+		err = s.db.Update(ctx, grant)
+	}
 	if err != nil {
 		return Claim{}, err
 	}
-	var upstream []change.Submission
-	claim, err := store.Write(ctx, s.db, func(tx *store.Tx) (Claim, error) {
-		until, err := expiry(tx, request.TTL)
-		if err != nil {
-			return Claim{}, err
-		}
-		ledger, err := openLedger(tx)
-		if err != nil {
-			return Claim{}, err
-		}
-		task, regions, err := s.choose(tx, ledger, request, asked)
-		if err != nil {
-			return Claim{}, err
-		}
-		if upstream, err = Upstream(tx, task, s.repo.Root); err != nil {
-			return Claim{}, err
-		}
-		if task.Start == nil {
-			if task.Start, err = json.Marshal(start); err != nil {
-				return Claim{}, err
-			}
-		}
-		task.Worktree = s.repo.Root
-		countAttempt(&task, owner)
-		return take(tx, task, owner, until, ledger, regions)
-	})
-	if err == nil && len(upstream) > 0 {
-		claim.Warnings = s.missingWork(ctx, upstream)
+	if here && len(claim.Upstream) > 0 {
+		claim.Warnings = s.MissingWork(ctx, claim.Upstream)
 	}
+	return claim, nil
+}
+
+func (s *Service) grantClaim(tx *store.Tx, request ClaimRequest, owner string, asked []region) (Claim, error) {
+	until, err := expiry(tx, request.TTL)
+	if err != nil {
+		return Claim{}, err
+	}
+	task, ledger, regions, err := s.choose(tx, request, asked)
+	if err != nil {
+		return Claim{}, err
+	}
+	upstream, err := Upstream(tx, task, request.From.Address)
+	if err == nil && task.Start == nil {
+		task.Start, err = json.Marshal(request.From.Start)
+	}
+	if err != nil {
+		return Claim{}, err
+	}
+	task.Worktree = request.From.Address
+	countAttempt(&task, owner)
+	claim, err := take(tx, task, owner, until, ledger, regions)
+	claim.Upstream = upstream
 	return claim, err
 }
 
@@ -100,12 +131,21 @@ func take(tx *store.Tx, task Task, owner string, until Time, ledger *ledger, reg
 	return Claim{Holding: Holding{task, granted}, Token: token}, err
 }
 
-// choose returns the task to claim, and free regions to lease with it.
-func (s *Service) choose(tx *store.Tx, ledger *ledger, request ClaimRequest, asked []region) (Task, []region, error) {
+// choose returns the task to claim, and free regions to lease with it. It opens the ledger
+// only if it must, since claims that do cannot run side by side.
+func (s *Service) choose(tx *store.Tx, request ClaimRequest, asked []region) (Task, *ledger, []region, error) {
+	var ledger *ledger
+	var broken error
 	freeRegions := func(task Task) (regions []region, err error) {
 		if regions = asked; len(asked) == 0 {
-			if regions, err = s.locateAll(task.Files); err != nil {
-				return nil, err
+			regions, err = s.locateAll(task.Files)
+		}
+		if err != nil || len(regions) == 0 && !task.Lapsed() {
+			return nil, err
+		}
+		if ledger == nil {
+			if ledger, broken = openLedger(tx); broken != nil {
+				return nil, broken
 			}
 		}
 		return regions, ledger.requireFree(task.ID, regions)
@@ -113,32 +153,33 @@ func (s *Service) choose(tx *store.Tx, ledger *ledger, request ClaimRequest, ask
 	if request.ID != "" {
 		task, err := claimable(tx, request.Ref)
 		if err != nil {
-			return task, nil, err
+			return task, nil, nil, err
 		}
 		regions, err := freeRegions(task)
-		return task, regions, err
+		return task, ledger, regions, err
 	}
 
-	if err := cmp.Or(requireBoard(tx, request.Board), ledger.requireFree("", asked)); err != nil {
-		return Task{}, nil, err
+	_, err := freeRegions(Task{})
+	if err := cmp.Or(requireBoard(tx, request.Board), err); err != nil {
+		return Task{}, nil, nil, err
 	}
 	var obstacle error
 	for task, err := range tx.Queue(request.Board) {
 		if err != nil {
-			return task, nil, err
+			return task, nil, nil, err
 		}
 		regions, err := freeRegions(task)
-		if err == nil {
-			return task, regions, nil
+		if err == nil || broken != nil {
+			return task, ledger, regions, err
 		}
 		if obstacle == nil {
 			obstacle = fmt.Errorf("%s is ready, but %s", task.ID, err.Error())
 		}
 	}
 	if obstacle != nil {
-		return Task{}, nil, fault.NothingReady.New("no ready task has its files free: %w", obstacle).WithHint("Try again when a lease has ended.")
+		return Task{}, nil, nil, fault.NothingReady.New("no ready task has its files free: %w", obstacle).WithHint("Try again when a lease has ended.")
 	}
-	return Task{}, nil, fault.NothingReady.New("no task is ready").WithHint("See what the others wait for with `sluice board status`.")
+	return Task{}, nil, nil, fault.NothingReady.New("no task is ready").WithHint("See what the others wait for with `sluice board status`.")
 }
 
 func claimable(tx *store.Tx, ref Ref) (Task, error) {
@@ -193,10 +234,14 @@ func SeenFrom(worktree string, s store.Submission) change.Submission {
 	}
 }
 
-// missingWork only ever warns: the claim is granted, and an error now would
-// lose its token.
-func (s *Service) missingWork(ctx context.Context, upstream []change.Submission) (warnings []string) {
-	lacking, err := change.Lacking(ctx, s.repo, upstream)
+// MissingWork warns of upstream work that the worktree lacks. It never fails: the claim is
+// granted, and an error now would lose its token.
+func (s *Service) MissingWork(ctx context.Context, upstream []change.Submission) (warnings []string) {
+	var lacking []string
+	rules, err := store.Read(ctx, s.db, policy.Active)
+	if err == nil {
+		lacking, err = rules.Depot(s.repo).Lacking(ctx, s.repo, upstream)
+	}
 	if err != nil {
 		return []string{"cannot tell whether this worktree has the work of the task's dependencies: " + err.Error()}
 	}

@@ -11,11 +11,11 @@ import (
 // Editor is who wants to write. A token proves more than a name, so when there
 // is one the name is ignored. The zero value holds no lease.
 type Editor struct {
-	Owner string
-	Token Token
+	Owner string `json:"owner,omitzero"`
+	Token Token  `json:"claim_token,omitzero"`
 	// Verified is true if Owner was not typed but comes from an agent's session.
 	// It then counts beside the token.
-	Verified bool
+	Verified bool `json:"verified,omitzero"`
 }
 
 // Permit says that a path may be written.

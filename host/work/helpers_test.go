@@ -1,7 +1,6 @@
 package work_test
 
 import (
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/store"
 )
 
@@ -33,7 +33,7 @@ func setupIn(t *testing.T, scratch *gittest.Repo) *fixture {
 	t.Helper()
 	repo, err := git.Open(t.Context(), scratch.Dir)
 	require.NoError(t, err)
-	db, err := store.Create(t.Context(), filepath.Join(t.TempDir(), "sluice.db"))
+	db, err := store.Create(t.Context(), pgtest.AddressOrFile(t))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
 	f := &fixture{

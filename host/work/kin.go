@@ -17,6 +17,21 @@ func Related(a, b string) bool {
 	return slices.EqualFunc(first[:depth], second[:depth], SameName)
 }
 
+// Principal returns the name that a server has proven, without that of any session.
+func (c Caller) Principal() string {
+	principal, _, _ := strings.Cut(c.Name, SubagentSeparator)
+	return principal
+}
+
+// Own returns the name under which a caller that gives one acts. One that a server has
+// proven can name only its own sessions.
+func (c Caller) Own(given string) string {
+	if !c.Authenticated || strings.HasPrefix(given, c.Principal()+SubagentSeparator) {
+		return given
+	}
+	return c.Name
+}
+
 // isAncestor reports whether b is a sub-agent of a, at any depth.
 func isAncestor(a, b string) bool {
 	return Related(a, b) && strings.Count(a, SubagentSeparator) < strings.Count(b, SubagentSeparator)

@@ -130,6 +130,16 @@ func findLeases(tx *store.Tx, task Task, regions []region, tokens []Token) ([]st
 	return paths, nil
 }
 
+// Spell returns paths as any clone would understand them: from the repository's root, and
+// with this worktree's links followed.
+func (s *Service) Spell(paths []string) (spelt []string, _ error) {
+	regions, err := s.locateAll(paths)
+	for _, r := range regions {
+		spelt = append(spelt, r.path)
+	}
+	return spelt, err
+}
+
 func (s *Service) locateAll(paths []string) ([]region, error) {
 	var regions []region
 	located := map[string]bool{}

@@ -31,6 +31,9 @@ type holding struct {
 // openLedger is readLedger for a transaction that grants paths. What it finds
 // expired is gone for good.
 func openLedger(tx *store.Tx) (*ledger, error) {
+	if err := tx.LockLeases(); err != nil {
+		return nil, err
+	}
 	if err := tx.DropExpiredLeases(); err != nil {
 		return nil, err
 	}

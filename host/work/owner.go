@@ -11,7 +11,7 @@ import (
 // Proof is a task and the token of its claim.
 type Proof struct {
 	Ref
-	Token Token
+	Token Token `json:"claim_token,omitzero"`
 }
 
 // Authorize returns the task if the proof is that of its live claim.

@@ -56,12 +56,21 @@ type Caller struct {
 	Name string
 	// Operator is true unless the caller runs under an agent.
 	Operator bool
+	// Authenticated is true if a server has proven Name. Person is then true of one who is
+	// no agent, operator or not.
+	Authenticated, Person bool
 }
+
+// Human reports whether the caller's reviews and notes count as a person's.
+func (c Caller) Human() bool { return c.Person || c.Operator && !c.Authenticated }
 
 // RequireOperator refuses a caller that may not do what the phrase says.
 func (c Caller) RequireOperator(action string) error {
 	if c.Operator {
 		return nil
+	}
+	if c.Authenticated {
+		return fault.OperatorOnly.New("only an operator may %s, and %s is none", action, c.Name).WithHint("Ask an operator.")
 	}
 	return fault.OperatorOnly.New("only an operator may %s, and this command runs under an agent", action).
 		WithHint("Ask a person to run it in their own terminal.")
@@ -86,11 +95,11 @@ func (s *Service) ForAgent(name string) *Service { return NewService(s.db, s.rep
 // Ref names a task and, unless Revision is zero, the revision that the caller
 // last saw. An operation on any other revision is refused.
 type Ref struct {
-	ID       string
-	Revision int64
+	ID       string `json:"task_id,omitzero"`
+	Revision int64  `json:"revision,omitzero"`
 	// Judged, unless empty, must be the head of the change that the gates last judged, or
 	// [Unjudged]. A refused submission changes that, and not the revision.
-	Judged string
+	Judged string `json:"change,omitzero"`
 }
 
 // Unjudged stands for the head of a task that the gates have never seen.

@@ -61,7 +61,8 @@ func headers(server abi.MCPServer, before, after string) map[string]string {
 // codexVariables must be the same for the server as for the guard and the
 // user's own commands. Codex passes a server few others than those named.
 var codexVariables = []string{
-	"SLUICE_AGENT", "SLUICE_ROLE", "SLUICE_TASK", "SLUICE_CREDENTIAL", "SLUICE_DB", "SLUICE_CACHE_DIR", "SLUICE_MAX_CHECKS",
+	"SLUICE_AGENT", "SLUICE_ROLE", "SLUICE_TASK", "SLUICE_CREDENTIAL", "SLUICE_DB", "SLUICE_SERVER", "SLUICE_TOKEN",
+	"SLUICE_CACHE_DIR", "SLUICE_MAX_CHECKS",
 	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
 }
 

@@ -14,7 +14,7 @@ function takeSecret() {
   }
 }
 
-const bearer = () => ({ Authorization: "Bearer " + localStorage.secret });
+const bearer = () => (localStorage.secret ? { Authorization: "Bearer " + localStorage.secret } : {});
 
 // Patching keeps what a person has typed, opened, focused or scrolled to.
 
@@ -86,6 +86,7 @@ function schedule() {
 async function load() {
   const address = location.pathname + location.search;
   const response = await fetch(address, { headers: bearer() });
+  if (response.status === 401) return location.reload(); // to sign in again
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (address !== location.pathname + location.search) return;
   const log = $("[data-follow]");

@@ -1,6 +1,5 @@
 -- Money is in millionths of a US dollar.
 
--- +goose Up
 CREATE TABLE runs (
     seq        INTEGER PRIMARY KEY,
     id         TEXT NOT NULL UNIQUE,

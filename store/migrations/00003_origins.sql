@@ -1,4 +1,3 @@
--- +goose Up
 CREATE TABLE origins (
     task_id TEXT PRIMARY KEY REFERENCES tasks (id),
     source  TEXT NOT NULL,

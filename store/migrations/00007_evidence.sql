@@ -1,4 +1,3 @@
--- +goose Up
 -- The symbol graph. A unit is a package or a file at one content, and never changes.
 -- Each worktree's snapshot is a set of units, which it may share with others.
 CREATE TABLE snapshots (
@@ -9,7 +8,7 @@ CREATE TABLE snapshots (
     created_at INTEGER NOT NULL
 ) STRICT;
 
-CREATE TABLE units (id INTEGER PRIMARY KEY AUTOINCREMENT) STRICT;
+CREATE TABLE units (id INTEGER PRIMARY KEY) STRICT;
 
 CREATE TABLE symbols (
     unit     INTEGER NOT NULL,
@@ -70,12 +69,13 @@ CREATE INDEX notes_by_kind ON notes (kind);
 CREATE INDEX notes_by_session ON notes (session_id);
 CREATE INDEX notes_by_supersedes ON notes (supersedes);
 
--- +goose StatementBegin
+{{if .PostgreSQL}}
+CREATE FUNCTION keep_note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'a note cannot be changed or deleted'; END $$;
+CREATE TRIGGER note_changed BEFORE UPDATE OR DELETE ON notes FOR EACH ROW EXECUTE FUNCTION keep_note();
+{{else}}
 CREATE TRIGGER note_updated BEFORE UPDATE ON notes BEGIN SELECT raise(ABORT, 'a note cannot be changed'); END;
--- +goose StatementEnd
--- +goose StatementBegin
 CREATE TRIGGER note_deleted BEFORE DELETE ON notes BEGIN SELECT raise(ABORT, 'a note cannot be deleted'); END;
--- +goose StatementEnd
+{{end}}
 
 -- What each note is anchored to: a path, or "task:" and an id.
 CREATE TABLE note_places (
@@ -95,4 +95,9 @@ CREATE TABLE note_marks (
 CREATE INDEX note_marks_by_note ON note_marks (note_id);
 
 -- The host has split and stemmed the words already.
+{{if .PostgreSQL}}
+CREATE TABLE note_words (rowid INTEGER PRIMARY KEY, words TEXT NOT NULL);
+CREATE INDEX notes_by_word ON note_words USING gin (string_to_array(words, ' '));
+{{else}}
 CREATE VIRTUAL TABLE note_words USING fts5 (words, tokenize = 'ascii');
+{{end}}

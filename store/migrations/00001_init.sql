@@ -1,7 +1,6 @@
 -- Times are milliseconds since 1970, with 0 for none. Lists and details that no
 -- query looks into are JSON text.
 
--- +goose Up
 CREATE TABLE settings (
     key   TEXT PRIMARY KEY,
     value TEXT NOT NULL

@@ -1,15 +1,14 @@
-package host
+package desk
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
+	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/guard"
 )
 
@@ -25,10 +24,10 @@ const (
 // Hook answers an agent's hook within the deadline, whatever happens. Agents let
 // an edit through when a hook crashes or is late, so any failure is a denial.
 // The process should then exit, since work may have been abandoned.
-func (e Env) Hook(ctx context.Context, request guard.Request, deadline time.Duration) guard.Answer {
-	answer, err := within(ctx, deadline, func(ctx context.Context) (guard.Answer, error) { return e.hook(ctx, request) })
+func Hook(ctx context.Context, e host.Env, request guard.Request, deadline time.Duration) guard.Answer {
+	answer, err := within(ctx, deadline, func(ctx context.Context) (guard.Answer, error) { return hook(ctx, e, request) })
 	if err != nil {
-		failure := Explain(err)
+		failure := host.Explain(err)
 		return guard.Answer{Exit: hookFailure, Stderr: fmt.Sprintf("the guard failed, and so denies this tool call: %s\n%s\n", failure.Message, failure.Hint)}
 	}
 	// An agent may take a broken pipe for a broken hook.
@@ -38,14 +37,14 @@ func (e Env) Hook(ctx context.Context, request guard.Request, deadline time.Dura
 
 // hook asks the nearest repository that has a store, which from inside a
 // submodule is not the first.
-func (e Env) hook(ctx context.Context, request guard.Request) (guard.Answer, error) {
+func hook(ctx context.Context, e host.Env, request guard.Request) (guard.Answer, error) {
 	for root := range guard.Roots(e.Dir) {
-		if !e.hasStore(root) {
+		if !e.Knows(root) {
 			continue
 		}
 		at := e
 		at.Dir = root
-		h, err := at.Open(ctx)
+		d, err := Open(ctx, at)
 		switch {
 		case errors.Is(err, fault.NotInitialized):
 			continue
@@ -54,25 +53,11 @@ func (e Env) hook(ctx context.Context, request guard.Request) (guard.Answer, err
 		case err != nil:
 			return guard.Answer{}, err
 		}
-		answer, err := guard.Service{Dir: e.Dir, Repo: h.repo, Work: h.Work, Agents: h.agents()}.Answer(ctx, request)
-		_ = h.Close() // whatever it says, the answer stands
+		answer, err := guard.Service{Dir: e.Dir, Repo: d.repo(), Work: d, Agents: d.Local.Agents()}.Answer(ctx, request)
+		_ = d.Close() // whatever it says, the answer stands
 		return answer, err
 	}
 	return guard.Answer{}, nil
-}
-
-// hasStore tells a Sluice repository without git, so that a git which is missing
-// or refuses neither opens such a repository to all nor closes any other.
-func (e Env) hasStore(root string) bool {
-	repo := git.Presumed(root)
-	if repo == nil {
-		return false
-	}
-	path, err := e.storePath(repo)
-	if err == nil {
-		_, err = os.Lstat(path)
-	}
-	return !errors.Is(err, os.ErrNotExist)
 }
 
 // within returns in time even if run heeds no context, and turns its panic into

@@ -1,4 +1,3 @@
--- +goose Up
 CREATE TABLE overrides (
     id         INTEGER PRIMARY KEY,
     task_id    TEXT NOT NULL REFERENCES tasks (id),

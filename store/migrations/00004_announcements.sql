@@ -1,4 +1,3 @@
--- +goose Up
 -- What an agent's hook has told its MCP server: who is behind a call.
 CREATE TABLE announcements (
     key        TEXT PRIMARY KEY,

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+)
+
+func (a *app) pruneCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "prune --older-than TIME", Short: "Delete old transcripts, gates' records and frozen changes", Args: arguments(),
+		Long: `Delete the transcripts of turns that ended before then and, for tasks that were cancelled
+or landed, what their gates read and their frozen changes, on the remote too. Tasks,
+verdicts, reviews and the log stay. For operators.`,
+		Example: "  sluice prune --older-than 2160h --dry-run",
+	}
+	age := cmd.Flags().Duration("older-than", 0, "keep all that is younger than this `TIME`")
+	dryRun := cmd.Flags().Bool("dry-run", false, "count, and delete nothing")
+	required(cmd, "older-than")
+	describe := func(p host.Pruned) string {
+		return fmt.Sprintf("%s of transcripts, %s and %s", count(int(p.Lines), "line"), count(int(p.Records), "record"), count(p.Refs, "ref"))
+	}
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+		pruned, err := h.Prune(ctx, *age, true)
+		if err == nil && !*dryRun {
+			if err = a.confirm("delete " + describe(pruned)); err == nil {
+				pruned, err = h.Prune(ctx, *age, false)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return a.show(pruned, func(c *console) {
+			if *dryRun {
+				c.line("Would delete %s. Nothing was changed.", describe(pruned))
+			} else {
+				c.line("%s Deleted %s.", green("✓"), describe(pruned))
+			}
+		})
+	})
+	return cmd
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/access"
+)
+
+func (a *app) tokenCommand() *cobra.Command {
+	return a.group("token", "Say who may use the team's server", a.tokenCreate(), a.tokenList(), a.tokenRevoke())
+}
+
+func (a *app) tokenCreate() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "create NAME --role ROLE", Short: "Make a bearer token", Args: arguments("NAME"),
+		Long:    "Whoever has the token claims and reviews as NAME. It is shown only once. For operators.",
+		Example: "  sluice token create alice --human --role implement,review,plan\n  sluice token create review-bot --role review --ttl 720h",
+	}
+	roles := cmd.Flags().StringSlice("role", nil, "a `ROLE`: "+joined(access.Grantable())+" (repeatable)")
+	human := cmd.Flags().Bool("human", false, "its reviews and notes count as a person's")
+	ttl := cmd.Flags().Duration("ttl", access.DefaultTTL, "how long it lasts")
+	required(cmd, "role")
+	completeFlag(cmd, "role", choices(access.Grantable()...))
+	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		principal := access.Principal{Name: args[0], Human: *human}
+		for _, role := range *roles {
+			principal.Roles = append(principal.Roles, access.Role(role))
+		}
+		issued, err := h.Access.Issue(ctx, principal, *ttl)
+		if err != nil {
+			return err
+		}
+		return a.show(issued, func(c *console) {
+			c.line("%s Token %d is for %s, until %s. It is not shown again.", green("✓"), issued.ID, bold(issued.Name), issued.ExpiresAt)
+			c.line("%s", string(issued.Token))
+		})
+	})
+	return cmd
+}
+
+func (a *app) tokenList() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the tokens that have not ended", Args: arguments(), Example: "  sluice token list",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+			bearers, err := h.Access.List(ctx)
+			if err != nil {
+				return err
+			}
+			return a.show(bearers, func(c *console) {
+				t := c.table("TOKEN", "NAME", "ROLES", "HUMAN", "EXPIRES", "MADE BY")
+				for _, b := range bearers {
+					t.row(bold(fmt.Sprint(b.ID)), plain(b.Name), plain(joined(b.Roles)), plain(fmt.Sprint(b.Human)), plain(b.ExpiresAt.String()), plain(b.CreatedBy))
+				}
+				t.flush()
+			})
+		}),
+	}
+}
+
+func (a *app) tokenRevoke() *cobra.Command {
+	return &cobra.Command{
+		Use: "revoke ID|NAME", Short: "End a token, or all of someone's", Args: arguments("ID"), Example: "  sluice token revoke 3\n  sluice token revoke alice",
+		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+			revoked, err := h.Access.Revoke(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.show(revoked, func(c *console) {
+				c.line("%s Revoked %s of %s.", green("✓"), count(len(revoked), "token"), bold(revoked[0].Name))
+			})
+		}),
+	}
+}

@@ -1,0 +1,175 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
+)
+
+// Depot is where frozen changes are kept: a repository, and the remote through which they
+// reach other machines.
+type Depot struct {
+	Repo *git.Repo
+	// Remote is "" on one machine, where nothing needs to travel.
+	Remote string
+}
+
+// Refs returns where the branches are that all machines go by.
+func (d Depot) Refs() git.RefStore {
+	if d.Remote == "" {
+		return d.Repo
+	}
+	return d.Repo.Remote(d.Remote)
+}
+
+// Send lets other machines have a frozen change.
+func (d Depot) Send(ctx context.Context, f *Frozen) error {
+	if d.Remote == "" {
+		return nil
+	}
+	refs := []string{changeRefs + f.Head}
+	if len(f.Commits) > 0 {
+		refs = append(refs, commitRefs+f.Head+"-"+f.Tip)
+	}
+	return d.Repo.Remote(d.Remote).Push(ctx, refs...)
+}
+
+// Need fetches the frozen changes that this clone lacks, as far as the remote has them.
+func (d Depot) Need(ctx context.Context, heads ...string) error {
+	var wanted []string
+	for _, head := range heads {
+		if git.IsID(head) {
+			wanted = append(wanted, changeRefs+head)
+		}
+	}
+	if d.Remote == "" || wanted == nil {
+		return nil
+	}
+	have, err := d.Repo.Refs(ctx, wanted...)
+	var lacking []string
+	for _, ref := range wanted {
+		if !slices.Contains(have, ref) {
+			lacking = append(lacking, ref, commitRefs+strings.TrimPrefix(ref, changeRefs))
+		}
+	}
+	if err != nil || lacking == nil {
+		return err
+	}
+	return d.Repo.Remote(d.Remote).Fetch(ctx, lacking...)
+}
+
+// NeedAll fetches every frozen change.
+func (d Depot) NeedAll(ctx context.Context) error {
+	if d.Remote == "" {
+		return nil
+	}
+	return d.Repo.Remote(d.Remote).Fetch(ctx, changeRefs, commitRefs)
+}
+
+// Open is [Open] for a frozen change, wherever it was made.
+func (d Depot) Open(ctx context.Context, base, head string) (*Reader, error) {
+	if err := d.Need(ctx, head); err != nil {
+		return nil, err
+	}
+	content, err := Open(ctx, d.Repo, base, head)
+	if err != nil {
+		if id, lookup := d.Repo.Resolve(ctx, head); lookup == nil && id == "" {
+			return nil, Lost(head)
+		}
+	}
+	return content, err
+}
+
+// Lacking is [Lacking] for work that may have been done on other machines.
+func (d Depot) Lacking(ctx context.Context, worktree *git.Repo, submissions []Submission) ([]string, error) {
+	if err := d.Need(ctx, headsOf(submissions)...); err != nil {
+		return nil, err
+	}
+	return Lacking(ctx, worktree, submissions)
+}
+
+// Derive freezes, and sends, what a change that someone else has sent would bring to the
+// remote's target branch. Whatever they put beneath their head is neither judged nor landed.
+// Tip is their last commit, or "" if they have none.
+func (d Depot) Derive(ctx context.Context, task, target, head, tip string) (*Frozen, error) {
+	if !git.IsID(head) || tip != "" && !git.IsID(tip) {
+		return nil, fault.Invalid.New("a change is named by the full ids of commits").WithHint("Submit it with `sluice work transition`.")
+	}
+	onto, err := d.Refs().Describe(ctx, "refs/heads/"+target)
+	if err != nil {
+		return nil, fault.Failed.New("cannot read branch %s of remote %s: %w", target, d.Remote, err).WithHint("Push the target branch there.")
+	}
+	if err := d.Repo.Remote(d.Remote).Fetch(ctx, changeRefs+head, commitRefs+head); err != nil {
+		return nil, err
+	}
+	if id, err := d.Repo.Resolve(ctx, changeRefs+head); err != nil || id != head {
+		return nil, cmp.Or[error](err, fault.NotFound.New("remote %s has no change %.12s", d.Remote, head).WithHint("Check that your clone's remote of that name is the team's."))
+	}
+	sent, err := d.Repo.Describe(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	tree, conflicts, err := Apply(ctx, d.Repo, onto, sent.Parent(), head)
+	if err != nil {
+		return nil, err
+	} else if len(conflicts) > 0 {
+		return nil, fault.Conflict.New("%w", &ConflictError{target, conflicts}).
+			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, target)
+	}
+	frozen := &Frozen{Base: onto.ID, Tip: tip, Empty: tree == onto.Tree}
+	if tip != "" {
+		if frozen.Commits, err = Commits(ctx, d.Repo, onto.ID, tip); err != nil {
+			return nil, err
+		}
+	}
+	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, Message(task), time.Unix(0, 0), onto.ID); err != nil {
+		return nil, err
+	}
+	if err := frozen.keep(ctx, d.Repo); err != nil {
+		return nil, err
+	}
+	return frozen, d.Send(ctx, frozen)
+}
+
+// Spent returns the refs that hold the frozen changes of some tasks.
+func (d Depot) Spent(ctx context.Context, tasks []string) (refs []string, _ error) {
+	if err := d.NeedAll(ctx); err != nil {
+		return nil, err
+	}
+	subjects, err := d.Repo.Subjects(ctx, changeRefs)
+	if err != nil {
+		return nil, err
+	}
+	spent := map[string]bool{}
+	for _, task := range tasks {
+		spent[Message(task)] = true
+	}
+	all, err := d.Repo.Refs(ctx, changeRefs, commitRefs)
+	return slices.DeleteFunc(all, func(ref string) bool {
+		head, _, _ := strings.Cut(ref[strings.LastIndexByte(ref, '/')+1:], "-")
+		return !spent[subjects[changeRefs+head]]
+	}), err
+}
+
+// Drop deletes refs, here and on the remote.
+func (d Depot) Drop(ctx context.Context, refs []string) error {
+	if d.Remote != "" {
+		if err := d.Refs().DeleteRefs(ctx, refs); err != nil {
+			return err
+		}
+	}
+	return d.Repo.DeleteRefs(ctx, refs)
+}
+
+func headsOf(submissions []Submission) []string {
+	heads := make([]string, len(submissions))
+	for i, submission := range submissions {
+		heads[i] = submission.Head
+	}
+	return heads
+}

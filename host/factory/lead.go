@@ -1,0 +1,222 @@
+package factory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/store"
+)
+
+// A pooled run is stopped when driving it has failed maxFailures times, each within
+// failureMemory of the last. The database's own absence does not count.
+const maxFailures, failureMemory, failurePause = 3, time.Minute, 2 * time.Second
+
+// RequireTeam refuses a store or a policy with which machines cannot share a run.
+func RequireTeam(db *store.DB, rules *policy.Applied) error {
+	if !db.Shared() {
+		return fault.Invalid.New("workers need a PostgreSQL store, and this is %s", db.Name()).WithHint("Set SLUICE_DB to a postgres:// URL; docs/teams.md shows how.")
+	}
+	return review.RequireRemote(rules)
+}
+
+// Lead drives every pooled run until ctx ends, and leaves them running for the next leader.
+func (f *Factory) Lead(ctx context.Context, submit deliver) {
+	var driving sync.WaitGroup
+	defer driving.Wait()
+	var led sync.Map
+	for ticks := time.Tick(tick); ctx.Err() == nil; {
+		runs, err := f.dueRuns(ctx)
+		if err != nil && ctx.Err() == nil {
+			f.Tell("", "cannot read the runs: "+err.Error())
+		}
+		for _, r := range runs {
+			if _, already := led.LoadOrStore(r.ID, true); !already {
+				driving.Go(func() {
+					defer led.Delete(r.ID)
+					f.leadRun(ctx, r, submit)
+				})
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticks:
+		}
+	}
+}
+
+// dueRuns frees the attempts of dead workers, lets runs go on whose decisions are all in, and
+// returns those that are running.
+func (f *Factory) dueRuns(ctx context.Context) (due []run.Run, _ error) {
+	orphans, err := run.Reap(ctx, f.Runs.DB)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range orphans {
+		f.Tell(a.Task, "attempt "+a.ID+" is forfeited, since worker "+a.Worker+" is gone")
+	}
+	var answered []run.Run
+	err = f.Runs.DB.View(ctx, func(tx *store.Tx) error {
+		runs, runsErr := tx.UnfinishedRuns(math.MaxInt64)
+		open, err := tx.OpenQuestions()
+		for _, r := range runs {
+			if r.Pooled && r.Status == run.Running {
+				due = append(due, r)
+			} else if r.Pooled && !slices.ContainsFunc(open, func(d run.Decision) bool { return d.Run == r.ID }) {
+				answered = append(answered, r)
+			}
+		}
+		return cmp.Or(runsErr, err)
+	})
+	for _, r := range answered {
+		err = cmp.Or(err, moveFrom(ctx, f.Runs.DB, r.ID, run.Escalated, run.Running, run.Actor(r.ID), ""))
+	}
+	return due, err
+}
+
+func (f *Factory) leadRun(ctx context.Context, r run.Run, submit deliver) {
+	for failures := 0; ; {
+		began := time.Now()
+		err := f.drivePooled(ctx, r, submit)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		f.Tell("", "cannot drive run "+r.ID+": "+err.Error())
+		if time.Since(began) > failureMemory {
+			failures = 0
+		}
+		if !store.Has(err, store.Unreachable) && !errors.Is(err, store.ErrLockLost) && !errors.Is(err, fault.Conflict) {
+			failures++
+		}
+		if failures >= maxFailures && moveFrom(ctx, f.Runs.DB, r.ID, run.Running, run.Stopped, run.Actor(r.ID), run.Excerpt(err.Error())) == nil {
+			return
+		}
+		if pause(ctx, failurePause) != nil {
+			return
+		}
+	}
+}
+
+func (f *Factory) drivePooled(ctx context.Context, r run.Run, submit deliver) error {
+	s, err := f.attend(ctx, r, false)
+	if err != nil {
+		return err
+	}
+	defer s.leave()
+	locked, end := s.lock.Bound(ctx)
+	defer end()
+	if err := cmp.Or(s.branch.Recover(), s.branch.Hold(locked)); err != nil {
+		return err
+	}
+	working, halt := context.WithCancelCause(locked)
+	defer halt(nil)
+	if err := s.oversee(working, halt, submit); err != nil {
+		return err
+	}
+	_, err = s.closePooled(locked)
+	return err
+}
+
+// closePooled waits for the workers to end the attempts of a run that is not running, and then
+// lets go of its branch.
+func (s *supervisor) closePooled(ctx context.Context) (run.Run, error) {
+	for {
+		var r run.Run
+		var live []run.Attempt
+		_, err := run.Reap(ctx, s.Runs.DB)
+		err = cmp.Or(err, s.Runs.DB.View(ctx, func(tx *store.Tx) (err error) {
+			if r, err = tx.Run(s.id); err == nil {
+				live, err = tx.LiveAttempts(s.id)
+			}
+			return err
+		}))
+		switch {
+		case err != nil || r.Status == run.Running:
+			return r, err
+		case len(live) == 0:
+			return r, s.branch.LetGo(ctx)
+		}
+		if err := pause(ctx, tick); err != nil {
+			return r, err
+		}
+	}
+}
+
+// Await tells of a pooled run's progress until it no longer runs, and then fetches its branch.
+// If ctx ends first, the run goes on.
+func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
+	told := map[string]store.AttemptState{}
+	for idle, lasting := "", context.WithoutCancel(ctx); ; {
+		var attempts []run.Attempt
+		err = store.Persist(ctx, time.Hour, func() error {
+			return f.Runs.DB.View(lasting, func(tx *store.Tx) (err error) {
+				if r, err = run.Load(tx, id); err == nil {
+					attempts, err = tx.Attempts(id)
+				}
+				return err
+			})
+		})
+		for _, a := range attempts {
+			switch was := told[a.ID]; {
+			case a.State == store.AttemptEnded && was != a.State:
+				f.Tell(a.Task, run.DescribeEnd(a))
+			case was == "":
+				f.Tell(a.Task, a.Agent+" is to "+a.Role+" on "+a.Worker+" (attempt "+a.ID+")")
+			}
+			told[a.ID] = a.State
+		}
+		if err != nil || r.Status != run.Running && !awaitsLetGo(lasting, f.Runs.DB, id) {
+			break
+		}
+		if !r.Attended {
+			r.Note = "no worker is running; start one with `sluice worker`"
+		}
+		if r.Note != idle && r.Note != "" && r.Status == run.Running {
+			f.Tell("", "waiting: "+r.Note)
+		}
+		if idle = r.Note; pause(ctx, 2*tick) != nil {
+			return r, nil //nolint:nilerr // To stop watching is no failure.
+		}
+	}
+	if err != nil {
+		return r, err
+	}
+	p, err := f.Performer(ctx, r)
+	if err == nil {
+		f.bring(ctx, p.Branch)
+	}
+	return r, err
+}
+
+func awaitsLetGo(ctx context.Context, db *store.DB, id string) bool {
+	held, _ := store.Read(ctx, db, func(tx *store.Tx) (bool, error) { return tx.Locked(run.LockName(id)) }) // if that fails, there is no more to wait for
+	return held
+}
+
+// moveFrom changes a run's status only if it still has the one given.
+func moveFrom(ctx context.Context, db *store.DB, id string, from, to run.Status, actor, note string) error {
+	return db.Update(ctx, func(tx *store.Tx) error {
+		r, err := tx.Run(id)
+		if err != nil || r.Status != from {
+			return err
+		}
+		return run.SetStatus(tx, &r, to, actor, note)
+	})
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,73 @@
+package git
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// StateDir is where Sluice keeps what belongs to this clone.
+func (r *Repo) StateDir() string { return filepath.Join(r.CommonDir, "sluice") }
+
+// Identify sets [Repo.Clone], and first gives the clone an id if it has none.
+func (r *Repo) Identify() error {
+	const length = 8
+	file := filepath.Join(r.StateDir(), "clone")
+	id, err := os.ReadFile(file)
+	if !errors.Is(err, fs.ErrNotExist) {
+		r.Clone = strings.TrimSpace(string(id))
+		return err
+	}
+	fresh := strings.ToLower(rand.Text()[:length])
+	draft := file + "." + fresh
+	defer os.Remove(draft)
+	if err := errors.Join(os.MkdirAll(r.StateDir(), 0o750), os.WriteFile(draft, []byte(fresh+"\n"), 0o600)); err != nil {
+		return err
+	}
+	if err := os.Link(draft, file); err != nil && !errors.Is(err, fs.ErrExist) { // the first of several wins
+		return err
+	}
+	return r.Identify()
+}
+
+// Address names this worktree in the store. Two machines may well use the same path.
+func (r *Repo) Address() string { return r.AddressOf(r.Root) }
+
+// AddressOf is [Repo.Address] for any worktree of this clone.
+func (r *Repo) AddressOf(root string) string {
+	if r.Clone == "" {
+		return root
+	}
+	return root + " (clone " + r.Clone + ")"
+}
+
+// RootAt undoes [Repo.AddressOf]. For another clone's address, it returns a path that leads nowhere.
+func (r *Repo) RootAt(address string) string { return strings.TrimSuffix(address, r.AddressOf("")) }
+
+// Sibling opens the worktree of this clone that is at an address, or returns nil.
+func (r *Repo) Sibling(ctx context.Context, address string) *Repo {
+	root := r.RootAt(address)
+	if root == r.Root {
+		return r
+	}
+	if !filepath.IsAbs(root) {
+		return nil
+	}
+	other, err := r.openLinked(ctx, root)
+	if err != nil || other.Root != root || other.CommonDir != r.CommonDir {
+		return nil
+	}
+	return other
+}
+
+func (r *Repo) openLinked(ctx context.Context, dir string) (*Repo, error) {
+	linked, err := Open(ctx, dir)
+	if err == nil {
+		linked.Clone = r.Clone
+	}
+	return linked, err
+}
