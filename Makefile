@@ -40,7 +40,7 @@ lint: modules ## Lint and type-check for Linux, macOS, Windows and Wasm
 tools: ## Install the pinned golangci-lint into .tools/bin
 	GOBIN="$$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
-e2e: ## Run the end-to-end tests, which also need Node.js, jq, curl, bubblewrap and Chromium
+e2e: ## Run the end-to-end tests, which also need Node.js, jq, curl, bubblewrap, Chromium and PostgreSQL
 	@command -v node >/dev/null && command -v npm >/dev/null || { echo 'Node.js or npm is missing: get both from https://nodejs.org' >&2; exit 1; }
 	cd e2e && npm install --no-audit --no-fund
 	cd e2e/agents && npm install --no-audit --no-fund

@@ -48,14 +48,15 @@ type plant struct {
 	*gittest.Repo
 	t             *testing.T
 	program, home string
+	env           []string
 }
 
-func newPlant(t *testing.T, policy string) *plant {
+func newPlant(t *testing.T) *plant {
 	t.Helper()
 	program, err := builtSluice()
 	require.NoError(t, err)
-	p := &plant{gittest.New(t), t, program, t.TempDir()}
-	p.Write(".sluice/policy.jsonc", policy)
+	p := &plant{gittest.New(t), t, program, t.TempDir(), nil}
+	p.Write(".sluice/policy.jsonc", crashPolicy)
 	p.Write("agent.sh", crashAgent)
 	p.Commit("Start")
 	p.must("init", "--yes")
@@ -66,6 +67,7 @@ func (p *plant) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(p.t.Context(), p.program, append(args, "--json")...)
 	cmd.Dir, cmd.SysProcAttr = p.Dir, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home, "SLUICE_CACHE_DIR=" + wasmtest.CacheDir(p.t), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Env = append(cmd.Env, p.env...)
 	return cmd
 }
 
@@ -119,8 +121,8 @@ func (p *plant) processes() (found []string) {
 }
 
 func TestFactory_FiftyRunsKilledAtRandomEndAlike(t *testing.T) {
-	newPlant(t, crashPolicy).finish() // warms the caches, so that the next is a fair measure
-	undisturbed := newPlant(t, crashPolicy)
+	newPlant(t).finish() // warms the caches, so that the next is a fair measure
+	undisturbed := newPlant(t)
 	began := time.Now()
 	tree := undisturbed.finish()
 	whole := time.Since(began)
@@ -128,7 +130,7 @@ func TestFactory_FiftyRunsKilledAtRandomEndAlike(t *testing.T) {
 	for seed := range uint64(50) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			p, random := newPlant(t, crashPolicy), rand.New(rand.NewPCG(seed, 0))
+			p, random := newPlant(t), rand.New(rand.NewPCG(seed, 0))
 			for range 2 {
 				cmd := p.command(p.next()...)
 				require.NoError(t, cmd.Start())

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/guard"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
@@ -44,7 +45,7 @@ func TestHook_CapturedPayloads(t *testing.T) {
 		require.NoError(t, err)
 		denials := 0
 		for payload := range strings.Lines(strings.ReplaceAll(string(captured), `"/repo`, `"`+repo.Dir)) {
-			answer := env.Hook(t.Context(), guard.Request{Agent: adapter, Payload: strings.NewReader(payload)}, 10*host.HookDeadline)
+			answer := desk.Hook(t.Context(), env, guard.Request{Agent: adapter, Payload: strings.NewReader(payload)}, 10*desk.HookDeadline)
 			if edits := strings.Contains(payload, "leased.txt") || strings.Contains(payload, "moved.txt"); edits && !strings.Contains(payload, "echo hi") {
 				assert.Contains(t, answer.Stdout+answer.Stderr, "is leased to alice", payload)
 				denials++
