@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sluice/sluice/internal/osproc"
 )
 
 // console is sluice web, serving a repository.
@@ -38,7 +40,7 @@ func (l *lab) console(tasks int) console {
 func (c console) close() int64 {
 	check(c.server.Process.Kill())
 	_ = c.server.Wait() // it was killed
-	return peakMemory(c.server.ProcessState)
+	return osproc.PeakMemory(c.server.ProcessState)
 }
 
 func (c console) get(path string) io.ReadCloser {

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
 )
 
 // The agents of the factory suite, which take no time.
@@ -66,16 +65,21 @@ func plainRun(l *lab, tasks int) subject {
 
 func factoryRun(l *lab, tasks int) subject {
 	return subject{fmt.Sprintf("run start, %d tasks", tasks), func(int) sample {
-		repo, files := l.repository(), l.folder()
+		repo := l.repository()
 		repo.write(".sluice/policy.jsonc", []byte(factoryPolicy))
 		repo.commit()
 		repo.cli("init", "--yes")
-		var lines bytes.Buffer
-		for n := 1; n <= tasks; n++ {
-			fmt.Fprintf(&lines, `{"task_id": "t%d", "title": "Task", "allowed_files": ["t%[1]d.txt"]}`+"\n", n)
-		}
-		files.write("tasks.jsonl", lines.Bytes())
-		repo.cli("work", "import", filepath.Join(files.path, "tasks.jsonl"))
+		repo.importFileTasks(tasks)
 		return repo.cli("run", "start", "--board", "default")
 	}}
+}
+
+// importFileTasks adds tasks that each have a file of their own.
+func (f folder) importFileTasks(tasks int) {
+	var lines bytes.Buffer
+	for n := 1; n <= tasks; n++ {
+		fmt.Fprintf(&lines, `{"task_id": "t%d", "title": "Task", "allowed_files": ["t%[1]d.txt"]}`+"\n", n)
+	}
+	f.stdin = lines.Bytes()
+	f.cli("work", "import", "-")
 }

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"time"
+
+	"github.com/sluice/sluice/internal/osproc"
 )
 
 // lab is a scratch folder with its own home and caches.
@@ -113,7 +115,7 @@ func (f folder) expect(status int, program string, args ...string) sample {
 	if cmd.ProcessState.ExitCode() != status {
 		check(fmt.Errorf("%v: want exit status %d: %w\n%s%s", cmd.Args, status, err, &stdout, &stderr))
 	}
-	return sample{wall, peakMemory(cmd.ProcessState), stdout.Bytes()}
+	return sample{wall, osproc.PeakMemory(cmd.ProcessState), stdout.Bytes()}
 }
 
 func (f folder) cli(args ...string) sample { return f.run(f.sluice, append(args, "--json")...) }

@@ -35,6 +35,8 @@ var suites = []suite{
 	{"console", benchConsole},
 	{"streams", benchStreams},
 	{"factory", benchFactory},
+	{"postgres", benchPostgres},
+	{"workers", benchWorkers},
 	{"long-run", benchLongRun},
 }
 
