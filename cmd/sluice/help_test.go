@@ -28,7 +28,8 @@ func TestHelp_EveryCommandHasAnExampleWithRealFlags(t *testing.T) {
 	quoted, invocation := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(`sluice ([^\n&|<>#)]*)`)
 	for _, cmd := range leafCommands(root) {
 		assert.Contains(t, cmd.Example, cmd.CommandPath())
-		for _, match := range invocation.FindAllStringSubmatch(quoted.ReplaceAllString(cmd.Example, "x"), -1) {
+		unwrapped := strings.ReplaceAll(cmd.Example, "\\\n", "")
+		for _, match := range invocation.FindAllStringSubmatch(quoted.ReplaceAllString(unwrapped, "x"), -1) {
 			shown, args, err := newApp().rootCommand().Find(strings.Fields(match[1]))
 			require.NoError(t, err, match[0])
 			require.NoError(t, shown.ParseFlags(args), match[0])
