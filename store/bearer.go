@@ -47,3 +47,21 @@ func (tx *Tx) Revoke(b *Bearer) error {
 	b.RevokedAt = tx.now
 	return tx.exec(`UPDATE bearers SET revoked_at = $2 WHERE id = $1`, b.ID, b.RevokedAt)
 }
+
+// KeepRevocations ends the tokens that another store has revoked.
+func (tx *Tx) KeepRevocations(other *Tx) error {
+	type revocation struct {
+		digest []byte
+		at     Time
+	}
+	into := func(r *revocation) []any { return []any{&r.digest, &r.at} }
+	for r, err := range each(other, into, `SELECT digest, revoked_at FROM bearers WHERE revoked_at <> 0`) {
+		if err == nil {
+			err = tx.exec(`UPDATE bearers SET revoked_at = $2 WHERE digest = $1`, r.digest, r.at)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -172,17 +172,21 @@ func (r Restoration) beside() string {
 }
 
 // followOn numbers the event of the restoration after all those of the store that it
-// replaces. No id is then used twice, and whoever follows the log is told.
+// replaces. No id is then used twice, and whoever follows the log is told. A token that
+// has been revoked since the backup stays so.
 func followOn(ctx context.Context, replaced *store.DB, source string) error {
-	last, err := store.Read(ctx, replaced, (*store.Tx).LastEventID)
-	if err != nil {
-		return err
-	}
 	db, err := store.Open(ctx, source)
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.Update(ctx, func(tx *store.Tx) error { return tx.MoveLastEvent(last) }), db.Close())
+	err = replaced.View(ctx, func(old *store.Tx) error {
+		last, err := old.LastEventID()
+		if err != nil {
+			return err
+		}
+		return db.Update(ctx, func(tx *store.Tx) error { return cmp.Or(tx.MoveLastEvent(last), tx.KeepRevocations(old)) })
+	})
+	return errors.Join(err, db.Close())
 }
 
 // lock keeps a second restoration from moving aside what the first has made.
