@@ -101,6 +101,11 @@ func (tx *Tx) UnfinishedRuns(stoppedSince Time) ([]Run, error) {
 		WHERE r.status IN ('running', 'escalated') OR r.status = 'stopped' AND r.ended_at >= $1 GROUP BY r.seq ORDER BY r.seq DESC`, stoppedSince))
 }
 
+// RunUnderWay returns the id of a board's run that goes on without anyone resuming it, or "".
+func (tx *Tx) RunUnderWay(board string) (string, error) {
+	return orZero(first(each(tx, scalar[string], `SELECT id FROM runs WHERE board_id = $1 AND status IN ('running', 'escalated')`, board)))
+}
+
 // LatestRun returns the last run of a board, or [ErrNotFound].
 func (tx *Tx) LatestRun(board string) (Run, error) {
 	return first(each(tx, runColumns, selectRuns+`WHERE r.seq = (SELECT max(seq) FROM runs WHERE board_id = $1) GROUP BY r.seq`, board))

@@ -127,3 +127,16 @@ func noBoard(id string) error {
 	return fault.NotFound.New("there is no board %q", id).
 		WithHint("See the boards with `sluice board list`, or make one with `sluice board create`.")
 }
+
+// requireSayOver keeps a server's clients from writing the tasks of a run that is under way. Their
+// words would steer its agents, and their commands run, on an operator's machine.
+func (s *Service) requireSayOver(tx *store.Tx, board string) error {
+	if !s.caller.Authenticated {
+		return nil
+	}
+	run, err := tx.RunUnderWay(board)
+	if err != nil || run == "" {
+		return err
+	}
+	return s.caller.RequireOperator("plan on board " + board + " while run " + run + " is under way")
+}

@@ -37,7 +37,7 @@ func (s *Service) Create(ctx context.Context, spec Spec) (Task, error) {
 		return Task{}, err
 	}
 	return store.Write(ctx, s.db, func(tx *store.Tx) (Task, error) {
-		if err := requireBoard(tx, drafts[0].Board); err != nil {
+		if err := cmp.Or(requireBoard(tx, drafts[0].Board), s.requireSayOver(tx, drafts[0].Board)); err != nil {
 			return Task{}, err
 		}
 		if err := s.add(tx, drafts, Task{}); err != nil {
@@ -83,7 +83,7 @@ func (s *Service) importThen(ctx context.Context, drafts []Draft, board string, 
 		for _, draft := range drafts {
 			result.Dependencies += len(draft.Dependencies)
 			if !ensured[draft.Board] {
-				if err := s.EnsureBoard(tx, draft.Board); err != nil {
+				if err := cmp.Or(s.EnsureBoard(tx, draft.Board), s.requireSayOver(tx, draft.Board)); err != nil {
 					return draft.blame(err)
 				}
 				result.Boards, ensured[draft.Board] = append(result.Boards, draft.Board), true

@@ -76,6 +76,11 @@ func (s *Service) addParts(tx *store.Tx, parent Task, parts []Draft) (ids []stri
 		return nil, err
 	}
 	for _, part := range parts {
+		if err := s.requireSayOver(tx, part.Board); err != nil {
+			return nil, err
+		}
+	}
+	for _, part := range parts {
 		if parent.Start != nil && (!judgedAlike(parent.Spec, part.Spec) || !within(parent.Files, part.Files)) {
 			if err := s.caller.RequireOperator("give part of a started task more files, other labels or another verify command"); err != nil {
 				return nil, part.blame(err)

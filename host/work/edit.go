@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -35,7 +36,7 @@ func (s *Service) Edit(ctx context.Context, ref Ref, edit func(*Spec)) (Task, er
 		if after.Board == "" {
 			after.Board = DefaultBoard
 		}
-		if err := requireBoard(tx, after.Board); err != nil {
+		if err := cmp.Or(requireBoard(tx, after.Board), s.requireSayOver(tx, after.Board)); err != nil {
 			return err
 		}
 		task.Spec = after
