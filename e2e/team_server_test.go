@@ -51,7 +51,7 @@ func (s *spans) traceOf(t *testing.T, name string) string {
 
 func TestServer_HasWorkersRunChecksAndKeepsTheDatabaseFromAgents(t *testing.T) {
 	policy := strings.Replace(workersPolicy, `"gates": [`, `"sandbox": {"checks": ["env", "WRAPPED=yes"]},
-		"checks": {"where": {"run": "echo $WRAPPED on $MACHINE with [$SLUICE_DB]"}}, "gates": [{"use": "checks"}, `, 1)
+		"checks": {"where": {"run": "echo $WRAPPED on $USER with [$SLUICE_DB$PGPASSWORD]"}}, "gates": [{"use": "checks"}, `, 1)
 	f := newFirm(t, policy, `set -e
 [ -z "$SLUICE_DB" ]
 if [ $SLUICE_ROLE = review ]; then exec sluice report review --verdict PASS; fi
@@ -62,11 +62,11 @@ echo line > t0.txt`)
 	otlp := httptest.NewServer(&traces)
 	t.Cleanup(otlp.Close)
 	f.env = append(f.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+otlp.URL, "OTEL_BSP_SCHEDULE_DELAY=100")
-	server, url := f.machine("MACHINE=server").server("--profile", "agents", "--monitor-addr", "127.0.0.1:0")
-	f.machine("MACHINE=worker").worker("one", "--server", url)
+	server, url := f.machine().server("--profile", "agents", "--monitor-addr", "127.0.0.1:0")
+	f.machine("USER=worker", "PGPASSWORD=secret").worker("one", "--server", url)
 
 	token := printed[access.Issued](f.plant, "token", "create", "ann", "--role", "implement,plan").Token
-	ann := f.machine("MACHINE=laptop", "SLUICE_DB=", "SLUICE_SERVER="+url, "SLUICE_TOKEN="+string(token))
+	ann := f.machine("SLUICE_DB=", "SLUICE_SERVER="+url, "SLUICE_TOKEN="+string(token))
 	ann.must("board", "create", "mine")
 	ann.must("work", "create", "a", "Task", "--board", "mine")
 	claim := printed[work.Claim](ann, "work", "claim", "--next")
@@ -98,6 +98,27 @@ echo line > t0.txt`)
 	assert.Equal(t, http.StatusServiceUnavailable, status)
 	require.NoError(t, f.postgres.Restart())
 	until(t, "the server is back", func() bool { return ann.command("work", "list").Run() == nil })
+}
+
+func TestServer_AClientsCheckSeesNoSecretAndLeavesNothing(t *testing.T) {
+	f := newFirm(t, "{"+documentedKeys(t, "teams.md")+`, "gates": [{"use": "checks"}], "checks": {"test": {"run": "sh test.sh"}}}`, "")
+	_, url := f.machine().server("--profile", "agents")
+	worker := f.machine("PGPASSWORD=secret")
+	worker.Write("key.pem", "secret")
+	worker.worker("one")
+	token := printed[access.Issued](f.plant, "token", "create", "ann", "--role", "implement,plan").Token
+	ann := f.machine("SLUICE_DB=", "SLUICE_SERVER="+url, "SLUICE_TOKEN="+string(token))
+	ann.must("work", "create", "a", "Task")
+	submit := []string{"work", "transition", "a", "--to=in_review", "--claim-token=" + string(printed[work.Claim](ann, "work", "claim", "a").Token)}
+
+	ann.Write(".gitignore", "planted\n")
+	ann.Write("test.sh", "touch planted; exit 3")
+	refusal, _ := ann.command(submit...).Output()
+	require.Contains(t, string(refusal), "exit status 3")
+	ann.Write("test.sh", "env; cat /proc/*/environ "+worker.Path("key.pem")+"; ls")
+	output := printed[review.Outcome](ann, submit...).Checks[0].Output
+	assert.Contains(t, output, "test.sh")
+	assert.NotRegexp(t, "secret|planted|postgres:", output)
 }
 
 func TestServer_ThePublicSeesOnlyWhatIsPublished(t *testing.T) {

@@ -55,7 +55,7 @@ func (r *Runner) takeBench(job Job) (*bench, error) {
 		return nil, err
 	}
 	b := &bench{repo: r.repo, log: r.options.Log, job: job, lock: lock, dir: strings.TrimSuffix(lock.Path(), ".lock")}
-	if os.Remove(filepath.Join(b.dir, reusableMark)) != nil {
+	if os.Remove(filepath.Join(b.dir, reusableMark)) != nil || job.foreign {
 		if err := b.wipe(); err != nil {
 			lock.Close()
 			return nil, err
@@ -66,7 +66,7 @@ func (r *Runner) takeBench(job Job) (*bench, error) {
 
 func (b *bench) release() {
 	defer b.lock.Close()
-	if err := b.removeCopies(); err != nil || b.spoiled {
+	if err := b.removeCopies(); err != nil || b.spoiled || b.job.foreign {
 		return
 	}
 	if err := os.WriteFile(filepath.Join(b.dir, reusableMark), nil, 0o600); err != nil {

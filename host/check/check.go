@@ -34,6 +34,8 @@ type Job struct {
 	OnWait  func()        `json:"-"`
 	OnStart func(Command) `json:"-"`
 	OnDone  func(Receipt) `json:"-"`
+
+	foreign bool
 }
 
 // Workspace says how to make a checkout ready for commands.

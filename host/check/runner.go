@@ -26,6 +26,9 @@ type Options struct {
 	// SlotDir holds the locks that cap jobs across all repositories. By default
 	// it is in the user's cache folder too.
 	SlotDir string
+	// Foreign is for jobs whose code is a stranger's. They leave nothing to the next job, get
+	// nothing from the last, and inherit few variables.
+	Foreign bool
 	Log     hclog.Logger
 }
 
@@ -60,7 +63,7 @@ func (r *Runner) Run(ctx context.Context, job Job) ([]Receipt, error) {
 		return nil, fault.NotFound.New("commit %q is not in this repository", job.Head).
 			WithHint("Run the checks in the repository where the change was submitted.")
 	}
-	job.Head = commit
+	job.Head, job.foreign = commit, r.options.Foreign
 
 	release, err := r.awaitSlot(ctx, job)
 	if err != nil {
@@ -118,13 +121,15 @@ func outcome(name string, result process.Result, limit time.Duration) abi.Check 
 
 var withheld = []string{"SLUICE_CLAIM_TOKEN", "SLUICE_CREDENTIAL", "SLUICE_DB", "SLUICE_SERVER", "SLUICE_TOKEN", "SLUICE_OIDC_SECRET"}
 
+var harmless = []string{"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR"}
+
 // environment is ours, less what would let a check act on the task or the store,
 // and less plugins' credentials, which a change's own tests could print.
 func environment(job Job, dir string) []string {
 	inherited := slices.DeleteFunc(git.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		name = strings.ToUpper(name)
-		return slices.Contains(withheld, name) || strings.HasPrefix(name, endpoint.SecretPrefix)
+		return slices.Contains(withheld, name) || strings.HasPrefix(name, endpoint.SecretPrefix) || job.foreign && !slices.Contains(harmless, name)
 	})
 	return append(inherited,
 		"PWD="+dir, "SLUICE_TASK="+job.Task, "SLUICE_BASE="+job.Base, "SLUICE_HEAD="+job.Head, insideVariable+"=1")

@@ -43,7 +43,7 @@ func (w *worker) check(e errand) (report, error) {
 		err = depot.Need(ctx, e.Job.Head)
 	}
 	if err == nil {
-		receipts, err = check.NewRunner(w.repo, check.Options{Log: w.Log}).Run(ctx, e.Job)
+		receipts, err = check.NewRunner(w.repo, check.Options{Foreign: true, Log: w.Log}).Run(ctx, e.Job)
 	}
 	if err != nil {
 		failure := host.Explain(err)
