@@ -2,9 +2,12 @@ package main
 
 import (
 	"encoding/json"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,6 +66,19 @@ func (m *team) token(name string, flags ...string) string {
 // member is a clone that has a new token.
 func (m *team) member(name string, flags ...string) *project {
 	return m.clone("SLUICE_SERVER="+m.url, "SLUICE_TOKEN="+m.token(name, flags...))
+}
+
+// post calls an operation as a client of one's own could, and returns the answer.
+func (m *team) post(token, operation, body string) string {
+	request, err := http.NewRequestWithContext(m.t.Context(), http.MethodPost, m.url+"/v1/"+operation, strings.NewReader(body))
+	require.NoError(m.t, err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(m.t, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	require.NoError(m.t, err)
+	return string(answer)
 }
 
 // refused requires a command to fail with a code, and returns what it printed.

@@ -60,6 +60,7 @@ func TestTeam_ATaskGoesFromOneMachineToAnother(t *testing.T) {
 	ann.refused("operator_only", "work", "land", "a", "--branch=release")
 	ann.must(nil, "work", "land", "a")
 	assert.Equal(t, "one", strings.TrimSpace(m.Git("-C", m.origin, "show", "main:src/a.txt")))
+	assert.Contains(t, ann.refused("operator_only", "work", "land", "a"), "again", "that could undo a revert")
 	assert.NoFileExists(t, ann.storePath())
 	ann.refused("not_initialized", "policy", "apply")
 
@@ -73,6 +74,11 @@ func TestTeam_ATaskGoesFromOneMachineToAnother(t *testing.T) {
 	assert.Empty(t, m.Git("-C", m.origin, "for-each-ref", "refs/sluice"))
 	assert.Contains(t, m.refused("not_found", "gate", "replay", "1"), "pruned")
 	bob.must(nil, "work", "log", "a")
+
+	ann.must(nil, "work", "create", "b", "Next", "--depends=a")
+	var next work.Claim
+	m.member("cy", "--role=implement").must(&next, "work", "claim", "b")
+	assert.Empty(t, next.Warnings, "what has landed is there, though it is pruned")
 }
 
 func TestTeam_WhatAClientPutsBeneathItsChangeDoesNotCount(t *testing.T) {
@@ -111,7 +117,11 @@ func TestTeam_APolicyAndARevocationNeedNoRestart(t *testing.T) {
 	assert.Contains(t, ann.refused("unavailable", submit...), "no worker")
 	assert.NoFileExists(t, ran)
 
+	backup := filepath.Join(t.TempDir(), "backup")
+	m.must(nil, "backup", backup)
 	m.must(nil, "token", "revoke", "ann")
+	assert.Contains(t, ann.refused("unauthenticated", "work", "list"), "revoked")
+	m.must(nil, "restore", backup, "--yes")
 	assert.Contains(t, ann.refused("unauthenticated", "work", "list"), "revoked")
 	assert.Contains(t, m.member("brief", "--role=read", "--ttl=1ms").refused("unauthenticated", "work", "list"), "expired")
 	m.clone("SLUICE_SERVER="+m.url).refused("unauthenticated", "work", "list")

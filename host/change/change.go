@@ -34,6 +34,8 @@ type Request struct {
 	Start   Start  `json:"start,omitzero"`
 	// Target is the branch that the work is meant for.
 	Target string `json:"target,omitzero"`
+	// Remote is the policy's, if it has one.
+	Remote string `json:"-"`
 	// Own are the task's files and leases, as patterns for [abi.Match].
 	Own []string `json:"own,omitzero"`
 	// Leases are the live leases of other tasks.

@@ -2,6 +2,7 @@ package change
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -102,17 +103,33 @@ func Lacking(ctx context.Context, repo *git.Repo, submissions []Submission) ([]s
 		doubtful := slices.DeleteFunc(slices.Clone(own), func(edit git.Edit) bool {
 			return now[edit.Path] == edit.New || replaced[version{edit.Path, edit.New}]
 		})
-		lacks := !known
-		if len(doubtful) > 0 {
-			if lacks, err = lacksEdits(ctx, repo, submission, doubtful, now); err != nil {
-				return nil, err
-			}
+		var lacks bool
+		if !known { // it may have been pruned
+			lacks, err = lacksCommit(ctx, repo, submission.Landed)
+		} else if len(doubtful) > 0 {
+			lacks, err = lacksEdits(ctx, repo, submission, doubtful, now)
+		}
+		if err != nil {
+			return nil, err
 		}
 		if lacks {
 			lacking = append(lacking, submission.Task)
 		}
 	}
 	return lacking, nil
+}
+
+func lacksCommit(ctx context.Context, repo *git.Repo, id string) (bool, error) {
+	if id == "" {
+		return true, nil
+	}
+	known, knownErr := repo.Resolve(ctx, id)
+	tip, err := repo.Resolve(ctx, "HEAD")
+	if err := cmp.Or(knownErr, err); err != nil || known == "" || tip == "" {
+		return true, err
+	}
+	common, err := repo.MergeBase(ctx, tip, id)
+	return common != id, err
 }
 
 // version is one content of one file.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // Depot is where frozen changes are kept: a repository, and the remote through which they
@@ -96,13 +97,13 @@ func (d Depot) Lacking(ctx context.Context, worktree *git.Repo, submissions []Su
 // Derive freezes, and sends, what a change that someone else has sent would bring to the
 // remote's target branch. Whatever they put beneath their head is neither judged nor landed.
 // Tip is their last commit, or "" if they have none.
-func (d Depot) Derive(ctx context.Context, task, target, head, tip string) (*Frozen, error) {
+func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Frozen, error) {
 	if !git.IsID(head) || tip != "" && !git.IsID(tip) {
 		return nil, fault.Invalid.New("a change is named by the full ids of commits").WithHint("Submit it with `sluice work transition`.")
 	}
-	onto, err := d.Refs().Describe(ctx, "refs/heads/"+target)
+	onto, err := d.Refs().Describe(ctx, "refs/heads/"+req.Target)
 	if err != nil {
-		return nil, fault.Failed.New("cannot read branch %s of remote %s: %w", target, d.Remote, err).WithHint("Push the target branch there.")
+		return nil, fault.Failed.New("cannot read branch %s of remote %s: %w", req.Target, d.Remote, err).WithHint("Push the target branch there.")
 	}
 	if err := d.Repo.Remote(d.Remote).Fetch(ctx, changeRefs+head, commitRefs+head); err != nil {
 		return nil, err
@@ -118,22 +119,31 @@ func (d Depot) Derive(ctx context.Context, task, target, head, tip string) (*Fro
 	if err != nil {
 		return nil, err
 	} else if len(conflicts) > 0 {
-		return nil, fault.Conflict.New("%w", &ConflictError{target, conflicts}).
-			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, target)
+		return nil, fault.Conflict.New("%w", &ConflictError{req.Target, conflicts}).
+			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, req.Target)
 	}
 	frozen := &Frozen{Base: onto.ID, Tip: tip, Empty: tree == onto.Tree}
-	if tip != "" {
-		if frozen.Commits, err = Commits(ctx, d.Repo, onto.ID, tip); err != nil {
-			return nil, err
-		}
+	if frozen.Commits, err = d.commitsSince(ctx, req.Start.Commit, onto.ID, tip); err != nil {
+		return nil, err
 	}
-	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, Message(task), time.Unix(0, 0), onto.ID); err != nil {
+	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, req.Message, time.Unix(0, 0), onto.ID); err != nil {
 		return nil, err
 	}
 	if err := frozen.keep(ctx, d.Repo); err != nil {
 		return nil, err
 	}
 	return frozen, d.Send(ctx, frozen)
+}
+
+// commitsSince returns those up to tip that neither the start, if it has been sent, nor the target has.
+func (d Depot) commitsSince(ctx context.Context, start, target, tip string) (_ []abi.Commit, err error) {
+	if start != "" && tip != "" {
+		if start, err = d.Repo.Resolve(ctx, start); err != nil {
+			return nil, err
+		}
+	}
+	commits, err := d.Repo.Log(ctx, tip, start, target)
+	return describe(commits), err
 }
 
 // Spent returns the refs that hold the frozen changes of some tasks.

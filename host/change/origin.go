@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,14 +11,14 @@ import (
 )
 
 // findOrigin returns the commit that a task's work is measured from: its start,
-// with whatever a worktree on another branch has since taken from the target.
+// with whatever its worktree has since taken from the target.
 // Taken is the target's latest commit in that worktree, if that matters.
 func findOrigin(ctx context.Context, repo *git.Repo, req Request, status *git.Status) (origin, taken string, err error) {
 	start := req.Start.Commit
-	if status.Head == "" || status.Head == start || status.Branch == req.Target || req.Target == "" {
+	if status.Head == "" || status.Head == start || req.Target == "" {
 		return start, "", nil
 	}
-	targets, err := targetTips(ctx, repo, req.Target)
+	targets, err := targetTips(ctx, repo, req, status.Branch)
 	if err != nil || len(targets) == 0 {
 		return start, "", err
 	}
@@ -39,9 +40,16 @@ func findOrigin(ctx context.Context, repo *git.Repo, req Request, status *git.St
 	return origin, taken, err
 }
 
-// targetTips finds the target branch, here and as last fetched from origin.
-func targetTips(ctx context.Context, repo *git.Repo, target string) ([]string, error) {
-	tips := []string{"refs/heads/" + target, "refs/remotes/origin/" + target}
+// targetTips finds the target branch, here and as last fetched. In a worktree that is on it, only
+// a team's remote can tell the target's commits from the task's.
+func targetTips(ctx context.Context, repo *git.Repo, req Request, branch string) ([]string, error) {
+	var tips []string
+	if branch != req.Target {
+		tips = append(tips, "refs/heads/"+req.Target)
+	}
+	if branch != req.Target || req.Remote != "" {
+		tips = append(tips, "refs/remotes/"+cmp.Or(req.Remote, "origin")+"/"+req.Target)
+	}
 	var group errgroup.Group
 	for i, ref := range tips {
 		group.Go(func() (err error) { tips[i], err = repo.Resolve(ctx, ref); return })

@@ -28,7 +28,7 @@ type granted struct {
 }
 
 var claim = declare("work/claim", implementers, func(ctx context.Context, h *host.Host, in work.ClaimRequest) (granted, error) {
-	if h.Caller().Authenticated && in.From == nil {
+	if h.Caller().Authenticated && !in.From.Sound() {
 		return granted{}, fault.Invalid.New("the claim does not say where the task will be done").WithHint("Claim it with `sluice work claim`, in a clone.")
 	}
 	in.Owner = h.Caller().Own(in.Owner)

@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+const cloneMark = " (clone "
+
 // StateDir is where Sluice keeps what belongs to this clone.
 func (r *Repo) StateDir() string { return filepath.Join(r.CommonDir, "sluice") }
 
@@ -42,20 +44,28 @@ func (r *Repo) AddressOf(root string) string {
 	if r.Clone == "" {
 		return root
 	}
-	return root + " (clone " + r.Clone + ")"
+	return root + cloneMark + r.Clone + ")"
 }
 
 // RootAt undoes [Repo.AddressOf]. For another clone's address, it returns a path that leads nowhere.
 func (r *Repo) RootAt(address string) string { return strings.TrimSuffix(address, r.AddressOf("")) }
 
+// SameClone reports whether two addresses can be of one clone. One from before the store was
+// shared has only its path to go by.
+func SameClone(a, b string) bool {
+	rootA, cloneA, markedA := strings.Cut(a, cloneMark)
+	rootB, cloneB, markedB := strings.Cut(b, cloneMark)
+	return cloneA == cloneB || markedA != markedB && rootA == rootB
+}
+
 // Sibling opens the worktree of this clone that is at an address, or returns nil.
 func (r *Repo) Sibling(ctx context.Context, address string) *Repo {
 	root := r.RootAt(address)
+	if r.Served || !filepath.IsAbs(root) {
+		return nil
+	}
 	if root == r.Root {
 		return r
-	}
-	if !filepath.IsAbs(root) {
-		return nil
 	}
 	other, err := r.openLinked(ctx, root)
 	if err != nil || other.Root != root || other.CommonDir != r.CommonDir {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/host/fault"
 )
@@ -22,6 +23,10 @@ type Repo struct {
 	GitDir, CommonDir string
 	// Clone tells this clone from those of other machines. It is "" where there are none.
 	Clone string
+	// Served is true of a server's clone. It holds no task's work, whatever address a client gives.
+	Served bool
+	// Patience is how long to wait for a remote that cannot be reached.
+	Patience time.Duration
 }
 
 // Open finds the worktree that holds dir. Outside one it fails with

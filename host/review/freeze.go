@@ -78,7 +78,8 @@ func (v Survey) Freeze(ctx context.Context, clone *git.Repo, rules *policy.Appli
 		return nil, fault.NotFound.New("task %s was claimed in the worktree %s, which is gone or is elsewhere", request.Task, v.Worktree).
 			WithHint("Run this there. Or release the task, and claim it again in the worktree that has its work.")
 	}
-	request.Target, request.Shared, request.PolicyFiles = cmp.Or(request.Target, rules.Target), rules.Policy.SharedPaths(), map[string]func([]byte) bool{}
+	request.Target, request.Remote = cmp.Or(request.Target, rules.Target), rules.Policy.Remote
+	request.Shared, request.PolicyFiles = rules.Policy.SharedPaths(), map[string]func([]byte) bool{}
 	for path := range rules.Files() {
 		request.PolicyFiles[path] = func(content []byte) bool { return rules.Owns(path, content) }
 	}

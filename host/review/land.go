@@ -27,8 +27,8 @@ type Landing struct {
 }
 
 // Land commits exactly what was approved for a done task, on a branch or else
-// on the target. It can be repeated. A server lands on the remote's branch, and anyone
-// else on their own.
+// on the target. It can be repeated, through a server only by an operator. A server lands on the
+// remote's branch, and anyone else on their own.
 func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) {
 	rules, err := s.Policies.Active(ctx)
 	if err != nil {
@@ -57,6 +57,11 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 	depot, refs := rules.Depot(s.Repo), git.RefStore(s.Repo)
 	if s.Caller.Authenticated {
 		refs = depot.Refs()
+	}
+	if s.Caller.Authenticated && approved.Landed != "" { // it may have been reverted since
+		if err := s.Caller.RequireOperator(fmt.Sprintf("land task %s again, which has landed as %.12s", id, approved.Landed)); err != nil {
+			return Landing{}, err
+		}
 	}
 	if err := depot.Need(ctx, approved.Head); err != nil {
 		return Landing{}, err

@@ -53,7 +53,8 @@ func (s *Service) SubmitSent(ctx context.Context, proof work.Proof, parcel Parce
 		if err := RequireRemote(rules); err != nil {
 			return nil, err
 		}
-		frozen, err := rules.Depot(s.Repo).Derive(ctx, proof.ID, cmp.Or(v.Request.Target, rules.Target), parcel.Head, parcel.Tip)
+		v.Request.Target = cmp.Or(v.Request.Target, rules.Target)
+		frozen, err := rules.Depot(s.Repo).Derive(ctx, v.Request, parcel.Head, parcel.Tip)
 		if err == nil {
 			frozen.LeftOut = parcel.LeftOut
 		}

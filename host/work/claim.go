@@ -41,6 +41,12 @@ type Workplace struct {
 	Start   change.Start `json:"start,omitzero"`
 }
 
+// Sound reports whether a client's account of its worktree could be true.
+func (w *Workplace) Sound() bool {
+	const maxAddress = 8 << 10
+	return w != nil && len(w.Address) <= maxAddress && (w.Start.Commit == "" || git.IsID(w.Start.Commit))
+}
+
 // WorkplaceOf returns a worktree as it is now.
 func WorkplaceOf(ctx context.Context, repo *git.Repo) (*Workplace, error) {
 	start, err := change.Begin(ctx, repo)
@@ -101,7 +107,8 @@ func (s *Service) grantClaim(tx *store.Tx, request ClaimRequest, owner string, a
 		return Claim{}, err
 	}
 	upstream, err := Upstream(tx, task, request.From.Address)
-	if err == nil && task.Start == nil {
+	// Another clone's start would make that clone's commits look undone.
+	if err == nil && (task.Start == nil || !git.SameClone(task.Worktree, request.From.Address)) {
 		task.Start, err = json.Marshal(request.From.Start)
 	}
 	if err != nil {
