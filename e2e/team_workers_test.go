@@ -173,3 +173,23 @@ esac`)
 	until(t, "it goes on by itself", func() bool { return printed[run.View](f.plant, "run", "show", id).Status == run.Succeeded })
 	assert.Equal(t, []string{id + ".1", id + ".2", id + ".3"}, strings.Fields(f.Git("-C", f.origin, "show", "sluice/"+id+":t0.txt")))
 }
+
+func TestWorkers_WaitForTheRemoteAndLetGoOfLeftovers(t *testing.T) {
+	f := newFirm(t, workersPolicy, `if [ $SLUICE_ROLE = review ]; then exec sluice report review --verdict PASS; fi
+origin=$(git remote get-url origin)
+mv $origin $SHARED/away
+echo line > t0.txt`)
+	f.importTasks(1)
+	first := f.machine().worker("first")
+	id := printed[run.Run](f.plant, "run", "start", "--board", "default", "--detach").ID
+	away := filepath.Join(f.shared, "away")
+	until(t, "the remote is gone", func() bool { _, err := os.Stat(away); return err == nil })
+	time.Sleep(3 * time.Second)
+	require.NoError(t, os.Rename(away, f.origin))
+	assert.Equal(t, 2, printed[run.Run](f.plant, "run", "resume", id).Turns, "no turn is lost")
+
+	first.kill()
+	f.Git("-C", f.origin, "update-ref", "refs/sluice/tips/"+id, "sluice/"+id) // as if it had died a moment sooner
+	f.machine().worker("second")
+	until(t, "the branch is let go", func() bool { return f.Git("-C", f.origin, "for-each-ref", "refs/sluice/tips") == "" })
+}

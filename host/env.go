@@ -21,7 +21,7 @@ type Env struct {
 	DB string
 	// Server is used unless DB is set. What it lacks, the clone may have saved.
 	Server link.Link
-	// Patience is how long to wait for a database that cannot be reached.
+	// Patience is how long to wait for a database or a git remote that cannot be reached.
 	Patience time.Duration
 	// CacheDir holds compiled plugins. If it is empty, none are kept.
 	CacheDir string

@@ -73,7 +73,7 @@ func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore func(context.
 	if err != nil {
 		return nil, err
 	}
-	if db.Patience = e.Patience; db.Shared() {
+	if db.Patience, repo.Patience = e.Patience, e.Patience; db.Shared() {
 		if err := repo.Identify(); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}

@@ -13,12 +13,15 @@ import (
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/runbranch"
 	"github.com/sluice/sluice/store"
 )
 
 // A pooled run is stopped when driving it has failed maxFailures times, each within
 // failureMemory of the last. The database's own absence does not count.
 const maxFailures, failureMemory, failurePause = 3, time.Minute, 2 * time.Second
+
+const leftoverInterval = time.Minute
 
 // RequireTeam refuses a store or a policy with which machines cannot share a run.
 func RequireTeam(db *store.DB, rules *policy.Applied) error {
@@ -33,6 +36,13 @@ func (f *Factory) Lead(ctx context.Context, submit deliver) {
 	var driving sync.WaitGroup
 	defer driving.Wait()
 	var led sync.Map
+	driving.Go(func() {
+		for ok := true; ok; ok = pause(ctx, leftoverInterval) == nil {
+			if err := f.closeLeftovers(ctx); err != nil && ctx.Err() == nil {
+				f.Tell("", "cannot let go of the branches of paused runs: "+err.Error())
+			}
+		}
+	})
 	for ticks := time.Tick(tick); ctx.Err() == nil; {
 		runs, err := f.dueRuns(ctx)
 		if err != nil && ctx.Err() == nil {
@@ -123,6 +133,42 @@ func (f *Factory) drivePooled(ctx context.Context, r run.Run, submit deliver) er
 	}
 	_, err = s.closePooled(locked)
 	return err
+}
+
+// closeLeftovers lets go of the branches of runs that came to rest as their leader died or the
+// remote failed. While a branch is held, what people push to it would not last.
+func (f *Factory) closeLeftovers(ctx context.Context) error {
+	depot, err := f.Runs.Review.Policies.Depot(ctx)
+	if err != nil {
+		return err
+	}
+	held, err := runbranch.Held(ctx, depot)
+	for _, id := range held {
+		err = cmp.Or(err, f.closeLeftover(ctx, id))
+	}
+	return err
+}
+
+func (f *Factory) closeLeftover(ctx context.Context, id string) error {
+	r, err := f.Runs.Get(ctx, id)
+	if errors.Is(err, fault.NotFound) {
+		return nil // it is another store's
+	} else if err != nil || !r.Pooled || r.Status == run.Running || r.Attended {
+		return err
+	}
+	s, err := f.attend(ctx, r, false)
+	if err != nil {
+		return err
+	}
+	defer s.leave()
+	if r, err = s.closePooled(ctx); err != nil || r.Status != run.Escalated {
+		return err
+	}
+	rules, err := f.Runs.Review.Policies.Active(ctx)
+	if err != nil {
+		return err
+	}
+	return s.announce(ctx, rules)
 }
 
 // closePooled waits for the workers to end the attempts of a run that is not running, and then

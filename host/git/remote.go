@@ -45,9 +45,7 @@ func (r Remote) transfer(ctx context.Context, command []string, refspecs []strin
 	ctx, cancel := context.WithTimeout(ctx, transferTime)
 	defer cancel()
 	for chunk := range slices.Chunk(refspecs, refsAtOnce) {
-		cmd := r.repo.durable(ctx, slices.Concat([]string{"-c", "core.hooksPath=" + os.DevNull}, command, []string{"--quiet", "--", r.name}, chunk)...)
-		cmd.WaitDelay = time.Second // ssh may keep its output open
-		_, err := run(cmd)
+		err := r.persist(ctx, slices.Concat([]string{"-c", "core.hooksPath=" + os.DevNull}, command, []string{"--quiet", "--", r.name}, chunk))
 		if failure, ok := errors.AsType[*exitError](err); ok {
 			return fault.Failed.New("git %s with remote %s failed: %s", command[0], r.name, failure.stderr).
 				WithHint("Check that this clone has that remote, and may fetch from it and push to it.")
@@ -56,6 +54,25 @@ func (r Remote) transfer(ctx context.Context, command []string, refspecs []strin
 		}
 	}
 	return nil
+}
+
+// persist runs git again while it dies, as it does when the remote is out of reach. A ref that
+// the remote refuses gives another status.
+func (r Remote) persist(ctx context.Context, args []string) error {
+	const died = 128
+	for deadline := time.Now().Add(r.repo.Patience); ; {
+		cmd := r.repo.durable(ctx, args...)
+		cmd.WaitDelay = time.Second // ssh may keep its output open
+		_, err := run(cmd)
+		if failure, ok := errors.AsType[*exitError](err); !ok || failure.status != died || !time.Now().Before(deadline) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(time.Second):
+		}
+	}
 }
 
 // fetch copies the refs that start with some prefixes, and then calls read before any other

@@ -68,6 +68,15 @@ func (b *Branch) Hold(ctx context.Context) error {
 	return b.Refs().SetRef(ctx, b.tipRef(), commit)
 }
 
+// Held returns the runs whose branches are held.
+func Held(ctx context.Context, depot change.Depot) ([]string, error) {
+	runs, err := depot.Refs().Refs(ctx, tips)
+	for i, ref := range runs {
+		runs[i] = strings.TrimPrefix(ref, tips)
+	}
+	return runs, err
+}
+
 func (b *Branch) tipRef() string { return tips + b.Run.ID }
 
 // Tip returns the last commit of a branch that is held.
