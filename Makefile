@@ -15,7 +15,7 @@ PER_SYSTEM = $$(GOOS=linux go list -f '{{if .IgnoredGoFiles}}{{.Dir}}{{end}}' ./
 # "./..." leaves out testdata.
 TEST_GUESTS = $$(find . -name node_modules -prune -o -name .tools -prune -o -path '*/testdata/*' -name '*.go' -exec dirname {} \; | sort -u)
 
-.PHONY: build modules test lint tools e2e bench demo install dist clean help
+.PHONY: build modules test lint tools e2e e2e-tools bench demo install dist clean help
 
 build: modules ## Build bin/sluice (the default)
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/sluice
@@ -40,11 +40,13 @@ lint: modules ## Lint and type-check for Linux, macOS, Windows and Wasm
 tools: ## Install the pinned golangci-lint into .tools/bin
 	GOBIN="$$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
-e2e: ## Run the end-to-end tests, which also need Node.js, jq, curl, bubblewrap, Chromium and PostgreSQL
+e2e: e2e-tools ## Run the end-to-end tests, which also need Node.js, jq, curl, bubblewrap, Chromium and PostgreSQL
+	go test -count=1 -timeout 20m -tags e2e ./e2e/... ./plugins/adapters
+
+e2e-tools:
 	@command -v node >/dev/null && command -v npm >/dev/null || { echo 'Node.js or npm is missing: get both from https://nodejs.org' >&2; exit 1; }
 	cd e2e && npm install --no-audit --no-fund
 	cd e2e/agents && npm install --no-audit --no-fund
-	go test -count=1 -timeout 20m -tags e2e ./e2e/... ./plugins/adapters
 
 bench: build ## Measure bin/sluice; BENCH passes flags
 	go run ./internal/bench -sluice bin/sluice $(BENCH)

@@ -105,6 +105,9 @@ func TestFactory_EachAgentImplementsUnderTheGuard(t *testing.T) {
 	for _, agent := range []*agenttest.Agent{agenttest.OpenCode1, agenttest.Claude, agenttest.Codex} {
 		t.Run(agent.Label, func(t *testing.T) {
 			c := newFactory(t, `"gates": [{"use": "scope"}]`, `{"implement": ["`+agent.Name+`"]}`, agent)
+			// With its plugin library in place, OpenCode 1 leaves no lock for the turn to wait out.
+			c.home.Write(".config/opencode/node_modules/.keep", "")
+			c.home.Write(".config/opencode/package-lock.json", `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`)
 			c.sluice("board", "create", "other")
 			c.sluice("work", "create", "theirs", "Write theirs", "--file", "theirs.txt", "--board", "other")
 			c.sluice("work", "claim", "theirs", "--owner", "alice")

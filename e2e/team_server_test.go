@@ -50,6 +50,7 @@ func (s *spans) traceOf(t *testing.T, name string) string {
 }
 
 func TestServer_HasWorkersRunChecksAndKeepsTheDatabaseFromAgents(t *testing.T) {
+	t.Parallel()
 	policy := strings.Replace(workersPolicy, `"gates": [`, `"sandbox": {"checks": ["env", "WRAPPED=yes"]},
 		"checks": {"where": {"run": "echo $WRAPPED on $USER with [$SLUICE_DB$PGPASSWORD]"}}, "gates": [{"use": "checks"}, `, 1)
 	f := newFirm(t, policy, `set -e
@@ -101,6 +102,7 @@ echo line > t0.txt`)
 }
 
 func TestServer_AClientsCheckSeesNoSecretAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	f := newFirm(t, "{"+documentedKeys(t, "teams.md")+`, "gates": [{"use": "checks"}], "checks": {"test": {"run": "sh test.sh"}}}`, "")
 	_, url := f.machine().server("--profile", "agents")
 	worker := f.machine("PGPASSWORD=secret")
@@ -122,6 +124,7 @@ func TestServer_AClientsCheckSeesNoSecretAndLeavesNothing(t *testing.T) {
 }
 
 func TestServer_ThePublicSeesOnlyWhatIsPublished(t *testing.T) {
+	t.Parallel()
 	f := newFirm(t, workersPolicy, "")
 	f.must("board", "create", "roadmap", "The <b>plan")
 	f.must("work", "create", "shown", "Ship <script>", "--board", "roadmap", "--objective", "Hidden objective")

@@ -124,6 +124,7 @@ func (f *firm) requireInOrder() {
 }
 
 func TestWorkers_ALateResultIsRefused(t *testing.T) {
+	t.Parallel()
 	f := newFirm(t, workersPolicy, `if [ $SLUICE_ROLE = review ]; then exec sluice report review --verdict PASS; fi
 mkdir $SHARED/first 2> /dev/null && until [ -e $SHARED/go ]; do sleep 0.1; done
 echo $SLUICE_ATTEMPT > t0.txt`)
@@ -151,6 +152,7 @@ echo $SLUICE_ATTEMPT > t0.txt`)
 }
 
 func TestWorkers_StopKeepsWorkForAnotherAndADecisionResumes(t *testing.T) {
+	t.Parallel()
 	f := newFirm(t, workersPolicy, `if [ $SLUICE_ROLE = review ]; then exec sluice report review --verdict PASS; fi
 echo $SLUICE_ATTEMPT >> t0.txt
 case $SLUICE_ATTEMPT in
@@ -175,6 +177,7 @@ esac`)
 }
 
 func TestWorkers_WaitForTheRemoteAndLetGoOfLeftovers(t *testing.T) {
+	t.Parallel()
 	f := newFirm(t, workersPolicy, `if [ $SLUICE_ROLE = review ]; then exec sluice report review --verdict PASS; fi
 origin=$(git remote get-url origin)
 mv $origin $SHARED/away
