@@ -31,9 +31,9 @@ func benchPostgres(l *lab) {
 	ctx, server := context.Background(), must(pgtest.Start())
 	defer server.Close()
 	repo := must(git.Open(ctx, l.repository().path))
-	claiming := func(name string, connect func(database string) (claim func() error, end func() error)) subject {
+	claiming := func(name string, withFiles bool, connect func(database string) (claim func() error, end func() error)) subject {
 		return subject{fmt.Sprintf("%s, %d claims by %d clients", name, clients*each, clients), func(int) sample {
-			database := queueOf(server, repo, 10_000)
+			database := queueOf(server, repo, 10_000, withFiles)
 			var group errgroup.Group
 			var claims []func() error
 			for range clients {
@@ -55,27 +55,30 @@ func benchPostgres(l *lab) {
 			return sample{wall: time.Since(began)}
 		}}
 	}
-	figures := measure(5,
-		claiming("the bare statement", func(database string) (func() error, func() error) {
-			conn := must(pgx.Connect(ctx, database))
-			return func() error { _, err := conn.Exec(ctx, bareClaim, time.Now().UnixMilli()); return err }, func() error { return conn.Close(ctx) }
-		}),
-		claiming("claim --next", func(database string) (func() error, func() error) {
-			db := must(store.Open(ctx, database))
-			service, request := work.NewService(db, repo, work.Caller{Name: "bench"}), work.ClaimRequest{Owner: "bench", TTL: time.Hour, From: &work.Workplace{}}
-			return func() error { _, err := service.Claim(ctx, request); return err }, db.Close
-		}))
-	compare(target{ratio: 2}, figures[0], figures[1])
+	bare := func(database string) (func() error, func() error) {
+		conn := must(pgx.Connect(ctx, database))
+		return func() error { _, err := conn.Exec(ctx, bareClaim, time.Now().UnixMilli()); return err }, func() error { return conn.Close(ctx) }
+	}
+	next := func(database string) (func() error, func() error) {
+		db := must(store.Open(ctx, database))
+		service, request := work.NewService(db, repo, work.Caller{Name: "bench"}), work.ClaimRequest{Owner: "bench", TTL: time.Hour, From: &work.Workplace{}}
+		return func() error { _, err := service.Claim(ctx, request); return err }, db.Close
+	}
+	figures := measure(3, claiming("the bare statement", false, bare), claiming("claim --next", false, next), claiming("with a lease each", true, next))
+	compare(target{ratio: 2}, figures[0], figures[1:]...)
 }
 
 // queueOf returns a new database with so many ready tasks.
-func queueOf(server *pgtest.Server, repo *git.Repo, tasks int) string {
+func queueOf(server *pgtest.Server, repo *git.Repo, tasks int, withFiles bool) string {
 	ctx, database := context.Background(), must(pgtest.NewDatabase(server.URL))
 	db := must(store.Create(ctx, database))
 	defer db.Close()
 	drafts := make([]work.Draft, tasks)
 	for i := range drafts {
 		drafts[i].ID, drafts[i].Title = fmt.Sprint("t", i), "Task"
+		if withFiles {
+			drafts[i].Files = []string{fmt.Sprint("file", i, ".go")}
+		}
 	}
 	must(work.NewService(db, repo, work.Caller{Name: "bench"}).Import(ctx, drafts, ""))
 	check(pgtest.Exec(database, "ANALYZE"))
