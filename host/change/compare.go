@@ -128,8 +128,8 @@ func lacksCommit(ctx context.Context, repo *git.Repo, id string) (bool, error) {
 	if err := cmp.Or(knownErr, err); err != nil || known == "" || tip == "" {
 		return true, err
 	}
-	common, err := repo.MergeBase(ctx, tip, id)
-	return common != id, err
+	has, err := repo.Contains(ctx, tip, id)
+	return !has, err
 }
 
 // version is one content of one file.

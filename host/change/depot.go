@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 // Depot is where frozen changes are kept: a repository, and the remote through which they
@@ -123,7 +122,13 @@ func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Froz
 			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, req.Target)
 	}
 	frozen := &Frozen{Base: onto.ID, Tip: tip, Empty: tree == onto.Tree}
-	if frozen.Commits, err = d.commitsSince(ctx, req.Start.Commit, onto.ID, tip); err != nil {
+	start := req.Start.Commit
+	if start != "" && tip != "" {
+		if start, err = d.Repo.Resolve(ctx, start); err != nil { // it need not have been sent
+			return nil, err
+		}
+	}
+	if frozen.Commits, err = Commits(ctx, d.Repo, tip, start, onto.ID); err != nil {
 		return nil, err
 	}
 	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, req.Message, time.Unix(0, 0), onto.ID); err != nil {
@@ -133,17 +138,6 @@ func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Froz
 		return nil, err
 	}
 	return frozen, d.Send(ctx, frozen)
-}
-
-// commitsSince returns those up to tip that neither the start, if it has been sent, nor the target has.
-func (d Depot) commitsSince(ctx context.Context, start, target, tip string) (_ []abi.Commit, err error) {
-	if start != "" && tip != "" {
-		if start, err = d.Repo.Resolve(ctx, start); err != nil {
-			return nil, err
-		}
-	}
-	commits, err := d.Repo.Log(ctx, tip, start, target)
-	return describe(commits), err
 }
 
 // Spent returns the refs that hold the frozen changes of some tasks.

@@ -164,9 +164,9 @@ func (r *Reader) Close() error {
 	return nil
 }
 
-// Commits returns the commits that head has and base lacks, oldest first.
-func Commits(ctx context.Context, repo *git.Repo, base, head string) ([]abi.Commit, error) {
-	commits, err := repo.Log(ctx, head, base)
+// Commits lists those that lead to head and to none of the bases, oldest first.
+func Commits(ctx context.Context, repo *git.Repo, head string, bases ...string) ([]abi.Commit, error) {
+	commits, err := repo.Log(ctx, head, bases...)
 	return describe(commits), err
 }
 

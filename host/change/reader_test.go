@@ -153,7 +153,7 @@ func TestCommits(t *testing.T) {
 	side := w.linked("side").Commit("on the side")
 	w.Git("merge", "--no-ff", "--message=merge", "side")
 
-	commits, err := change.Commits(t.Context(), w.repo, base, "HEAD")
+	commits, err := change.Commits(t.Context(), w.repo, "HEAD", base)
 	require.NoError(t, err)
 	assert.Equal(t, []abi.Commit{
 		{ID: side, Author: "Test <test@example.com>", Message: "on the side"},

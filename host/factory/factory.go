@@ -119,7 +119,7 @@ func (f *Factory) draft(ctx context.Context, request Request, rules *policy.Appl
 			return r, "", earlier, err
 		}
 		if kept != "" && kept != earlier.Base {
-			if common, err := repo.MergeBase(ctx, kept, r.Base); err != nil || request.Base != "" && common != r.Base {
+			if onBase, err := repo.Contains(ctx, kept, r.Base); err != nil || request.Base != "" && !onBase {
 				return r, "", earlier, cmp.Or[error](err, fault.Conflict.New("branch %s has work of this board, and lacks %s", earlier.Branch, request.Base).
 					WithHint("Merge %s into that branch, or leave out --base.", request.Base))
 			}

@@ -21,8 +21,6 @@ import (
 // failureMemory of the last. The database's own absence does not count.
 const maxFailures, failureMemory, failurePause = 3, time.Minute, 2 * time.Second
 
-const leftoverInterval = time.Minute
-
 // RequireTeam refuses a store or a policy with which machines cannot share a run.
 func RequireTeam(db *store.DB, rules *policy.Applied) error {
 	if !db.Shared() {
@@ -36,13 +34,6 @@ func (f *Factory) Lead(ctx context.Context, submit deliver) {
 	var driving sync.WaitGroup
 	defer driving.Wait()
 	var led sync.Map
-	driving.Go(func() {
-		for ok := true; ok; ok = pause(ctx, leftoverInterval) == nil {
-			if err := f.closeLeftovers(ctx); err != nil && ctx.Err() == nil {
-				f.Tell("", "cannot let go of the branches of paused runs: "+err.Error())
-			}
-		}
-	})
 	for ticks := time.Tick(tick); ctx.Err() == nil; {
 		runs, err := f.dueRuns(ctx)
 		if err != nil && ctx.Err() == nil {
@@ -135,9 +126,9 @@ func (f *Factory) drivePooled(ctx context.Context, r run.Run, submit deliver) er
 	return err
 }
 
-// closeLeftovers lets go of the branches of runs that came to rest as their leader died or the
+// CloseLeftovers lets go of the branches of runs that came to rest as their leader died or the
 // remote failed. While a branch is held, what people push to it would not last.
-func (f *Factory) closeLeftovers(ctx context.Context) error {
+func (f *Factory) CloseLeftovers(ctx context.Context) error {
 	depot, err := f.Runs.Review.Policies.Depot(ctx)
 	if err != nil {
 		return err

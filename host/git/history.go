@@ -14,6 +14,12 @@ func (r *Repo) MergeBase(ctx context.Context, commit string, others ...string) (
 	return r.optional(ctx, append([]string{"merge-base", "--end-of-options", commit}, others...)...)
 }
 
+// Contains reports whether a commit is, or descends from, the one with a full id.
+func (r *Repo) Contains(ctx context.Context, commit, id string) (bool, error) {
+	common, err := r.MergeBase(ctx, commit, id)
+	return common == id, err
+}
+
 // UserName returns the configured user.name, or "" if there is none.
 func (r *Repo) UserName(ctx context.Context) (string, error) {
 	return r.optional(ctx, "config", "--get", "user.name")

@@ -27,7 +27,7 @@ func OpenBranch(ctx context.Context, repo *git.Repo, target, head string) (*Bran
 	b := &Branch{change: abi.Change{Head: head}}
 	var reader *change.Reader
 	var group errgroup.Group
-	group.Go(func() (err error) { b.change.Commits, err = change.Commits(ctx, repo, target, head); return })
+	group.Go(func() (err error) { b.change.Commits, err = change.Commits(ctx, repo, head, target); return })
 	group.Go(func() (err error) {
 		if b.change.Base, err = mergeBase(ctx, repo, target, head); err == nil {
 			reader, err = change.Open(ctx, repo, b.change.Base, head)

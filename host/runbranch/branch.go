@@ -95,7 +95,7 @@ func (b *Branch) Publish(ctx context.Context, tip git.Commit) error {
 		return err
 	}
 	if shown != "" && shown != tip.Parent() {
-		if common, err := b.Repo.MergeBase(ctx, shown, tip.ID); err == nil && common != shown {
+		if kept, err := b.Repo.Contains(ctx, tip.ID, shown); err == nil && !kept {
 			b.Tell(fmt.Sprintf("commit %.12s was not reviewed, and is taken off branch %s", shown, b.Run.Branch))
 		}
 	}
@@ -132,7 +132,7 @@ func (b *Branch) Bring(ctx context.Context) error {
 		return err
 	}
 	if ours != "" {
-		if common, err := b.Repo.MergeBase(ctx, ours, theirs); err != nil || common != ours {
+		if ahead, err := b.Repo.Contains(ctx, theirs, ours); err != nil || !ahead {
 			return cmp.Or(err, fmt.Errorf("it has commits that %s lacks", b.Remote))
 		}
 	}

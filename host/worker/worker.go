@@ -164,6 +164,11 @@ func (w *worker) lead(ctx context.Context, q *queue) {
 		sweeping.Go(func() {
 			every(leading, time.Hour, func(ctx context.Context) { w.complain(ctx, "cannot sweep the queues", q.sweep()) })
 		})
+		sweeping.Go(func() {
+			every(leading, time.Minute, func(ctx context.Context) {
+				w.complain(ctx, "cannot let go of the branches of paused runs", w.factory.CloseLeftovers(ctx))
+			})
+		})
 		w.factory.Lead(leading, q.deliverer())
 		sweeping.Wait()
 		w.Log.Info("no longer leading", "reason", context.Cause(leading).Error())
