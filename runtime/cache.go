@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	goruntime "runtime"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,10 +22,10 @@ const lockPoll = 20 * time.Millisecond
 // preparation is the source of [prepare]. It is part of every cache key, so that
 // no module is let through on the strength of an older version's checks.
 //
-//go:embed binary.go data.go jump.go link.go reader.go
+//go:embed binary.go data.go jump.go link.go outline.go reader.go
 var preparation embed.FS
 
-// cacheEntry is the folder that holds one module, prepared and compiled.
+// cacheEntry is the folder that holds one module's outline and machine code.
 type cacheEntry string
 
 // cacheEntry returns "" if there can be no cache.
@@ -43,57 +44,76 @@ func (r *Runtime) cacheEntry(wasm []byte) (cacheEntry, error) {
 		source, _ := preparation.ReadFile(file.Name())
 		key.Write(source)
 	}
+	key.Write([]byte(goruntime.GOOS + goruntime.GOARCH))
 	key.Write(wasm)
 	return cacheEntry(filepath.Join(root, hex.EncodeToString(key.Sum(nil)))), nil
 }
 
-// compile compiles through the cache, and keeps the prepared module if it is
-// new. It returns nil if that did not work, whether the cache or the module is
-// at fault: compiling without the cache tells which.
-func (e cacheEntry) compile(ctx context.Context, prepared *binaryModule, isNew bool) *Module {
+// load returns nil unless the entry is whole, and fits this wazero and processor.
+func (e cacheEntry) load(ctx context.Context) *Module {
+	outline := e.readOutline()
+	if outline == nil {
+		return nil
+	}
+	module, _ := e.link(withoutCompiling(ctx), outline)
+	return module
+}
+
+func (e cacheEntry) link(ctx context.Context, outline *binaryModule) (*Module, error) {
+	code, err := wazero.NewCompilationCacheWithDir(string(e))
+	if err != nil {
+		return nil, err
+	}
+	return compile(ctx, outline, code)
+}
+
+// fill compiles a module into the entry, in place of whatever is there. It
+// returns nil if that did not work, whether the cache or the module is at fault:
+// compiling without the cache tells which.
+func (e cacheEntry) fill(ctx context.Context, prepared *binaryModule) *Module {
 	if e == "" {
 		return nil
 	}
-	if isNew {
-		// The lock saves work and no more: half an entry is never used.
-		lock := flock.New(string(e) + ".lock")
-		if _, err := lock.TryLockContext(ctx, lockPoll); err != nil && ctx.Err() != nil {
-			return nil
-		}
-		defer lock.Close()
+	lock := flock.New(string(e) + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return nil
 	}
-	code, err := wazero.NewCompilationCacheWithDir(string(e))
-	var module *Module
-	if err == nil {
-		module, err = compile(ctx, prepared, code)
+	defer lock.Close()
+	if module := e.load(ctx); module != nil {
+		return module
 	}
-	switch {
-	case err != nil && ctx.Err() == nil:
-		_ = os.RemoveAll(string(e)) // wazero would trip over a damaged entry for ever
-	case err == nil && isNew:
-		e.writePrepared(prepared)
+
+	// Until the rename, an outline's code may be its own traps.
+	draft, outline := e+".new", prepared.outline()
+	defer os.RemoveAll(string(draft))
+	if os.RemoveAll(string(draft)) != nil || fileUnderOutline(ctx, string(draft), prepared, outline) != nil {
+		return nil
+	}
+	module, err := draft.link(ctx, outline) // which adds the kernel's code
+	if err == nil && draft.writeOutline(outline) == nil && os.RemoveAll(string(e)) == nil {
+		_ = os.Rename(string(draft), string(e)) // or the next load compiles again
 	}
 	return module
 }
 
-// A prepared module is kept as its bytes, its initial memory and a checksum.
-const preparedTrailer = 8 + crc32.Size
+// An outline is kept as its bytes, its initial memory and a checksum.
+const outlineTrailer = 8 + crc32.Size
 
-func (e cacheEntry) preparedFile() string { return filepath.Join(string(e), "prepared") }
+func (e cacheEntry) outlineFile() string { return filepath.Join(string(e), "outline") }
 
-func (e cacheEntry) writePrepared(prepared *binaryModule) {
-	content := binary.BigEndian.AppendUint64(prepared.bytes, uint64(prepared.initialMemory))
+func (e cacheEntry) writeOutline(outline *binaryModule) error {
+	content := binary.BigEndian.AppendUint64(outline.bytes, uint64(outline.initialMemory))
 	content = binary.BigEndian.AppendUint32(content, crc32.ChecksumIEEE(content))
-	_ = os.WriteFile(e.preparedFile(), content, 0o600) // or the next load prepares it again
+	return os.WriteFile(e.outlineFile(), content, 0o600)
 }
 
-// readPrepared returns nil if the module is missing or damaged.
-func (e cacheEntry) readPrepared() *binaryModule {
+// readOutline returns nil if the outline is missing or damaged.
+func (e cacheEntry) readOutline() *binaryModule {
 	if e == "" {
 		return nil
 	}
-	content, _ := os.ReadFile(e.preparedFile())
-	end, sum := len(content)-preparedTrailer, len(content)-crc32.Size
+	content, _ := os.ReadFile(e.outlineFile())
+	end, sum := len(content)-outlineTrailer, len(content)-crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(content[sum:]) != crc32.ChecksumIEEE(content[:sum]) {
 		return nil
 	}

@@ -9,12 +9,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	goruntime "runtime"
 	"sync"
 
 	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/experimental"
 )
 
 // MaxModuleBytes is the size of the largest module that can be loaded.
@@ -51,14 +49,14 @@ func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	prepared := entry.readPrepared()
-	isNew := prepared == nil
-	if isNew {
-		if prepared, err = prepare(wasm); err != nil {
-			return nil, &Error{Cause: CauseInvalidModule, Detail: err.Error()}
-		}
+	if module := entry.load(ctx); module != nil {
+		return module, nil
 	}
-	if module := entry.compile(ctx, prepared, isNew); module != nil {
+	prepared, err := prepare(wasm)
+	if err != nil {
+		return nil, &Error{Cause: CauseInvalidModule, Detail: err.Error()}
+	}
+	if module := entry.fill(ctx, prepared); module != nil {
 		return module, nil
 	}
 	if ctx.Err() != nil {
@@ -78,19 +76,19 @@ func compile(ctx context.Context, prepared *binaryModule, code wazero.Compilatio
 		Wasm:   []extism.Wasm{extism.WasmData{Data: prepared.bytes}},
 		Memory: &extism.ManifestMemory{MaxVarBytes: maxVariableBytes},
 	}
-	config := extism.PluginConfig{
-		EnableWasi:    true,
-		RuntimeConfig: wazero.NewRuntimeConfig().WithCloseOnContextDone(true).WithCompilationCache(code),
-	}
+	config := extism.PluginConfig{EnableWasi: true, RuntimeConfig: engineConfig(code)}
 	handle := []extism.ValueType{extism.ValueTypeI64}
 	door := extism.NewHostFunctionWithStack(hostImport, sluiceCall, handle, handle)
 
-	ctx = experimental.WithCompilationWorkers(ctx, goruntime.GOMAXPROCS(0))
-	compiled, err := extism.NewCompiledPlugin(ctx, manifest, config, []extism.HostFunction{door})
+	compiled, err := extism.NewCompiledPlugin(withWorkers(ctx), manifest, config, []extism.HostFunction{door})
 	if err != nil {
 		return nil, errors.Join(err, code.Close(ctx))
 	}
 	return &Module{initialMemory: prepared.initialMemory, compiled: compiled, code: code}, nil
+}
+
+func engineConfig(code wazero.CompilationCache) wazero.RuntimeConfig {
+	return wazero.NewRuntimeConfig().WithCloseOnContextDone(true).WithCompilationCache(code)
 }
 
 // Close waits for calls in progress and releases the compiled code. Later

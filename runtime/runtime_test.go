@@ -1,7 +1,6 @@
 package runtime_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"os"
@@ -149,18 +148,37 @@ func TestLoad_Cache(t *testing.T) {
 		assert.Greater(t, info.Size(), int64(40))
 	})
 
-	t.Run("does not run a prepared module that was damaged", func(t *testing.T) {
+	t.Run("compiles the module again, not its outline, if the code is gone", func(t *testing.T) {
+		for gone := range 2 {
+			dir := t.TempDir()
+			load(t, dir, wasm)
+			require.NoError(t, os.Remove(entries(t, dir)[gone]))
+			requireAnswers(t, load(t, dir, wasm))
+			requireAnswers(t, load(t, dir, wasm))
+			require.Len(t, entries(t, dir), 2)
+		}
+	})
+
+	t.Run("tells apart modules that have one outline", func(t *testing.T) {
+		dir := t.TempDir()
+		load(t, dir, tiny{call: say("2")}.assemble())
+		requireAnswers(t, load(t, dir, wasm))
+		_, err := runtime.New(dir).Load(t.Context(), tiny{call: []byte{drop}}.assemble())
+		requireBlame(t, err, runtime.CauseInvalidModule, "not valid WebAssembly")
+	})
+
+	t.Run("does not use an outline that was damaged", func(t *testing.T) {
 		dir := t.TempDir()
 		load(t, dir, wasm)
-		kept, err := filepath.Glob(filepath.Join(dir, "compiled", "*", "prepared"))
+		kept, err := filepath.Glob(filepath.Join(dir, "compiled", "*", "outline"))
 		require.NoError(t, err)
 		require.Len(t, kept, 1)
 		sound, err := os.ReadFile(kept[0])
 		require.NoError(t, err)
-		answersTwo := bytes.Replace(sound, []byte{i32Const, '1'}, []byte{i32Const, '2'}, 1)
-		require.NotEqual(t, sound, answersTwo)
+		moreMemory := slices.Clone(sound)
+		moreMemory[len(sound)-5]++
 
-		for _, damaged := range [][]byte{answersTwo, sound[:len(sound)/2], nil} {
+		for _, damaged := range [][]byte{moreMemory, sound[:len(sound)/2], nil} {
 			require.NoError(t, os.WriteFile(kept[0], damaged, 0o600))
 			requireAnswers(t, load(t, dir, wasm))
 			healed, err := os.ReadFile(kept[0])
