@@ -29,6 +29,7 @@ var suites = []suite{
 	{"gates", benchGates},
 	{"change", benchChange},
 	{"backtest", benchBacktest},
+	{"conftest", benchPeer},
 	{"openspec", benchSpecs},
 	{"index", benchIndex},
 	{"notes", benchNotes},
