@@ -29,7 +29,7 @@ var preparation embed.FS
 type cacheEntry string
 
 // cacheEntry returns "" if there can be no cache.
-func (r *Runtime) cacheEntry(wasm []byte) (cacheEntry, error) {
+func (r *Runtime) cacheEntry(digest string) (cacheEntry, error) {
 	root := filepath.Join(r.cacheDir, "compiled")
 	if r.cacheDir == "" || os.MkdirAll(root, 0o700) != nil {
 		return "", nil //nolint:nilerr // A read-only home only costs time.
@@ -44,8 +44,7 @@ func (r *Runtime) cacheEntry(wasm []byte) (cacheEntry, error) {
 		source, _ := preparation.ReadFile(file.Name())
 		key.Write(source)
 	}
-	key.Write([]byte(goruntime.GOOS + goruntime.GOARCH))
-	key.Write(wasm)
+	key.Write([]byte(goruntime.GOOS + goruntime.GOARCH + digest))
 	return cacheEntry(filepath.Join(root, hex.EncodeToString(key.Sum(nil)))), nil
 }
 

@@ -8,7 +8,9 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"sync"
 
 	extism "github.com/extism/go-sdk"
@@ -42,10 +44,17 @@ type Module struct {
 	code     wazero.CompilationCache
 }
 
+// Compiled returns the module that has a SHA-256, in hex, if the cache holds it.
+// Otherwise it returns nil, and [Runtime.Load] has to be given the bytes.
+func (r *Runtime) Compiled(ctx context.Context, digest string) *Module {
+	entry, _ := r.cacheEntry(digest) // Load says what is wrong with the cache
+	return entry.load(ctx)
+}
+
 // Load compiles a module, or finds it compiled. It runs none of its code. A
 // module that is malformed or does not fit the ABI gives an [*Error].
 func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
-	entry, err := r.cacheEntry(wasm)
+	entry, err := r.cacheEntry(fmt.Sprintf("%x", sha256.Sum256(wasm)))
 	if err != nil {
 		return nil, err
 	}

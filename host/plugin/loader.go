@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/sluice/sluice"
@@ -81,15 +82,31 @@ func (l *Loader) start(digest string) *load {
 
 func (l *Loader) run(pending *load, digest string) {
 	defer close(pending.done)
-	var wasm []byte
-	if wasm, pending.err = l.Bytes(l.background, digest); pending.err == nil {
-		pending.module, pending.err = l.runtime.Load(l.background, wasm)
-	}
-	if pending.err != nil { // the cause may pass, so let a later caller try again
+	if pending.module, pending.err = l.load(digest); pending.err != nil { // the cause may pass, so let a later caller try again
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.loads, digest)
 	}
+}
+
+func (l *Loader) load(digest string) (*runtime.Module, error) {
+	if l.holds(digest) {
+		if module := l.runtime.Compiled(l.background, digest); module != nil {
+			return module, nil
+		}
+	}
+	wasm, err := l.Bytes(l.background, digest)
+	if err != nil {
+		return nil, err
+	}
+	return l.runtime.Load(l.background, wasm)
+}
+
+// holds reports whether a module's bytes are known to match its digest.
+func (l *Loader) holds(digest string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.verified[digest] != nil || slices.Contains(slices.Collect(maps.Values(l.builtins)), digest)
 }
 
 // Bytes returns a module's bytes. It fails with [fault.DigestMismatch] if the

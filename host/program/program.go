@@ -19,8 +19,9 @@ import (
 // It passes over relative entries, and whatever lies in or is reached through a
 // worktree of the repository that holds dir or the working folder. The error
 // wraps [exec.ErrNotFound].
-func Find(name, dir string) (string, error) {
-	ours := repositoriesAround(dir)
+func Find(name, dir string) (string, error) { return find(name, repositoriesAround(dir)) }
+
+func find(name string, ours repositories) (string, error) {
 	var passedOver string
 	for _, entry := range filepath.SplitList(os.Getenv("PATH")) {
 		if !filepath.IsAbs(entry) {
@@ -57,9 +58,10 @@ func InRepository(path, dir string) bool { return repositoriesAround(dir).hold(p
 // The child's PATH loses the same entries, since git looks for its filters there,
 // and a script for its interpreter.
 func Command(ctx context.Context, dir string, env []string, name string, args ...string) *exec.Cmd {
+	ours := repositoriesAround(dir)
 	path, err := name, error(nil)
 	if filepath.Base(name) == name {
-		path, err = Find(name, dir)
+		path, err = find(name, ours)
 	}
 	cmd := exec.CommandContext(ctx, path, args...)
 	if err != nil {
@@ -69,18 +71,17 @@ func Command(ctx context.Context, dir string, env []string, name string, args ..
 	cmd.Env = cmd.Environ()
 	for i, variable := range cmd.Env {
 		if key, list, _ := strings.Cut(variable, "="); strings.EqualFold(key, "PATH") {
-			cmd.Env[i] = key + "=" + outside(list, dir)
+			cmd.Env[i] = key + "=" + outside(list, ours)
 		}
 	}
 	return cmd
 }
 
 // SearchPath returns the PATH for a program that runs in dir.
-func SearchPath(dir string) string { return outside(os.Getenv("PATH"), dir) }
+func SearchPath(dir string) string { return outside(os.Getenv("PATH"), repositoriesAround(dir)) }
 
 // outside returns a search path without the entries that [Find] passes over.
-func outside(list, dir string) string {
-	ours := repositoriesAround(dir)
+func outside(list string, ours repositories) string {
 	entries := slices.DeleteFunc(filepath.SplitList(list), func(entry string) bool {
 		return !filepath.IsAbs(entry) || ours.hold(filepath.Clean(entry))
 	})

@@ -12,14 +12,25 @@ import (
 // maxLinks is how many symbolic links one path may lead through, as in Linux.
 const maxLinks = 40
 
-// repositories gives the common git folders of some repositories. It is a
-// function because most programs lie in no worktree, and then nobody asks.
-type repositories func() []string
+// repositories are those that hold some folders. One serves one search, since it
+// remembers what it has seen of the file system.
+type repositories struct {
+	// commonDirs is a function because most programs lie in no worktree, and then
+	// nobody asks.
+	commonDirs func() []string
+	seen       map[string]step
+}
+
+// step is a file or folder on the way to a program.
+type step struct {
+	worktree bool   // it is the top of one of the repositories' worktrees
+	target   string // where it leads, if it is a link
+}
 
 // repositoriesAround are those that hold dir and the working folder. They are
 // read from their files, since git is one of the programs to be found.
 func repositoriesAround(dir string) repositories {
-	return sync.OnceValue(func() (found []string) {
+	return repositories{seen: map[string]step{}, commonDirs: sync.OnceValue(func() (found []string) {
 		for _, start := range []string{dir, "."} {
 			start, _ = filepath.Abs(start) // without a working folder there is no repository around it
 			for folder := range upwards(resolved(start)) {
@@ -30,22 +41,24 @@ func repositoriesAround(dir string) repositories {
 			}
 		}
 		return found
-	})
+	})}
 }
 
 // hold reports whether the way to a path leads through one of their worktrees.
 // Every link on the way counts: whoever can write one chooses where it ends.
 func (r repositories) hold(path string) bool {
-	pending := slices.Compact([]string{path, resolved(path)})
+	pending := []string{path}
 	for i := 0; i < len(pending); i++ {
-		for step := range upwards(pending[i]) {
-			if common := commonDir(step); common != "" && r.include(common) {
+		for name := range upwards(pending[i]) {
+			s := r.look(name)
+			if s.worktree {
 				return true
 			}
-			if target, err := os.Readlink(step); err == nil {
-				if target = from(resolved(filepath.Dir(step)), target); !slices.Contains(pending, target) {
-					pending = append(pending, target)
-				}
+			if s.target != "" && len(pending) == 1 {
+				pending = append(pending, resolved(path))
+			}
+			if s.target != "" && !slices.Contains(pending, s.target) {
+				pending = append(pending, s.target)
 			}
 		}
 		if len(pending) > maxLinks {
@@ -55,6 +68,19 @@ func (r repositories) hold(path string) bool {
 	return false
 }
 
+func (r repositories) look(name string) step {
+	s, known := r.seen[name]
+	if !known {
+		common := commonDir(name)
+		s.worktree = common != "" && r.include(common)
+		if target, err := os.Readlink(name); err == nil {
+			s.target = from(resolved(filepath.Dir(name)), target)
+		}
+		r.seen[name] = s
+	}
+	return s
+}
+
 // include reports whether a common git folder is one of theirs or, as a
 // superproject's does, holds one of theirs.
 func (r repositories) include(common string) bool {
@@ -62,7 +88,7 @@ func (r repositories) include(common string) bool {
 	if err != nil {
 		return false
 	}
-	for _, own := range r() {
+	for _, own := range r.commonDirs() {
 		for folder := range upwards(own) {
 			if info, err := os.Stat(folder); err == nil && os.SameFile(info, wanted) {
 				return true

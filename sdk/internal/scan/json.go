@@ -35,7 +35,7 @@ type decoder struct {
 type layout struct {
 	kind  reflect.Kind
 	keys  []string  // of a struct's fields, in quotes
-	parts []*layout // of those fields, or of a slice's element
+	parts []*layout // of those fields, or of a slice's element; nil until one is met
 }
 
 func (d *decoder) layoutOf(t reflect.Type) *layout {
@@ -50,15 +50,16 @@ func (d *decoder) layoutOf(t reflect.Type) *layout {
 	}
 	switch l.kind {
 	case reflect.Slice:
-		l.parts = []*layout{d.layoutOf(t.Elem())}
+		l.parts = make([]*layout, 1)
 	case reflect.Struct:
 		for field := range t.Fields() {
 			key, option, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if key == "" || key == "-" || !field.IsExported() || option != "" && option != "omitempty" {
 				l.kind = reflect.Invalid
 			}
-			l.keys, l.parts = append(l.keys, `"`+key+`"`), append(l.parts, d.layoutOf(field.Type))
+			l.keys = append(l.keys, `"`+key+`"`)
 		}
+		l.parts = make([]*layout, len(l.keys))
 	default:
 	}
 	return l
@@ -69,7 +70,7 @@ func (d *decoder) value(target reflect.Value, l *layout) bool {
 	case l.kind == reflect.Struct && d.skip('{'):
 		return d.fields(target, l)
 	case l.kind == reflect.Slice && d.skip('['):
-		return d.elements(target, l.parts[0])
+		return d.elements(target, l)
 	}
 	text := d.next()
 	switch {
@@ -92,6 +93,13 @@ func (d *decoder) value(target reflect.Value, l *layout) bool {
 	return true
 }
 
+func (d *decoder) part(target reflect.Value, l **layout) bool {
+	if *l == nil {
+		*l = d.layoutOf(target.Type())
+	}
+	return d.value(target, *l)
+}
+
 func (d *decoder) fields(target reflect.Value, l *layout) bool {
 	// Keys come in the order of the fields, so the search starts past the last.
 	for i, first := 0, true; !d.skip('}'); first = false {
@@ -104,7 +112,7 @@ func (d *decoder) fields(target reflect.Value, l *layout) bool {
 		}
 		switch ahead := slices.Index(l.keys[i:], key); {
 		case ahead >= 0:
-			if i += ahead + 1; !d.value(target.Field(i-1), l.parts[i-1]) {
+			if i += ahead + 1; !d.part(target.Field(i-1), &l.parts[i-1]) {
 				return false
 			}
 		case slices.Contains(l.keys, key), indexByte(key, '\\') >= 0, d.next() == "":
@@ -114,12 +122,12 @@ func (d *decoder) fields(target reflect.Value, l *layout) bool {
 	return true
 }
 
-func (d *decoder) elements(target reflect.Value, element *layout) bool {
+func (d *decoder) elements(target reflect.Value, l *layout) bool {
 	target.Set(reflect.MakeSlice(target.Type(), 0, 0))
 	for i := 0; !d.skip(']'); i++ {
 		target.Grow(1)
 		target.SetLen(i + 1)
-		if i > 0 && !d.skip(',') || !d.value(target.Index(i), element) {
+		if i > 0 && !d.skip(',') || !d.part(target.Index(i), &l.parts[0]) {
 			return false
 		}
 	}
