@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNoGo means that a plugin had to be built, and Go is not installed.
-var ErrNoGo = errors.New("the go command is not on PATH, outside the repository; install Go from https://go.dev/dl")
+var ErrNoGo = errors.New("the go command is not on PATH (one inside the repository does not count); install Go from https://go.dev/dl")
 
 // ErrBuild means that Go refused a plugin's source.
 var ErrBuild = errors.New("go build failed")

@@ -151,7 +151,7 @@ func TestAssemblyScript_SDK(t *testing.T) {
 			Before: map[string]string{"docs/a.md": "\ufeffé😀\r\nsame\n"},
 			After:  map[string]string{"docs/a.md": "\ufeff😀\r\nsame\n@@ -1\n\xf0", "docs/raw.bin": "\n\x00\xff", "z": "z\n"},
 			Task:   task, Tasks: []abi.Task{{ID: "T0"}, task}, State: map[string]json.RawMessage{"runs": []byte("41")},
-			Notes: []abi.Observation{{Text: "Slow"}},
+			Notes: []abi.Note{{Text: "Slow"}},
 		})
 		assert.Equal(t, []string{
 			"docs/a.md:1:😀", "docs/a.md:3:@@ -1", "docs/a.md:4:\ufffd", "z:1:z", "1 patch", "\ufeffé😀\r\nsame\n", "10 0 255",

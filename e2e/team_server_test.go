@@ -88,14 +88,14 @@ echo line > t0.txt`)
 	for _, line := range []string{`sluice_workers 1`, `sluice_tasks{status="in_review"} 1`, `sluice_gate_seconds_count{name="approvals",outcome="pending"} 1`} {
 		assert.Contains(t, metrics, line+"\n")
 	}
-	status, health := fetch(t, monitor+"/health")
+	status, health := fetch(t, monitor+"/api/health")
 	assert.Equal(t, http.StatusOK, status, health)
 	for line := range strings.Lines(server.said()) {
 		assert.True(t, json.Valid([]byte(line)), line)
 		assert.NotContains(t, line, token)
 	}
 	require.NoError(t, f.postgres.Kill())
-	status, _ = fetch(t, monitor+"/health")
+	status, _ = fetch(t, monitor+"/api/health")
 	assert.Equal(t, http.StatusServiceUnavailable, status)
 	require.NoError(t, f.postgres.Restart())
 	until(t, "the server is back", func() bool { return ann.command("work", "list").Run() == nil })

@@ -82,7 +82,7 @@ func (p *plant) start(ready string, args ...string) *daemon {
 }
 
 func (p *plant) worker(name string, flags ...string) *daemon {
-	return p.start(`"ready"`, append([]string{"worker", "--name", name, "--lease", "6s"}, flags...)...)
+	return p.start(`"ready"`, append([]string{"worker", "--name", name, "--ttl", "6s"}, flags...)...)
 }
 
 func (p *plant) server(flags ...string) (*daemon, string) {

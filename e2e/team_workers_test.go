@@ -136,7 +136,7 @@ echo $SLUICE_ATTEMPT > t0.txt`)
 	require.NoError(t, os.WriteFile(filepath.Join(f.shared, "go"), nil, 0o600))
 
 	other := f.machine().worker("other", "--agent", "dev", "--monitor-addr", "127.0.0.1:0")
-	health := other.find(`"url":"(.*?)"`) + "/health"
+	health := other.find(`"url":"(.*?)"`) + "/api/health"
 	until(t, "the run lacks its reviewer", func() bool {
 		status, body := fetch(t, health)
 		return status == http.StatusServiceUnavailable && strings.Contains(body, "no worker has agent bot")

@@ -14,12 +14,12 @@ func (h *Host) Backup(ctx context.Context, file string, confirm backup.Confirm) 
 	if err != nil {
 		return backup.Summary{}, err
 	}
-	if depot, err := h.policies.Depot(ctx); err == nil { // a store with no policy has no changes
+	if depot, err := h.Policies.Depot(ctx); err == nil { // a store with no policy has no changes
 		if err := depot.NeedAll(ctx); err != nil {
 			return backup.Summary{}, err
 		}
 	}
-	return backup.Write(ctx, h.db, h.repo, file, confirm)
+	return backup.Write(ctx, h.DB, h.Repo, file, confirm)
 }
 
 // Restore brings a backup back, whether the store is sound, damaged or absent.

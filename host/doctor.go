@@ -57,8 +57,8 @@ func (e Env) inspectStore(ctx context.Context) (*Host, doctor.Finding) {
 		return h, doctor.Passed("server", "%s knows you as %s", h.Link.URL, h.env.Caller.Name)
 	}
 	if err == nil {
-		if err = h.db.Check(ctx); err == nil {
-			return h, doctor.Passed(name, "%s is sound", h.db.Name())
+		if err = h.DB.Check(ctx); err == nil {
+			return h, doctor.Passed(name, "%s is sound", h.DB.Name())
 		}
 		_ = h.Close() // the damage is what matters
 	}
@@ -66,7 +66,7 @@ func (e Env) inspectStore(ctx context.Context) (*Host, doctor.Finding) {
 	switch {
 	case errors.Is(err, fault.NoRepository):
 		return nil, doctor.Warned(name, "this folder is in no git repository", "Run `sluice doctor` in one to check its store and policy.")
-	case errors.Is(err, fault.NotInitialized):
+	case errors.Is(err, fault.NotInitialized), errors.Is(err, fault.NeedsStore):
 		return nil, doctor.Warned(name, failure.Message+", so nothing is guarded here", failure.Hint)
 	}
 	return nil, doctor.Failed(name, failure, "")
@@ -75,15 +75,15 @@ func (e Env) inspectStore(ctx context.Context) (*Host, doctor.Finding) {
 // checkPolicy compiles the gates in force, and compares the policy with its files.
 func (h *Host) checkPolicy(ctx context.Context) []doctor.Finding {
 	const name, apply = "policy", "Run `sluice policy apply`."
-	active, err := h.policies.Active(ctx)
+	active, err := h.Policies.Active(ctx)
 	if err != nil {
 		return []doctor.Finding{doctor.Failed(name, err, apply)}
 	}
-	if _, err := h.policies.PlanVersion(ctx, active.Version); err != nil {
+	if _, err := h.Policies.PlanVersion(ctx, active.Version); err != nil {
 		return []doctor.Finding{doctor.Failed(name, err, apply)}
 	}
 	findings := []doctor.Finding{doctor.Passed(name, "version %d is in force, and its gates load", active.Version)}
-	switch files, err := h.policies.Compare(ctx, 0, 0); {
+	switch files, err := h.Policies.Compare(ctx, 0, 0); {
 	case err != nil:
 		failure := Explain(err)
 		findings = append(findings, doctor.Warned("policy files", failure.Message, failure.Hint))

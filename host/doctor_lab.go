@@ -41,7 +41,7 @@ func (e Env) newLab(ctx context.Context, h *Host) (lab *git.Scratch, err error) 
 }
 
 func (h *Host) copyPlugins(ctx context.Context, files map[string][]byte) error {
-	active, err := h.policies.Active(ctx)
+	active, err := h.Policies.Active(ctx)
 	if err != nil || len(active.Lock.Modules) == 0 {
 		return err
 	}

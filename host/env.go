@@ -8,7 +8,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/link"
+	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -55,4 +57,24 @@ func caller() work.Caller {
 		return work.Caller{Name: "agent:" + agent}
 	}
 	return work.Caller{Name: cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "operator"), Operator: true}
+}
+
+// Credential returns the proof of the attempt in which this process runs, or "".
+func Credential() work.Token { return work.Token(os.Getenv(run.CredentialVariable)) }
+
+// stateDir is where this user's records are kept that are neither settings nor a cache.
+func stateDir() (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "sluice"), nil
+	}
+	home, err := homeDir()
+	return filepath.Join(home, ".local", "state", "sluice"), err
+}
+
+func homeDir() (string, error) {
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return "", fault.Invalid.New("the home folder is not known").WithHint("Set HOME, or USERPROFILE on Windows, to an absolute path.")
+	}
+	return home, nil
 }

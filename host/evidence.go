@@ -42,7 +42,7 @@ func (h *Host) impact(ctx context.Context, request ImpactRequest) (none evidence
 		}
 		return h.Evidence.OfChange(ctx, request.Task, base, head, request.ImpactParams)
 	case request.Base != "":
-		commit, err := judge.Commit(ctx, h.repo, request.Base)
+		commit, err := judge.Commit(ctx, h.Repo, request.Base)
 		if err != nil {
 			return none, err
 		}
@@ -63,14 +63,14 @@ func (s storedEvidence) Impact(ctx context.Context, in abi.GateInput, bounds abi
 	return impact, err
 }
 
-func (s storedEvidence) Notes(ctx context.Context, in abi.GateInput) (notes []abi.Observation, err error) {
+func (s storedEvidence) Notes(ctx context.Context, in abi.GateInput) (notes []abi.Note, err error) {
 	err = s.read(ctx, func(e gate.Evidence) (err error) { notes, err = e.Notes(ctx, in); return })
 	return notes, err
 }
 
 func (s storedEvidence) read(ctx context.Context, use func(gate.Evidence) error) error {
 	h, err := s.env.Open(ctx)
-	if errors.Is(err, fault.NotInitialized) {
+	if errors.Is(err, fault.NotInitialized) || errors.Is(err, fault.NeedsStore) {
 		return nil
 	} else if err != nil {
 		return err

@@ -26,10 +26,10 @@ func (h *Host) Health(ctx context.Context) doctor.Report {
 	fatal := func(name string, err error) doctor.Report {
 		return doctor.NewReport([]doctor.Finding{doctor.Failed(name, Explain(err), "")})
 	}
-	if _, err := git.Open(ctx, h.repo.Root); err != nil {
+	if _, err := git.Open(ctx, h.Repo.Root); err != nil {
 		return fatal("repository", err)
 	}
-	if err := h.db.Ping(ctx); err != nil {
+	if err := h.DB.Ping(ctx); err != nil {
 		return fatal("store", err)
 	}
 	inbox, err := h.Overview.Inbox(ctx)
@@ -37,8 +37,8 @@ func (h *Host) Health(ctx context.Context) doctor.Report {
 		return fatal("store", err)
 	}
 	findings := append([]doctor.Finding{doctor.Passed("store", "it answers")}, h.checkPolicy(ctx)...)
-	if h.db.Shared() {
-		team, err := store.Read(ctx, h.db, func(tx *store.Tx) ([]doctor.Finding, error) { return checkCrew(tx, inbox.Runs) })
+	if h.DB.Shared() {
+		team, err := store.Read(ctx, h.DB, func(tx *store.Tx) ([]doctor.Finding, error) { return checkCrew(tx, inbox.Runs) })
 		if err != nil {
 			return fatal("store", err)
 		}
@@ -87,7 +87,7 @@ func checkCrew(tx *store.Tx, runs []overview.Flight) ([]doctor.Finding, error) {
 // Gauges returns what a monitor should know of the store. If that cannot be read, only the first.
 func (h *Host) Gauges(ctx context.Context) []telemetry.Gauge {
 	up := telemetry.Gauge{Name: "store_up", Help: "Whether the store answers."}
-	gauges, err := store.Read(ctx, h.db, func(tx *store.Tx) ([]telemetry.Gauge, error) {
+	gauges, err := store.Read(ctx, h.DB, func(tx *store.Tx) ([]telemetry.Gauge, error) {
 		boards, boardsErr := work.Boards(tx)
 		open, openErr := tx.OpenQuestions()
 		crew, err := run.CrewOf(tx)

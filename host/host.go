@@ -28,6 +28,9 @@ import (
 
 // Host is a repository with its store. It is safe for concurrent use.
 type Host struct {
+	Repo     *git.Repo
+	DB       *store.DB
+	Policies *policy.Service
 	Work     *work.Service
 	Review   *review.Service
 	Runs     *run.Service
@@ -39,11 +42,8 @@ type Host struct {
 	// Link is set if the store is only a mirror of a server's policy. See [Env.Attach].
 	Link *link.Link
 
-	env      Env
-	repo     *git.Repo
-	db       *store.DB
-	loader   *plugin.Loader
-	policies *policy.Service
+	env    Env
+	loader *plugin.Loader
 }
 
 // Open opens the repository that holds e.Dir, and its store. It loads no plugin.
@@ -83,20 +83,20 @@ func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore func(context.
 
 func (e Env) compose(repo *git.Repo, db *store.DB, modules plugin.Source) *Host {
 	loader := plugin.NewLoader(e.CacheDir, modules)
-	h := &Host{env: e, repo: repo, db: db, loader: loader, policies: policy.NewService(db, repo, loader)}
+	h := &Host{env: e, Repo: repo, DB: db, loader: loader, Policies: policy.NewService(db, repo, loader)}
 	h.Evidence = &evidence.Service{DB: db, Repo: repo, Progress: e.Progress}
-	h.Review = &review.Service{DB: db, Repo: repo, Policies: h.policies, Loader: loader, Log: e.Log, Progress: e.Progress}
+	h.Review = &review.Service{DB: db, Repo: repo, Policies: h.Policies, Loader: loader, Log: e.Log, Progress: e.Progress}
 	return h.As(e.Caller)
 }
 
 // As returns the host for another caller. To close either closes both.
 func (h Host) As(caller work.Caller) *Host {
-	h.env.Caller, h.Work, h.Access = caller, work.NewService(h.db, h.repo, caller), access.Service{DB: h.db, Caller: caller}
-	h.Memory = &memory.Service{DB: h.db, Repo: h.repo, Caller: caller, Evidence: h.Evidence, Loader: h.loader}
+	h.env.Caller, h.Work, h.Access = caller, work.NewService(h.DB, h.Repo, caller), access.Service{DB: h.DB, Caller: caller}
+	h.Memory = &memory.Service{DB: h.DB, Repo: h.Repo, Caller: caller, Evidence: h.Evidence, Loader: h.loader}
 	h.Review = new(*h.Review)
 	h.Review.Caller, h.Review.Work, h.Review.Memory = caller, h.Work, h.Memory
-	h.Runs = &run.Service{DB: h.db, Caller: caller, Work: h.Work, Review: h.Review}
-	h.Overview = &overview.Service{DB: h.db, Repo: h.repo, Work: h.Work, Policies: h.policies}
+	h.Runs = &run.Service{DB: h.DB, Caller: caller, Work: h.Work, Review: h.Review}
+	h.Overview = &overview.Service{DB: h.DB, Work: h.Work, Policies: h.Policies}
 	return &h
 }
 
@@ -116,7 +116,7 @@ func (e Env) storeAddress(repo *git.Repo) (string, error) {
 func (h *Host) Caller() work.Caller { return h.env.Caller }
 
 // Name returns what to call the repository.
-func (h *Host) Name() string { return filepath.Base(h.repo.Root) }
+func (h *Host) Name() string { return filepath.Base(h.Repo.Root) }
 
 // Close releases the store and any loaded plugins.
-func (h *Host) Close() error { return errors.Join(h.loader.Close(), h.db.Close()) }
+func (h *Host) Close() error { return errors.Join(h.loader.Close(), h.DB.Close()) }

@@ -11,7 +11,7 @@ import (
 )
 
 // Agents returns what names the sessions of coding agents.
-func (h *Host) Agents() agent.Service { return agent.Service{DB: h.db, Policies: h.policies} }
+func (h *Host) Agents() agent.Service { return agent.Service{DB: h.DB, Policies: h.Policies} }
 
 // ApproveFromShell is [review.Service.Approve] for a reviewer whose name was typed, perhaps by
 // the very agent that did the work. A caller that a server has proven reviews in its own name
@@ -21,7 +21,7 @@ func (h *Host) ApproveFromShell(ctx context.Context, ref work.Ref, opinion revie
 		opinion.Reviewer = caller.Principal()
 		return h.Review.Approve(ctx, ref, opinion)
 	}
-	task, err := store.Read(ctx, h.db, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: ref.ID}) })
+	task, err := store.Read(ctx, h.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: ref.ID}) })
 	if err == nil {
 		opinion.Sessions, err = h.Agents().ShellOwners(ctx, task.Authors)
 	}

@@ -49,11 +49,11 @@ type ImportReport struct {
 	work.Imported
 	DryRun bool `json:"dry_run"`
 	// Notes hold the importer's own text.
-	Notes []abi.Note `json:"notes"`
+	Notes []abi.ImportNote `json:"notes"`
 }
 
 // ReadImport returns a file's tasks, and what its importer has to say of them.
-func (h *Host) ReadImport(ctx context.Context, request ImportRequest) ([]work.Draft, []abi.Note, error) {
+func (h *Host) ReadImport(ctx context.Context, request ImportRequest) ([]work.Draft, []abi.ImportNote, error) {
 	if !strings.EqualFold(request.From, OwnFormat) {
 		return h.runImporter(ctx, request)
 	}
@@ -63,7 +63,7 @@ func (h *Host) ReadImport(ctx context.Context, request ImportRequest) ([]work.Dr
 
 // ImportFormats lists what [ImportRequest.From] may be.
 func (h *Host) ImportFormats(ctx context.Context) ([]string, error) {
-	offer, err := h.policies.Offer(ctx, abi.KindImporter)
+	offer, err := h.Policies.Offer(ctx, abi.KindImporter)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,8 @@ func formatsOf(offer *plugin.Offer) []string {
 	return formats
 }
 
-func (h *Host) runImporter(ctx context.Context, request ImportRequest) ([]work.Draft, []abi.Note, error) {
-	offer, err := h.policies.Offer(ctx, abi.KindImporter)
+func (h *Host) runImporter(ctx context.Context, request ImportRequest) ([]work.Draft, []abi.ImportNote, error) {
+	offer, err := h.Policies.Offer(ctx, abi.KindImporter)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -36,7 +36,7 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 	if err := h.prepareStore(ctx); err != nil {
 		return Initialized{}, err
 	}
-	plan, err := h.policies.Init(ctx)
+	plan, err := h.Policies.Init(ctx)
 	if err != nil {
 		return Initialized{}, err
 	}
@@ -48,24 +48,24 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 			return Initialized{}, err
 		}
 	}
-	if _, err := h.policies.Apply(ctx, plan, e.Caller.Name); err != nil {
+	if _, err := h.Policies.Apply(ctx, plan, e.Caller.Name); err != nil {
 		return Initialized{}, err
 	}
-	active, err := h.policies.Active(ctx)
+	active, err := h.Policies.Active(ctx)
 	if err != nil {
 		return Initialized{}, err
 	}
 	drift, err := h.Review.DriftWarnings(ctx)
 	warnings := slices.Concat(plan.Warnings, drift, h.refreshSchema(ctx))
-	return Initialized{h.db.Name(), active.Target, !plan.Unchanged, active.Version, warnings}, err
+	return Initialized{h.DB.Name(), active.Target, !plan.Unchanged, active.Version, warnings}, err
 }
 
 func (h *Host) prepareStore(ctx context.Context) error {
-	branch, err := h.repo.Branch(ctx)
+	branch, err := h.Repo.Branch(ctx)
 	if err != nil {
 		return err
 	}
-	return h.db.Update(ctx, func(tx *store.Tx) error {
+	return h.DB.Update(ctx, func(tx *store.Tx) error {
 		target, err := tx.Setting(store.DefaultTarget)
 		if err != nil {
 			return err

@@ -38,7 +38,7 @@ func (e Env) Installs(ctx context.Context, use func(*install.Service) error) err
 		if repo != nil {
 			if h, err := e.Attach(ctx); err == nil {
 				release = h.Close
-				return h.policies.Offer(ctx, abi.KindInstaller)
+				return h.Policies.Offer(ctx, abi.KindInstaller)
 			} else if !errors.Is(err, fault.NotInitialized) {
 				return nil, err
 			}

@@ -33,7 +33,7 @@ type Greeting struct {
 
 // Greet returns who the caller is, and the policy in force.
 func (h *Host) Greet(ctx context.Context) (Greeting, error) {
-	active, err := h.policies.Active(ctx)
+	active, err := h.Policies.Active(ctx)
 	if err != nil {
 		return Greeting{}, err
 	}
@@ -47,7 +47,7 @@ type ModuleRequest struct {
 
 // Module returns a module that some version of the policy has pinned.
 func (h *Host) Module(ctx context.Context, request ModuleRequest) ([]byte, error) {
-	return policy.StoredModules(h.db)(ctx, request.Digest)
+	return policy.StoredModules(h.DB)(ctx, request.Digest)
 }
 
 func (e Env) linkOf(repo *git.Repo) (*link.Link, error) {
@@ -61,7 +61,7 @@ func needsStore(l *link.Link) error {
 	if l == nil {
 		return nil
 	}
-	return fault.NotInitialized.New("this clone works through %s, and this command needs the store itself", l.URL).
+	return fault.NeedsStore.New("this clone works through %s, and this command needs the store itself", l.URL).
 		WithHint("Run it where SLUICE_DB names the team's database, or use the operators' console.")
 }
 
@@ -114,7 +114,7 @@ func (h *Host) Refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return greeting.reflectIn(ctx, h.db)
+	return greeting.reflectIn(ctx, h.DB)
 }
 
 func (g Greeting) reflectIn(ctx context.Context, db *store.DB) error {
@@ -143,7 +143,7 @@ func (e Env) Join(ctx context.Context, url string, dryRun bool) (string, error) 
 		return "", fault.Usage.New("no server is named").WithHint("Give its URL.")
 	}
 	if !dryRun {
-		err = h.Link.Save(h.repo)
+		err = h.Link.Save(h.Repo)
 	}
 	return h.env.Caller.Name, err
 }

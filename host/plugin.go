@@ -78,7 +78,8 @@ func (e Env) editShelf(ctx context.Context, action string, edit func(*plugin.She
 	if err == nil {
 		err = errors.Join(h.requirePolicyUnleased(ctx), h.Close())
 	}
-	if err != nil && !errors.Is(err, fault.NotInitialized) {
+	// Behind a server the edit takes effect only where the store is, and is checked there.
+	if err != nil && !errors.Is(err, fault.NotInitialized) && !errors.Is(err, fault.NeedsStore) {
 		return err
 	}
 	loader := plugin.NewLoader(e.CacheDir, nil)

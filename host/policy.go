@@ -18,20 +18,20 @@ type AppliedPolicy struct {
 // ApplyPolicy puts in force the worktree's policy or, unless it is zero, an older
 // version, as the next version. Review may refuse the plan. Only an operator may.
 func (h *Host) ApplyPolicy(ctx context.Context, older int64, review func(*policy.Plan) error) (AppliedPolicy, error) {
-	if err := h.env.requirePolicyEditor(h.repo, "apply a policy"); err != nil {
+	if err := h.env.requirePolicyEditor(h.Repo, "apply a policy"); err != nil {
 		return AppliedPolicy{}, err
 	}
 	if err := h.requirePolicyUnleased(ctx); err != nil {
 		return AppliedPolicy{}, err
 	}
-	plan, err := h.policies.PlanVersion(ctx, older)
+	plan, err := h.Policies.PlanVersion(ctx, older)
 	if err != nil {
 		return AppliedPolicy{}, err
 	}
 	if err := review(plan); err != nil {
 		return AppliedPolicy{}, err
 	}
-	version, err := h.policies.Apply(ctx, plan, h.env.Caller.Name)
+	version, err := h.Policies.Apply(ctx, plan, h.env.Caller.Name)
 	if err == nil {
 		plan.Warnings = append(plan.Warnings, h.refreshSchema(ctx)...)
 	}
@@ -46,21 +46,13 @@ type ShownPolicy struct {
 
 // ShowPolicy describes a version of the policy, or for zero the one in force.
 func (h *Host) ShowPolicy(ctx context.Context, version int64) (ShownPolicy, error) {
-	view, err := h.policies.ShowVersion(ctx, version)
+	view, err := h.Policies.ShowVersion(ctx, version)
 	if err != nil {
 		return ShownPolicy{}, err
 	}
 	warnings, err := h.Review.DriftWarnings(ctx)
 	return ShownPolicy{view, warnings}, err
 }
-
-// DiffPolicy is [policy.Service.Compare].
-func (h *Host) DiffPolicy(ctx context.Context, from, to int64) (*policy.Plan, error) {
-	return h.policies.Compare(ctx, from, to)
-}
-
-// PolicyLog returns every version of the policy, newest first.
-func (h *Host) PolicyLog(ctx context.Context) ([]policy.Entry, error) { return h.policies.Log(ctx) }
 
 // requirePolicyEditor and requirePolicyUnleased keep a change from being judged
 // by a policy that it edited.

@@ -44,7 +44,7 @@ func (e Env) WritePolicySchema(ctx context.Context) error {
 // refreshSchema updates the editors' schema of a worktree that has a policy. No
 // decision depends on it, so a failure is only a warning.
 func (h *Host) refreshSchema(ctx context.Context) (warnings []string) {
-	if err := writeSchema(ctx, h.repo, h.loader); err != nil && !errors.Is(err, fault.NotFound) {
+	if err := writeSchema(ctx, h.Repo, h.loader); err != nil && !errors.Is(err, fault.NotFound) {
 		return []string{fmt.Sprintf("The schema for editors is not up to date: %v.", err)}
 	}
 	return nil

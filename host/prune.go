@@ -24,7 +24,7 @@ var errDryRun = errors.New("only a dry run")
 // repeated. Only an operator may.
 func (h *Host) Prune(ctx context.Context, age time.Duration, dryRun bool) (Pruned, error) {
 	pruned := Pruned{DryRun: dryRun}
-	depot, err := h.policies.Depot(ctx)
+	depot, err := h.Policies.Depot(ctx)
 	if err := cmp.Or(h.env.Caller.RequireOperator("prune"), err); err != nil {
 		return pruned, err
 	}
@@ -32,7 +32,7 @@ func (h *Host) Prune(ctx context.Context, age time.Duration, dryRun bool) (Prune
 		return pruned, fault.Invalid.New("nothing is older than %s", age).WithHint("Give an age such as 2160h.")
 	}
 	var settled []string
-	err = h.db.Update(ctx, func(tx *store.Tx) error {
+	err = h.DB.Update(ctx, func(tx *store.Tx) error {
 		before := tx.Now().Add(-age)
 		var tasksErr, linesErr, recordsErr error
 		settled, tasksErr = tx.SettledTasks(before)

@@ -16,11 +16,11 @@ import (
 
 // Replay makes a past decision again from its record.
 func (h *Host) Replay(ctx context.Context, decision int64) (*rollout.Replayed, error) {
-	depot, err := h.policies.Depot(ctx)
+	depot, err := h.Policies.Depot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return rollout.Replay(ctx, h.db, depot, h.loader, decision)
+	return rollout.Replay(ctx, h.DB, depot, h.loader, decision)
 }
 
 // BacktestRequest says what to try a policy on.
@@ -55,6 +55,7 @@ func (e Env) Backtest(ctx context.Context, request BacktestRequest) (*Backtested
 	case err == nil:
 		defer h.Close()
 		return h.backtest(ctx, request)
+	case errors.Is(err, fault.NeedsStore) && request.Commits > 0:
 	case !errors.Is(err, fault.NotInitialized):
 		return nil, err
 	case request.Commits == 0:
@@ -77,20 +78,20 @@ func (e Env) Backtest(ctx context.Context, request BacktestRequest) (*Backtested
 
 func (h *Host) backtest(ctx context.Context, request BacktestRequest) (*Backtested, error) {
 	if request.Commits > 0 {
-		return request.onCommits(ctx, h.repo, h.loader, func(string) (*policy.Resolved, string, error) {
-			active, err := h.policies.Active(ctx)
+		return request.onCommits(ctx, h.Repo, h.loader, func(string) (*policy.Resolved, string, error) {
+			active, err := h.Policies.Active(ctx)
 			if err != nil {
 				return nil, "", err
 			}
-			rules, err := h.policies.Resolve(ctx, active)
+			rules, err := h.Policies.Resolve(ctx, active)
 			return rules, "the policy in force", err
 		})
 	}
-	test, source, err := request.prepare(ctx, h.repo, h.loader)
+	test, source, err := request.prepare(ctx, h.Repo, h.loader)
 	if err != nil {
 		return nil, err
 	}
-	report, err := test.Decisions(ctx, h.db, h.Review.Present(), cmp.Or(request.Limit, math.MaxInt32))
+	report, err := test.Decisions(ctx, h.DB, h.Review.Present(), cmp.Or(request.Limit, math.MaxInt32))
 	return &Backtested{source, "past decisions", report}, err
 }
 

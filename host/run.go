@@ -2,14 +2,11 @@ package host
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 
 	"github.com/sluice/sluice/host/factory"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/spec"
-	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // Factory returns the repository's factory, which tells of its progress with each task.
@@ -25,28 +22,14 @@ func (h *Host) ImportChange(ctx context.Context, change string) (board string, e
 	}
 	err = h.env.Specs(ctx, "", func(p *spec.Project) error {
 		synced, err := p.Import(ctx, h.Work, spec.ImportRequest{Change: change})
-		board = synced.Board
+		if board = synced.Board; err != nil {
+			return err
+		}
+		items, err := p.Validate(ctx, abi.ValidateInput{ID: change, Type: abi.ItemChange}, false)
+		if err == nil && !items[0].Valid {
+			h.env.Progress("change " + change + " is not valid, and cannot be archived as it is; see `sluice openspec validate " + change + "`")
+		}
 		return err
 	})
 	return board, err
-}
-
-// Credential returns the proof of the attempt in which this process runs, or "".
-func Credential() work.Token { return work.Token(os.Getenv(run.CredentialVariable)) }
-
-// stateDir is where this user's records are kept that are neither settings nor a cache.
-func stateDir() (string, error) {
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "sluice"), nil
-	}
-	home, err := homeDir()
-	return filepath.Join(home, ".local", "state", "sluice"), err
-}
-
-func homeDir() (string, error) {
-	home, err := os.UserHomeDir()
-	if err != nil || !filepath.IsAbs(home) {
-		return "", fault.Invalid.New("the home folder is not known").WithHint("Set HOME, or USERPROFILE on Windows, to an absolute path.")
-	}
-	return home, nil
 }

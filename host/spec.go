@@ -61,10 +61,10 @@ func (e Env) Specs(ctx context.Context, main string, use func(*spec.Project) err
 
 	if worktree != "" {
 		e.Dir = worktree
-		h, err := e.Open(ctx)
+		h, err := e.Attach(ctx)
 		if err == nil {
 			defer h.Close()
-			return open(h.policies.Offer(ctx, abi.KindValidator))
+			return open(h.Policies.Offer(ctx, abi.KindValidator))
 		}
 		if !errors.Is(err, fault.NotInitialized) && !errors.Is(err, fault.NoRepository) {
 			return err

@@ -38,12 +38,15 @@ func Adapter(name string, methods AdapterMethods, options ...Option) {
 		}),
 		abi.MethodDeny: guest.NewMethod(func(_ guest.Host, _ json.RawMessage, in abi.Denial) (abi.HookAnswer, error) {
 			if methods.Deny == nil {
-				return abi.HookAnswer{Stderr: in.Reason + "\n", Exit: 2}, nil
+				return abi.HookAnswer{Stderr: in.Reason + "\n", ExitCode: 2}, nil
 			}
 			return methods.Deny(in.Reason), nil
 		}),
 	}
 	if methods.Turns == nil {
+		served[abi.MethodLaunch] = func(guest.Host, []byte) ([]byte, error) {
+			return nil, errors.New("it only reads hooks; to work in runs it needs AdapterMethods.Turns, as in docs/turns.md")
+		}
 		register[struct{}](name, abi.KindAdapter, options, served)
 		return
 	}

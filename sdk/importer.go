@@ -20,7 +20,7 @@ type Import struct {
 	// line feeds.
 	Text string
 
-	notes  []abi.Note
+	notes  []abi.ImportNote
 	noteAt map[string]int
 }
 
@@ -33,7 +33,7 @@ func (in *Import) Note(item, message string) {
 			in.noteAt = map[string]int{}
 		}
 		at, in.noteAt[message] = len(in.notes), len(in.notes)
-		in.notes = append(in.notes, abi.Note{Message: message})
+		in.notes = append(in.notes, abi.ImportNote{Message: message})
 	}
 	if note := &in.notes[at]; len(note.Items) == 0 || note.Items[len(note.Items)-1] != item {
 		note.Items = append(note.Items, item)

@@ -125,7 +125,7 @@ func (in *Input) Impact(bounds ImpactBounds) (impact Impact, err error) {
 
 // Notes returns the current notes that are anchored to the change's files or to its
 // task, newest first. It needs [EvidenceRead].
-func (in *Input) Notes() ([]Observation, error) {
+func (in *Input) Notes() ([]Note, error) {
 	var list abi.NoteList
 	err := in.host.Ask(abi.HostNotes, struct{}{}, &list)
 	return list.Notes, err

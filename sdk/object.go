@@ -1,7 +1,10 @@
 package sdk
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
+	"strconv"
 
 	"github.com/sluice/sluice/sdk/internal/scan"
 )
@@ -11,9 +14,15 @@ import (
 // sandbox. Keys match exactly, and the last of a repeated one counts.
 type Object map[string]json.RawMessage
 
-// ParseObject splits JSON that came from the host, and so is valid. It fails if
-// that is not an object.
-func ParseObject(text []byte) (Object, error) { return scan.Members(text) }
+// ParseObject splits a JSON object, and fails for other text. It does not look
+// inside the values: one that is malformed reads as absent.
+func ParseObject(text []byte) (Object, error) {
+	members, err := scan.Members(text)
+	if err == nil && members == nil {
+		err = errors.New("null is not an object")
+	}
+	return members, err
+}
 
 // Text returns the string under a key, or "" if there is none.
 func (o Object) Text(key string) string { return scan.Text(o[key]) }
@@ -22,4 +31,16 @@ func (o Object) Text(key string) string { return scan.Text(o[key]) }
 func (o Object) Object(key string) Object {
 	inner, _ := ParseObject(o[key])
 	return inner
+}
+
+// Number returns the number under a key, which may be in quotes, or else 0.
+func (o Object) Number(key string) float64 {
+	value, _ := strconv.ParseFloat(cmp.Or(o.Text(key), string(o[key])), 64)
+	return value
+}
+
+// Objects returns the objects of the array under a key, or nil if there is none.
+func (o Object) Objects(key string) (all []Object) {
+	_ = json.Unmarshal(o[key], &all) // anything else holds none
+	return all
 }

@@ -1,9 +1,7 @@
 package sdk
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -25,14 +23,10 @@ func (p Pattern) String() string { return p.text }
 // UnmarshalText parses a pattern from a configuration. It refuses the forms
 // that would quietly select nothing, and so switch a gate off.
 func (p *Pattern) UnmarshalText(text []byte) error {
-	written := string(text)
-	if strings.HasPrefix(written, "!") {
-		return fmt.Errorf("pattern %q: there is no negation; for a name that starts with \"!\", write \"./!name\"", written)
+	if err := abi.CheckPattern(string(text)); err != nil {
+		return err
 	}
-	if slices.Contains(strings.Split(strings.ReplaceAll(written, `\`, "/"), "/"), "..") {
-		return fmt.Errorf("pattern %q: write it from the repository's root, with no \"..\"", written)
-	}
-	return p.parse(written)
+	return p.parse(string(text))
 }
 
 func (p *Pattern) parse(text string) (err error) {

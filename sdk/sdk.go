@@ -20,6 +20,9 @@
 //
 //	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o no-todo.wasm
 //
+// A gate needs only this package. Plugins of the other kinds also use the types
+// of package abi.
+//
 // Every call runs in a fresh instance of the module, with no files, network,
 // environment or real clock. Package variables are initialised each time, so
 // keep work such as compiling a regular expression inside the function.
@@ -78,7 +81,7 @@ func register[Config any](name string, kind abi.Kind, options []Option, methods 
 	guest.Register(guest.Plugin{Plugin: plugin, Schema: config.Schema[Config], Methods: methods})
 }
 
-// Option is a [Description], a [Version] or a [Capability].
+// Option is a [Description], a [Version], a [Capability] or [Markers].
 type Option interface{ apply(*abi.Plugin) }
 
 // Description says in a sentence what a plugin does.

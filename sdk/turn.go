@@ -34,13 +34,12 @@ func (t Turns[Config, State]) register(name string, options []Option, methods ma
 		return t.Launch(turn, cfg)
 	})
 	methods[abi.MethodParse] = guest.NewMethod(func(_ guest.Host, _ json.RawMessage, output abi.Output) (abi.Parsed, error) {
-		return t.Parse(output)
+		return t.parse(output)
 	})
 	register[Config](name, abi.KindAdapter, options, methods)
 }
 
-// Parse answers [abi.MethodParse]. A test can call it with a recorded stream.
-func (t Turns[Config, State]) Parse(output abi.Output) (parsed abi.Parsed, err error) {
+func (t Turns[Config, State]) parse(output abi.Output) (parsed abi.Parsed, err error) {
 	var state State
 	if output.State != nil {
 		if err := json.Unmarshal(output.State, &state); err != nil {

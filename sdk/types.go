@@ -6,6 +6,8 @@ import "github.com/sluice/sluice/sdk/abi"
 type (
 	// Task is the work that a change claims to do.
 	Task = abi.Task
+	// TaskStatus is where a task stands.
+	TaskStatus = abi.TaskStatus
 	// Change is the difference between two commits.
 	Change = abi.Change
 	// Commit is one commit of a change.
@@ -28,10 +30,31 @@ type (
 	Impact = abi.Impact
 	// ImpactBounds limit the search for an [Impact].
 	ImpactBounds = abi.ImpactParams
-	// Observation is a note about the repository.
-	Observation = abi.Observation
+	// Symbol is a definition that a change reaches.
+	Symbol = abi.Symbol
+	// Test is one that may execute a changed symbol.
+	Test = abi.Test
+	// Index says what an [Impact] was read from.
+	Index = abi.Index
+	// IndexState says whether an index reflects the change's content.
+	IndexState = abi.IndexState
+	// Note is what someone has observed about the repository.
+	Note = abi.Note
+	// HostError is Sluice's refusal of what a method of [Input] asked.
+	HostError = abi.Error
 	// TaskFilter selects tasks. Empty fields select all.
 	TaskFilter = abi.TasksReadParams
+)
+
+// The statuses of a [Task].
+const (
+	TaskBacklog    = abi.TaskBacklog
+	TaskReady      = abi.TaskReady
+	TaskInProgress = abi.TaskInProgress
+	TaskInReview   = abi.TaskInReview
+	TaskDone       = abi.TaskDone
+	TaskBlocked    = abi.TaskBlocked
+	TaskCancelled  = abi.TaskCancelled
 )
 
 // The statuses of a [File].
@@ -69,4 +92,20 @@ const (
 const (
 	Base = abi.Base // before it
 	Head = abi.Head // after it
+)
+
+// The states of an [Index].
+const (
+	IndexFresh   = abi.IndexFresh
+	IndexStale   = abi.IndexStale
+	IndexMissing = abi.IndexMissing
+)
+
+// The codes of a [HostError].
+const (
+	CodeDenied      = abi.CodeDenied
+	CodeInvalid     = abi.CodeInvalid
+	CodeNotFound    = abi.CodeNotFound
+	CodeTooLarge    = abi.CodeTooLarge
+	CodeUnavailable = abi.CodeUnavailable
 )

@@ -61,7 +61,7 @@ type Pin struct {
 	Worker        string `json:"worker,omitempty"`
 	PolicyVersion int64  `json:"policy_version"`
 	TimeoutMS     int64  `json:"timeout_ms"`
-	SilenceMS     int64  `json:"silence_ms"`
+	IdleTimeoutMS int64  `json:"idle_timeout_ms"`
 	// Ceiling is the agent's own, if it has one. Without it, the reservation grows
 	// while the budget lasts.
 	Ceiling Money `json:"ceiling_usd,omitempty"`
@@ -90,14 +90,14 @@ type Attempt struct {
 	// Note explains the outcome, to people and to the next prompt.
 	Note string `json:"note,omitempty"`
 	// Session is the agent's own id for the turn.
-	Session string `json:"session,omitempty"`
+	Session string `json:"agent_session,omitempty"`
 	// Report is what the agent has reported through a typed call, or null.
 	Report   json.RawMessage `json:"report"`
 	Reserved Money           `json:"reserved_usd"`
 	// Cost is final once the attempt has ended.
 	Cost      Money     `json:"cost_usd"`
 	CostBasis CostBasis `json:"cost_basis,omitempty"`
-	Usage     Usage     `json:"tokens"`
+	Usage     Usage     `json:"usage"`
 	// RetryAt is when the agent may have quota again, after a rate limit.
 	RetryAt   Time `json:"retry_at,omitzero"`
 	CreatedAt Time `json:"created_at"`

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"iter"
 	"time"
 )
 
@@ -67,16 +68,34 @@ func (tx *Tx) evaluation(where string, args ...any) (Evaluation, error) {
 	return e, err
 }
 
-// State returns the value of a plugin's key, or nil if it has none.
-func (tx *Tx) State(plugin, key string) (json.RawMessage, error) {
-	return orZero(first(each(tx, scalar[[]byte], `SELECT value FROM plugin_state WHERE plugin = $1 AND key = $2`, plugin, key)))
+// LastEvaluations returns the ids of the last n evaluations, newest first.
+func (tx *Tx) LastEvaluations(n int) ([]int64, error) {
+	return collect(each(tx, scalar[int64], `SELECT id FROM evaluations ORDER BY id DESC LIMIT $1`, n))
 }
 
-// SetState sets a plugin's key, or deletes it if the value is nil.
-func (tx *Tx) SetState(plugin, key string, value json.RawMessage) error {
-	if value == nil {
-		return tx.exec(`DELETE FROM plugin_state WHERE plugin = $1 AND key = $2`, plugin, key)
+// Evaluation returns an evaluation, or [ErrNotFound].
+func (tx *Tx) Evaluation(id int64) (Evaluation, error) { return tx.evaluation(`WHERE id = $1`, id) }
+
+// EvaluationOf returns the evaluation that holds a decision, or [ErrNotFound].
+func (tx *Tx) EvaluationOf(decision int64) (Evaluation, error) {
+	return tx.evaluation(`WHERE id = (SELECT evaluation_id FROM decisions WHERE id = $1)`, decision)
+}
+
+// Answer is a gate's decision without its record, and what it was about.
+type Answer struct {
+	Decision
+	Task      string
+	CreatedAt Time
+}
+
+// LastAnswers streams those of the last n evaluations, newest first. Only an answer
+// that is a "fail" has its findings.
+func (tx *Tx) LastAnswers(n int) iter.Seq2[Answer, error] {
+	into := func(a *Answer) []any {
+		return []any{&a.ID, &a.Gate, &a.Mode, &a.Verdict, document{&a.Findings}, &a.Duration, &a.Task, &a.CreatedAt}
 	}
-	return tx.exec(`INSERT INTO plugin_state (plugin, key, value) VALUES ($1, $2, $3) ON CONFLICT (plugin, key) DO UPDATE SET value = $3`,
-		plugin, key, string(value))
+	return each(tx, into, `
+		SELECT d.id, d.gate, d.mode, d.verdict, CASE WHEN d.verdict = 'fail' THEN d.findings ELSE '[]' END, d.duration_ns, e.task_id, e.created_at
+		FROM decisions d JOIN evaluations e ON e.id = d.evaluation_id
+		WHERE d.evaluation_id > (SELECT max(id) FROM evaluations) - $1 ORDER BY d.evaluation_id DESC`, n)
 }

@@ -8,7 +8,7 @@ import (
 // EventKind says what happened, as in "task.claimed".
 type EventKind string
 
-// Event is one entry of the log. Ids follow commit order, with no gap.
+// Event is one entry of the log. Ids follow commit order, with no gap but where a restore has left one.
 type Event struct {
 	ID     int64           `json:"event_id"`
 	At     Time            `json:"at"`

@@ -6,16 +6,14 @@ type Policy struct {
 	// Source and Lock are the policy file and the lock file, byte for byte.
 	// Lock is nil if there was none.
 	Source, Lock []byte
-	// Resolved is whatever else the host worked out when it applied them.
-	Resolved  []byte
-	AppliedBy string
-	AppliedAt Time
+	AppliedBy    string
+	AppliedAt    Time
 }
 
-const selectPolicies = `SELECT version, source, lock, resolved, applied_by, applied_at FROM policies `
+const selectPolicies = `SELECT version, source, lock, applied_by, applied_at FROM policies `
 
 func policyColumns(p *Policy) []any {
-	return []any{&p.Version, &p.Source, &p.Lock, &p.Resolved, &p.AppliedBy, &p.AppliedAt}
+	return []any{&p.Version, &p.Source, &p.Lock, &p.AppliedBy, &p.AppliedAt}
 }
 
 // ActivePolicy returns the latest version, or [ErrNotFound] before the first.
@@ -32,8 +30,8 @@ func (tx *Tx) Policy(version int64) (Policy, error) {
 func (tx *Tx) AddPolicy(p *Policy) (err error) {
 	p.AppliedAt = tx.now
 	p.Version, err = first(each(tx, scalar[int64], `
-		INSERT INTO policies (version, source, lock, resolved, applied_by, applied_at) VALUES (`+next("policies", "version")+`, $1, $2, $3, $4, $5) RETURNING version`,
-		p.Source, p.Lock, p.Resolved, p.AppliedBy, p.AppliedAt))
+		INSERT INTO policies (version, source, lock, applied_by, applied_at) VALUES (`+next("policies", "version")+`, $1, $2, $3, $4) RETURNING version`,
+		p.Source, p.Lock, p.AppliedBy, p.AppliedAt))
 	return err
 }
 
@@ -50,4 +48,9 @@ func (tx *Tx) HasModule(digest string) (bool, error) {
 // Module returns a module's bytes, or [ErrNotFound].
 func (tx *Tx) Module(digest string) ([]byte, error) {
 	return first(each(tx, scalar[[]byte], `SELECT wasm FROM modules WHERE digest = $1`, digest))
+}
+
+// Policies returns every version, oldest first.
+func (tx *Tx) Policies() ([]Policy, error) {
+	return collect(each(tx, policyColumns, selectPolicies+`ORDER BY version`))
 }

@@ -25,7 +25,7 @@ type Run struct {
 	Costliest Money  `json:"-"`
 	Board     string `json:"board_id"`
 	Goal      string `json:"goal,omitempty"`
-	Change    string `json:"change,omitempty"`
+	Change    string `json:"change_id,omitempty"`
 	// Base is the commit that the branch started from.
 	Base string `json:"base"`
 	// Dir holds its worktrees and its agents' receipts.
@@ -33,7 +33,7 @@ type Run struct {
 	// Pooled is true if workers drive it. Each then has its own Dir.
 	Pooled bool `json:"on_workers,omitempty"`
 	// Attended is not stored. The host sets it if a process is driving the run.
-	Attended bool `json:"-"`
+	Attended bool `json:"attended"`
 	// Turns counts the attempts but those that never reached a model. MaxTurns and
 	// Deadline bound the run unless they are zero.
 	Turns    int  `json:"turns"`

@@ -48,8 +48,8 @@ type Task struct {
 	CreatedAt Time   `json:"created_at"`
 	UpdatedAt Time   `json:"updated_at"`
 
-	// Start is the host's record of the worktree at the first claim, and nil
-	// before it.
+	// Start is the host's record of the worktree at the first claim there, and nil
+	// before any.
 	Start []byte `json:"-"`
 	// Submission is the id of the latest accepted submission, or zero.
 	Submission int64 `json:"-"`

@@ -25,7 +25,7 @@ type app struct {
 	env      host.Env
 	out, err *console
 	// stdin returns standard input, which ends when the run is interrupted.
-	stdin func() io.Reader
+	stdin func() *bufio.Reader
 
 	json, yes, verbose bool
 	hasFlags           bool
@@ -46,7 +46,7 @@ func newApp() *app {
 // execute runs a command line and returns its exit status.
 func (a *app) execute(ctx context.Context, args []string) int {
 	a.hasFlags = slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
-	a.stdin = sync.OnceValue(func() io.Reader { return interruptible(ctx, os.Stdin) })
+	a.stdin = sync.OnceValue(func() *bufio.Reader { return bufio.NewReader(interruptible(ctx, os.Stdin)) })
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -60,20 +60,28 @@ func (a *app) execute(ctx context.Context, args []string) int {
 			err = fault.Usage.New("%w", err).WithHint("See `%s --help`.", cmd.CommandPath())
 		}
 	}
-	failure := host.Explain(host.Diagnose(ctx, err))
+	cause := host.Explain(host.Diagnose(ctx, err))
 	if a.json && !a.answered {
-		_ = a.writeJSON(failed{failure}) // the console keeps the failure
+		_ = a.writeJSON(failed{cause}) // the console keeps the failure
 	}
 	if !a.json || a.out.failure != nil {
-		a.err.text(red("error:"), failure.Message)
-		a.err.text(dim("hint:"), failure.Hint)
+		a.err.text(red("error:"), cause.Message)
+		a.err.text(dim("hint:"), cause.Hint)
 	}
-	return int(failure.Code.Kind())
+	return int(cause.Code.Kind())
 }
 
 // failed is the JSON of a failure.
 type failed struct {
 	Error *fault.Error `json:"error,omitempty"`
+}
+
+// failedBy returns what a result's JSON holds beside itself when the command also fails.
+func failedBy(err error) failed {
+	if err == nil {
+		return failed{}
+	}
+	return failed{host.Explain(err)}
 }
 
 type runner = func(*cobra.Command, []string) error
@@ -133,6 +141,14 @@ func (a *app) show(value any, forPeople func(*console)) error {
 	return a.out.failure
 }
 
+// announce prints the URL of a server. That is its one JSON value, so a later failure goes to stderr.
+func (a *app) announce(url string) error {
+	defer func() { a.json = false }()
+	return a.show(struct {
+		URL string `json:"url"`
+	}{url}, func(c *console) { c.line("%s", url) })
+}
+
 func (a *app) writeJSON(value any) error {
 	a.answered = true
 	encoder := json.NewEncoder(a.out)
@@ -152,19 +168,25 @@ func (a *app) warn(warnings []string) {
 // confirm asks before doing what the phrase says. With nobody to ask, it takes
 // --yes.
 func (a *app) confirm(action string) error {
-	if a.yes {
-		return nil
-	}
-	refusal := fault.Unconfirmed.New("nobody agreed to %s", action).WithHint("Nothing was changed. To agree, run it again with --yes.")
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return refusal
-	}
-	a.err.print("%s? [y/N] ", bold(strings.ToUpper(action[:1])+action[1:]))
-	answer, err := readLine(a.stdin())
-	if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
-		return refusal
+	if agreed, _ := a.ask(strings.ToUpper(action[:1]) + action[1:] + "?"); !agreed {
+		return fault.Unconfirmed.New("nobody agreed to %s", action).WithHint("Nothing was changed. To agree, run it again with --yes.")
 	}
 	return nil
+}
+
+var errNobodyToAsk = errors.New("stdin is no terminal")
+
+// ask puts a question that --yes has not answered.
+func (a *app) ask(question string) (agreed bool, err error) {
+	if a.yes {
+		return true, nil
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return false, errNobodyToAsk
+	}
+	a.err.print("%s [y/N] ", bold(question))
+	answer, err := readLine(a.stdin())
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)), err
 }
 
 // interruptible reads from r until ctx ends, even if a read is then blocked.
@@ -178,12 +200,13 @@ func interruptible(ctx context.Context, r io.Reader) io.Reader {
 	return reader
 }
 
-func readLine(r io.Reader) (string, error) {
-	lines := bufio.NewScanner(r)
-	if !lines.Scan() {
-		return "", errors.Join(lines.Err(), io.EOF)
+// readLine leaves the lines after it to be read.
+func readLine(r *bufio.Reader) (string, error) {
+	line, err := r.ReadSlice('\n')
+	if len(line) > 0 && errors.Is(err, io.EOF) {
+		err = nil
 	}
-	return strings.TrimSpace(lines.Text()), nil
+	return strings.TrimSpace(string(line)), err
 }
 
 // openInput opens a file, or stdin for "-", and says what to call it.

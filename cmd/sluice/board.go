@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -59,37 +60,37 @@ func (a *app) boardList() *cobra.Command {
 }
 
 func (a *app) boardStatus() *cobra.Command {
-	id := work.DefaultBoard
-	cmd := &cobra.Command{
+	const shown = 10 // of each status
+	return &cobra.Command{
 		Use: "status [ID]", Short: "Show a board's progress and its open tasks", Args: arguments("[ID]"),
 		Example: "  sluice board status\n  sluice board status billing", ValidArgsFunction: a.completeBoards(),
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			if len(args) > 0 {
-				id = args[0]
-			}
+			id := cmp.Or(joined(args), work.DefaultBoard)
 			board, err := d.Board(ctx, id)
 			if err != nil {
 				return err
 			}
-			var open []work.Task
+			open, total := []work.Task{}, 0
 			for _, status := range []work.Status{work.Blocked, work.InReview, work.InProgress, work.Ready, work.Backlog} {
-				tasks, err := d.Tasks(ctx, work.Filter{Board: id, Status: status, Limit: 10})
+				tasks, err := d.Tasks(ctx, work.Filter{Board: id, Status: status, Limit: shown})
 				if err != nil {
 					return err
 				}
-				open = append(open, tasks...)
+				open, total = append(open, tasks...), total+board.Counts[status]
 			}
-			return a.show(board, func(c *console) {
+			return a.show(struct {
+				work.Board
+				Open []work.Task `json:"open_tasks"`
+			}{board, open}, func(c *console) {
 				printBoards(c, board)
 				if len(open) > 0 {
 					c.line("")
 					printTasks(c, open)
+					printRest(c, "", total-len(open))
 				}
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&id, "board", id, "the board, as another way to give its `ID`")
-	return cmd
 }
 
 func printBoards(c *console, boards ...work.Board) {

@@ -47,7 +47,7 @@ func (a *app) completeBoards() cobra.CompletionFunc {
 
 func (a *app) completeGates() cobra.CompletionFunc {
 	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) []cobra.Completion {
-		applied, err := d.Local.Review.Policies.Active(cmd.Context())
+		applied, err := d.Local.Policies.Active(cmd.Context())
 		if err != nil {
 			return nil
 		}

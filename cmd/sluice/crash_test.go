@@ -55,7 +55,7 @@ func victims(p *project) []victim {
 
 		{"decompose", 45, func(id string) []string {
 			p.must(nil, "work", "import", file(id, 1, `{"task_id":"@","title":"Task"}`+"\n"+`{"task_id":"@-next","title":"Task","dependencies":["@"]}`))
-			return []string{"work", "decompose", id, "--into", file(id, 30, `{"task_id":"@-#","title":"Part"}`)}
+			return []string{"work", "decompose", id, "--parts", file(id, 30, `{"task_id":"@-#","title":"Part"}`)}
 		}, []string{
 			is("#", "cancelled"), is("#-0", "ready"), is("#-29", "ready"), logged("#", "task.decomposed"),
 			has("dependencies", "#-next", `depends_on = '#-29'`), "NOT " + has("dependencies", "#-next", `depends_on = '#'`),

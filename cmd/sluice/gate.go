@@ -10,7 +10,6 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/annotate"
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/judge"
 	"github.com/sluice/sluice/host/work"
 )
@@ -26,7 +25,13 @@ func (a *app) gateCheck() *cobra.Command {
 		strict              bool
 	)
 	cmd := &cobra.Command{
-		Use: "check --base REV", Short: "Judge a branch by the policy of its base", Args: arguments(),
+		Use: "check --base REV", Short: "Judge a branch by the policy of its base",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q; name the base with --base, and the branch with --head", args[0])
+			}
+			return nil
+		},
 		Long: `Run the gates on what HEAD has committed since it left the base. This works in any
 git repository, with no init. Policy and plugins are read from the base commit;
 if it has none, the default policy judges.
@@ -60,7 +65,10 @@ Exit 1 if a gate fails or, with --strict, is pending.`,
 			if format == "sarif" {
 				err = a.writeJSON(annotate.SARIF(buildVersion(), checked.Gates))
 			} else {
-				err = a.show(checked, func(c *console) { printGateCheck(c, checked) })
+				err = a.show(struct {
+					*host.GateCheck
+					failed
+				}{checked, failedBy(checked.Refusal(strict))}, func(c *console) { printGateCheck(c, checked) })
 			}
 			if format == "github" {
 				for _, command := range annotate.GitHub(checked.Gates) {
@@ -111,16 +119,8 @@ func printGateCheck(c *console, checked *host.GateCheck) {
 	}
 	c.line("Change %s..%s: %s, +%d -%d", short(checked.Change.Base), short(checked.Change.Head), count(len(checked.Change.Files), "file"), additions, deletions)
 	c.line("Policy: %s", checked.Policy)
-	printRulings(c, rulingsOf(checked.Gates))
+	printRulings(c, work.RulingsOf(checked.Gates))
 	c.line("Verdict: %s", verdictWord(string(checked.Verdict)))
-}
-
-func rulingsOf(decisions []gate.Decision) []work.Ruling {
-	rulings := make([]work.Ruling, len(decisions))
-	for i, d := range decisions {
-		rulings[i] = work.Ruling{Gate: d.Gate, Mode: d.Mode, Verdict: d.Verdict, Findings: d.Findings, Override: d.Override}
-	}
-	return rulings
 }
 
 func verdictWord(verdict string) styled {

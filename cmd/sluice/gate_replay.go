@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/rollout"
 )
 
 func (a *app) gateReplay() *cobra.Command {
@@ -31,7 +32,10 @@ Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
 				return err
 			}
 			a.warn(r.Warnings)
-			return errors.Join(a.show(r, func(c *console) {
+			return errors.Join(a.show(struct {
+				*rollout.Replayed
+				failed
+			}{r, failedBy(r.Mismatch())}, func(c *console) {
 				c.line("Decision %d: gate %s on task %s, policy version %d, module %s", r.ID, bold(r.Gate), r.Task, r.PolicyVersion, short(r.Module))
 				printAnswer(c, "Replayed", r.Decision)
 				if r.Same {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"regexp"
@@ -60,6 +61,6 @@ func TestInterruptible_EndsABlockedRead(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	input := interruptible(ctx, silent)
 	interrupt()
-	_, err := readLine(input)
+	_, err := readLine(bufio.NewReader(input))
 	require.ErrorIs(t, err, context.Canceled)
 }

@@ -28,7 +28,7 @@ allow the tool. If the guard itself fails or is late, status 2 denies it.`,
 			request.Agent, request.Payload = args[0], os.Stdin
 			request.Token = work.Token(strings.TrimSpace(os.Getenv("SLUICE_CLAIM_TOKEN")))
 			answer := desk.Hook(cmd.Context(), a.env, request, deadline)
-			a.status = answer.Exit
+			a.status = answer.ExitCode
 			// A failure to write must not replace the status with one that allows.
 			_, _ = io.WriteString(a.out, answer.Stdout)
 			if answer.Stderr != "" {

@@ -93,7 +93,7 @@ func TestPluginStateIsStoredOnlyAtCompletion(t *testing.T) {
 	p.enforce(`{"gates": [{"use": "hostile"}]}`)
 	assert.Equal(t, "no", p.requireRefusal(t, "refuse"))
 
-	p.enforce(`{"gates": [{"use": "hostile"}, {"use": "approvals"}]}`)
+	p.enforce(`{"gates": [{"use": "hostile"}, {"use": "approvals"}, {"use": "hostile", "name": "trial", "mode": "shadow", "with": {"step": 100}}]}`)
 	stored := func() int {
 		return p.number(`SELECT coalesce(sum(value), 0) FROM plugin_state WHERE plugin = 'hostile'`)
 	}

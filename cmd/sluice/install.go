@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/install"
 )
 
@@ -58,6 +59,9 @@ have added since. No repository's tasks are touched. For operators.`,
 	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
 		if !*part {
 			return fromAgents(cmd, args)
+		}
+		if len(args) > 0 {
+			return fault.Usage.New("--server takes no agent out").WithHint("Run `sluice uninstall --server` and `sluice uninstall %s` one after the other.", args[0])
 		}
 		if err := a.env.Part(cmd.Context()); err != nil {
 			return err
@@ -139,7 +143,9 @@ that would lose an edit made since. For operators.`,
 	}
 	options, list := planFlags(cmd), cmd.Flags().Bool("list", false, "list the backups, newest first, and undo none")
 	cmd.RunE = a.installing(func(ctx context.Context, s *install.Service, args []string) error {
-		if *list {
+		if *list && len(args) > 0 {
+			return fault.Usage.New("--list undoes no backup").WithHint("Give either --list or the backup.")
+		} else if *list {
 			return a.listBackups(ctx, s)
 		}
 		report, err := s.Rollback(ctx, joined(args), *options)

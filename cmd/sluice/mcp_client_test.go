@@ -34,15 +34,16 @@ type toolReceipt struct {
 	Running bool
 	Task    work.Task
 	Tasks   []work.Task
-	Leases  []string
+	Leases  []string `json:"leased_paths"`
 	Checks  []struct{ Output string }
 	Reviews []abi.Review
 	Diff    string
-	Change  string
+	Head    string
 	Impact  struct{ Tree []string }
 	memory.Briefing
 
-	NextOffset int `json:"next_offset"`
+	NextAfter  string `json:"next_after"`
+	NextOffset int    `json:"next_offset"`
 	Truncated  bool
 }
 

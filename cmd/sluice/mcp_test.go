@@ -41,12 +41,12 @@ func TestMCP_ToolsOfEachRole(t *testing.T) {
 		return (&project{p.Repo, t, slices.Concat(p.env, []string{"SLUICE_ROLE=" + role, "SLUICE_CREDENTIAL=any"})}).serve()
 	}
 	for want, server := range map[string]mcpClient{
-		"claim diff dispute impact lease note notes release status submit tasks":                                   p.serve("--role", "implement"),
-		"diff dispute impact note notes review status tasks":                                                       p.serve("--role", "Review"),
-		"cancel create dispute impact note notes retry status tasks update":                                        p.serve("--role", "plan"),
-		"cancel claim create diff dispute impact lease note notes release retry review status submit tasks update": p.serve(),
-		"ask diff dispute impact lease note notes status tasks":                                                    inRun("implement"),
-		"ask dispute impact note notes plan status tasks":                                                          inRun("plan"),
+		"add_note claim diff dispute impact lease release search_notes status submit tasks":                                   p.serve("--role", "implement"),
+		"add_note diff dispute impact review search_notes status tasks":                                                       p.serve("--role", "Review"),
+		"add_note cancel create dispute impact retry search_notes status tasks update":                                        p.serve("--role", "plan"),
+		"add_note cancel claim create diff dispute impact lease release retry review search_notes status submit tasks update": p.serve(),
+		"add_note ask diff dispute impact lease search_notes status tasks":                                                    inRun("implement"),
+		"add_note ask dispute impact plan search_notes status tasks":                                                          inRun("plan"),
 	} {
 		listed, err := server.ListTools(t.Context(), nil)
 		require.NoError(t, err)
@@ -139,16 +139,17 @@ func TestMCP_BadArguments(t *testing.T) {
 		`{"task_id": null, "paths": ["x"]}`:  "task_id is missing",
 		`{"task_id": "a", "paths": "x"}`:     "paths cannot be this string",
 		`{"task_id": "a", "path": ["x"]}`:    `unknown field "path"`,
-		`{"task_id": "a", "paths": []}`:      "no path",
 		`{"task_id": "a", "owner": "alice"}`: `unknown field "owner"`,
 	} {
 		assert.Contains(t, c.refused("usage", "lease", arguments).Error.Message, want)
 	}
 	c.refused("usage", "create", `{"tasks": [{"task_id": "b", "title": "B", "status": "done"}]}`)
-	c.refused("usage", "tasks", `{"offset": -1}`)
+	c.refused("usage", "diff", `{"task_id": "a", "offset": -1}`)
 	c.refused("not_found", "status", `{"task_id": "`+strings.Repeat("é", 50_000)+`"}`)
 	c.refused("invalid_input", "claim", `{"task_id": "a", "paths": ["../outside"]}`)
-	c.must("claim", `{"task_id": "a", "paths": null, "board": null, "sluice_call": "made up"}`)
+	c.must("claim", `{"task_id": "a", "paths": null, "board_id": null, "sluice_call": "made up"}`)
+	c.refused("usage", "lease", `{"task_id": "a", "paths": []}`)
+	c.refused("usage", "release", `{"task_id": "a", "paths": ["a.txt"], "handover": "Done"}`)
 }
 
 func TestMCP_LongResultsComeInPages(t *testing.T) {
@@ -156,12 +157,12 @@ func TestMCP_LongResultsComeInPages(t *testing.T) {
 	p.must(nil, "work", "import", p.taskFile(120, `{"task_id": "t#", "title": "`+strings.Repeat("x", 1000)+`"}`))
 	c := p.serve()
 	listed := map[string]int{}
-	for page := c.must("tasks", `{}`); ; page = c.must("tasks", fmt.Sprintf(`{"offset": %d}`, page.NextOffset)) {
+	for page := c.must("tasks", `{}`); ; page = c.must("tasks", fmt.Sprintf(`{"after": %q}`, page.NextAfter)) {
 		for _, task := range page.Tasks {
 			listed[task.ID]++
 			assert.Equal(t, 1, listed[task.ID])
 		}
-		if page.NextOffset == 0 {
+		if page.NextAfter == "" {
 			break
 		}
 	}

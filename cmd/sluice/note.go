@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host/desk"
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/memory"
 )
 
@@ -98,7 +99,7 @@ func (a *app) showNotes(notes []memory.Note, err error) error {
 		}
 		for _, n := range notes {
 			printNoteHeading(c, n)
-			c.block("  ", memory.Excerpt(n.Text, 400))
+			c.block("  ", inert.Excerpt(n.Text, 400))
 		}
 	})
 }

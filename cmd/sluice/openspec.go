@@ -81,6 +81,9 @@ func (a *app) adopt(cmd *cobra.Command, s *standIn) *cobra.Command {
 			failure := host.Explain(err)
 			refusal = &spec.Refusal{Code: s.code, Message: failure.Message, Fix: failure.Hint}
 		}
+		if refusal.Code == spec.NoRoot {
+			refusal.Code = "no_openspec_root" // as the openspec tool has it
+		}
 		if a.json && !a.answered {
 			_ = a.writeJSON(s.failure(root, []specStatus{{"error", *refusal}})) // the console keeps the failure
 		}

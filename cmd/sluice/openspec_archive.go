@@ -3,15 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/sluice/sluice/host/spec"
 )
@@ -77,18 +74,16 @@ func (a *app) openspecArchiveCommand() *cobra.Command {
 
 // settle answers a validator's question with --yes, or else by asking.
 func (a *app) settle(question spec.Confirmation) (bool, error) {
-	if a.yes {
-		return true, nil
-	}
-	if a.json || !term.IsTerminal(int(os.Stdin.Fd())) {
+	if a.json && !a.yes { // as the openspec tool does
 		return false, &question.Refusal
 	}
-	a.err.print("%s [y/N] ", bold(question.Question))
-	answer, err := readLine(a.stdin())
-	if err != nil {
+	agreed, err := a.ask(question.Question)
+	if errors.Is(err, errNobodyToAsk) {
+		return false, &question.Refusal
+	} else if err != nil {
 		return false, spec.ErrCancelled
 	}
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)), nil
+	return agreed, nil
 }
 
 func (a *app) printArchived(c *console, archived spec.Archived, request spec.ArchiveRequest) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -43,19 +44,19 @@ NAME may be a path, whose last part names the plugin. It needs no repository.`,
 func (a *app) pluginBuild() *cobra.Command {
 	var updateSDK bool
 	cmd := &cobra.Command{
-		Use: "build DIR", Short: "Compile a plugin's folder to a Wasm module", Args: arguments("DIR"),
+		Use: "build [DIR]", Short: "Compile a plugin's folder to a Wasm module", Args: arguments("[DIR]"),
 		Long: "Write DIR/NAME.wasm, where NAME is the folder's own name, and check that it loads.",
 		Example: `  sluice plugin build no-debug
   sluice plugin build . --update-sdk`,
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
-			built, err := a.env.BuildPlugin(cmd.Context(), args[0], updateSDK)
+			built, err := a.env.BuildPlugin(cmd.Context(), cmp.Or(joined(args), "."), updateSDK)
 			if err != nil {
 				return err
 			}
 			a.warn(built.Warnings)
 			return a.show(built, func(c *console) {
 				c.line("%s Built %s: %d KiB, sha256 %s.", green("✓"), bold(built.Path), built.Bytes>>10, built.Digest)
-				c.line("%s in the repository to be judged, run sluice plugin add %s", dim("Next:"), built.Path)
+				c.line("%s in the repository that is to use it, run sluice plugin add %s", dim("Next:"), built.Path)
 			})
 		}),
 	}
@@ -66,7 +67,7 @@ func (a *app) pluginBuild() *cobra.Command {
 func (a *app) pluginTest() *cobra.Command {
 	var request author.TestRequest
 	cmd := &cobra.Command{
-		Use: "test DIR", Short: "Run a plugin's cases in the real sandbox", Args: arguments("DIR"),
+		Use: "test [DIR]", Short: "Run a plugin's cases in the real sandbox", Args: arguments("[DIR]"),
 		Long: `Build the plugin and run each DIR/cases/*.txtar. It exits 1 if any fails. A case is
 JSON, and then the files of a change:
 
@@ -82,17 +83,20 @@ What a plugin prints is shown for the cases that fail, and with --verbose for al
   sluice plugin test . --run marked
   sluice plugin test . --module target/gate.wasm`,
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
-			request.Dir = args[0]
+			request.Dir = cmp.Or(joined(args), ".")
 			report, err := a.env.TestPlugin(cmd.Context(), request)
 			if err != nil {
 				return err
 			}
 			a.warn(report.Warnings)
-			if err := a.show(report, func(c *console) { c.testReport(report, a.verbose) }); err != nil || report.Failed == 0 {
-				return err
+			if report.Failed > 0 {
+				err = fault.Failed.New("%d of %s failed", report.Failed, count(len(report.Cases), "case")).
+					WithHint("Correct the plugin, or the case's \"want\". --run NAME runs one case.")
 			}
-			return fault.Failed.New("%d of %s failed", report.Failed, count(len(report.Cases), "case")).
-				WithHint("Correct the plugin, or the case's \"want\". --run NAME runs one case.")
+			return cmp.Or(a.show(struct {
+				*author.Report
+				failed
+			}{report, failedBy(err)}, func(c *console) { c.testReport(report, a.verbose) }), err)
 		}),
 	}
 	cmd.Flags().StringVar(&request.Run, "run", "", "run only the cases with `TEXT` in their name")

@@ -22,7 +22,7 @@ commits of any repository, with no init. No check is run and nothing is stored.`
 		Example: "  sluice policy backtest\n  sluice policy backtest --last 200 --policy strict.jsonc",
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			if request.Limit < 0 || cmd.Flags().Changed("last") && request.Commits < 1 {
-				return errors.New("--last and --limit take a number above zero")
+				return errors.New("--last takes a number from 1, and --limit from 0")
 			}
 			return nil
 		},
@@ -81,7 +81,11 @@ func printDifferences(c *console, heading string, differences []rollout.Differen
 	for _, d := range differences {
 		c.line("  %s → %s  %s", d.Before, verdictWord(string(d.After)), caseName(d.Case))
 		for _, g := range d.Gates {
-			c.line("    %s: %s → %s", withMode(g.Gate, g.Mode), g.Before, g.After)
+			before := string(g.Before)
+			if g.ModeBefore != "" {
+				before += " (" + string(g.ModeBefore) + ")"
+			}
+			c.line("    %s: %s → %s", withMode(g.Gate, g.Mode), before, g.After)
 			for _, finding := range g.Findings[:min(len(g.Findings), shown)] {
 				c.block("      ", gate.Describe(finding))
 			}

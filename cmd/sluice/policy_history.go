@@ -24,7 +24,7 @@ grants. FROM defaults to the version in force, and TO to the worktree's files.`,
 					return err
 				}
 			}
-			plan, err := h.DiffPolicy(ctx, versions[0], versions[1])
+			plan, err := h.Policies.Compare(ctx, versions[0], versions[1])
 			if err != nil {
 				return err
 			}
@@ -41,7 +41,7 @@ func (a *app) policyLog() *cobra.Command {
 	return &cobra.Command{
 		Use: "log", Short: "List the versions that were applied", Args: arguments(), Example: "  sluice policy log",
 		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			log, err := h.PolicyLog(ctx)
+			log, err := h.Policies.Log(ctx)
 			if err != nil {
 				return err
 			}

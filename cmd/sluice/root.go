@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // version is set by make.
@@ -49,6 +50,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 3 conflict, 4 denied, 5 not
 		}
 		return asGroup(cmd, args)
 	}
+	root.PersistentPreRunE = requireFlags
 	root.SilenceErrors, root.SilenceUsage = true, true
 
 	flags := root.PersistentFlags()
@@ -136,4 +138,15 @@ func required(cmd *cobra.Command, flags ...string) {
 	for _, flag := range flags {
 		cobra.CheckErr(cmd.MarkFlagRequired(flag))
 	}
+}
+
+// requireFlags words what Cobra would refuse a moment later.
+func requireFlags(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Annotations[cobra.BashCompOneRequiredFlag] != nil && !flag.Changed && err == nil {
+			_, usage := pflag.UnquoteUsage(flag)
+			err = fmt.Errorf("no --%s is given: %s", flag.Name, usage)
+		}
+	})
+	return err
 }

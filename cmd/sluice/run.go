@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/run"
 )
 
@@ -46,6 +47,9 @@ is 1 unless the run succeeds, as when only decisions remain.`,
 	cmd.Flags().BoolVar(&detach, "detach", false, "leave it to the team's workers, and return at once")
 	flags := cmd.Flags()
 	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if request.Goal == "" && request.Board == "" && request.Change == "" {
+			return errors.New("say what to do, with --goal, --board or --change")
+		}
 		if flags.Changed("budget") && request.BudgetUSD == 0 {
 			return errors.New("--budget must be above zero")
 		}
@@ -56,7 +60,6 @@ is 1 unless the run succeeds, as when only decisions remain.`,
 	flags.StringVar(&request.Change, "change", "", "import the spec change `ID`, and do its tasks")
 	flags.StringVar(&request.Base, "base", "", "start the branch at `REV` (default HEAD)")
 	flags.Float64Var(&request.BudgetUSD, "budget", 0, "spend at most so many `DOLLARS` (default: the policy's budget_usd)")
-	cmd.MarkFlagsOneRequired("goal", "board", "change")
 	cmd.MarkFlagsMutuallyExclusive("goal", "board", "change")
 	completeFlag(cmd, "board", a.completeBoards())
 	return cmd
@@ -165,10 +168,8 @@ func (a *app) runLogs() *cobra.Command {
 			case !a.json:
 				log.print(transcripts)
 			}
-			select {
-			case <-ctx.Done():
+			if pause.For(ctx, followInterval) != nil {
 				return ctx.Err()
-			case <-time.After(followInterval):
 			}
 		}
 	})

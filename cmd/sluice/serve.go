@@ -21,15 +21,11 @@ func (a *app) serveCommand() *cobra.Command {
 stderr is JSON. Run the first two profiles in a clone that nobody else uses.`,
 		Example: `  sluice serve --profile agents --addr :7421 --tls-cert cert.pem --tls-key key.pem
   sluice serve --profile operator --addr :7420 --behind-proxy --url https://sluice.example.com \
-      --oidc-issuer https://id.example.com --oidc-client-id sluice --operator-group platform`,
+      --oidc-issuer https://id.example.com --oidc-client-id sluice --oidc-operator-group platform`,
 		RunE: a.daemon(func(ctx context.Context) error {
 			options.OIDC.Secret = os.Getenv("SLUICE_OIDC_SECRET")
 			options.Profile = serve.Profile(strings.ToLower(string(options.Profile)))
-			return serve.Run(ctx, a.env, options, func(url string) error {
-				return a.show(struct {
-					URL string `json:"url"`
-				}{url}, func(c *console) { c.line("%s", url) })
-			})
+			return serve.Run(ctx, a.env, options, a.announce)
 		}),
 	}
 	flags, oidc := cmd.Flags(), &options.OIDC
@@ -42,8 +38,8 @@ stderr is JSON. Run the first two profiles in a clone that nobody else uses.`,
 	flags.StringSliceVar(&oidc.Scopes, "oidc-scope", nil, "also ask for this `SCOPE`, such as groups (repeatable)")
 	flags.StringVar(&oidc.NameClaim, "oidc-name-claim", "email", "the `CLAIM` that names a person")
 	flags.StringVar(&oidc.GroupsClaim, "oidc-groups-claim", "groups", "the `CLAIM` that lists their groups")
-	flags.StringVar(&oidc.OperatorGroup, "operator-group", "", "the `GROUP` of operators")
-	flags.StringVar(&oidc.MemberGroup, "member-group", "", "the `GROUP` whose ID tokens may implement, review and plan")
+	flags.StringVar(&oidc.OperatorGroup, "oidc-operator-group", "", "the `GROUP` of operators")
+	flags.StringVar(&oidc.MemberGroup, "oidc-member-group", "", "the `GROUP` whose ID tokens may implement, review and plan")
 	monitorFlags(cmd, &options.MonitorAddr, &options.Transport)
 	required(cmd, "profile")
 	completeFlag(cmd, "profile", choices(serve.Operator, serve.Agents, serve.Public))
@@ -76,7 +72,7 @@ SIGTERM. Run it in a clone that nobody else uses. The log on stderr is JSON.`,
 	flags.StringVar(&options.Name, "name", "", "its `NAME` (default: the machine's, and the clone's id)")
 	flags.IntVar(&options.Concurrency, "concurrency", 2, "take `N` turns at once")
 	flags.StringSliceVar(&options.Agents, "agent", nil, "offer only this `AGENT` of the policy (repeatable; default: all that work here)")
-	flags.DurationVar(&options.Lease, "lease", worker.DefaultLease, "let others take its attempts once it has been silent for this `TIME`")
+	flags.DurationVar(&options.Lease, "ttl", worker.DefaultLease, "let others take its attempts once it has been silent for this `TIME`")
 	flags.StringVar(&options.Server, "server", "", "have its agents report to the server at `URL`, and keep the database from them")
 	monitorFlags(cmd, &monitor.Addr, &monitor.Transport)
 	return cmd
@@ -84,7 +80,7 @@ SIGTERM. Run it in a clone that nobody else uses. The log on stderr is JSON.`,
 
 func monitorFlags(cmd *cobra.Command, address *string, transport *serve.Transport) {
 	flags := cmd.Flags()
-	flags.StringVar(address, "monitor-addr", "", "serve /health and /metrics, to anyone, on `HOST:PORT`")
+	flags.StringVar(address, "monitor-addr", "", "serve /api/health and /metrics, to anyone, on `HOST:PORT`")
 	flags.StringVar(&transport.Cert, "tls-cert", "", "serve TLS with the certificate in `FILE`")
 	flags.StringVar(&transport.Key, "tls-key", "", "the key's `FILE`")
 	flags.BoolVar(&transport.BehindProxy, "behind-proxy", false, "listen beyond loopback without TLS, since a proxy in front has it")

@@ -62,7 +62,7 @@ func TestTeam_ATaskGoesFromOneMachineToAnother(t *testing.T) {
 	assert.Equal(t, "one", strings.TrimSpace(m.Git("-C", m.origin, "show", "main:src/a.txt")))
 	assert.Contains(t, ann.refused("operator_only", "work", "land", "a"), "again", "that could undo a revert")
 	assert.NoFileExists(t, ann.storePath())
-	ann.refused("not_initialized", "policy", "apply")
+	ann.refused("needs_store", "policy", "apply")
 
 	var pruned host.Pruned
 	m.must(&pruned, "prune", "--older-than=1h", "--yes")
@@ -152,8 +152,8 @@ func TestTeam_AgentsWorkThroughTheLocalServerAndTheHook(t *testing.T) {
 	assert.Contains(t, hook("another"), "is leased to ann/codex:")
 
 	ann.Write("a.txt", "one\n")
-	agent.must("note", `{"text": "Lines end in LF", "anchors": ["a.txt"]}`)
-	agent.must("submit", `{"task_id": "a", "summary": "Done"}`)
+	agent.must("add_note", `{"text": "Lines end in LF", "anchors": ["a.txt"]}`)
+	agent.must("submit", `{"task_id": "a", "handover": "Done"}`)
 	sibling := ann.serve()
 	sibling.must("diff", taskA)
 	sibling.refused("own_review", "review", `{"task_id": "a", "verdict": "PASS"}`)
@@ -169,10 +169,10 @@ func TestTeam_AgentsWorkThroughTheLocalServerAndTheHook(t *testing.T) {
 	for _, tool := range listed.Tools {
 		names = append(names, tool.Name)
 	}
-	assert.ElementsMatch(t, []string{"tasks", "status", "diff", "review", "impact", "notes", "note", "dispute"}, names)
-	reviewer.refused("stale_review", "review", `{"task_id": "a", "verdict": "PASS", "change": "1234"}`)
+	assert.ElementsMatch(t, []string{"tasks", "status", "diff", "review", "impact", "search_notes", "add_note", "dispute"}, names)
+	reviewer.refused("stale_review", "review", `{"task_id": "a", "verdict": "PASS", "head": "1234"}`)
 	read := reviewer.must("diff", taskA)
-	assert.Equal(t, work.Done, reviewer.must("review", `{"task_id": "a", "verdict": "PASS", "change": "`+read.Change+`"}`).Task.Status)
+	assert.Equal(t, work.Done, reviewer.must("review", `{"task_id": "a", "verdict": "PASS", "head": "`+read.Head+`"}`).Task.Status)
 
 	ann.must(nil, "uninstall", "--server")
 	ann.refused("not_initialized", "work", "list")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
@@ -70,7 +69,7 @@ func printReceipts(c *console, receipts []check.Receipt) {
 	for _, r := range receipts {
 		switch r.Status {
 		case "passed":
-			c.line("  %s  %s %s", green("passed "), r.Name, dim(r.Duration.Round(time.Millisecond).String()))
+			c.line("  %s  %s %s", green("passed "), r.Name, dim(r.Duration().String()))
 		case "skipped":
 			c.line("  %s  %s", dim("skipped"), r.Name)
 		default:

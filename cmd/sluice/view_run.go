@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/sluice/sluice/host/run"
 )
 
@@ -105,6 +107,8 @@ func printRunNext(c *console, v run.View) {
 		printNext(c, "sluice run logs "+v.ID+" --follow")
 	case len(open) > 0:
 		printNext(c, "sluice decide "+strconv.FormatInt(open[0].ID, 10)+" OPTION && "+resume)
+	case v.Status == run.Succeeded && v.Change != "":
+		printNext(c, fmt.Sprintf("git merge %s && sluice openspec tick %s && sluice openspec archive %[2]s", v.Branch, shellquote.Join(v.Change)))
 	case v.Status == run.Succeeded:
 		printNext(c, "git merge "+v.Branch)
 	case !run.Over(v.Run) && !v.Attended:

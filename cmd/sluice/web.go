@@ -23,10 +23,7 @@ is its URL. Whoever has the secret in it acts in your name, so keep it from agen
 		if err != nil {
 			return err
 		}
-		err = a.show(struct {
-			URL string `json:"url"`
-		}{server.URL()}, func(c *console) { c.line("%s", server.URL()) })
-		if err != nil {
+		if err := a.announce(server.URL()); err != nil {
 			return err
 		}
 		a.env.Progress("Open that URL to act as " + h.Caller().Name + ". Ctrl-C ends the console.")

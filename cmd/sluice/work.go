@@ -16,6 +16,7 @@ import (
 
 func (a *app) workCommand() *cobra.Command {
 	cmd := a.group("work", "Plan, claim, submit and review tasks")
+	cmd.SuggestFor = []string{"status", "list", "claim", "submit", "task", "tasks"}
 	section := func(title string, commands ...*cobra.Command) {
 		cmd.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range commands {

@@ -31,6 +31,9 @@ The token that it prints is the ownership. It is shown only once.`,
 			if next == (len(args) == 1) || len(args) == 1 && args[0] == "" {
 				return errors.New("give either a task's ID or --next")
 			}
+			if !next && request.Board != "" {
+				return errors.New("--board is only for --next")
+			}
 			return nil
 		}),
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
@@ -63,6 +66,7 @@ The token that it prints is the ownership. It is shown only once.`,
 	flags.StringArrayVar(&request.Paths, "path", nil, leasePathUsage)
 	flags.DurationVar(&request.TTL, "ttl", work.DefaultTTL, "how long the claim lasts unless it is renewed")
 	revision = revisionFlag(cmd)
+	cmd.MarkFlagsMutuallyExclusive("next", "revision")
 	completeFlag(cmd, "board", a.completeBoards())
 	return cmd
 }

@@ -82,15 +82,15 @@ only an operator may change its files, labels or verify command.`,
 
 func (a *app) workDecompose() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "decompose ID (--task ID=TITLE... | --into FILE)", Short: "Replace a task with several",
+		Use: "decompose ID (--part ID=TITLE... | --parts FILE)", Short: "Replace a task with several",
 		Long: `Cancel a task and add its parts, in one step. Each part waits for what the task
 waited for, and what waited for the task waits for every part. Parts inherit the
 board, files, labels, priority and verify command that they do not set.`,
-		Example: `  sluice work decompose api --task api-read="Read orders" --task api-write="Write orders"
-  sluice work decompose api --into parts.jsonl`,
+		Example: `  sluice work decompose api --part api-read="Read orders" --part api-write="Write orders"
+  sluice work decompose api --parts parts.jsonl`,
 	}
-	named := cmd.Flags().StringArray("task", nil, "a part, as `ID=TITLE` (repeatable)")
-	file := cmd.Flags().String("into", "", "read the parts from `FILE`, as import does, or - for stdin")
+	named := cmd.Flags().StringArray("part", nil, "a part, as `ID=TITLE` (repeatable)")
+	file := cmd.Flags().String("parts", "", "read the parts from `FILE`, as import does, or - for stdin")
 	given := tokenFlag(cmd)
 	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
 		token, err := a.readToken(*given)
@@ -121,7 +121,7 @@ func (a *app) readParts(file string, named []string) (parts []work.Draft, err er
 	for _, part := range named {
 		id, title, ok := strings.Cut(part, "=")
 		if !ok {
-			return nil, fault.Usage.New("--task %q has no title", part).WithHint(`Write it as --task ID="TITLE".`)
+			return nil, fault.Usage.New("--part %q has no title", part).WithHint(`Write it as --part ID="TITLE".`)
 		}
 		parts = append(parts, work.Draft{Spec: work.Spec{ID: id, Title: title}, Place: "--task " + id})
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/desk"
 	"github.com/sluice/sluice/host/fault"
@@ -17,7 +16,7 @@ import (
 
 func (a *app) workTransition() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "transition ID --to in_review|blocked|ready", Short: "Submit your change, or put the task down",
+		Use: "transition ID --to in_review|blocked|ready", Short: "Submit your change, or put the task down", SuggestFor: []string{"submit"},
 		Long: `--to in_review freezes all that the task has changed, committed or not, runs the
 checks on it and puts it before the gates. If they refuse it you keep the claim,
 so that you can mend it and submit again.
@@ -36,7 +35,12 @@ so that you can mend it and submit again.
 		if err != nil {
 			return err
 		}
-		if status == work.InReview {
+		switch submitting := status == work.InReview; {
+		case submitting && *reason != "":
+			return fault.Usage.New("a submission has no --reason").WithHint("Leave it out. It is for --to blocked and --to ready.")
+		case !submitting && *allowEmpty:
+			return fault.Usage.New("--allow-empty is only for --to in_review").WithHint("Leave it out.")
+		case submitting:
 			return a.showOutcome(d.Submit(ctx, proof, *allowEmpty))
 		}
 		task, err := d.Yield(ctx, proof, status, *reason)
@@ -47,7 +51,7 @@ so that you can mend it and submit again.
 func (a *app) workApprove() *cobra.Command {
 	var opinion review.Opinion
 	cmd := &cobra.Command{
-		Use: "approve ID --reviewer NAME --verdict PASS|FAIL", Short: "Review a submitted change",
+		Use: "approve ID --reviewer NAME --verdict PASS|FAIL", Short: "Review a submitted change", SuggestFor: []string{"review"},
 		Long: `A PASS runs the gates again, and completes the task if they are all satisfied. A
 FAIL makes it ready again, with your evidence as the findings. Nobody who has
 owned a task may review it.`,
@@ -99,17 +103,14 @@ unchanged. For operators.`,
 // showOutcome prints what the gates said, also when they refused. The JSON of a
 // refusal is both the outcome and the failure.
 func (a *app) showOutcome(outcome review.Outcome, err error) error {
-	var refusal failed
-	if errors.Is(err, fault.GateRefused) {
-		refusal.Error = host.Explain(err)
-	} else if err != nil {
+	if err != nil && !errors.Is(err, fault.GateRefused) {
 		return err
 	}
 	a.warn(outcome.Warnings)
 	return cmp.Or(a.show(struct {
 		review.Outcome
 		failed
-	}{outcome, refusal}, func(c *console) { printOutcome(c, outcome, err != nil) }), err)
+	}{outcome, failedBy(err)}, func(c *console) { printOutcome(c, outcome, err != nil) }), err)
 }
 
 func (a *app) workLand() *cobra.Command {

@@ -87,7 +87,7 @@ func install(s *sdk.Setup) error {
 	s.File(dir, "GEMINI.md").MarkdownBlock("sluice", instructions)
 
 	s.Probes.MCP = serve
-	s.Probes.Hook = &sdk.HookProbe{Shell: guard, Payload: probe, DenyStatus: 2}
+	s.Probes.Hook = &sdk.HookProbe{Shell: guard, Payload: probe, DenyExitCode: 2}
 	return checkHooksRun(s, settingsPath)
 }
 

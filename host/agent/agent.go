@@ -27,7 +27,7 @@ func (a Adapter) Hook(ctx context.Context, payload []byte) (abi.ToolUse, error) 
 func (a Adapter) Deny(ctx context.Context, reason string) (abi.HookAnswer, error) {
 	answer, err := plugin.Call[abi.HookAnswer](ctx, a.offer, a.Plugin, plugin.Request{Method: abi.MethodDeny, Input: abi.Denial{Reason: reason}})
 	// Either would let the edit through: a status is kept modulo 256.
-	if err == nil && (answer.Stdout == "" && answer.Exit == 0 || answer.Exit < 0 || answer.Exit > 255) {
+	if err == nil && (answer.Stdout == "" && answer.ExitCode == 0 || answer.ExitCode < 0 || answer.ExitCode > 255) {
 		err = a.Failure(fmt.Errorf("plugin %q denied with no output or no valid exit status", a.Name))
 	}
 	return answer, err

@@ -72,7 +72,7 @@ func (s Service) Identifier(agent string) *Identifier {
 // Owner names the sender of a call, as [Service.Owner] does for its hooks. Only
 // the first call runs Wasm.
 func (id *Identifier) Owner(ctx context.Context, call Call) (string, error) {
-	if err := id.Prepare(ctx, call.Client); err != nil {
+	if err := id.prepare(ctx, call.Client); err != nil {
 		return "", err
 	}
 	if key := call.id(*id.profile); key != "" {
@@ -84,8 +84,8 @@ func (id *Identifier) Owner(ctx context.Context, call Call) (string, error) {
 	return sessionName(id.agent, cmp.Or(call.find(id.profile.Session), id.connection)), nil
 }
 
-// Prepare consults the adapter, so that the first call need not wait for it.
-func (id *Identifier) Prepare(ctx context.Context, client string) error {
+// prepare consults the adapter, once.
+func (id *Identifier) prepare(ctx context.Context, client string) error {
 	id.mu.Lock()
 	defer id.mu.Unlock()
 	if id.profile != nil {

@@ -5,17 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/runbranch"
 	"github.com/sluice/sluice/host/work"
-	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
@@ -112,7 +109,7 @@ func (a *performance) submit(ctx context.Context, proof work.Proof) (run.Ending,
 		case err == nil:
 			return run.Ending{Outcome: store.Accepted}, nil
 		case errors.Is(err, fault.GateRefused):
-			return run.Ending{Outcome: store.Fruitless, Note: describeRefusal(outcome, err)}, nil
+			return run.Ending{Outcome: store.Fruitless, Note: review.DescribeRefusal(err.Error(), outcome.Gates, outcome.Checks)}, nil
 		case errors.Is(err, fault.EmptyChange):
 			return run.Ending{Outcome: store.Fruitless, Note: "the agent changed nothing"}, nil
 		case ctx.Err() == nil && isAgentsFault(err):
@@ -148,17 +145,4 @@ func (a *performance) outwait(ctx context.Context, holder string) bool {
 		}
 		time.Sleep(holderInterval)
 	}
-}
-
-// describeRefusal gives all that the next turn needs to mend a change.
-func describeRefusal(outcome review.Outcome, refusal error) string {
-	lines := []string{refusal.Error()}
-	for _, ruling := range outcome.Gates {
-		if ruling.Effect() == abi.Fail {
-			for _, finding := range ruling.Findings {
-				lines = append(lines, ruling.Gate+": "+gate.Describe(finding))
-			}
-		}
-	}
-	return strings.Join(append(lines, review.DescribeChecks(outcome.Checks)), "\n")
 }

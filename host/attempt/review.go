@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
@@ -54,10 +55,8 @@ func (a *performance) whileInReview(ctx context.Context) (context.Context, func(
 	id, submission := a.Task, a.Submission
 	go func() {
 		for {
-			select {
-			case <-wanted.Done():
+			if pause.For(wanted, time.Second) != nil {
 				return
-			case <-time.After(time.Second):
 			}
 			task, err := store.Read(wanted, a.db, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
 			if err == nil && (task.Status != work.InReview || task.Submission != submission) {
@@ -94,7 +93,7 @@ func (a *performance) reviewed(ctx context.Context) (end run.Ending, pending *wo
 func (a *performance) giveVerdict(ctx context.Context, task work.Ref, report run.Report) error {
 	outcome, err := a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: report.Verdict, Evidence: report.Evidence, Stands: a.stands})
 	if errors.Is(err, fault.GateRefused) || errors.Is(err, fault.StaleReview) {
-		refusal := run.Excerpt(describeRefusal(outcome, err))
+		refusal := run.Excerpt(review.DescribeRefusal(err.Error(), outcome.Gates, outcome.Checks))
 		_, err = a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: string(abi.ReviewFail), Evidence: refusal, Stands: a.stands})
 	}
 	return err

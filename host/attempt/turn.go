@@ -125,7 +125,7 @@ func (p *Performer) Spec(role abi.Role, dir, scratch string) turn.Spec {
 func (a *performance) watch(ctx context.Context) turn.Watch {
 	var position int64
 	return turn.Watch{
-		Silence: time.Duration(a.SilenceMS) * time.Millisecond, Redact: a.redact,
+		Silence: time.Duration(a.IdleTimeoutMS) * time.Millisecond, Redact: a.redact,
 		Record: func(events []abi.Event, soFar turn.Account) error {
 			var lines []run.Line
 			for _, event := range events {

@@ -47,7 +47,7 @@ type header struct {
 	Tasks   []abi.Task                 `json:"tasks"`
 	State   map[string]json.RawMessage `json:"state"`
 	Impact  abi.Impact                 `json:"impact"`
-	Notes   []abi.Observation          `json:"notes"`
+	Notes   []abi.Note                 `json:"notes"`
 	Want    want                       `json:"want"`
 }
 

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/sluice/sluice/host/edit"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/feed"
-	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -30,14 +30,11 @@ func (f *fixture) readConfig(_ context.Context, params abi.ConfigReadParams, _ r
 	}
 	text, found := f.scene.After[strings.TrimPrefix(params.Path, "/")]
 	if found && params.JSON {
-		if strings.TrimSpace(text) == "" {
-			text = "{}"
-		}
-		root, err := jsonc.Parse("machine"+params.Path, []byte(text), fault.Invalid)
+		plain, err := edit.Plain(edit.File{Name: "machine" + params.Path, Exists: true, Data: []byte(text)})
 		if err != nil {
 			return abi.Content{}, err
 		}
-		text = string(root.JSON())
+		text = string(plain)
 	}
 	return abi.Content{Path: params.Path, Size: len(text), Text: text, Missing: !found}, nil
 }

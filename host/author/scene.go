@@ -32,7 +32,7 @@ type Scene struct {
 	Tasks   []abi.Task
 	State   map[string]json.RawMessage
 	Impact  abi.Impact
-	Notes   []abi.Observation
+	Notes   []abi.Note
 }
 
 // Stage puts scenes before plugins. Only the store is made up: git, the sandbox
@@ -122,13 +122,13 @@ func (s Scene) readTasks(_ context.Context, params abi.TasksReadParams) ([]abi.T
 
 type madeUpEvidence struct {
 	impact abi.Impact
-	notes  []abi.Observation
+	notes  []abi.Note
 }
 
 func (e madeUpEvidence) Impact(context.Context, abi.GateInput, abi.ImpactParams) (abi.Impact, error) {
 	return e.impact, nil
 }
 
-func (e madeUpEvidence) Notes(context.Context, abi.GateInput) ([]abi.Observation, error) {
+func (e madeUpEvidence) Notes(context.Context, abi.GateInput) ([]abi.Note, error) {
 	return e.notes, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/runtime"
 )
 
@@ -152,14 +153,10 @@ func (s Stage) play(ctx context.Context, file caseFile, plugins []plugin.Plugin)
 
 // ask returns the plugin's answer to a case, and what it printed.
 func (s Stage) ask(ctx context.Context, f *fixture) (got Answer, log string, err error) {
-	if f.plugin.ConfigSchema != nil {
-		schema, err := jsonc.ParseSchema(f.plugin.ConfigSchema)
-		if err != nil {
-			return got, "", fault.InvalidPlugin.New("plugin %q has an unusable config_schema: %w", f.plugin.Name, err)
-		}
-		if refusal := schema.Check(f.config); refusal != nil {
-			return Answer{Error: refusal.Error()}, "", nil //nolint:nilerr // a case may want the refusal
-		}
+	if refusal := policy.CheckSettings(f.config, f.plugin); errors.Is(refusal, fault.InvalidPlugin) {
+		return got, "", refusal
+	} else if refusal != nil {
+		return Answer{Error: refusal.Error()}, "", nil //nolint:nilerr // a case may want the refusal
 	}
 	if f.method != "" {
 		return s.call(ctx, f)

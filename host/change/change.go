@@ -87,8 +87,6 @@ type Frozen struct {
 	// LeftOut are the files that differ from the start but are not in the
 	// change, sorted by path.
 	LeftOut []LeftOut
-	// Empty is true if Base and Head hold the same files.
-	Empty bool
 }
 
 // LeftOut is a file that differs from the start, and why it is not the task's.

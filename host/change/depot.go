@@ -121,7 +121,7 @@ func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Froz
 		return nil, fault.Conflict.New("%w", &ConflictError{req.Target, conflicts}).
 			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, req.Target)
 	}
-	frozen := &Frozen{Base: onto.ID, Tip: tip, Empty: tree == onto.Tree}
+	frozen := &Frozen{Base: onto.ID, Tip: tip}
 	start := req.Start.Commit
 	if start != "" && tip != "" {
 		if start, err = d.Repo.Resolve(ctx, start); err != nil { // it need not have been sent

@@ -44,7 +44,7 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 		return nil, err
 	}
 
-	frozen := &Frozen{Tip: s.status.Head, Commits: split.ownCommits(s), LeftOut: []LeftOut{}, Empty: len(split.change) == 0}
+	frozen := &Frozen{Tip: s.status.Head, Commits: split.ownCommits(s), LeftOut: []LeftOut{}}
 	for _, path := range slices.Sorted(maps.Keys(split.leftOut)) {
 		frozen.LeftOut = append(frozen.LeftOut, split.leftOut[path])
 	}

@@ -128,7 +128,6 @@ func (w tree) changed(frozen *change.Frozen) (described []string) {
 	for _, file := range w.open(frozen.Base, frozen.Head).Files() {
 		described = append(described, string(file.Status)+" "+strings.Join(file.Paths(), " from "))
 	}
-	require.Equal(w.t, len(described) == 0, frozen.Empty)
 	return described
 }
 

@@ -19,6 +19,8 @@ import (
 // Landed is a change that is on a branch.
 type Landed struct {
 	Commit string
+	// New is false if the content was already there.
+	New bool
 	// Behind maps the root of a worktree on that branch to the files that were
 	// left without the change, since someone's own edits were in the way.
 	Behind map[string][]string
@@ -78,14 +80,14 @@ func Land(ctx context.Context, repo *git.Repo, refs git.RefStore, base, head, br
 			}
 		}
 		if refs != git.RefStore(repo) {
-			return Landed{Commit: step.To}, nil
+			return Landed{Commit: step.To, New: step.To != tip}, nil
 		}
 		behind, err := catchUp(ctx, repo, ref, step)
 		if err != nil {
 			return Landed{}, fault.Failed.New("commit %s is on %s, but a worktree on that branch was not updated: %w", step.To, branch, err).
 				WithHint("Land the task again before you commit there.")
 		}
-		return Landed{step.To, behind}, nil
+		return Landed{step.To, step.To != tip, behind}, nil
 	}
 }
 

@@ -15,7 +15,7 @@ func TestNameThatIsNotUTF8(t *testing.T) {
 	w := newTree(t, files{"a": "a"})
 	w.Write("caf\xe9", "0")
 	req := w.begin("t")
-	assert.True(t, w.freeze(req).Empty, "it is harmless while it is left out")
+	assert.Empty(t, w.changed(w.freeze(req)), "it is harmless while it is left out")
 
 	w.Write("caf\xe9", "1")
 	_, err := change.Freeze(t.Context(), w.repo, req)

@@ -46,7 +46,7 @@ type bench struct {
 // that ever ran at once.
 func (r *Runner) takeBench(job Job) (*bench, error) {
 	key := sha256.Sum256([]byte(r.repo.CommonDir))
-	pool, err := folder(r.options.Dir, filepath.Join("checkouts", fmt.Sprintf("%x", key[:8])))
+	pool, err := folder(filepath.Join("checkouts", fmt.Sprintf("%x", key[:8])))
 	if err != nil {
 		return nil, err
 	}

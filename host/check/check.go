@@ -25,15 +25,11 @@ type Job struct {
 	Workspace        Workspace
 	// Commands run in order, each whatever became of the one before.
 	Commands []Command
-	// MaxParallel is how many jobs this user may run at once on this machine.
-	// Zero means the number of CPUs. SLUICE_MAX_CHECKS overrides it.
-	MaxParallel int
 
-	// OnWait is called once if the job has to queue, and OnStart and OnDone
-	// around each command. They may be nil, and run on the caller's goroutine.
+	// OnWait is called once if the job has to queue, and OnStart before each
+	// command. They may be nil, and run on the caller's goroutine.
 	OnWait  func()        `json:"-"`
 	OnStart func(Command) `json:"-"`
-	OnDone  func(Receipt) `json:"-"`
 
 	foreign bool
 }
@@ -72,11 +68,14 @@ type Receipt struct {
 	Command string `json:"command"`
 	// Output is the end of stdout and stderr together, as valid UTF-8. It may
 	// hold control characters.
-	Output   string        `json:"output"`
-	Duration time.Duration `json:"duration_ns"`
+	Output     string `json:"output"`
+	DurationMS int64  `json:"duration_ms"`
 	// Trials are the runs of a command that compares the change with its base.
 	Trials []Trial `json:"trials,omitempty"`
 }
+
+// Duration is how long the command ran.
+func (r Receipt) Duration() time.Duration { return time.Duration(r.DurationMS) * time.Millisecond }
 
 // Skipped is the receipt of a command whose condition does not hold.
 func Skipped(command Command) Receipt {

@@ -17,15 +17,8 @@ import (
 	"github.com/sluice/sluice/sdk/abi/endpoint"
 )
 
-// Options place a [Runner]'s files. The zero value is right outside tests.
+// Options configure a [Runner]. The zero value is for the user's own code.
 type Options struct {
-	// Dir holds this repository's checkouts. By default it is in the user's
-	// cache folder: inside the repository, tools that search parent folders
-	// would find the user's own node_modules or go.work.
-	Dir string
-	// SlotDir holds the locks that cap jobs across all repositories. By default
-	// it is in the user's cache folder too.
-	SlotDir string
 	// Foreign is for jobs whose code is a stranger's. They leave nothing to the next job, get
 	// nothing from the last, and inherit few variables.
 	Foreign bool
@@ -65,7 +58,7 @@ func (r *Runner) Run(ctx context.Context, job Job) ([]Receipt, error) {
 	}
 	job.Head, job.foreign = commit, r.options.Foreign
 
-	release, err := r.awaitSlot(ctx, job)
+	release, err := awaitSlot(ctx, job)
 	if err != nil {
 		return nil, err
 	}
@@ -85,9 +78,6 @@ func (r *Runner) Run(ctx context.Context, job Job) ([]Receipt, error) {
 		if err != nil {
 			return nil, cmp.Or(ctx.Err(), err)
 		}
-		if job.OnDone != nil {
-			job.OnDone(receipt)
-		}
 		receipts = append(receipts, receipt)
 	}
 	return receipts, nil
@@ -105,7 +95,7 @@ func execute(ctx context.Context, repo *git.Repo, job Job, dir string, command C
 	if err != nil {
 		return Receipt{}, fmt.Errorf("check %s: %w", command.Name, err)
 	}
-	return Receipt{Check: outcome(command.Name, result, limit), Command: command.Run, Output: output.String(), Duration: result.Duration}, nil
+	return Receipt{Check: outcome(command.Name, result, limit), Command: command.Run, Output: output.String(), DurationMS: result.Duration.Milliseconds()}, nil
 }
 
 func outcome(name string, result process.Result, limit time.Duration) abi.Check {

@@ -79,11 +79,13 @@ func TestReceipts(t *testing.T) {
 	job.Commands[1].Timeout = 100 * time.Millisecond
 	var progress []string
 	job.OnStart = func(c check.Command) { progress = append(progress, c.Name) }
-	job.OnDone = func(r check.Receipt) { progress = append(progress, string(r.Status)) }
 
 	receipts, err := f.run(job)
 	require.NoError(t, err)
-	require.Equal(t, []string{"c0", "failed", "c1", "timed_out", "c2", "passed", "c3", "passed"}, progress)
+	require.Equal(t, []string{"c0", "c1", "c2", "c3"}, progress)
+	for i, status := range []abi.CheckStatus{abi.CheckFailed, abi.CheckTimedOut, abi.CheckPassed, abi.CheckPassed} {
+		require.Equal(t, status, receipts[i].Status)
+	}
 	require.Equal(t, abi.Check{Name: "c0", Status: abi.CheckFailed, ExitCode: 3, Reason: "exit status 3"}, receipts[0].Check)
 	require.Equal(t, "out\nerr\n", receipts[0].Output)
 	require.Equal(t, "timed out after 100ms", receipts[1].Reason)
@@ -200,15 +202,14 @@ func TestCapIsSharedByRepositoriesAndWaitingIsNotTimed(t *testing.T) {
 
 	f := &fixture{Repo: gittest.New(t), t: t}
 	job := f.job(f.Commit("first"), "true")
-	job.MaxParallel = 1
+	t.Setenv("SLUICE_MAX_CHECKS", "1")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	job.OnWait = cancel
 	_, err := runner(t, f.Dir).Run(ctx, job)
 	require.ErrorIs(t, err, context.Canceled)
 
-	t.Setenv("SLUICE_MAX_CHECKS", "1")
-	job.MaxParallel, job.Commands[0].Timeout = 8, 2*time.Second
+	job.Commands[0].Timeout = 2 * time.Second
 	waited := false
 	job.OnWait = func() {
 		waited = true

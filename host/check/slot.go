@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/pause"
 )
 
 const (
@@ -26,8 +26,8 @@ const (
 
 // awaitSlot waits until fewer jobs than the cap are running, and counts this
 // one until release is called or the process dies.
-func (r *Runner) awaitSlot(ctx context.Context, job Job) (release func(), err error) {
-	slots, err := slotCount(job)
+func awaitSlot(ctx context.Context, job Job) (release func(), err error) {
+	slots, err := slotCount()
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (r *Runner) awaitSlot(ctx context.Context, job Job) (release func(), err er
 		// The check that started us holds a slot, and waits for us.
 		return func() {}, nil
 	}
-	dir, err := folder(r.options.SlotDir, "slots")
+	dir, err := folder("slots")
 	if err != nil {
 		return nil, err
 	}
@@ -50,18 +50,16 @@ func (r *Runner) awaitSlot(ctx context.Context, job Job) (release func(), err er
 		if first && job.OnWait != nil {
 			job.OnWait()
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, slotRetry) != nil {
 			return nil, ctx.Err()
-		case <-time.After(slotRetry):
 		}
 	}
 }
 
-func slotCount(job Job) (int, error) {
+func slotCount() (int, error) {
 	text := strings.TrimSpace(os.Getenv(capVariable))
 	if text == "" {
-		return cmp.Or(max(job.MaxParallel, 0), runtime.NumCPU()), nil
+		return runtime.NumCPU(), nil
 	}
 	slots, err := strconv.Atoi(text)
 	if err != nil || slots < 1 {
@@ -87,18 +85,16 @@ func lockFirstFree(dir string, count int) (*flock.Flock, error) {
 	return nil, nil
 }
 
-// folder makes the chosen folder, or else the named one in the user's cache, and
-// returns its absolute path.
-func folder(chosen, name string) (string, error) {
-	if chosen == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return "", fault.Failed.New("checks need a cache folder: %w", err).WithHint("Set HOME to a folder that you can write to.")
-		}
-		chosen = filepath.Join(cache, "sluice", name)
+// folder makes a folder in the user's cache, and returns its absolute path. Inside the
+// repository, tools that search parent folders would find the user's own node_modules or go.work.
+func folder(name string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fault.Failed.New("checks need a cache folder: %w", err).WithHint("Set HOME to a folder that you can write to.")
 	}
-	if err := os.MkdirAll(chosen, 0o700); err != nil {
+	dir := filepath.Join(cache, "sluice", name)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fault.Failed.New("checks need a cache folder: %w", err).WithHint("Make that folder writable.")
 	}
-	return filepath.Abs(chosen)
+	return filepath.Abs(dir)
 }

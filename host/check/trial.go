@@ -75,7 +75,7 @@ func (b *bench) compare(ctx context.Context, command Command) (Receipt, error) {
 		objection, err = c.baseTests(ctx)
 	}
 	receipt := *cmp.Or(objection, &head.Receipt)
-	receipt.Trials, receipt.Duration = c.trials, c.duration
+	receipt.Trials, receipt.DurationMS = c.trials, c.duration.Milliseconds()
 	return receipt, err
 }
 
@@ -163,7 +163,7 @@ func (c *comparison) try(ctx context.Context, subject Subject) (_ result, err er
 	}
 	receipt, err := fresh.run(ctx, c.command)
 	c.trials = append(c.trials, Trial{subject, receipt.Status, receipt.ExitCode, receipt.Output})
-	c.duration += receipt.Duration
+	c.duration += receipt.Duration()
 	return result{receipt, fresh.failedSetup != nil || receipt.Status == abi.CheckTimedOut}, cmp.Or(err, fresh.wipe())
 }
 

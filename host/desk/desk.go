@@ -57,4 +57,4 @@ func (d *Desk) FromShell(ctx context.Context) (*Desk, error) {
 	return d.As(owner), err
 }
 
-func (d *Desk) repo() *git.Repo { return d.Local.Review.Repo }
+func (d *Desk) repo() *git.Repo { return d.Local.Repo }

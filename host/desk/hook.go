@@ -28,7 +28,7 @@ func Hook(ctx context.Context, e host.Env, request guard.Request, deadline time.
 	answer, err := within(ctx, deadline, func(ctx context.Context) (guard.Answer, error) { return hook(ctx, e, request) })
 	if err != nil {
 		failure := host.Explain(err)
-		return guard.Answer{Exit: hookFailure, Stderr: fmt.Sprintf("the guard failed, and so denies this tool call: %s\n%s\n", failure.Message, failure.Hint)}
+		return guard.Answer{ExitCode: hookFailure, Stderr: fmt.Sprintf("the guard failed, and so denies this tool call: %s\n%s\n", failure.Message, failure.Hint)}
 	}
 	// An agent may take a broken pipe for a broken hook.
 	_, _ = within(ctx, hookDrainTime, func(context.Context) (int64, error) { return io.Copy(io.Discard, request.Payload) })

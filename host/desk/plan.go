@@ -157,7 +157,7 @@ func (d *Desk) ImportFile(ctx context.Context, request host.ImportRequest) (host
 		return host.ImportReport{}, err
 	}
 	imported, err := importOp(ctx, d, importRequest{pack(tasks), request.Board, request.DryRun})
-	return host.ImportReport{Imported: imported, DryRun: request.DryRun, Notes: append([]abi.Note{}, notes...)}, err
+	return host.ImportReport{Imported: imported, DryRun: request.DryRun, Notes: append([]abi.ImportNote{}, notes...)}, err
 }
 
 type decomposeRequest struct {

@@ -25,7 +25,7 @@ func (d *Desk) freeze(ctx context.Context, id string) (*change.Frozen, *policy.A
 	if err != nil {
 		return nil, nil, err
 	}
-	rules, err := d.Local.Review.Policies.Active(ctx)
+	rules, err := d.Local.Policies.Active(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -97,7 +97,7 @@ func TestGuard(t *testing.T) {
 		"uninstall sound":       "was not run",
 	} {
 		t.Run(line, func(t *testing.T) {
-			probe := abi.HookProbe{Shell: shellquote.Join(lab.Self) + " " + line, Payload: abi.ProbeFile, DenyStatus: 2}
+			probe := abi.HookProbe{Shell: shellquote.Join(lab.Self) + " " + line, Payload: abi.ProbeFile, DenyExitCode: 2}
 			requireOutcome(t, lab.Guard(t.Context(), probe), want)
 		})
 	}

@@ -58,7 +58,7 @@ func (l Lab) edit(ctx context.Context, probe abi.HookProbe, file string) (answer
 	if result.ExitCode > 0 && onFailure != 0 {
 		result.ExitCode = onFailure
 	}
-	denied := result.ExitCode == probe.DenyStatus && strings.Contains(stdout.String(), probe.DenyOutput)
+	denied := result.ExitCode == probe.DenyExitCode && strings.Contains(stdout.String(), probe.DenyOutput)
 	return answer{denied, !denied && result.ExitCode == 0, ending(result, stdout.String()+stderr.String())}, err
 }
 

@@ -28,7 +28,7 @@ type Indexed struct {
 	// Units are all that were asked for, and Redone those of them that had changed.
 	Units    int      `json:"units"`
 	Redone   int      `json:"redone"`
-	Warnings []string `json:"warnings"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // revision is a snapshot on its way to the store.

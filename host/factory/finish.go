@@ -81,15 +81,7 @@ func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, v
 	if err != nil || judgement.Verdict != abi.Fail {
 		return "", err
 	}
-	lines := []string{"the gates refuse its branch as a whole"}
-	for _, d := range judgement.Gates {
-		if d.Effect() == abi.Fail {
-			for _, finding := range d.Findings {
-				lines = append(lines, d.Gate+": "+gate.Describe(finding))
-			}
-		}
-	}
-	return strings.Join(append(lines, review.DescribeChecks(receipts)), "\n"), nil
+	return review.DescribeRefusal("the gates refuse its branch as a whole", work.RulingsOf(judgement.Gates), receipts), nil
 }
 
 // indexBranch gives the gates a symbol graph of the whole branch. If it cannot, they say so.

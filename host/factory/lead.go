@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
@@ -100,7 +101,7 @@ func (f *Factory) leadRun(ctx context.Context, r run.Run, submit deliver) {
 		if failures >= maxFailures && moveFrom(ctx, f.Runs.DB, r.ID, run.Running, run.Stopped, run.Actor(r.ID), run.Excerpt(err.Error())) == nil {
 			return
 		}
-		if pause(ctx, failurePause) != nil {
+		if pause.For(ctx, failurePause) != nil {
 			return
 		}
 	}
@@ -181,7 +182,7 @@ func (s *supervisor) closePooled(ctx context.Context) (run.Run, error) {
 		case len(live) == 0:
 			return r, s.branch.LetGo(ctx)
 		}
-		if err := pause(ctx, tick); err != nil {
+		if err := pause.For(ctx, tick); err != nil {
 			return r, err
 		}
 	}
@@ -219,7 +220,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 		if r.Note != idle && r.Note != "" && r.Status == run.Running {
 			f.Tell("", "waiting: "+r.Note)
 		}
-		if idle = r.Note; pause(ctx, 2*tick) != nil {
+		if idle = r.Note; pause.For(ctx, 2*tick) != nil {
 			return r, nil //nolint:nilerr // To stop watching is no failure.
 		}
 	}
@@ -247,13 +248,4 @@ func moveFrom(ctx context.Context, db *store.DB, id string, from, to run.Status,
 		}
 		return run.SetStatus(tx, &r, to, actor, note)
 	})
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -1,6 +1,7 @@
 package factory
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,6 +31,9 @@ func (s *supervisor) preflight(ctx context.Context) error {
 		return missingPool(abi.RolePlan)
 	case len(pools.Implement) == 0:
 		return missingPool(abi.RoleImplement)
+	}
+	if err := s.requireCommittedChange(ctx); err != nil {
+		return err
 	}
 	if r.Pooled { // each worker checks its own agents
 		return s.requireReviewers(ctx, rules)
@@ -78,9 +82,29 @@ func (s *supervisor) requireReviewers(ctx context.Context, applied *policy.Appli
 	return err
 }
 
+// requireCommittedChange refuses a spec change that is only in the worktree, since prompts
+// send agents to read it. Its files are known by its name, whatever the format.
+func (s *supervisor) requireCommittedChange(ctx context.Context) error {
+	r := s.branch.Run
+	if r.Change == "" {
+		return nil
+	}
+	status, statusErr := s.branch.Repo.Status(ctx, false)
+	committed, err := s.branch.Repo.List(ctx, r.Base)
+	if err := cmp.Or(statusErr, err); err != nil {
+		return err
+	}
+	itsOwn := func(path string) bool { return strings.Contains("/"+path, "/"+r.Change+"/") }
+	if slices.ContainsFunc(slices.Collect(maps.Keys(status.Files)), itsOwn) && !slices.ContainsFunc(committed.Paths(), itsOwn) {
+		return fault.Invalid.New("change %s is not committed, so agents could not read it", r.Change).WithHint("Commit its folder, and start again.")
+	}
+	return nil
+}
+
 func missingPool(role abi.Role) error {
 	return fault.InvalidPolicy.New("the policy has no agent in factory.pools.%s", role).
-		WithHint(`Add one, as in "agents": {"dev": {"use": "ADAPTER"}}, "factory": {"pools": {%q: ["dev"]}}, and run `+"`sluice policy apply`.", role)
+		WithHint("If the file has one, it is not in force until `sluice policy apply`. "+
+			`Add one as in "agents": {"dev": {"use": "ADAPTER"}}, "factory": {"pools": {%q: ["dev"]}}.`, role)
 }
 
 // warnOfDirt tells of uncommitted files, since agents see only what is committed.

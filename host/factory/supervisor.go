@@ -148,7 +148,7 @@ func (s *supervisor) work(ctx context.Context, halt context.CancelCauseFunc) err
 	if err != nil {
 		return err
 	}
-	defer q.close()
+	defer q.Close()
 	return s.oversee(ctx, halt, q.submit)
 }
 

@@ -30,12 +30,13 @@ type Code struct {
 
 // The codes. Their names and kinds are a contract; docs/commands.md lists them.
 var (
-	Failed       = Code{"failed", KindFailed}
-	Storage      = Code{"storage", KindFailed}
-	NewerSchema  = Code{"newer_schema", KindFailed}
-	PluginFailed = Code{"plugin_failed", KindFailed}
-	Unavailable  = Code{"unavailable", KindFailed}
-	RateLimited  = Code{"rate_limited", KindFailed}
+	Failed        = Code{"failed", KindFailed}
+	Storage       = Code{"storage", KindFailed}
+	NewerSchema   = Code{"newer_schema", KindFailed}
+	PluginFailed  = Code{"plugin_failed", KindFailed}
+	ChangeRefused = Code{"change_refused", KindFailed}
+	Unavailable   = Code{"unavailable", KindFailed}
+	RateLimited   = Code{"rate_limited", KindFailed}
 
 	Usage         = Code{"usage", KindInvalid}
 	Invalid       = Code{"invalid_input", KindInvalid}
@@ -45,6 +46,7 @@ var (
 	EmptyChange   = Code{"empty_change", KindInvalid}
 	TooLarge      = Code{"too_large", KindInvalid}
 	NoRepository  = Code{"no_repository", KindInvalid}
+	NeedsStore    = Code{"needs_store", KindInvalid}
 	Unconfirmed   = Code{"confirmation_required", KindInvalid}
 
 	Exists         = Code{"already_exists", KindConflict}

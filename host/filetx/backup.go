@@ -14,9 +14,9 @@ import (
 
 // Backup is a transaction that [Plan.Keep] kept, and that can be undone.
 type Backup struct {
-	ID      string    `json:"id"`
+	ID      string    `json:"backup_id"`
 	Label   string    `json:"label"`
-	Time    time.Time `json:"time"`
+	Time    time.Time `json:"created_at"`
 	Changes []Change  `json:"changes"`
 }
 

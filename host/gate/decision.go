@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -109,17 +109,10 @@ func parseResult(output json.RawMessage) (result abi.GateResult, err error) {
 func bound(findings []abi.Finding) []abi.Finding {
 	kept := []abi.Finding{}
 	for _, finding := range findings[:min(len(findings), maxFindings)] {
-		kept = append(kept, abi.Finding{Message: clip(finding.Message), Path: clip(finding.Path), Line: finding.Line})
+		kept = append(kept, abi.Finding{Message: inert.Excerpt(finding.Message, maxFindingBytes), Path: inert.Excerpt(finding.Path, maxFindingBytes), Line: finding.Line})
 	}
 	if more := len(findings) - len(kept); more > 0 {
 		kept = append(kept, abi.Finding{Message: fmt.Sprintf("and %d more", more)})
 	}
 	return kept
-}
-
-func clip(text string) string {
-	if len(text) <= maxFindingBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxFindingBytes], "") + "…"
 }

@@ -80,7 +80,7 @@ type Subject struct {
 // Evidence is what the store knows that bears on a change.
 type Evidence interface {
 	Impact(ctx context.Context, in abi.GateInput, bounds abi.ImpactParams) (abi.Impact, error)
-	Notes(ctx context.Context, in abi.GateInput) ([]abi.Observation, error)
+	Notes(ctx context.Context, in abi.GateInput) ([]abi.Note, error)
 }
 
 // Evaluate runs the gates side by side and returns their decisions in the same

@@ -110,7 +110,7 @@ func (c *Checkout) fill(ctx context.Context, prefix, commit string, source check
 	}
 	var pins []submodulePin
 	folders := map[string]bool{".": true}
-	for line := range nulTerminated(listing) {
+	for _, line := range records(listing) {
 		meta, name, _ := strings.Cut(line, "\t")
 		rest, submodule := strings.CutPrefix(meta, "160000 ")
 		c.tracked[strings.ToLower(prefix+name)] = !submodule
@@ -203,7 +203,7 @@ func (p *checkoutPart) switchFiles(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for name := range nulTerminated(changed) {
+		for _, name := range records(changed) {
 			newIgnores = newIgnores || path.Base(name) == ".gitignore"
 			newAttributes = newAttributes || path.Base(name) == ".gitattributes"
 		}

@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"errors"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -135,7 +134,7 @@ func (p *checkoutPart) submoduleNames(ctx context.Context) (map[string]string, e
 		err = nil // There are no such settings.
 	}
 	names := map[string]string{}
-	for setting := range nulTerminated(settings) {
+	for _, setting := range records(settings) {
 		key, path, _ := strings.Cut(setting, "\n")
 		names[path] = strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
 	}
@@ -164,13 +163,8 @@ func (r *Repo) MainWorktree(ctx context.Context) (*Repo, error) {
 func (r *Repo) TrackedNames(ctx context.Context) (map[string]bool, error) {
 	listing, err := r.output(ctx, "ls-files", "-z", "--recurse-submodules")
 	names := map[string]bool{}
-	for name := range nulTerminated(listing) {
+	for _, name := range records(listing) {
 		names[name] = true
 	}
 	return names, err
-}
-
-// nulTerminated yields the items that git prints under -z.
-func nulTerminated(listing string) iter.Seq[string] {
-	return strings.FieldsFuncSeq(listing, func(r rune) bool { return r == 0 })
 }

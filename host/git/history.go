@@ -20,11 +20,6 @@ func (r *Repo) Contains(ctx context.Context, commit, id string) (bool, error) {
 	return common == id, err
 }
 
-// UserName returns the configured user.name, or "" if there is none.
-func (r *Repo) UserName(ctx context.Context) (string, error) {
-	return r.optional(ctx, "config", "--get", "user.name")
-}
-
 // The identity on the commits that Sluice makes.
 const ownName, ownEmail = "Sluice", "sluice@localhost"
 

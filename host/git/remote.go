@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/pause"
 )
 
 const (
@@ -67,10 +68,8 @@ func (r Remote) persist(ctx context.Context, args []string) error {
 		if failure, ok := errors.AsType[*exitError](err); !ok || failure.status != died || !time.Now().Before(deadline) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, time.Second) != nil {
 			return err
-		case <-time.After(time.Second):
 		}
 	}
 }

@@ -29,3 +29,16 @@ func Lines(text string) (lines []string) {
 	}
 	return lines
 }
+
+// Excerpt returns a text or, if it has more than so many bytes, its start and an ellipsis.
+func Excerpt(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+// Tail returns the last bytes of a text, less any part of a character.
+func Tail(text string, most int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-most):], "")
+}

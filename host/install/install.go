@@ -67,7 +67,7 @@ type Report struct {
 	Plan string `json:"plan,omitempty"`
 	// Backup is what a rollback undid.
 	Backup   *filetx.Backup `json:"backup,omitempty"`
-	Warnings []string       `json:"warnings"`
+	Warnings []string       `json:"warnings,omitempty"`
 }
 
 // AgentReport is one agent's part of a [Report].

@@ -49,8 +49,14 @@ type installation struct {
 	Folders map[string]string `json:"folders,omitempty"`
 }
 
+// id is in users' records and in the names of blocks in their files, so it must
+// stay the same whatever fields are added.
 func (i installation) id() string {
-	return i.Agent + "-" + plugin.Digest(encode(i))[:8]
+	parts := []string{i.Agent, string(i.Scope), i.Project}
+	for _, variable := range slices.Sorted(maps.Keys(i.Folders)) {
+		parts = append(parts, variable, i.Folders[variable])
+	}
+	return i.Agent + "-" + plugin.Digest([]byte(strings.Join(parts, "\x00")))[:8]
 }
 
 func agentOf(id string) string { return id[:max(0, strings.LastIndex(id, "-"))] }

@@ -35,7 +35,7 @@ type ListedServer struct {
 	// Env and Headers are names.
 	Env           []string `json:"env,omitempty"`
 	Headers       []string `json:"headers,omitempty"`
-	TokenVariable string   `json:"token_variable,omitempty"`
+	TokenVariable string   `json:"token_env,omitempty"`
 }
 
 // Servers lists those added for the user and for this worktree, and then the rest

@@ -52,9 +52,9 @@ func (j *Judgement) Refusal(strict bool) error {
 	}
 	switch {
 	case j.Verdict == abi.Fail:
-		return fault.Failed.New("the change is refused by %s", strings.Join(names, ", ")).WithHint("Mend what was found, commit, and check again.")
+		return fault.ChangeRefused.New("the change is refused by %s", strings.Join(names, ", ")).WithHint("Mend what was found, commit, and check again.")
 	case j.Verdict == abi.Pending && strict:
-		return fault.Failed.New("the change waits for %s", strings.Join(names, ", ")).WithHint("Check again when the context has the reviews and results.")
+		return fault.ChangeRefused.New("the change waits for %s", strings.Join(names, ", ")).WithHint("Check again when the context has the reviews and results.")
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (b *Branch) Subject(p *policy.Policy, facts Facts) gate.Subject {
 // describe fills in from the commits what a task leaves out.
 func describe(task abi.Task, commits []abi.Commit) abi.Task {
 	if task.Status == "" {
-		task.Status = string(work.InReview)
+		task.Status = abi.TaskInReview
 	}
 	if task.Title == "" {
 		task.Title = title(commits)

@@ -20,7 +20,7 @@ const DefaultSource = "default"
 
 // Rules resolves the policy that the files hold, or else the default, and says
 // where it is from. It starts to load the gates' modules.
-func Rules(ctx context.Context, loader *plugin.Loader, files policy.Files) (rules *policy.Resolved, source string, err error) {
+func Rules(ctx context.Context, loader *plugin.Loader, files plugin.Files) (rules *policy.Resolved, source string, err error) {
 	source = files.Name(policy.Path)
 	applied, err := policy.Read(ctx, files)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -55,7 +55,7 @@ func unguardedDefault() (*policy.Applied, error) {
 // PolicyFile returns files whose policy is the given file. The lock and modules
 // are those beside it or, if no lock is, the fallback's. So a worktree that may
 // be a stranger's is never read unless it is named.
-func PolicyFile(file string, fallback policy.Files) (policy.Files, error) {
+func PolicyFile(file string, fallback plugin.Files) (plugin.Files, error) {
 	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return nil, fault.NotFound.New("there is no policy file %s", file).WithHint("Name a file such as %s.", policy.Path)
 	}
@@ -68,7 +68,7 @@ func PolicyFile(file string, fallback policy.Files) (policy.Files, error) {
 
 type policyFile struct {
 	file     string
-	fallback policy.Files // nil if there is a lock beside the file
+	fallback plugin.Files // nil if there is a lock beside the file
 }
 
 func (p policyFile) Name(name string) string {

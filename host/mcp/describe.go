@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/session"
 	"github.com/sluice/sluice/host/work"
@@ -49,7 +50,7 @@ func describeResult(task string, result session.Result) receipt {
 	for _, ran := range result.Checks {
 		check := checkResult{Check: ran.Check}
 		if ran.Status != abi.CheckPassed {
-			check.Output = tail(ran.Output, maxOutputBytes)
+			check.Output = inert.Tail(ran.Output, maxOutputBytes)
 		}
 		r.Checks = append(r.Checks, check)
 	}

@@ -22,7 +22,7 @@ type impactArguments struct {
 type radius struct {
 	Tree  []string          `json:"tree"`
 	Tests []abi.Test        `json:"tests"`
-	Tasks []evidence.Holder `json:"live_tasks,omitempty"`
+	Tasks []evidence.Holder `json:"tasks,omitempty"`
 	Index abi.Index         `json:"index"`
 }
 

@@ -9,7 +9,7 @@ import (
 
 type claimArguments struct {
 	Task  string   `json:"task_id,omitempty" jsonschema:"omit to take the best ready task"`
-	Board string   `json:"board,omitempty"`
+	Board string   `json:"board_id,omitempty"`
 	Paths []string `json:"paths,omitempty" jsonschema:"to lease instead of the task's allowed_files"`
 }
 
@@ -35,9 +35,6 @@ type leaseArguments struct {
 }
 
 func (c call) lease(ctx context.Context, in leaseArguments) (receipt, error) {
-	if len(in.Paths) == 0 {
-		return receipt{}, fault.Usage.New("no path to lease").WithHint("Name one in paths.")
-	}
 	holding, err := c.keeper.Lease(ctx, c.caller, in.Task, in.Paths)
 	if err != nil {
 		return receipt{}, err
@@ -48,7 +45,7 @@ func (c call) lease(ctx context.Context, in leaseArguments) (receipt, error) {
 // parting are the arguments of a tool after which another agent may take the task.
 type parting struct {
 	named
-	Summary string `json:"summary,omitempty" jsonschema:"for the next agent on it"`
+	HandOver string `json:"handover,omitempty" jsonschema:"for the next agent on it"`
 }
 
 type releaseArguments struct {
@@ -59,20 +56,21 @@ type releaseArguments struct {
 }
 
 func (c call) release(ctx context.Context, in releaseArguments) (receipt, error) {
-	if err := c.handOver(ctx, in.parting); err != nil {
-		return receipt{}, err
-	}
-	to := work.Ready
 	switch {
-	case len(in.Paths) > 0 && in.Blocked:
-		return receipt{}, fault.Usage.New("a blocked task keeps no lease").WithHint("Give either paths or blocked.")
+	case len(in.Paths) > 0 && (in.Blocked || in.Reason != "" || in.HandOver != ""):
+		return receipt{}, fault.Usage.New("blocked, reason and handover are for giving up the whole task").WithHint("Give either paths or those.")
 	case len(in.Paths) > 0:
 		holding, err := c.keeper.Unlease(ctx, c.caller, in.Task, in.Paths)
 		if err != nil {
 			return receipt{}, err
 		}
 		return describeHolding(holding).saying("Released those paths. You still hold task %s.", in.Task), nil
-	case in.Blocked:
+	}
+	if err := c.handOver(ctx, in.parting); err != nil {
+		return receipt{}, err
+	}
+	to := work.Ready
+	if in.Blocked {
 		to = work.Blocked
 	}
 	return describeTask(c.keeper.Yield(ctx, c.caller, in.Task, to, in.Reason))
@@ -96,7 +94,7 @@ func (c call) handOver(ctx context.Context, in parting) error {
 	if !c.keeper.Holds(c.caller, in.Task) {
 		return nil
 	}
-	if err := c.desk.HandOver(ctx, in.Task, in.Summary); err != nil {
+	if err := c.desk.HandOver(ctx, in.Task, in.HandOver); err != nil {
 		return ownHint{err}
 	}
 	return nil

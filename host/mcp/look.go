@@ -16,13 +16,12 @@ type named struct {
 
 type tasksArguments struct {
 	Status string `json:"status,omitempty" jsonschema:"backlog, ready, in_progress, in_review, done, blocked or cancelled"`
-	Board  string `json:"board,omitempty"`
-	Offset uint32 `json:"offset,omitempty" jsonschema:"next_offset of the page before"`
+	Board  string `json:"board_id,omitempty"`
+	After  string `json:"after,omitempty" jsonschema:"next_after of the page before"`
 }
 
 func (c call) tasks(ctx context.Context, in tasksArguments) (r receipt, err error) {
-	r.offset = int(in.Offset)
-	filter := work.Filter{Board: in.Board, Limit: r.offset + taskPageLength + 1}
+	filter := work.Filter{Board: in.Board, After: in.After, Limit: taskPageLength + 1}
 	if in.Status != "" {
 		if filter.Status, err = work.ParseStatus(in.Status); err != nil {
 			return r, err
@@ -30,9 +29,9 @@ func (c call) tasks(ctx context.Context, in tasksArguments) (r receipt, err erro
 	}
 	tasks, err := c.desk.Tasks(ctx, filter)
 	if len(tasks) == filter.Limit {
-		tasks, r.NextOffset = tasks[:len(tasks)-1], len(tasks)-1
+		tasks, r.NextAfter = tasks[:taskPageLength], tasks[taskPageLength-1].ID
 	}
-	r.Tasks = each(tasks[min(r.offset, len(tasks)):], describeHeading)
+	r.Tasks = each(tasks, describeHeading)
 	if len(r.Tasks) == 0 {
 		return r.saying("No task matches."), err
 	}
@@ -83,7 +82,7 @@ func describeDiff(diff review.Diff, offset int) (receipt, error) {
 		return r, fault.Invalid.New("the diff has only %d bytes", len(diff.Text)).WithHint("Call `diff` with no offset, and then with each next_offset.")
 	}
 	if r.Diff = diff.Text[r.offset:]; r.offset == 0 {
-		r.Task, r.Change = &diff.Of, diff.Head
+		r.Task, r.Head = &diff.Of, diff.Head
 		r.addChange(diff.Change)
 	}
 	verb := "would submit now"

@@ -48,7 +48,7 @@ func setList(field *[]string, given []string) {
 
 type createArguments struct {
 	Tasks    []brief `json:"tasks" jsonschema:"each needs a title"`
-	Board    string  `json:"board,omitempty"`
+	Board    string  `json:"board_id,omitempty"`
 	Replaces string  `json:"replaces,omitempty" jsonschema:"a task to split into these"`
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/evidence"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -34,7 +35,7 @@ type receipt struct {
 	Running bool         `json:"running,omitempty"`
 
 	Task       *work.Task `json:"task,omitempty"`
-	Leases     []string   `json:"leases,omitempty"`
+	Leases     []string   `json:"leased_paths,omitempty"`
 	WaitingFor []string   `json:"waiting_for,omitempty"`
 	Tasks      []heading  `json:"tasks,omitempty"`
 	Created    []string   `json:"created,omitempty"`
@@ -45,8 +46,8 @@ type receipt struct {
 	Files    []changedFile    `json:"files,omitempty"`
 	LeftOut  []change.LeftOut `json:"left_out,omitempty"`
 	Unlocked []string         `json:"unlocked,omitempty"`
-	// Change is the head of the one that Diff is of.
-	Change   string   `json:"change,omitempty"`
+	// Head is the commit that Diff is of.
+	Head     string   `json:"head,omitempty"`
 	Diff     string   `json:"diff,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
@@ -54,8 +55,9 @@ type receipt struct {
 	Note   int64   `json:"note_id,omitempty"`
 	Impact *radius `json:"impact,omitempty"`
 
-	// NextOffset is where the next page of Tasks or Diff starts, if there is one.
-	NextOffset int `json:"next_offset,omitempty"`
+	// NextAfter and NextOffset lead to the next page of Tasks and of Diff, if there is one.
+	NextAfter  string `json:"next_after,omitempty"`
+	NextOffset int    `json:"next_offset,omitempty"`
 	// Truncated is true if any other text or list was cut to fit.
 	Truncated bool `json:"truncated,omitempty"`
 
@@ -121,8 +123,8 @@ const bytesPerItem = 64
 func (r *receipt) cut(most int) {
 	c := cutter{most: most, truncated: &r.Truncated}
 	r.cutDiff(most)
-	if fit := most / bytesPerItem; len(r.Tasks) > fit {
-		r.Tasks, r.NextOffset = r.Tasks[:fit], r.offset+fit
+	if fit := max(most/bytesPerItem, 1); len(r.Tasks) > fit {
+		r.Tasks, r.NextAfter = r.Tasks[:fit], r.Tasks[fit-1].ID
 	}
 	for i := range r.Tasks {
 		c.text(&r.Tasks[i].Title)
@@ -142,7 +144,7 @@ func (r *receipt) cut(most int) {
 		cutList(c, &i.Tests, nil)
 		cutList(c, &i.Tasks, func(h *evidence.Holder) { cutList(c, &h.Paths, nil) })
 	}
-	cutList(c, &r.Notes, func(n *abi.Observation) { c.text(&n.Text); cutList(c, &n.Anchors, c.text) })
+	cutList(c, &r.Notes, func(n *abi.Note) { c.text(&n.Text); cutList(c, &n.Anchors, c.text) })
 	cutList(c, &r.HandOvers, func(h *memory.HandOver) { c.text(&h.Summary) })
 	for _, list := range append(lists, &r.Leases, &r.Created, &r.WaitingFor, &r.Unlocked, &r.Warnings) {
 		cutList(c, list, c.text)
@@ -150,7 +152,7 @@ func (r *receipt) cut(most int) {
 	cutList(c, &r.Gates, func(g *ruling) {
 		cutList(c, &g.Findings, func(f *abi.Finding) { c.text(&f.Message); c.text(&f.Path) })
 	})
-	cutList(c, &r.Checks, func(check *checkResult) { check.Output = tail(check.Output, most); c.text(&check.Reason) })
+	cutList(c, &r.Checks, func(check *checkResult) { check.Output = inert.Tail(check.Output, most); c.text(&check.Reason) })
 	cutList(c, &r.Reviews, func(review *abi.Review) { c.text(&review.Evidence) })
 	cutList(c, &r.Files, nil)
 	cutList(c, &r.LeftOut, nil)
@@ -198,9 +200,4 @@ func head(text string, most int) string {
 		most--
 	}
 	return text[:most]
-}
-
-// tail returns the last bytes of a text.
-func tail(text string, most int) string {
-	return strings.ToValidUTF8(text[max(0, len(text)-most):], "")
 }

@@ -31,7 +31,7 @@ var statelessTools = sync.OnceValue(func() []tool {
 // Stateless answers one request of streamable HTTP, with the tools that a principal may use.
 func Stateless(version string, d *desk.Desk, p access.Principal, log hclog.Logger) http.Handler {
 	tools := slices.DeleteFunc(slices.Clone(statelessTools()), func(t tool) bool {
-		return t.Annotations == nil && !slices.ContainsFunc(t.roles, func(role Role) bool { return p.May(access.Role(role)) })
+		return t.writes() && !slices.ContainsFunc(t.roles, func(role Role) bool { return p.May(access.Role(role)) })
 	})
 	protocol := newProtocol(version, tools, false, func(ctx context.Context, t tool, request *sdk.CallToolRequest) (receipt, error) {
 		keeper := session.NewKeeper(d, session.Timing{TTL: session.DefaultTTL}, log)
@@ -53,13 +53,13 @@ func (c call) statelessDiff(ctx context.Context, in diffArguments) (receipt, err
 
 type statelessReviewArguments struct {
 	reviewArguments
-	Change string `json:"change" jsonschema:"as diff gave it"`
+	Head string `json:"head" jsonschema:"as diff gave it"`
 }
 
 func (c call) statelessReview(ctx context.Context, in statelessReviewArguments) (receipt, error) {
-	if in.Change == "" {
+	if in.Head == "" {
 		return receipt{}, fault.StaleReview.New("the review names no change").WithHint("Read its diff from the start.")
 	}
-	outcome, err := c.desk.Approve(ctx, work.Ref{ID: in.Task, Judged: in.Change}, review.Opinion{Verdict: in.Verdict, Evidence: in.Evidence})
+	outcome, err := c.desk.Approve(ctx, work.Ref{ID: in.Task, Judged: in.Head}, review.Opinion{Verdict: in.Verdict, Evidence: in.Evidence})
 	return describeResult(in.Task, session.Result{Outcome: outcome}), err
 }

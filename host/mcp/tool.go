@@ -52,12 +52,12 @@ func (r Role) tools(inRun bool) []tool {
 		newTool("retry", "Open a task again that is blocked, cancelled or in_review.", call.retry, Plan),
 	}
 	if inRun {
-		all = append(slices.DeleteFunc(all, func(t tool) bool { return t.Annotations == nil }), turnTools()...)
+		all = append(slices.DeleteFunc(all, tool.writes), turnTools()...)
 	}
 	all = append(all,
 		newTool("impact", "Show what depends on some code, and the tests that reach it.", call.impact, Implement, Review, Plan).readOnly(),
-		newTool("notes", "Search what others have learnt here.", call.notes, Implement, Review, Plan).readOnly(),
-		newTool("note", "Record what a later agent should know and cannot see in the code.", call.note, Implement, Review, Plan),
+		newTool("search_notes", "Search what others have learnt here.", call.notes, Implement, Review, Plan).readOnly(),
+		newTool("add_note", "Record what a later agent should know and cannot see in the code.", call.note, Implement, Review, Plan),
 		newTool("dispute", "Flag a note that is wrong.", call.dispute, Implement, Review, Plan))
 	return slices.DeleteFunc(all, func(t tool) bool { return r != "" && !slices.Contains(t.roles, r) })
 }
@@ -92,6 +92,8 @@ func (t tool) readOnly() tool {
 	t.Annotations = &sdk.ToolAnnotations{ReadOnlyHint: true}
 	return t
 }
+
+func (t tool) writes() bool { return t.Annotations == nil || !t.Annotations.ReadOnlyHint }
 
 // simplify leaves what every model's API accepts: one type for each value. It also
 // leaves objects open, since an agent may add its session to the arguments.

@@ -24,7 +24,7 @@ func (g forGates) Impact(ctx context.Context, in abi.GateInput, bounds abi.Impac
 	return impact.Impact, err
 }
 
-func (g forGates) Notes(ctx context.Context, in abi.GateInput) (found []abi.Observation, _ error) {
+func (g forGates) Notes(ctx context.Context, in abi.GateInput) (found []abi.Note, _ error) {
 	places := map[string]bool{"task:" + in.Task.ID: true}
 	for _, file := range in.Change.Files {
 		for _, place := range file.Paths() {

@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
 
-const eventHandOver store.EventKind = "task.handover"
+const eventHandOver store.EventKind = "task.handed_over"
 
 const maxHandOverBytes = 2000
 
@@ -36,7 +37,7 @@ func (s *Service) HandOver(ctx context.Context, id, summary string) error {
 		}
 		session, err := openSession(tx, s.author())
 		if line := id + ": " + summary; session.ID != 0 && !strings.HasSuffix(session.Summary, line) {
-			session.Summary = Excerpt(strings.TrimSpace(session.Summary+"\n"+line), maxTextBytes)
+			session.Summary = inert.Excerpt(strings.TrimSpace(session.Summary+"\n"+line), maxTextBytes)
 			err = tx.SaveSession(session)
 		}
 		return cmp.Or(err, Bequeath(tx, id, HandOver{By: s.author(), Summary: summary}))
@@ -93,7 +94,7 @@ func handOvers(tx *store.Tx, task string) (found []HandOver, _ error) {
 			ended = true
 		}
 		if h.Summary != "" {
-			h.Summary = Excerpt(h.Summary, maxHandOverBytes)
+			h.Summary = inert.Excerpt(h.Summary, maxHandOverBytes)
 			return append(found, h), err
 		}
 		if h.Abandoned && found == nil {

@@ -89,7 +89,8 @@ func (s *Service) screen(ctx context.Context, what, text string) (string, error)
 		return text, err
 	}
 	finding := decisions[0].Findings[0].Message
-	if kind, _, found := strings.Cut(finding, " in the message"); found {
+	if decisions[0].Broken == "" {
+		kind, _, _ := strings.Cut(finding, " in the message") // the rest is advice on commits
 		return "", fault.GateRefused.New("the %s holds a secret: %s", what, kind).WithHint("Nothing was stored. Say where the key is kept, not what it is.")
 	}
 	return "", fault.PluginFailed.New("cannot scan the %s for secrets: %s", what, finding).WithHint("Nothing was stored. Try again.")

@@ -68,8 +68,8 @@ func (n Note) Places() []string {
 }
 
 // Observation returns it as agents and gates are shown it.
-func (n Note) Observation() abi.Observation {
-	return abi.Observation{
+func (n Note) Observation() abi.Note {
+	return abi.Note{
 		ID: n.ID, Kind: n.Kind, Text: n.Text, Confidence: n.Confidence, Verification: n.Verification, PossiblyStale: n.PossiblyStale,
 		Author: n.Author, Anchors: n.Places(),
 	}
@@ -133,6 +133,9 @@ func Distressed(tx *store.Tx, limit int) ([]Note, error) {
 // Mark records a verdict on a note, which itself stays as it is.
 func (s *Service) Mark(ctx context.Context, id int64, verdict, reason string) (_ Note, err error) {
 	mark := store.Mark{By: s.author()}
+	if strings.TrimSpace(verdict) == "" {
+		return Note{}, fault.Invalid.New("the mark has no verdict").WithHint("Give %s, %s or %s.", Disputed, Verified, Acknowledged)
+	}
 	if mark.Verdict, err = oneOf("verdict", verdict, Disputed, Verified, Acknowledged); err != nil {
 		return Note{}, err
 	}

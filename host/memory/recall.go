@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/host/evidence"
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -33,8 +34,8 @@ const (
 
 // Briefing is what the next agent on a task should know. All of it is others' words.
 type Briefing struct {
-	HandOvers []HandOver        `json:"handovers,omitempty"`
-	Notes     []abi.Observation `json:"notes,omitempty"`
+	HandOvers []HandOver `json:"handovers,omitempty"`
+	Notes     []abi.Note `json:"notes,omitempty"`
 }
 
 // Brief returns the hand-over of a task, and the few notes that bear on it, by its text
@@ -52,20 +53,12 @@ func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b 
 	room := maxRecalledBytes
 	for _, n := range s.Hold(notes) {
 		o := n.Observation()
-		o.Text, o.Anchors = Excerpt(o.Text, maxExcerptBytes), o.Anchors[:min(len(o.Anchors), 4)]
+		o.Text, o.Anchors = inert.Excerpt(o.Text, maxExcerptBytes), o.Anchors[:min(len(o.Anchors), 4)]
 		if encoded, _ := json.Marshal(o); len(encoded) < room { // it has only text and numbers
 			b.Notes, room = append(b.Notes, o), room-len(encoded)-1
 		}
 	}
 	return b, err
-}
-
-// Excerpt shortens a text to about so many bytes.
-func Excerpt(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
 func (s *Service) recall(tx *store.Tx, task work.Task, patterns []string) ([]Note, error) {

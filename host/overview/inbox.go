@@ -46,11 +46,9 @@ type Inbox struct {
 // Flight is a run that can go on.
 type Flight struct {
 	run.Run
-	// Attended is true while a process drives it.
-	Attended bool          `json:"attended"`
-	Live     []run.Attempt `json:"live_attempts"`
-	Slots    int           `json:"slots"`
-	Counts   Counts        `json:"counts"`
+	Live   []run.Attempt `json:"live_attempts"`
+	Slots  int           `json:"slots"`
+	Counts Counts        `json:"counts"`
 	// Idle says why it has a free slot, if it has.
 	Idle string `json:"idle,omitempty"`
 }
@@ -123,7 +121,8 @@ func flightOf(tx *store.Tx, r run.Run, tallies []store.Tally, decisions []run.De
 	if err != nil {
 		return f, err
 	}
-	f = Flight{Run: r, Attended: run.Attended(tx, r), Slots: rules.Policy.Factory.MaxParallel, Counts: countsOf(tallies, r.Board)}
+	r.Attended = run.Attended(tx, r)
+	f = Flight{Run: r, Slots: rules.Policy.Factory.MaxParallel, Counts: countsOf(tallies, r.Board)}
 	f.Live, err = tx.LiveAttempts(r.ID)
 	f.Idle = f.idleness(slices.ContainsFunc(decisions, func(d run.Decision) bool { return d.Run == r.ID && d.State == run.Open }))
 	return f, err

@@ -8,7 +8,6 @@ package overview
 import (
 	"context"
 
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -17,7 +16,6 @@ import (
 // Service reads one store. It is safe for concurrent use.
 type Service struct {
 	DB       *store.DB
-	Repo     *git.Repo
 	Work     *work.Service
 	Policies *policy.Service
 }

@@ -33,7 +33,7 @@ func checkGrant(grant abi.Capability) error {
 		return err
 	}
 	if whole, narrowing := grant.Split(); narrowing != "" && (whole == abi.ChangeRead || whole == abi.RepoRead) {
-		return cmp.Or(runtime.CheckCapability(grant), CheckPattern(narrowing))
+		return cmp.Or(runtime.CheckCapability(grant), abi.CheckPattern(narrowing))
 	}
 	return runtime.CheckCapability(grant)
 }

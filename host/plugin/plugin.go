@@ -68,7 +68,9 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 			return nil, err
 		}
 		for _, p := range lock.Modules[name].plugins(name, manifest) {
-			if err := checkClash(p, plugins); err != nil {
+			// A later Sluice may bring a built-in of that name, which must not swap a team's plugin.
+			plugins = slices.DeleteFunc(plugins, func(other Plugin) bool { return isBuiltin(other) && other.Name == p.Name })
+			if err := checkClash(p, slices.DeleteFunc(slices.Clone(plugins), isBuiltin)); err != nil {
 				return nil, err
 			}
 			plugins = append(plugins, p)
@@ -77,12 +79,14 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 	return plugins, nil
 }
 
+func isBuiltin(p Plugin) bool { return p.Source == BuiltinSource }
+
 func checkClash(p Plugin, present []Plugin) error {
 	i := slices.IndexFunc(present, func(other Plugin) bool { return strings.EqualFold(other.Name, p.Name) })
 	switch {
 	case i < 0:
 		return nil
-	case present[i].Source == BuiltinSource:
+	case isBuiltin(present[i]):
 		return fault.Exists.New("module %s has a plugin %q, which is the name of a built-in", p.Module, p.Name).
 			WithHint("Rename the plugin and build it again.")
 	default:

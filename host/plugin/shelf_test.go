@@ -208,3 +208,19 @@ func TestShelf_ReadCandidate(t *testing.T) {
 		require.ErrorIs(t, err, code)
 	}
 }
+
+func TestVerify_KeepsAPinWhoseNameABuiltinHasTaken(t *testing.T) {
+	shelf, tree := setup(t)
+	add(t, shelf, pair(t))
+	builtin, err := sluice.Builtin(t.Context(), wasmtest.CacheDir(t), "importers")
+	require.NoError(t, err)
+	tree.Write(plugin.ModulePath("mine"), string(builtin))
+	tree.Write(plugin.LockPath, `{"format": 1, "modules": {"mine": {"sha256": "`+plugin.Digest(builtin)+`", "source": "file:mine.wasm",
+		"plugins": {"beads": {"grants": []}, "taskmaster": {"grants": []}}}}}`)
+
+	plugins, err := shelf.List(t.Context())
+	require.NoError(t, err)
+	plugins = slices.DeleteFunc(plugins, func(p plugin.Plugin) bool { return p.Name != "beads" })
+	require.Len(t, plugins, 1)
+	assert.Equal(t, "mine", plugins[0].Module)
+}

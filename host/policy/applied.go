@@ -14,9 +14,6 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// Files is where a policy is read from: [plugin.Worktree] or [plugin.Commit].
-type Files = plugin.Files
-
 // Applied is a policy with its lock. It is immutable.
 type Applied struct {
 	// Version counts from 1. It is zero, as are By and At, for a policy that
@@ -34,7 +31,7 @@ type Applied struct {
 
 // Read parses the policy and the lock that the files hold. If they hold no
 // policy, the error matches [fs.ErrNotExist].
-func Read(ctx context.Context, files Files) (*Applied, error) {
+func Read(ctx context.Context, files plugin.Files) (*Applied, error) {
 	src, err := files.Read(ctx, Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.NotFound.New("%s: %w", files.Name(Path), fs.ErrNotExist).

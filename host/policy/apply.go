@@ -2,7 +2,6 @@ package policy
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 
@@ -20,11 +19,6 @@ type appliedEvent struct {
 	Files   map[string]string `json:"files"`
 }
 
-// record is what a version keeps of how it resolved when it was applied.
-type record struct {
-	Gates []GateView `json:"gates"`
-}
-
 // Apply stores exactly what was planned, with its modules, and returns the
 // version then in force. If that already is the planned policy it stores nothing.
 // If another was applied since the plan, it fails with [fault.Conflict].
@@ -35,10 +29,6 @@ func (s *Service) Apply(ctx context.Context, plan *Plan, actor string) (int64, e
 		digests = append(digests, pin.SHA256)
 	}
 	modules, err := s.unkept(ctx, digests)
-	if err != nil {
-		return 0, err
-	}
-	resolved, err := json.Marshal(record{plan.Gates})
 	if err != nil {
 		return 0, err
 	}
@@ -58,7 +48,7 @@ func (s *Service) Apply(ctx context.Context, plan *Plan, actor string) (int64, e
 			return 0, fault.Conflict.New("%s applied policy version %d in the meantime", active.AppliedBy, active.Version).
 				WithHint("Run the command again to see the difference from that version.")
 		}
-		next := store.Policy{Source: r.Source, Lock: r.Lock.Source, Resolved: resolved, AppliedBy: actor}
+		next := store.Policy{Source: r.Source, Lock: r.Lock.Source, AppliedBy: actor}
 		if err := modules.put(tx); err != nil {
 			return 0, err
 		}

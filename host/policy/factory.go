@@ -24,14 +24,14 @@ const (
 
 // Agent names an adapter plugin and its settings.
 type Agent struct {
-	Use        string          `json:"use" jsonschema:"The name of an adapter plugin."`
-	Model      string          `json:"model" jsonschema:"The model, as the agent names it."`
-	With       json.RawMessage `json:"with" jsonschema:"The settings of the adapter."`
-	Env        []string        `json:"env" jsonschema:"More variables that the agent inherits. A final * stands for any ending."`
-	Price      Price           `json:"price" jsonschema:"US dollars for a million tokens, for an agent that reports no cost."`
-	CeilingUSD float64         `json:"ceiling_usd" jsonschema:"The most that one turn may spend. By default, what the budget has left."`
-	Timeout    Duration        `json:"timeout" jsonschema:"How long one turn may take. By default 1h."`
-	Silence    Duration        `json:"silence" jsonschema:"How long the agent may print nothing. By default 15m."`
+	Use         string          `json:"use" jsonschema:"The name of an adapter plugin."`
+	Model       string          `json:"model" jsonschema:"The model, as the agent names it."`
+	With        json.RawMessage `json:"with" jsonschema:"The settings of the adapter."`
+	Env         []string        `json:"env" jsonschema:"More variables that the agent inherits. A final * stands for any ending."`
+	Price       Price           `json:"price" jsonschema:"US dollars for a million tokens, for an agent that reports no cost."`
+	CeilingUSD  float64         `json:"ceiling_usd" jsonschema:"The most that one turn may spend. By default, what the budget has left."`
+	Timeout     Duration        `json:"timeout" jsonschema:"How long one turn may take. By default 1h."`
+	IdleTimeout Duration        `json:"idle_timeout" jsonschema:"How long the agent may print nothing. By default 15m."`
 }
 
 // Price is in US dollars for a million tokens.
@@ -62,8 +62,11 @@ type Factory struct {
 	OnDecision      string   `json:"on_decision" jsonschema:"A shell command that gets each new decision as JSON on standard input."`
 }
 
-func (f *Factory) fill() {
-	f.MaxParallel, f.MaxAttempts, f.MaxReviewRounds = cmp.Or(f.MaxParallel, 4), cmp.Or(f.MaxAttempts, 2), cmp.Or(f.MaxReviewRounds, 2)
+func (f *Factory) fill(n jsonc.Node) {
+	f.MaxParallel, f.MaxAttempts = cmp.Or(f.MaxParallel, 4), cmp.Or(f.MaxAttempts, 2)
+	if !n.Get("max_review_rounds").Exists() {
+		f.MaxReviewRounds = 2
+	}
 	f.BudgetUSD, f.DecisionTTL.Duration = cmp.Or(f.BudgetUSD, 20), cmp.Or(f.DecisionTTL.Duration, 72*time.Hour)
 }
 
@@ -87,7 +90,7 @@ func (p *Policy) checkAgents() error {
 			checkDollars(n.Get("ceiling_usd"), a.CeilingUSD),
 			checkDollars(price.Get("input"), a.Price.Input), checkDollars(price.Get("output"), a.Price.Output),
 			checkDollars(price.Get("cache_read"), a.Price.CacheRead), checkDollars(price.Get("cache_write"), a.Price.CacheWrite),
-			checkTime(n.Get("timeout"), a.Timeout, maxCommandTime), checkTime(n.Get("silence"), a.Silence, maxCommandTime))
+			checkTime(n.Get("timeout"), a.Timeout, maxCommandTime), checkTime(n.Get("idle_timeout"), a.IdleTimeout, maxCommandTime))
 		if err != nil {
 			return err
 		}
@@ -116,13 +119,15 @@ func (p *Policy) checkFactory() error {
 	if f.MaxParallel > maxParallel {
 		return n.Get("max_parallel").Errorf("%d is more than the limit of %d", f.MaxParallel, maxParallel)
 	}
+	if f.MaxReviewRounds < 0 {
+		return n.Get("max_review_rounds").Want("zero or more")
+	}
 	return cmp.Or(
 		p.checkPool(n.Get("pools").Get("plan"), f.Pools.Plan),
 		p.checkPool(n.Get("pools").Get("implement"), f.Pools.Implement),
 		p.checkPool(n.Get("pools").Get("review"), f.Pools.Review),
 		checkPositive(n.Get("max_parallel"), f.MaxParallel),
 		checkPositive(n.Get("max_attempts"), f.MaxAttempts),
-		checkPositive(n.Get("max_review_rounds"), f.MaxReviewRounds),
 		checkPositive(n.Get("max_turns"), f.MaxTurns),
 		checkDollars(n.Get("budget_usd"), f.BudgetUSD),
 		checkTime(n.Get("max_time"), f.MaxTime, maxRunTime),
@@ -158,9 +163,10 @@ func (s *Service) checkAdapters(ctx context.Context, a *Applied) error {
 		use := a.Policy.Agents[name].Use
 		at := slices.Index(known, use)
 		if at < 0 {
-			return n.Get("use").Unknown("adapter", use, known)
+			err := n.Get("use").Unknown("adapter", use, known)
+			return err.WithHint("%s Add an adapter of your own with `sluice plugin add FILE`.", err.Hint)
 		}
-		if err := checkSettings(n, offer.Plugins[at]); err != nil {
+		if err := CheckSettings(n.Get("with"), offer.Plugins[at]); err != nil {
 			return err
 		}
 	}

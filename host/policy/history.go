@@ -33,7 +33,7 @@ func (s *Service) version(ctx context.Context, version int64) (*Applied, error) 
 }
 
 // candidate returns a stored version with its files, or for zero the worktree's.
-func (s *Service) candidate(ctx context.Context, version int64) (Origin, Files, *Applied, error) {
+func (s *Service) candidate(ctx context.Context, version int64) (Origin, plugin.Files, *Applied, error) {
 	if version == 0 {
 		files := plugin.Worktree(s.repo)
 		a, err := Read(ctx, files)

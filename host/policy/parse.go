@@ -12,7 +12,7 @@ import (
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/jsonc"
-	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // The limits of a policy.
@@ -48,7 +48,7 @@ func Parse(name string, src []byte) (*Policy, error) {
 		return nil, err
 	}
 	p.fillGates()
-	p.Factory.fill()
+	p.Factory.fill(p.root.Get("factory"))
 	return p, nil
 }
 
@@ -236,7 +236,7 @@ func checkPatterns(list jsonc.Node, patterns []string) error {
 }
 
 func checkPattern(n jsonc.Node, pattern string) error {
-	if err := plugin.CheckPattern(pattern); err != nil {
+	if err := abi.CheckPattern(pattern); err != nil {
 		return n.Errorf("%w", err).WithHint(`Patterns start at the repository's root, as in "src/**/*.go".`)
 	}
 	return nil

@@ -57,6 +57,8 @@ func TestParse_Factory(t *testing.T) {
 		Pools:       policy.Pools{Plan: []string{"dev"}, Implement: []string{"dev"}, Review: []string{"bot"}},
 		MaxParallel: 4, MaxAttempts: 2, MaxReviewRounds: 3, BudgetUSD: 20.5, DecisionTTL: policy.Duration{Duration: 72 * time.Hour},
 	}, p.Factory)
+	assert.Equal(t, 2, parse(t, `{}`).Factory.MaxReviewRounds)
+	assert.Zero(t, parse(t, `{"factory": {"max_review_rounds": 0}}`).Factory.MaxReviewRounds)
 }
 
 func TestParse_AsPeopleSaveIt(t *testing.T) {

@@ -41,7 +41,7 @@ type Plan struct {
 	NewGrants   []Grant    `json:"new_grants"`
 	NewCommands []Command  `json:"new_commands"`
 	// Warnings are what is allowed but seldom meant, as sentences.
-	Warnings []string `json:"warnings"`
+	Warnings []string `json:"warnings,omitempty"`
 
 	resolved *Resolved
 	// createFile says to write the policy into a worktree that has none.
@@ -100,7 +100,7 @@ func (s *Service) activeOrNone(ctx context.Context) (*Applied, error) {
 	return a, err
 }
 
-func (s *Service) plan(ctx context.Context, origin Origin, files Files, base, next *Applied) (*Plan, error) {
+func (s *Service) plan(ctx context.Context, origin Origin, files plugin.Files, base, next *Applied) (*Plan, error) {
 	r, err := Resolve(ctx, s.loader, files, next)
 	if err != nil {
 		return nil, err
@@ -118,14 +118,13 @@ func (s *Service) plan(ctx context.Context, origin Origin, files Files, base, ne
 }
 
 func newPlan(origin Origin, base *Applied, r *Resolved) *Plan {
-	known := base.Policy.commands()
 	return &Plan{
 		Base: base.Version, Origin: origin, Unchanged: r.hasFiles(base.Source, base.Lock.Source),
 		Diff:        diff(Path, base.Source, r.Source) + diff(plugin.LockPath, base.Lock.Source, r.Lock.Source),
 		Gates:       r.views(),
 		NewModules:  newModules(base.Lock, r.Lock),
 		NewGrants:   newGrants(base.Lock, r.Lock),
-		NewCommands: slices.DeleteFunc(r.Policy.commands(), func(c Command) bool { return slices.Contains(known, c) }),
+		NewCommands: newCommands(base.Policy, r.Policy),
 		Warnings:    r.warnings(),
 		resolved:    r,
 	}
@@ -153,6 +152,18 @@ func newGrants(before, after *plugin.Lock) []Grant {
 		}
 	}
 	return grants
+}
+
+// newCommands includes those that a sandbox no longer wraps.
+func newCommands(before, after *Policy) []Command {
+	known := before.commands()
+	return slices.DeleteFunc(after.commands(), func(c Command) bool {
+		was, is := before.Sandbox.Checks, after.Sandbox.Checks
+		if strings.HasPrefix(c.Key, "agents.") {
+			was, is = before.Sandbox.Agents, after.Sandbox.Agents
+		}
+		return slices.Contains(known, c) && (len(was) == 0 || len(is) > 0)
+	})
 }
 
 // commands includes each agent, whose settings can name a program.

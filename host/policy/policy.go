@@ -39,7 +39,7 @@ type Policy struct {
 	Gates     []Gate           `json:"gates" jsonschema:"The plugins that judge each change."`
 	Sandbox   Sandbox          `json:"sandbox" jsonschema:"Commands that wrap agents and checks."`
 	Guard     Guard            `json:"guard" jsonschema:"What the hooks of coding agents deny."`
-	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a plugin."`
+	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a gate."`
 	Agents    map[string]Agent `json:"agents" jsonschema:"The agents that runs may use, by name."`
 	Factory   Factory          `json:"factory" jsonschema:"Which agents do which job, and within what bounds."`
 

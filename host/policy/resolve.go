@@ -25,7 +25,7 @@ type Resolved struct {
 // modules in files against the lock, and each gate's name and settings against
 // the manifests. It needs no store, and loads Wasm only for a manifest that is
 // not cached.
-func Resolve(ctx context.Context, loader *plugin.Loader, files Files, a *Applied) (*Resolved, error) {
+func Resolve(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *Applied) (*Resolved, error) {
 	offered, err := loader.Verify(ctx, files, a.Lock, abi.KindGate)
 	if err != nil {
 		return nil, err
@@ -71,10 +71,11 @@ func checkUse(entry jsonc.Node, p plugin.Plugin) error {
 	if p.Kind != abi.KindGate {
 		return entry.Get("use").Errorf("plugin %q is of kind %q, not a gate", p.Name, p.Kind).WithHint("`sluice plugin list` shows each plugin's kind.")
 	}
-	return checkSettings(entry, p)
+	return CheckSettings(entry.Get("with"), p)
 }
 
-func checkSettings(entry jsonc.Node, p plugin.Plugin) error {
+// CheckSettings holds a "with" value to its plugin's schema.
+func CheckSettings(with jsonc.Node, p plugin.Plugin) error {
 	if p.ConfigSchema == nil {
 		return nil
 	}
@@ -83,10 +84,10 @@ func checkSettings(entry jsonc.Node, p plugin.Plugin) error {
 		return fault.InvalidPlugin.New("plugin %q has an unusable config_schema: %w", p.Name, err).
 			WithHint("It must be a JSON Schema of draft 7 or 2020-12 that refers to no other document.")
 	}
-	if err := schema.Check(entry.Get("with")); err != nil {
+	if err := schema.Check(with); err != nil {
 		return err
 	}
-	return schema.CheckFormats(entry.Get("with"), checkFormat)
+	return schema.CheckFormats(with, checkFormat)
 }
 
 // checkFormat holds a string to the formats that the SDK puts in a schema.
@@ -104,7 +105,7 @@ func checkFormat(n jsonc.Node, format, text string) error {
 
 // Gates returns the gates whose condition holds, in the policy's order.
 func (r *Resolved) Gates(task abi.Task, change abi.Change) []gate.Gate {
-	limits := runtime.Limits{Time: r.Policy.Limits.Timeout.Duration, Memory: int(r.Policy.Limits.Memory)}
+	limits := r.Policy.Limits.ForRuntime()
 	var gates []gate.Gate
 	for i, g := range r.Policy.Gates {
 		if p := r.plugins[i]; g.When.Holds(task, change) {
@@ -138,4 +139,9 @@ func (r *Resolved) views() []GateView {
 		views[i] = GateView{r.Policy.Gates[i], p.Grants, p.Digest, p.Source}
 	}
 	return views
+}
+
+// ForRuntime returns the limits as the sandbox takes them.
+func (l Limits) ForRuntime() runtime.Limits {
+	return runtime.Limits{Time: l.Timeout.Duration, Memory: int(l.Memory)}
 }

@@ -326,3 +326,10 @@ func TestDrift(t *testing.T) {
 	f.apply(f.plan(policy.Default))
 	assert.False(t, drifts(), "applied")
 }
+
+func TestPlan_AsksBeforeCommandsLoseTheirSandbox(t *testing.T) {
+	const checks = `"checks": {"a": {"run": "one"}}`
+	f := setup(t)
+	f.apply(f.plan(`{` + checks + `, "sandbox": {"checks": ["jail"]}}`))
+	assert.Equal(t, []policy.Command{{Key: "checks.a", Run: "one"}}, f.plan(`{`+checks+`}`).NewCommands)
+}

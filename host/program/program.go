@@ -39,6 +39,12 @@ func find(name string, ours repositories) (string, error) {
 	return "", fmt.Errorf("%s: %w%s", name, exec.ErrNotFound, passedOver)
 }
 
+// RequireExecutable refuses an absolute path that cannot be run.
+func RequireExecutable(path string) error {
+	_, err := exec.LookPath(path)
+	return err
+}
+
 // RequireFirst refuses unless a plain search of PATH, as a library may make, gives what
 // [Find] does.
 func RequireFirst(name, dir string) error {

@@ -15,23 +15,35 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
+// inspection is a change to be checked.
+type inspection struct {
+	policy *policy.Policy
+	input  abi.GateInput
+	// verify is the task's own command, if it has one.
+	verify string
+	// worktree has the files that the workspace copies.
+	worktree string
+	// rerun disregards the receipts that this content already has.
+	rerun bool
+}
+
 // runChecks returns a receipt for each of the policy's checks and for the task's
 // own, and runs those that the change has none for yet.
-func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, error) {
-	checks := h.rules.Policy.Checks
-	if h.task.Verify != "" {
-		checks = append(slices.Clip(checks), policy.Check{Name: policy.VerifyCheck, Run: h.task.Verify})
+func (s *Service) runChecks(ctx context.Context, in inspection) ([]check.Receipt, error) {
+	checks := in.policy.Checks
+	if in.verify != "" {
+		checks = append(slices.Clip(checks), policy.Check{Name: policy.VerifyCheck, Run: in.verify})
 	}
 	job := check.Job{
-		Task: h.task.ID, Base: h.submission.Base, Head: h.submission.Head,
-		Workspace: h.rules.Policy.CheckWorkspace(),
+		Task: in.input.Task.ID, Base: in.input.Change.Base, Head: in.input.Change.Head,
+		Workspace: in.policy.CheckWorkspace(),
 		OnWait:    func() { s.Progress("waiting for other checks on this machine to end") },
 		OnStart:   func(c check.Command) { s.Progress("running check " + c.Name + ": " + c.Run) },
 	}
 	receipts := make([]check.Receipt, len(checks))
 	var due []int // the index in receipts of each of the job's commands
 	for i, c := range checks {
-		if !c.When.Holds(h.input.Task, h.input.Change) {
+		if !c.When.Holds(in.input.Task, in.input.Change) {
 			receipts[i] = check.Skipped(c.Command())
 			continue
 		}
@@ -40,7 +52,7 @@ func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, e
 		receipts[i], err = store.Read(ctx, s.DB, func(tx *store.Tx) (check.Receipt, error) {
 			return store.LatestReceipt[check.Receipt](tx, job.Head, recipe(job.Workspace, command))
 		})
-		if h.rerunChecks || errors.Is(err, store.ErrNotFound) {
+		if in.rerun || errors.Is(err, store.ErrNotFound) {
 			job.Commands, due = append(job.Commands, command), append(due, i)
 		} else if err != nil {
 			return nil, err
@@ -52,7 +64,7 @@ func (s *Service) runChecks(ctx context.Context, h *hearing) ([]check.Receipt, e
 
 	run := s.Elsewhere
 	if run == nil {
-		run = check.NewRunner(cmp.Or(s.Repo.Sibling(ctx, h.submission.Worktree), s.Repo), check.Options{Log: s.Log}).Run
+		run = check.NewRunner(cmp.Or(s.Repo.Sibling(ctx, in.worktree), s.Repo), check.Options{Log: s.Log}).Run
 	}
 	fresh, err := run(ctx, job)
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 // taskLoader returns a task, if the caller may take the step with it.
 type taskLoader func(*store.Tx) (work.Task, error)
 
-// decide commits a hearing in one transaction. The decisions are always
-// recorded, as are overrides. Unless a gate failed, the step is taken, and if the
+// decide commits a hearing in one transaction. The decisions and overrides are
+// recorded also if a gate failed. If none did, the step is taken, and if the
 // gates are all satisfied, a task in review is completed.
 func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take func(*store.Tx, *work.Task) error) (Outcome, error) {
 	outcome, err := store.Write(ctx, s.DB, func(tx *store.Tx) (o Outcome, err error) {
@@ -85,8 +85,13 @@ func (h *hearing) requireCurrent(tx *store.Tx, task work.Task) error {
 	return nil
 }
 
+// storeState passes over a shadow gate whose plugin another gate uses: they share their keys.
 func (h *hearing) storeState(tx *store.Tx) error {
 	for _, decision := range h.decisions {
+		counts := func(d gate.Decision) bool { return d.Plugin == decision.Plugin && d.Mode != gate.Shadow }
+		if decision.Mode == gate.Shadow && slices.ContainsFunc(h.decisions, counts) {
+			continue
+		}
 		for _, write := range decision.StateWrites {
 			if err := tx.SetState(decision.Plugin, write.Key, write.Value); err != nil {
 				return err
@@ -134,9 +139,9 @@ func (h *hearing) record(tx *store.Tx) ([]work.Ruling, error) {
 	if err := tx.AddEvaluation(&evaluation); err != nil {
 		return nil, err
 	}
-	rulings, err := work.Rulings(evaluation)
-	if err != nil {
-		return nil, err
+	rulings := work.RulingsOf(h.decisions)
+	for i, stored := range evaluation.Decisions {
+		rulings[i].Decision = stored.ID
 	}
 	judgement := Judgement{h.step, h.rules.Version, h.submission.Head, gate.Verdict(h.decisions), rulings}
 	return rulings, tx.AddEvent(EventJudged, h.task.ID, h.actor, judgement)
@@ -160,7 +165,7 @@ func (h *hearing) refusal() error {
 	if h.task.Status == work.InProgress {
 		return err.WithHint("You still hold the claim. Mend what was found, and submit again.")
 	}
-	return err.WithHint("The task stays in review. Send it back to be mended with `sluice work retry %s`.", h.task.ID)
+	return err.WithHint("The task stays in review, and no review was added. Send it back to be mended with `sluice work retry %s`, or see `sluice work override`.", h.task.ID)
 }
 
 func firstFinding(findings []abi.Finding) string {

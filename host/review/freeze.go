@@ -66,7 +66,7 @@ func (s *Service) surveyOf(ctx context.Context, task work.Task) (v Survey, err e
 	if err := json.Unmarshal(task.Start, &v.Request.Start); err != nil {
 		return v, fmt.Errorf("read the start of task %s: %w", task.ID, err)
 	}
-	v.Leases, err = store.Read(ctx, s.DB, func(tx *store.Tx) ([]string, error) { return survey(tx, task, &v.Request) })
+	v.Leases, err = store.Read(ctx, s.DB, func(tx *store.Tx) ([]string, error) { return addOthers(tx, task, &v.Request) })
 	v.Request.Own = slices.Concat(task.Files, v.Leases)
 	return v, err
 }
@@ -105,25 +105,22 @@ func (v Survey) submission(frozen *change.Frozen) (result submission, err error)
 	return result, err
 }
 
+// freeze returns what the task would submit now.
 func (s *Service) freeze(ctx context.Context, task work.Task, rules *policy.Applied) (submission, error) {
-	return s.freezeBy(ctx, task, func(v Survey) (*change.Frozen, error) { return v.Freeze(ctx, s.Repo, rules) })
-}
-
-func (s *Service) freezeBy(ctx context.Context, task work.Task, freeze func(Survey) (*change.Frozen, error)) (submission, error) {
 	v, err := s.surveyOf(ctx, task)
 	if err != nil {
 		return submission{}, err
 	}
-	frozen, err := freeze(v)
+	frozen, err := v.Freeze(ctx, s.Repo, rules)
 	if err != nil {
 		return submission{}, err
 	}
 	return v.submission(frozen)
 }
 
-// survey adds the other tasks' leases and submissions to a request, and a run's
+// addOthers adds the other tasks' leases and submissions to a request, and a run's
 // branch as its target. It returns the task's own leases.
-func survey(tx *store.Tx, task work.Task, request *change.Request) (own []string, err error) {
+func addOthers(tx *store.Tx, task work.Task, request *change.Request) (own []string, err error) {
 	if request.Target, err = tx.RunBranch(task.Board); err != nil {
 		return nil, err
 	}

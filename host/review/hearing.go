@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
@@ -69,7 +68,7 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 		Change:  abi.Change{Base: h.submission.Base, Head: h.submission.Head, Files: files, Commits: commits},
 		Reviews: work.CountedReviews(describeReviews(h.reviews), h.task.Authors),
 	}
-	if h.receipts, err = s.runChecks(ctx, h); err != nil {
+	if h.receipts, err = s.runChecks(ctx, inspection{h.rules.Policy, h.input, h.task.Verify, h.submission.Worktree, h.rerunChecks}); err != nil {
 		return err
 	}
 	h.input.Checks = make([]abi.Check, len(h.receipts))
@@ -77,8 +76,9 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 		h.input.Checks[i] = receipt.Check
 	}
 
-	h.decisions, err = gate.Evaluate(ctx, s.Loader, h.rules.Gates(h.input.Task, h.input.Change),
-		gate.Subject{Input: h.input, Content: content, Tasks: s.readTasks, State: s.readState, Evidence: s.Memory.ForGates()})
+	subject := s.Present()
+	subject.Input, subject.Content = h.input, content
+	h.decisions, err = gate.Evaluate(ctx, s.Loader, h.rules.Gates(h.input.Task, h.input.Change), subject)
 	h.decisions = append(failedVerify(h.receipts), h.decisions...)
 	return err
 }
@@ -100,38 +100,8 @@ func describeReviews(reviews []store.Review) (described []abi.Review) {
 
 func describeTask(t work.Task, leases []string) abi.Task {
 	return abi.Task{
-		ID: t.ID, Board: t.Board, Title: t.Title, Status: string(t.Status), Objective: t.Objective, Acceptance: t.Acceptance,
+		ID: t.ID, Board: t.Board, Title: t.Title, Status: abi.TaskStatus(t.Status), Objective: t.Objective, Acceptance: t.Acceptance,
 		Labels: t.Labels, Dependencies: t.Dependencies, AllowedFiles: t.Files, Leases: append([]string{}, leases...),
 		Authors: t.Authors, Attempt: t.Attempt,
 	}
-}
-
-func (s *Service) readState(ctx context.Context, plugin, key string) (json.RawMessage, error) {
-	return store.Read(ctx, s.DB, func(tx *store.Tx) (json.RawMessage, error) { return tx.State(plugin, key) })
-}
-
-func (s *Service) readTasks(ctx context.Context, params abi.TasksReadParams) ([]abi.Task, error) {
-	return store.Read(ctx, s.DB, func(tx *store.Tx) ([]abi.Task, error) {
-		leases, err := tx.Leases()
-		if err != nil {
-			return nil, err
-		}
-		held := map[string][]string{}
-		for _, lease := range leases {
-			held[lease.Task] = append(held[lease.Task], lease.Path)
-		}
-		for _, id := range params.IDs {
-			if _, err := work.Load(tx, work.Ref{ID: id}); err != nil {
-				return nil, err
-			}
-		}
-		tasks := []abi.Task{}
-		for task, err := range tx.Tasks(store.Filter{IDs: params.IDs, Board: params.Board, Status: work.Status(params.Status)}) {
-			if err != nil {
-				return nil, err
-			}
-			tasks = append(tasks, describeTask(task, held[task.ID]))
-		}
-		return tasks, nil
-	})
 }

@@ -76,6 +76,10 @@ func (s *Service) Land(ctx context.Context, id, branch string) (Landing, error) 
 	// Where the change was made, other edits came after it and so build on it.
 	delete(landed.Behind, s.Repo.RootAt(approved.Worktree))
 	landing.Commit, landing.Warnings = landed.Commit, behindWarnings(landed.Behind)
+	// Other tasks know this one's work by the recorded commit, as the target has it.
+	if approved.Landed != "" && (!landed.New || landing.Branch != rules.Target) {
+		return landing, s.DB.Update(ctx, func(tx *store.Tx) error { return logLanding(tx, landing, s.Caller.Name) })
+	}
 	return landing, s.DB.Update(ctx, func(tx *store.Tx) error { return MarkLanded(tx, landing, s.Caller.Name) })
 }
 
@@ -89,6 +93,10 @@ func MarkLanded(tx *store.Tx, landing Landing, actor string) error {
 	if err := tx.MarkLanded(landing.Submission, landing.Commit); err != nil {
 		return err
 	}
+	return logLanding(tx, landing, actor)
+}
+
+func logLanding(tx *store.Tx, landing Landing, actor string) error {
 	return tx.AddEvent("task.landed", landing.ID, actor, struct {
 		Branch string `json:"branch"`
 		Commit string `json:"commit"`

@@ -8,6 +8,8 @@ import (
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -25,13 +27,8 @@ func (s *Service) Check(ctx context.Context, rules *policy.Applied, task work.Ta
 		return nil, err
 	}
 	defer content.Close()
-	return s.runChecks(ctx, &hearing{
-		task: task, rules: &policy.Resolved{Applied: rules},
-		submission: submission{Submission: store.Submission{Base: base, Head: head, Worktree: s.Repo.Root}},
-		input: abi.GateInput{
-			Task: describeTask(task, nil), Change: abi.Change{Base: base, Head: head, Files: rules.Policy.MarkShared(content.Files())},
-		},
-	})
+	input := abi.GateInput{Task: describeTask(task, nil), Change: abi.Change{Base: base, Head: head, Files: rules.Policy.MarkShared(content.Files())}}
+	return s.runChecks(ctx, inspection{policy: rules.Policy, input: input, verify: task.Verify, worktree: s.Repo.Root})
 }
 
 // Broken returns the checks that a task's change fails once it is merged into
@@ -55,9 +52,22 @@ func DescribeChecks(receipts []check.Receipt) string {
 	var parts []string
 	for _, r := range receipts {
 		if fails(r) {
-			output := strings.ToValidUTF8(r.Output[max(len(r.Output)-outputBytes, 0):], "")
+			output := inert.Tail(r.Output, outputBytes)
 			parts = append(parts, fmt.Sprintf("check %s (`%s`) fails: %s\n%s", r.Name, r.Command, r.Reason, output))
 		}
 	}
 	return strings.TrimSpace(strings.Join(parts, "\n"))
+}
+
+// DescribeRefusal gives, beneath a headline, all that it takes to mend a change.
+func DescribeRefusal(headline string, gates []work.Ruling, receipts []check.Receipt) string {
+	lines := []string{headline}
+	for _, ruling := range gates {
+		if ruling.Effect() == abi.Fail {
+			for _, finding := range ruling.Findings {
+				lines = append(lines, ruling.Gate+": "+gate.Describe(finding))
+			}
+		}
+	}
+	return strings.Join(append(lines, DescribeChecks(receipts)), "\n")
 }

@@ -109,7 +109,7 @@ func (s *Service) driftWarnings(ctx context.Context, applied *policy.Applied) []
 		return []string{fmt.Sprintf("cannot compare the policy with branch %s: %v", applied.Target, err)}
 	case drifted:
 		return []string{fmt.Sprintf(
-			"branch %s has another policy than version %d, which is in force; commit that one, or run `sluice policy apply`",
+			"branch %s has another policy than version %d, which is in force; commit .sluice/ there, or if the branch's is newer, run `sluice policy apply`",
 			applied.Target, applied.Version)}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -24,25 +25,25 @@ const (
 // Submit freezes a task's change and puts it before the checks and gates. If
 // they refuse it, the task keeps its claim.
 func (s *Service) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (Outcome, error) {
-	var worktree string
-	outcome, err := s.submit(ctx, proof, allowEmpty, func(ctx context.Context, v Survey, rules *policy.Applied) (*change.Frozen, error) {
-		frozen, err := v.Freeze(ctx, s.Repo, rules)
-		if worktree = s.Repo.RootAt(v.Worktree); err != nil {
-			return nil, err
-		}
-		return frozen, rules.Depot(s.Repo).Send(ctx, frozen)
-	})
-	if worktree != "" && worktree != s.Repo.Root {
-		outcome.Warnings = append(outcome.Warnings, "the change was read from "+worktree+", where the task was claimed")
+	return s.submit(ctx, proof, allowEmpty, s.freezeHere)
+}
+
+// freezer makes a commit of a task's change, or finds the one that was made elsewhere.
+type freezer func(context.Context, Survey, *policy.Applied) (*change.Frozen, error)
+
+func (s *Service) freezeHere(ctx context.Context, v Survey, rules *policy.Applied) (*change.Frozen, error) {
+	frozen, err := v.Freeze(ctx, s.Repo, rules)
+	if err != nil {
+		return nil, err
 	}
-	return outcome, err
+	return frozen, rules.Depot(s.Repo).Send(ctx, frozen)
 }
 
 // Parcel is a change that a client has frozen, and sent to the remote.
 type Parcel struct {
-	// Tip is the last of the author's own commits, or "" if there are none.
 	Head string `json:"head,omitzero"`
-	Tip  string `json:"tip,omitzero"`
+	// Tip is the last of the author's own commits, or "" if there are none.
+	Tip string `json:"tip,omitzero"`
 	// LeftOut is only shown.
 	LeftOut []change.LeftOut `json:"left_out,omitzero"`
 }
@@ -71,8 +72,6 @@ func RequireRemote(rules *policy.Applied) error {
 		WithHint(`Add "remote": "origin", and run ` + "`sluice policy apply`.")
 }
 
-type freezer func(context.Context, Survey, *policy.Applied) (*change.Frozen, error)
-
 func (s *Service) submit(ctx context.Context, proof work.Proof, allowEmpty bool, freeze freezer) (Outcome, error) {
 	authorize := func(tx *store.Tx) (work.Task, error) { return work.Authorize(tx, proof) }
 	claimed, err := store.Read(ctx, s.DB, authorize)
@@ -87,21 +86,31 @@ func (s *Service) submit(ctx context.Context, proof work.Proof, allowEmpty bool,
 		if err != nil {
 			return Outcome{}, err
 		}
-		frozen, err := s.freezeBy(judging, task, func(v Survey) (*change.Frozen, error) { return freeze(judging, v, rules.Applied) })
+		v, err := s.surveyOf(judging, task)
 		if err != nil {
 			return Outcome{}, err
 		}
-		h := &hearing{step: "submit", actor: task.Owner, task: task, rules: rules, submission: frozen, rerunChecks: first, allowEmpty: allowEmpty}
+		frozen, err := freeze(judging, v, rules.Applied)
+		if err != nil {
+			return Outcome{}, err
+		}
+		h := &hearing{step: "submit", actor: task.Owner, task: task, rules: rules, rerunChecks: first, allowEmpty: allowEmpty}
+		if h.submission, err = v.submission(frozen); err != nil {
+			return Outcome{}, err
+		}
 		if err := s.hear(judging, h); err != nil {
 			return Outcome{}, err
 		}
 		// The commit ends the claim, which the heartbeat must not take for its loss.
 		return s.decide(ctx, h, authorize, func(tx *store.Tx, task *work.Task) error {
-			return work.EnterReview(tx, task, frozen.Submission, h.paths())
+			return work.EnterReview(tx, task, h.submission.Submission, h.paths())
 		})
 	})
 	if lost, ok := errors.AsType[*fault.Error](context.Cause(judging)); ok && err != nil && outcome.ID == "" {
 		err = lost
+	}
+	if from := s.Repo.RootAt(claimed.Worktree); !s.Caller.Authenticated && from != "" && from != s.Repo.Root {
+		outcome.Warnings = append(outcome.Warnings, "the change was read from "+from+", where the task was claimed")
 	}
 	return outcome, err
 }
@@ -113,10 +122,8 @@ func (s *Service) KeepAlive(ctx context.Context, proof work.Proof, expiry work.T
 	var beating sync.WaitGroup
 	beating.Go(func() {
 		for wait := min(heartbeat, time.Until(expiry.Std())-claimMargin); ; wait = heartbeat {
-			select {
-			case <-ctx.Done():
+			if pause.For(ctx, wait) != nil {
 				return
-			case <-time.After(wait):
 			}
 			if err := s.Work.KeepAlive(ctx, proof, claimMargin); err != nil && !store.Has(err, store.Unreachable) {
 				cancel(fmt.Errorf("keep the claim alive: %w", err))

@@ -39,11 +39,13 @@ type Difference struct {
 // GateFlip is a gate whose verdict, or its effect, differs. A gate that is absent
 // or does not apply passes.
 type GateFlip struct {
-	Gate     string        `json:"gate"`
-	Mode     gate.Mode     `json:"mode"`
-	Before   abi.Verdict   `json:"before"`
-	After    abi.Verdict   `json:"after"`
-	Findings []abi.Finding `json:"findings"`
+	Gate string    `json:"gate"`
+	Mode gate.Mode `json:"mode"`
+	// ModeBefore is set if it was another.
+	ModeBefore gate.Mode     `json:"mode_before,omitempty"`
+	Before     abi.Verdict   `json:"before"`
+	After      abi.Verdict   `json:"after"`
+	Findings   []abi.Finding `json:"findings"`
 }
 
 // Tally counts one gate's answers.
@@ -106,12 +108,16 @@ func (t *Tally) add(decisions []gate.Decision) {
 func (t trial) flips() (flips []GateFlip) {
 	for _, now := range t.after {
 		if was, _ := find(t.before, now.Gate); was.Verdict != now.Verdict || was.Effect() != now.Effect() {
-			flips = append(flips, GateFlip{now.Gate, now.Mode, was.Verdict, now.Verdict, now.Findings})
+			flip := GateFlip{Gate: now.Gate, Mode: now.Mode, Before: was.Verdict, After: now.Verdict, Findings: now.Findings}
+			if was.Mode != now.Mode {
+				flip.ModeBefore = was.Mode
+			}
+			flips = append(flips, flip)
 		}
 	}
 	for _, was := range t.before {
 		if _, applied := find(t.after, was.Gate); !applied && was.Verdict != abi.Pass {
-			flips = append(flips, GateFlip{was.Gate, was.Mode, was.Verdict, abi.Pass, []abi.Finding{}})
+			flips = append(flips, GateFlip{Gate: was.Gate, Mode: was.Mode, Before: was.Verdict, After: abi.Pass, Findings: []abi.Finding{}})
 		}
 	}
 	return flips

@@ -68,9 +68,9 @@ func Reserve(tx *store.Tx, r *Run, rules *policy.Applied, job Job) (Attempt, err
 	agent := rules.Policy.Agents[name]
 	a := Attempt{Run: r.ID, Task: job.Task.ID, Role: string(job.Role), Pin: store.Pin{
 		Agent: name, Adapter: agent.Use, Model: agent.Model, PolicyVersion: rules.Version, Ceiling: store.Dollars(agent.CeilingUSD),
-		TimeoutMS:    cmp.Or(agent.Timeout.Duration, defaultTimeout).Milliseconds(),
-		SilenceMS:    cmp.Or(agent.Silence.Duration, defaultSilence).Milliseconds(),
-		PlanRevision: r.Revision, Submission: job.Task.Submission,
+		TimeoutMS:     cmp.Or(agent.Timeout.Duration, defaultTimeout).Milliseconds(),
+		IdleTimeoutMS: cmp.Or(agent.IdleTimeout.Duration, defaultSilence).Milliseconds(),
+		PlanRevision:  r.Revision, Submission: job.Task.Submission,
 	}}
 	if job.Crew != nil {
 		worker, _ := job.Crew.freest(name)

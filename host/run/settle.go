@@ -85,7 +85,11 @@ func Settle(tx *store.Tx, id string, end Ending) (Attempt, error) {
 // DescribeEnd words, in a line, what came of an attempt.
 func DescribeEnd(a Attempt) string {
 	summary, _, _ := strings.Cut(a.Note, "\n")
-	return strings.TrimSuffix(fmt.Sprintf("%s's turn to %s: %s, %s. %.200s", a.Agent, a.Role, a.Outcome, a.Cost, summary), ". ")
+	cost := a.Cost.String()
+	if a.CostBasis == store.CostReservation {
+		cost += " (all that was reserved, since it reported no cost)"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s's turn to %s: %s, %s. %.200s", a.Agent, a.Role, a.Outcome, cost, summary), ". ")
 }
 
 // noteDeviation judges a task by its attempts, of which the last has just ended.

@@ -3,16 +3,15 @@ package serve
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"golang.org/x/net/netutil"
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/link"
+	"github.com/sluice/sluice/host/web"
 )
 
 // The limits of a server.
@@ -43,8 +42,6 @@ func (t Transport) listen(ctx context.Context, address string) (_ net.Listener, 
 	case !link.IsLoopback(name) && !secure && !t.BehindProxy:
 		return nil, "", fault.Invalid.New("%s can be reached from other machines, and has no TLS", address).
 			WithHint("Give --tls-cert and --tls-key or, if a proxy in front has TLS, --behind-proxy.")
-	case link.IsLoopback(name) && net.ParseIP(name) == nil: // no resolver is trusted to say where localhost is
-		name = "127.0.0.1"
 	}
 	var pair tls.Certificate
 	if secure {
@@ -52,11 +49,11 @@ func (t Transport) listen(ctx context.Context, address string) (_ net.Listener, 
 			return nil, "", fault.Invalid.New("cannot load the certificate: %w", err).WithHint("Give --tls-cert and --tls-key each a PEM file.")
 		}
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(name, port))
+	listener, err := web.Bind(ctx, name, port, maxConnections)
 	if err != nil {
-		return nil, "", fault.Failed.New("%w", err).WithHint("Choose another port, or 0 for any that is free.")
+		return nil, "", err
 	}
-	if listener = netutil.LimitListener(listener, maxConnections); !secure {
+	if !secure {
 		return listener, "http://" + listener.Addr().String(), nil
 	}
 	config := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}
@@ -68,17 +65,5 @@ func serveUntil(ctx context.Context, listener net.Listener, handler http.Handler
 		Handler: handler, ErrorLog: log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
 		ReadHeaderTimeout: headerTime, ReadTimeout: bodyTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
-	defer cancel()
-	if err := server.Shutdown(closing); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
+	return web.ServeUntil(ctx, server, listener, graceTime)
 }

@@ -56,7 +56,7 @@ func (m Monitor) During(ctx context.Context, work func(context.Context) error) e
 func (m Monitor) routes(ctx context.Context, recorder *telemetry.Recorder) web.Routes {
 	return web.Routes{
 		"GET /healthz": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }),
-		"GET /health": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		"GET /api/health": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			ctx, cancel := context.WithTimeout(r.Context(), lookTime)
 			defer cancel()
 			if report := m.Health(ctx); report.Healthy {

@@ -43,7 +43,7 @@ func (o OIDC) discover(ctx context.Context, profile Profile, listening string) (
 		return nil, nil
 	}
 	if o.Issuer == "" || o.ClientID == "" || o.OperatorGroup == "" && (profile == Operator || o.MemberGroup == "") {
-		return nil, fault.Usage.New("signing in needs a provider, a client and a group").WithHint("Give --oidc-issuer, --oidc-client-id and --operator-group.")
+		return nil, fault.Usage.New("signing in needs a provider, a client and a group").WithHint("Give --oidc-issuer, --oidc-client-id and --oidc-operator-group.")
 	}
 	if _, err := link.New(o.Issuer, ""); err != nil {
 		return nil, fault.Invalid.New("the issuer is not an https URL").WithHint("Give --oidc-issuer as the provider names itself.")

@@ -27,7 +27,7 @@ var publicText string
 
 // publicView is a page, and also the JSON of one.
 type publicView struct {
-	Boards []store.PublicBoard `json:"boards,omitzero"`
+	Boards []store.PublicBoard `json:"-"`
 	*store.PublicBoard
 	Tasks []store.PublicTask `json:"tasks,omitzero"`
 	// Next is the value of "after" that gives the next page, if there may be one.
@@ -74,7 +74,8 @@ func publicRoutes(showcase *store.Showcase, log hclog.Logger) web.Routes {
 	}
 	asJSON := showing(func(w http.ResponseWriter, view publicView) { web.WriteJSON(w, http.StatusOK, view) })
 	asPage := showing(func(w http.ResponseWriter, view publicView) { web.WritePage(w, http.StatusOK, page, view) })
-	return web.Routes{"GET /{$}": asPage, "GET /boards/{id}": asPage, "GET /api/boards": asJSON, "GET /api/boards/{id}": asJSON, "GET /assets/": web.Assets()}
+	asList := showing(func(w http.ResponseWriter, view publicView) { web.WriteJSON(w, http.StatusOK, view.Boards) })
+	return web.Routes{"GET /{$}": asPage, "GET /boards/{id}": asPage, "GET /api/boards": asList, "GET /api/boards/{id}": asJSON, "GET /assets/": web.Assets()}
 }
 
 // look returns a board or, for "", the list of them. One that is private looks like one that is not there.

@@ -36,7 +36,7 @@ var publicPatterns = []string{"GET /{$}", "GET /boards/{id}", "GET /api/boards",
 
 // turnToken is the credential of an attempt that runs.
 func (o *office) turnToken() string {
-	token, err := store.Write(o.t.Context(), o.Review.DB, func(tx *store.Tx) (work.Token, error) {
+	token, err := store.Write(o.t.Context(), o.DB, func(tx *store.Tx) (work.Token, error) {
 		a := store.Attempt{Run: "r", Role: "review", Pin: store.Pin{Agent: "bot"}}
 		require.NoError(o.t, errors.Join(tx.AddRun(&store.Run{ID: "r", Board: work.DefaultBoard}), tx.AddAttempt(&a)))
 		token := a.Mint()

@@ -96,8 +96,8 @@ func open(ctx context.Context, env host.Env, options Options, url string) (site,
 	if err != nil {
 		return site{}, err
 	}
-	checks := &worker.Dispatcher{DB: h.Review.DB, Log: env.Log}
-	h.Review.Elsewhere, h.Review.Repo.Served = checks.Run, true
+	checks := &worker.Dispatcher{DB: h.DB, Log: env.Log}
+	h.Review.Elsewhere, h.Repo.Served = checks.Run, true
 	following, stop := context.WithCancel(ctx)
 	var follower sync.WaitGroup
 	follower.Go(func() { follow(following, h, env.Log) })
@@ -114,9 +114,9 @@ func open(ctx context.Context, env host.Env, options Options, url string) (site,
 // follow keeps the server's checkout at the target's tip. Leases, notes and the index are held to it.
 func follow(ctx context.Context, h *host.Host, log hclog.Logger) {
 	for ticks := time.Tick(time.Minute); ctx.Err() == nil; {
-		rules, err := h.Review.Policies.Active(ctx)
+		rules, err := h.Policies.Active(ctx)
 		if err == nil && rules.Policy.Remote != "" {
-			err = h.Review.Repo.Remote(rules.Policy.Remote).Follow(context.WithoutCancel(ctx), rules.Target)
+			err = h.Repo.Remote(rules.Policy.Remote).Follow(context.WithoutCancel(ctx), rules.Target)
 		}
 		if err != nil && ctx.Err() == nil {
 			log.Warn("cannot follow the target branch", "error", err)

@@ -44,7 +44,7 @@ type Ticked struct {
 	// Tasks holds the ids that the board knows them by.
 	Tasks    []string `json:"ticked"`
 	Files    []string `json:"files"`
-	Warnings []string `json:"warnings"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Tick marks in a change's files the tasks that are done on the board. A dry run
@@ -109,12 +109,10 @@ func (p *Project) planOf(change string, tasks []abi.Draft) work.Plan {
 				ID: qualify(task.ID), Title: task.Title, Objective: task.Objective, Acceptance: task.Acceptance,
 				Files: task.AllowedFiles, Labels: task.Labels, Priority: task.Priority,
 			},
+			Status: work.Status(task.Status), Note: task.Reason,
 		}}
 		if strings.IndexAny(task.ID, "0123456789") == 0 {
 			step.Number = task.ID
-		}
-		if task.Status == abi.DraftDone {
-			step.Status = work.Done
 		}
 		for _, id := range task.Dependencies {
 			step.Dependencies = append(step.Dependencies, qualify(id))

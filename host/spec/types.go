@@ -27,3 +27,6 @@ const (
 	LevelError   = abi.LevelError
 	LevelWarning = abi.LevelWarning
 )
+
+// NoRoot is the code of the refusal that a folder is in no project.
+const NoRoot = abi.RefusalNoRoot

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/run"
@@ -47,7 +48,7 @@ func inboxRows(inbox overview.Inbox) (rows []row) {
 	}
 	section("Distress", len(inbox.Distress))
 	for _, n := range inbox.Distress {
-		lines := []line{say(bold, n.Author).and(dim, "  a to acknowledge"), say(plain, memory.Excerpt(n.Text, 400))}
+		lines := []line{say(bold, n.Author).and(dim, "  a to acknowledge"), say(plain, inert.Excerpt(n.Text, 400))}
 		rows = append(rows, row{key: fmt.Sprintf(distressKey, n.ID), lines: lines, wraps: true})
 	}
 	section("Reviews waiting", inbox.Counts[work.InReview])

@@ -91,7 +91,7 @@ func (u *ui) openBoard() error {
 	if err != nil {
 		return err
 	}
-	if _, err := h.Review.Policies.Active(u.ctx); err != nil { // as after a policy that nobody agreed to
+	if _, err := h.Policies.Active(u.ctx); err != nil { // as after a policy that nobody agreed to
 		return errors.Join(err, h.Close())
 	}
 	u.host, u.board, u.inbox = h, &boardScreen{ui: u}, &inboxScreen{ui: u}

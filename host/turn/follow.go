@@ -11,9 +11,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/inert"
 	"github.com/sluice/sluice/host/process"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -202,6 +202,5 @@ func (f *follower) stderr() string {
 	// Twice as much is read, so that the cut cannot leave part of a secret unrecognised.
 	size, _ := file.Seek(0, io.SeekEnd)
 	end, _ := io.ReadAll(io.NewSectionReader(file, max(size-2*maxStderrBytes, 0), 2*maxStderrBytes))
-	text := f.watch.Redact(string(end))
-	return strings.ToValidUTF8(text[max(len(text)-maxStderrBytes, 0):], "")
+	return inert.Tail(f.watch.Redact(string(end)), maxStderrBytes)
 }

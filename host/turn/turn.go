@@ -120,7 +120,7 @@ func (a *Agent) launch(ctx context.Context, spec Spec) (launch abi.Launch, env [
 			launch, err = call[abi.Launch](ctx, a, abi.MethodLaunch, turn)
 		}
 	}
-	for name, value := range launch.Set {
+	for name, value := range launch.Env {
 		if isOwn(name) || !matchesAny(a.granted(abi.AgentEnv), name) {
 			return launch, nil, a.ungranted("set the variable "+name, abi.AgentEnv, name)
 		}
@@ -188,7 +188,7 @@ func (a *Agent) resolve(argv []string, spec Spec) (_ []string, err error) {
 		path = filepath.Join(spec.Dir, path)
 	}
 	if err == nil {
-		_, err = os.Stat(path)
+		err = program.RequireExecutable(path)
 	}
 	if err != nil {
 		return nil, fault.Invalid.New("agent %s cannot start: %w", a.Name, err).WithHint("Install it and put it on PATH, or name another agent in the policy.")

@@ -42,7 +42,7 @@ func (c *console) endpoints() []endpoint {
 		}),
 		acting("/api/tasks/{id}/review", "Approves a task in review, or sends it back.", c.review),
 		acting("/api/tasks/{id}/retry", "Reopens a task that is in review, blocked or cancelled.", c.retry),
-		acting("/api/tasks/{id}/override", "Sets a gate aside for the content that it last judged.", c.override),
+		acting("/api/tasks/{id}/override", "Sets gates aside for the content that they last judged.", c.override),
 		reading(c, "/api/leases", "Lists live leases and reservations.", func(r *http.Request) ([]work.Lease, error) {
 			return c.Overview.Leases(r.Context())
 		}),
@@ -94,14 +94,14 @@ func filterOf(query url.Values, defaultLimit int) (f work.Filter, err error) {
 // Seen is in the body of each action on a task.
 type Seen struct {
 	Revision int64  `json:"revision" jsonschema:"The task's revision as it was shown. At any other, the action is refused."`
-	Change   string `json:"change,omitempty" jsonschema:"The head of the change that was shown, or none. If the gates have since judged another, the action is refused."`
+	Head     string `json:"head,omitempty" jsonschema:"The head of the change that was shown, or none. If the gates have since judged another, the action is refused."`
 }
 
 func (s Seen) ref(id string) (work.Ref, error) {
 	if s.Revision < 1 {
 		return work.Ref{}, fault.Invalid.New("the request has no revision").WithHint("Give the task's revision as you saw it.")
 	}
-	return work.Ref{ID: id, Revision: s.Revision, Judged: s.Change}, nil
+	return work.Ref{ID: id, Revision: s.Revision, Judged: s.Head}, nil
 }
 
 type reviewRequest struct {
@@ -128,8 +128,8 @@ func (c *console) retry(ctx context.Context, id string, in Seen) (work.Task, err
 
 type overrideRequest struct {
 	Seen
-	Gate   string `json:"gate"`
-	Reason string `json:"reason"`
+	Gates  []string `json:"gates"`
+	Reason string   `json:"reason"`
 }
 
 func (c *console) override(ctx context.Context, id string, in overrideRequest) (review.Outcome, error) {
@@ -137,7 +137,7 @@ func (c *console) override(ctx context.Context, id string, in overrideRequest) (
 	if err != nil {
 		return review.Outcome{}, err
 	}
-	return c.Review.Override(ctx, ref, []string{in.Gate}, in.Reason)
+	return c.Review.Override(ctx, ref, in.Gates, in.Reason)
 }
 
 type decideRequest struct {

@@ -57,7 +57,7 @@ func TestAPI_ActsOnlyOnTheRevisionThatWasSeen(t *testing.T) {
 	s.act(400, `/api/tasks/a/review {"verdict": "PASS", "revision": 1, "reviewer": "another"}`)
 	s.act(413, `/api/tasks/a/review {"evidence": "`+strings.Repeat("x", maxBodyBytes)+`"}`)
 	s.act(409, `/api/tasks/a/retry {"revision": 1}`)
-	s.act(409, `/api/tasks/b/override {"revision": 1, "gate": "banned", "reason": "Known"}`)
+	s.act(409, `/api/tasks/b/override {"revision": 1, "gates": ["banned"], "reason": "Known"}`)
 	approval := fmt.Sprintf(`/api/tasks/a/review {"revision": %d, "verdict": "PASS"}`, seen("a"))
 	s.requireDescribed("POST", "/api/tasks/{id}/review", s.act(200, approval))
 	assert.Contains(t, s.act(409, approval), "stale_revision")
@@ -69,7 +69,7 @@ func TestAPI_ActsOnlyOnTheRevisionThatWasSeen(t *testing.T) {
 	shown, err := s.Overview.Task(t.Context(), "b")
 	require.NoError(t, err)
 	override := func(change string) string {
-		return fmt.Sprintf(`/api/tasks/b/override {"revision": %d, "change": %q, "gate": "banned", "reason": "Known"}`, seen("b"), change)
+		return fmt.Sprintf(`/api/tasks/b/override {"revision": %d, "head": %q, "gates": ["banned"], "reason": "Known"}`, seen("b"), change)
 	}
 	assert.Contains(t, s.act(409, override(work.Unjudged)), "stale_review", "a refusal leaves the revision as it was")
 	s.act(409, override(shown.Change.Base))

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -61,12 +62,10 @@ func Consoles(ctx context.Context, h *host.Host) func(work.Caller) Routes {
 func Assets() http.Handler { return http.FileServerFS(assets) }
 
 func (c *console) routes() Routes {
-	routes := Routes{
-		"GET /assets/": Assets(),
-		"GET /api/": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			WriteError(w, fault.NotFound.New("there is no %s", r.URL.Path).WithHint("See /api/openapi.json."))
-		}),
-	}
+	unknown := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		WriteError(w, fault.NotFound.New("there is no %s %s", r.Method, r.URL.Path).WithHint("See /api/openapi.json."))
+	})
+	routes := Routes{"GET /assets/": Assets(), "GET /api/": unknown, "POST /api/": unknown}
 	for pattern, page := range map[string]pageFunc{
 		"/{$}": c.inboxPage, "/board": c.boardPage, "/graph": c.graphPage, "/tasks/{id}": c.taskPage,
 		"/runs": c.runsPage, "/runs/{id}": c.runPage, "/leases": c.leasesPage, "/specs": c.specsPage, "/policy": c.policyPage,
@@ -101,7 +100,8 @@ func send(w http.ResponseWriter, content []byte) error {
 	if _, err := w.Write(content); err != nil {
 		return err
 	}
-	return control.Flush()
+	// Over HTTP/2 a deadline ends the stream even if nothing is being written.
+	return cmp.Or(control.Flush(), control.SetWriteDeadline(time.Time{}))
 }
 
 func answer(w http.ResponseWriter, status int, contentType string, body []byte) {

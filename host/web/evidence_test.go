@@ -32,6 +32,8 @@ func TestNotes_DistressWaitsInTheInboxUntilAcknowledged(t *testing.T) {
 	require.Len(t, distress, 1)
 	mark := fmt.Sprintf(`/api/notes/%d/mark {"verdict": "acknowledged"}`, distress[0].ID)
 	s.ask(http.StatusForbidden, "POST "+mark)
+	s.act(http.StatusBadRequest, fmt.Sprintf(`/api/notes/%d/mark {"reason": "Fine"}`, distress[0].ID))
+	s.act(http.StatusNotFound, "/api/notes/1/marc {}")
 	s.act(http.StatusOK, mark)
 	assert.Contains(t, s.ask(http.StatusOK, "GET /"), "Nothing needs you")
 }

@@ -107,7 +107,7 @@ func (c *console) streamEvents(w http.ResponseWriter, r *http.Request) {
 	case c.streams <- struct{}{}:
 		defer func() { <-c.streams }()
 	default:
-		WriteJSON(w, http.StatusServiceUnavailable, failure{fault.TooLarge.New("%d streams are open", maxStreams).WithHint("Close one.")})
+		WriteError(w, fault.Unavailable.New("%d streams are open", maxStreams).WithHint("Close one."))
 		return
 	}
 	after, err := c.startOfStream(r)
@@ -143,7 +143,10 @@ func (c *console) sendNext(ctx context.Context, w http.ResponseWriter, after int
 		return b.through, send(w, b.frames)
 	case c.feed.isBeyond(ctx, after):
 		newest, err := c.Overview.LastEventID(ctx)
-		return newest, cmp.Or(err, send(w, fmt.Appendf(nil, "event: reset\nid: %d\ndata: {}\n\n", newest)))
+		if err != nil {
+			return after, err
+		}
+		return newest, send(w, fmt.Appendf(nil, "event: reset\nid: %d\ndata: {}\n\n", newest))
 	}
 	select {
 	case <-ctx.Done():

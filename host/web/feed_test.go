@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -93,4 +95,24 @@ func TestEvents_TellOfARestore(t *testing.T) {
 
 	assert.Regexp(t, fmt.Sprintf(`^id: %d\n.*"store.restored"`, last+1), next())
 	assert.Contains(t, next(), `"task_id":"later0"`)
+}
+
+// impatient records its deadline for writing.
+type impatient struct {
+	*httptest.ResponseRecorder
+	whileWriting, deadline time.Time
+}
+
+func (w *impatient) SetWriteDeadline(deadline time.Time) error {
+	w.deadline = deadline
+	return nil
+}
+
+func (w *impatient) Flush() { w.whileWriting = w.deadline }
+
+func TestSend_BoundsASlowReaderButNotAnIdleStream(t *testing.T) {
+	w := &impatient{ResponseRecorder: httptest.NewRecorder()}
+	require.NoError(t, send(w, []byte(":\n\n")))
+	assert.WithinDuration(t, time.Now().Add(clientTime), w.whileWriting, clientTime/2)
+	assert.Zero(t, w.deadline)
 }

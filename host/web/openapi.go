@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"reflect"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
 )
@@ -60,7 +62,10 @@ func describe(endpoints []endpoint) (doc openAPI) {
 	doc.Components.Security = json.RawMessage(`{"secret": {"type": "http", "scheme": "bearer", "description": "What follows #secret= in the printed URL."}}`)
 	doc.refer(reflect.TypeFor[work.Event]())
 	for _, e := range endpoints {
-		doc.Paths[e.path] = map[string]operation{strings.ToLower(e.method): doc.operation(e)}
+		if doc.Paths[e.path] == nil {
+			doc.Paths[e.path] = map[string]operation{}
+		}
+		doc.Paths[e.path][strings.ToLower(e.method)] = doc.operation(e)
 	}
 	return doc
 }
@@ -98,6 +103,12 @@ func ownForms() map[reflect.Type]*jsonschema.Schema {
 	}
 }
 
+// componentNames are for the types whose own names need their package's.
+var componentNames = map[reflect.Type]string{
+	reflect.TypeFor[run.View](): "RunDetail", reflect.TypeFor[run.Decision](): "Decision", reflect.TypeFor[work.Report](): "TaskReport",
+	reflect.TypeFor[review.Outcome](): "ReviewOutcome", reflect.TypeFor[Seen](): "RetryRequest",
+}
+
 // refer returns a type's schema, and adds any that it names to the components.
 func (doc *openAPI) refer(t reflect.Type) *jsonschema.Schema {
 	switch {
@@ -113,7 +124,7 @@ func (doc *openAPI) refer(t reflect.Type) *jsonschema.Schema {
 		panic(err) // the types are fixed, and a test describes them all
 	}
 	allowNewFields(schema)
-	name := strings.ToUpper(t.Name()[:1]) + t.Name()[1:]
+	name := cmp.Or(componentNames[t], strings.ToUpper(t.Name()[:1])+t.Name()[1:])
 	doc.Components.Schemas[name] = schema
 	return &jsonschema.Schema{Ref: "#/components/schemas/" + name}
 }

@@ -129,7 +129,7 @@ func (c *console) leasesPage(r *http.Request) (page, error) {
 func (c *console) specsPage(r *http.Request) (page, error) {
 	c.surveying.Lock()
 	defer c.surveying.Unlock()
-	rules, err := c.Review.Policies.Active(r.Context()) // which names the validators
+	rules, err := c.Policies.Active(r.Context()) // which names the validators
 	if err != nil {
 		return page{}, err
 	}

@@ -7,13 +7,11 @@ package web
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"golang.org/x/net/netutil"
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/fault"
@@ -46,14 +44,11 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 		return nil, fault.Invalid.New("%q is not a loopback address with a port", address).
 			WithHint("Give one such as 127.0.0.1:7420. To reach the console from another machine, forward its port with ssh -L.")
 	}
-	if net.ParseIP(name) == nil { // no resolver is trusted to say where localhost is
-		name = "127.0.0.1"
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(name, port))
+	listener, err := Bind(ctx, name, port, maxConnections)
 	if err != nil {
-		return nil, fault.Failed.New("%w", err).WithHint("Choose another port, or 0 for any that is free.")
+		return nil, err
 	}
-	return &Server{netutil.LimitListener(listener, maxConnections), rand.Text()}, nil
+	return &Server{listener, rand.Text()}, nil
 }
 
 // URL lets whoever has it act. The secret is in the fragment, which reaches no server.
@@ -67,18 +62,6 @@ func (s *Server) Serve(ctx context.Context, h *host.Host, log hclog.Logger) erro
 		ErrorLog:    log.StandardLogger(&hclog.StandardLoggerOptions{}),
 		ReadTimeout: clientTime, WriteTimeout: clientTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(s.listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
 	// Handlers end with ctx, but a browser's spare connections would be waited for.
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	if err := server.Shutdown(closing); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
+	return ServeUntil(ctx, server, s.listener, time.Second)
 }

@@ -50,7 +50,7 @@ func (s *Service) Create(ctx context.Context, spec Spec) (Task, error) {
 // Imported is the result of [Service.Import].
 type Imported struct {
 	Tasks        int      `json:"imported"`
-	Dependencies int      `json:"dependencies"`
+	Dependencies int      `json:"dependency_count"`
 	Boards       []string `json:"boards"`
 }
 

@@ -76,7 +76,7 @@ func (s *Service) addParts(tx *store.Tx, parent Task, parts []Draft) (ids []stri
 		return nil, err
 	}
 	for _, part := range parts {
-		if err := s.requireSayOver(tx, part.Board); err != nil {
+		if err := cmp.Or(s.requireSayOver(tx, parent.Board), s.requireSayOver(tx, part.Board)); err != nil {
 			return nil, err
 		}
 	}

@@ -36,7 +36,7 @@ func (s *Service) Edit(ctx context.Context, ref Ref, edit func(*Spec)) (Task, er
 		if after.Board == "" {
 			after.Board = DefaultBoard
 		}
-		if err := cmp.Or(requireBoard(tx, after.Board), s.requireSayOver(tx, after.Board)); err != nil {
+		if err := cmp.Or(requireBoard(tx, after.Board), s.requireSayOver(tx, before.Board), s.requireSayOver(tx, after.Board)); err != nil {
 			return err
 		}
 		task.Spec = after

@@ -38,7 +38,7 @@ func (s *Service) Lease(ctx context.Context, proof Proof, paths []string, ttl ti
 // LeaseFor is [Service.Lease] for a caller that has another proof of its claim.
 func (s *Service) LeaseFor(ctx context.Context, authorize func(*store.Tx) (Task, error), paths []string, ttl time.Duration) (Holding, error) {
 	if len(paths) == 0 {
-		return Holding{}, fault.Usage.New("no path to lease").WithHint("Name one with --path.")
+		return Holding{}, fault.Usage.New("no path to lease").WithHint("Name a file, a folder or a glob.")
 	}
 	regions, err := s.locateAll(paths)
 	if err != nil {

@@ -17,6 +17,9 @@ func (s *Service) Cancel(ctx context.Context, ref Ref, reason string) (Task, err
 		if err := Require(*task, "be cancelled", Backlog, Ready, InProgress, InReview, Blocked); err != nil {
 			return err
 		}
+		if err := s.requireSayOver(tx, task.Board); err != nil {
+			return err
+		}
 		if task.Status == InProgress {
 			if err := s.caller.RequireOperator("cancel a claimed task"); err != nil {
 				return err

@@ -45,7 +45,7 @@ type Synced struct {
 	Held []string `json:"held"`
 	// Tasks are those of the plan, in its order.
 	Tasks    []Task   `json:"tasks"`
-	Warnings []string `json:"warnings"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Sync brings a board up to date with a plan, in one transaction. It adds the new

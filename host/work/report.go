@@ -73,6 +73,15 @@ func (r Ruling) Effect() abi.Verdict {
 	return gate.Decision{Mode: r.Mode, Verdict: r.Verdict, Override: r.Override}.Effect()
 }
 
+// RulingsOf returns the answers in decisions, without the ids that the store gives them.
+func RulingsOf(decisions []gate.Decision) []Ruling {
+	rulings := make([]Ruling, len(decisions))
+	for i, d := range decisions {
+		rulings[i] = Ruling{Gate: d.Gate, Mode: d.Mode, Verdict: d.Verdict, Findings: d.Findings, Override: d.Override}
+	}
+	return rulings
+}
+
 // Rulings returns the answers of an evaluation, in the policy's order.
 func Rulings(evaluation store.Evaluation) ([]Ruling, error) {
 	rulings := make([]Ruling, len(evaluation.Decisions))

@@ -99,7 +99,7 @@ type Ref struct {
 	Revision int64  `json:"revision,omitzero"`
 	// Judged, unless empty, must be the head of the change that the gates last judged, or
 	// [Unjudged]. A refused submission changes that, and not the revision.
-	Judged string `json:"change,omitzero"`
+	Judged string `json:"head,omitzero"`
 }
 
 // Unjudged stands for the head of a task that the gates have never seen.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/durable"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/telemetry"
 	"github.com/sluice/sluice/store"
@@ -127,7 +128,7 @@ func (d *Dispatcher) connect(ctx context.Context) (dbos.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := dbos.NewClient(ctx, dbos.ClientConfig{AppName: appName, SystemDBPool: pool, Logger: debugLogger(d.Log)})
+	client, err := dbos.NewClient(ctx, dbos.ClientConfig{AppName: durable.AppName, SystemDBPool: pool, Logger: durable.Logger(d.Log)})
 	if err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("open the workers' queues: %w", err)
@@ -141,6 +142,6 @@ func (d *Dispatcher) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.client != nil {
-		_ = dbos.Shutdown(d.client, shutdownTime) // nothing is under way
+		_ = dbos.Shutdown(d.client, durable.ShutdownTime) // nothing is under way
 	}
 }

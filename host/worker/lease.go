@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/host/durable"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/store"
@@ -103,7 +104,7 @@ func (w *worker) stopAll(cause error) {
 
 // retire ends the lease, and gives back the attempts that were never begun.
 func (w *worker) retire(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, shutdownTime)
+	ctx, cancel := context.WithTimeout(ctx, durable.ShutdownTime)
 	defer cancel()
 	err := w.db.Update(ctx, func(tx *store.Tx) error { return tx.SaveWorker(store.Worker{Name: w.Name, Clone: w.repo.Clone}) })
 	if err == nil {

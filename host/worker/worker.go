@@ -26,6 +26,7 @@ import (
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/link"
+	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/sdk/abi"
@@ -60,7 +61,7 @@ func (o *Options) complete(clone string) (err error) {
 	case o.Concurrency < 1 || o.Concurrency > 1000:
 		return fault.Invalid.New("a worker cannot take %d turns at once", o.Concurrency).WithHint("Give --concurrency a number from 1 to 1000.")
 	case o.Lease < 2*time.Second || o.Lease > attempt.ClaimTTL:
-		return fault.Invalid.New("a worker's lease cannot last %s", o.Lease).WithHint("Give --lease a time from 2s to %s.", attempt.ClaimTTL)
+		return fault.Invalid.New("a worker's lease cannot last %s", o.Lease).WithHint("Give --ttl a time from 2s to %s.", attempt.ClaimTTL)
 	default:
 		o.Name = name
 		return cmp.Or(err, nameErr)
@@ -93,7 +94,7 @@ type worker struct {
 // Run works until ctx ends. It then stops its agents, and leaves their work for others.
 func Run(ctx context.Context, h *host.Host, options Options) error {
 	w := &worker{
-		Options: options, db: h.Review.DB, repo: h.Review.Repo, policies: h.Review.Policies,
+		Options: options, db: h.DB, repo: h.Repo, policies: h.Policies,
 		active: map[string]*activity{}, performers: map[string]*attempt.Performer{},
 	}
 	rules, err := w.policies.Active(ctx)
@@ -137,7 +138,7 @@ func (w *worker) serve(ctx context.Context) error {
 		duties.Go(func() { w.lead(working, q) })
 		duties.Go(func() { every(working, time.Second, w.keepHouse) })
 		duties.Wait()
-		q.close()
+		q.Close()
 	}
 	die()
 	beating.Wait()
@@ -230,13 +231,10 @@ func (w *worker) complain(ctx context.Context, what string, err error) {
 	}
 }
 
-// every calls do, and again after each pause, until ctx ends.
-func every(ctx context.Context, pause time.Duration, do func(context.Context)) {
+// every calls do, and again after each interval, until ctx ends.
+func every(ctx context.Context, interval time.Duration, do func(context.Context)) {
 	for ctx.Err() == nil {
 		do(ctx)
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		_ = pause.For(ctx, interval)
 	}
 }

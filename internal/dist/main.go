@@ -52,7 +52,8 @@ func release(ctx context.Context, version string, platforms, buildFlags []string
 		return errors.New("no platform is named; give one such as linux/arm64")
 	}
 	var papers []file
-	for _, name := range []string{"LICENSE", "README.md"} {
+	docs, _ := fs.Glob(os.DirFS("."), "docs/*") // it fails only for a malformed pattern
+	for _, name := range append([]string{"LICENSE", "README.md"}, docs...) {
 		content, err := os.ReadFile(name)
 		if err != nil {
 			return err

@@ -82,7 +82,8 @@ func TestHook_RefusesWhatItCannotRead(t *testing.T) {
 		{claudeHook, commandHook("", "Write", `{"target":"a"}`), "Write names no file"},
 		{claudeHook, commandHook("", "Edit", `{"file_path":["a"]}`), "Edit names no file"},
 		{codexHook, commandHook("", "apply_patch", patchInput("command", "--- a/x", "+++ b/x")), "names no file"},
-		{openCodeHook, `null`, "names no tool"},
+		{openCodeHook, `null`, "not an object"},
+		{openCodeHook, `{}`, "names no tool"},
 		{openCodeHook, `{"tool":"patch","args":{}}`, "names no file"},
 		{openCodeHook, `{"tool":"sluice_review","sessionID":"k","call":"k"}`, "whose sub-agent"},
 	} {

@@ -19,11 +19,11 @@ import (
 const capturedStreams = "../../../shared/agents/streams"
 
 func TestTurns_CapturedStreams(t *testing.T) {
-	for folder, turns := range map[string]realTurns{"claude": claudeTurns, "codex": codexTurns, "opencode": openCodeTurns, "opencode2": openCodeTurns} {
+	for _, folder := range []string{"claude", "codex", "opencode", "opencode2"} {
 		replay := func(name string) map[abi.EventKind]abi.Event {
 			stream, err := os.ReadFile(filepath.Join(capturedStreams, folder, name+".jsonl"))
 			require.NoError(t, err)
-			return lastEvents(t, turns, 0, strings.Split(string(stream), "\n")...)
+			return lastEvents(t, strings.TrimSuffix(folder, "2"), 0, strings.Split(string(stream), "\n")...)
 		}
 
 		good := replay("success")

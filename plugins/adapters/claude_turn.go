@@ -47,18 +47,18 @@ func readClaude(p *progress, line string) []abi.Event {
 		}
 	case "result": // a sub-agent in the background brings a second one
 		p.Finished = event.Text("subtype") == "success" && string(event["is_error"]) != "true"
-		p.Failure, p.Limited = "", !p.Finished && number(event, "api_error_status") == tooManyRequests
+		p.Failure, p.Limited = "", !p.Finished && event.Number("api_error_status") == tooManyRequests
 		if !p.Finished {
 			p.Failure = cmp.Or(event.Text("result"), event.Text("subtype"))
 		}
 		p.Usage = abi.Usage{}
-		events = append(events, p.spend(claudeUsage(event.Object("usage"))), abi.Event{Kind: abi.EventCost, CostUSD: number(event, "total_cost_usd")})
+		events = append(events, p.spend(claudeUsage(event.Object("usage"))), abi.Event{Kind: abi.EventCost, CostUSD: event.Number("total_cost_usd")})
 	}
 	return events
 }
 
 func readClaudeMessage(p *progress, message sdk.Object) (events []abi.Event) {
-	for _, block := range objects(message, "content") {
+	for _, block := range message.Objects("content") {
 		switch block.Text("type") {
 		case "text":
 			events = append(events, p.say(block.Text("text")))

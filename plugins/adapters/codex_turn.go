@@ -58,7 +58,7 @@ func readCodexItem(p *progress, item sdk.Object) (events []abi.Event) {
 	case "agent_message":
 		events = append(events, p.say(item.Text("text")))
 	case "file_change":
-		for _, change := range objects(item, "changes") {
+		for _, change := range item.Objects("changes") {
 			events = append(events, p.use(change.Text("kind"), change.Text("path")))
 		}
 	case "command_execution":

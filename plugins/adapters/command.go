@@ -48,6 +48,8 @@ func concludeCommand(state *commandState, exit abi.Exit) (events []abi.Event) {
 	outcome := abi.Event{Kind: abi.EventOutcome, Success: exit.Code == 0}
 	if !outcome.Success {
 		outcome.Text = strings.TrimSpace(fmt.Sprintf("it exited with status %d\n%s", exit.Code, exit.Stderr))
+	} else if complaint := strings.TrimSpace(exit.Stderr); complaint != "" {
+		events = append(events, abi.Event{Kind: abi.EventText, Text: "On standard error:\n" + complaint})
 	}
 	return append(events, outcome)
 }

@@ -22,7 +22,7 @@ func launchOpenCode(turn abi.Turn, with settings) (abi.Launch, error) {
 	// Without --auto, a question about permission ends the turn.
 	argv := []string{"opencode", "run", "--format=json", "--auto", "--title=Sluice " + string(turn.Role) + " " + turn.Task}
 	launch := abi.Launch{
-		Set:   map[string]string{"OPENCODE_CONFIG": turn.Scratch + "/opencode.json"},
+		Env:   map[string]string{"OPENCODE_CONFIG": turn.Scratch + "/opencode.json"},
 		Files: map[string]string{"plugin/index.js": wired(turn).OpenCodePlugin(), "plugin/package.json": `{"type":"module","main":"index.js"}`},
 	}
 	switch major, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(turn.Probe), "opencode v"), "."); major {
@@ -54,7 +54,7 @@ func readOpenCodeLine(p *progress, line string) []abi.Event {
 		events = append(events, p.use(part.Text("tool"), subject(part.Object("state").Object("input"))))
 	case "step_finish":
 		tokens := part.Object("tokens")
-		p.Finished, p.CostUSD = part.Text("reason") == "stop", p.CostUSD+number(part, "cost")
+		p.Finished, p.CostUSD = part.Text("reason") == "stop", p.CostUSD+part.Number("cost")
 		events = append(events, abi.Event{Kind: abi.EventCost, CostUSD: p.CostUSD}, p.spend(abi.Usage{
 			Input: integer(tokens, "input"), Output: integer(tokens, "output") + integer(tokens, "reasoning"),
 			CacheRead: integer(tokens.Object("cache"), "read"), CacheWrite: integer(tokens.Object("cache"), "write"),
@@ -63,8 +63,8 @@ func readOpenCodeLine(p *progress, line string) []abi.Event {
 		failure := event.Object("error")
 		data := failure.Object("data")
 		p.Finished, p.Failure = false, cmp.Or(data.Text("message"), failure.Text("message"), failure.Text("name"), "the turn failed")
-		p.Limited = cmp.Or(number(data, "statusCode"), number(failure, "status")) == tooManyRequests || failure.Text("type") == "provider.rate-limit"
-		p.RetrySeconds = int(math.Ceil(cmp.Or(number(data.Object("responseHeaders"), "retry-after"), number(failure, "retryAfterMs")/1000)))
+		p.Limited = cmp.Or(data.Number("statusCode"), failure.Number("status")) == tooManyRequests || failure.Text("type") == "provider.rate-limit"
+		p.RetrySeconds = int(math.Ceil(cmp.Or(data.Object("responseHeaders").Number("retry-after"), failure.Number("retryAfterMs")/1000)))
 	}
 	return events
 }

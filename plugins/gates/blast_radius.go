@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/sdk"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 type blastRadiusConfig struct {
@@ -28,9 +27,9 @@ func blastRadius(in *sdk.Input, cfg blastRadiusConfig) (sdk.Result, error) {
 	switch t := p.hear(in); {
 	case err != nil:
 		return sdk.Result{}, err
-	case impact.Index.State == abi.IndexStale:
+	case impact.Index.State == sdk.IndexStale:
 		return sdk.Fail(sdk.Findingf("the index is stale in %s; run `sluice index` in the change's worktree", strings.Join(impact.Index.StaleFiles, ", "))), nil
-	case impact.Index.State != abi.IndexFresh:
+	case impact.Index.State != sdk.IndexFresh:
 		return sdk.Fail(sdk.Findingf("there is no index, so what the change can break is not known; run `sluice index`")), nil
 	case impact.Dependents <= cfg.MaxSymbols || len(t.approved) >= cfg.Min:
 		return sdk.Pass(), nil
@@ -43,9 +42,9 @@ func blastRadius(in *sdk.Input, cfg blastRadiusConfig) (sdk.Result, error) {
 }
 
 // widestRoot returns the changed symbol that has the most beneath it.
-func widestRoot(symbols []abi.Symbol) abi.Symbol {
+func widestRoot(symbols []sdk.Symbol) sdk.Symbol {
 	if len(symbols) == 0 {
-		return abi.Symbol{}
+		return sdk.Symbol{}
 	}
 	beneath := make([]int, len(symbols))
 	for i, symbol := range slices.Backward(symbols) {

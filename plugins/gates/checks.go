@@ -28,8 +28,5 @@ func checks(in *sdk.Input, cfg checksConfig) (sdk.Result, error) {
 			failed = append(failed, sdk.Findingf("required check %q has no receipt; add it to the policy's checks", name))
 		}
 	}
-	if failed == nil && awaited != nil {
-		return sdk.Pending(awaited...), nil
-	}
-	return sdk.FailIfAny(failed), nil
+	return decide(failed, awaited), nil
 }

@@ -10,19 +10,19 @@ import (
 type protectedPathsConfig struct {
 	Paths      sdk.Patterns `json:"paths" default:"[\".sluice/**\"]" description:"Patterns for the paths that no change may touch."`
 	Ignore     sdk.Patterns `json:"ignore" description:"Patterns for exceptions among them."`
-	Approvers  people       `json:"approvers" description:"Reviewers whose approval of a change lets it touch them."`
-	Min        int          `json:"min" default:"1" minimum:"1" description:"How many of the approvers must pass the change."`
+	From       people       `json:"from" description:"Reviewers whose approval of a change lets it touch them."`
+	Min        int          `json:"min" default:"1" minimum:"1" description:"How many of them must pass the change."`
 	HumansOnly bool         `json:"humans_only" default:"true" description:"Pass over the reviews of agents and bots, whatever name they give."`
 }
 
 func protectedPaths(in *sdk.Input, cfg protectedPathsConfig) (sdk.Result, error) {
-	if len(cfg.Approvers) == 0 {
+	if len(cfg.From) == 0 {
 		return sdk.FailIfAny(cfg.touched(in, "undo that, or ask an operator to make the change")), nil
 	}
-	if err := checkReachable(cfg.Min, "approvers", cfg.Approvers); err != nil {
+	if err := checkReachable(cfg.Min, "from", cfg.From); err != nil {
 		return sdk.Result{}, err
 	}
-	p := panel{members: cfg.Approvers, humansOnly: cfg.HumansOnly}
+	p := panel{members: cfg.From, humansOnly: cfg.HumansOnly}
 	switch t := p.hear(in); {
 	case len(t.objected) > 0:
 		return sdk.FailIfAny(cfg.touched(in, objection(t.objected[0]))), nil

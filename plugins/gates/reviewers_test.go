@@ -50,7 +50,7 @@ func TestApprovals(t *testing.T) {
 }
 
 func TestProtectedPaths_Approvers(t *testing.T) {
-	const config = `{"approvers":["@ana","ben","ci[bot]"],"ignore":[".sluice/README.md"]}`
+	const config = `{"from":["@ana","ben","ci[bot]"],"ignore":[".sluice/README.md"]}`
 	with := func(config, path, reviewed string) given {
 		return given{Config: config, After: files{path: "x"}, Reviews: reviews(reviewed)}
 	}
@@ -61,7 +61,7 @@ func TestProtectedPaths_Approvers(t *testing.T) {
 		"refused":      {with(config, ".sluice/a", "ana -ben"), fail, []string{"ben requested changes"}},
 		"untouched":    {with(config, "a", "-ben"), pass, nil},
 		"an exception": {with(config, ".sluice/README.md", ""), pass, nil},
-		"one of two":   {with(`{"approvers":["ana","ben"],"min":2}`, ".sluice/a", "ana"), pending, []string{"1 of 2"}},
+		"one of two":   {with(`{"from":["ana","ben"],"min":2}`, ".sluice/a", "ana"), pending, []string{"1 of 2"}},
 		"no approvers": {with("", ".sluice/a", "ana"), fail, []string{"ask an operator"}},
 	}.run(t, "protected-paths")
 }

@@ -139,9 +139,9 @@ func TestUnusableRulesAreNoPass(t *testing.T) {
 	for _, c := range [][3]string{
 		{"approvals", `{"min":2,"from":["ana","@Ana"]}`, "min is 2, but from names only 1"},
 		{"approvals", `{"min":0,"or":[{"from":[]}]}`, "names only 0"},
-		{"protected-paths", `{"min":2,"approvers":["ana"]}`, "approvers names only 1"},
-		{"protected-paths", `{"paths":["db","!db/seeds"]}`, "with.paths[1]: pattern \"!db/seeds\": there is no negation"},
-		{"protected-paths", `{"paths":["../db"]}`, "from the repository's root"},
+		{"protected-paths", `{"min":2,"from":["ana"]}`, "from names only 1"},
+		{"protected-paths", `{"paths":["db","!db/seeds"]}`, "with.paths[1]: pattern \"!db/seeds\" starts with"},
+		{"protected-paths", `{"paths":["../db"]}`, `has a ".." segment`},
 		{"companion", `{"rules":[{"if":["a"]}]}`, `with.rules[0]: give "if", and either`},
 		{"companion", `{"rules":[{"if":["a"],"each":["{base}.txt"]}]}`, "no placeholder but"},
 		{"message", `{"title":"("}`, "with.title: error parsing regexp"},

@@ -17,9 +17,7 @@ func scope(in *sdk.Input, _ struct{}) (sdk.Result, error) {
 	var findings []sdk.Finding
 	for _, file := range in.Change.Files {
 		for _, path := range file.Paths() {
-			// Shared speaks of the file's present name. Renaming another
-			// file onto a shared one must not carry it out of scope.
-			if shared := file.Shared && path == file.Path; !shared && !allowed.Match(path) {
+			if !file.Shared && !allowed.Match(path) {
 				findings = append(findings, sdk.FileFindingf(path,
 					"%s, but outside the task's files and leases; undo that, or lease the path", action(file, path)))
 			}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice/sluice/plugins/gates/secret"
 	"github.com/sluice/sluice/sdk"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 type secretsConfig struct {
@@ -22,15 +21,21 @@ func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 		files = slices.DeleteFunc(slices.Clone(files), ignored)
 	}
 	var findings []sdk.Finding
+	// Nothing has scanned what a file held under an ignored name.
+	exposed := func(file sdk.File) bool { return file.OldPath != "" && cfg.Ignore.Match(file.OldPath) }
 	for patch := range in.Patches(files) {
-		findings = append(findings, keysIn(patch.Lines())...)
+		if !exposed(patch.File) {
+			findings = append(findings, keysIn(patch.Lines())...)
+		}
 	}
 	for _, file := range files {
-		if !file.Binary || file.Status == sdk.Deleted || file.ID != "" && file.ID == file.OldID {
+		if exposed(file) && file.Mode != sdk.ModeSubmodule {
+			file.Status = sdk.Added
+		} else if !file.Binary || file.Status == sdk.Deleted || file.ID != "" && file.ID == file.OldID {
 			continue
 		}
-		found, err := keysInBinary(in, file)
-		if refusal, ok := errors.AsType[*abi.Error](err); ok && refusal.Code == abi.CodeTooLarge {
+		found, err := keysInWhole(in, file)
+		if refusal, ok := errors.AsType[*sdk.HostError](err); ok && refusal.Code == sdk.CodeTooLarge {
 			found = []sdk.Finding{sdk.FileFindingf(file.Path, `is too large to scan for keys; if it can hold none, list it under "ignore"`)}
 		} else if err != nil {
 			return sdk.Result{}, err
@@ -52,8 +57,8 @@ func keysIn(lines iter.Seq[sdk.Line]) (findings []sdk.Finding) {
 	return findings
 }
 
-// keysInBinary reads a file that has no patch, so that a NUL byte hides nothing.
-func keysInBinary(in *sdk.Input, file sdk.File) ([]sdk.Finding, error) {
+// keysInWhole reads a file in place of its patch, so that a NUL byte hides nothing.
+func keysInWhole(in *sdk.Input, file sdk.File) ([]sdk.Finding, error) {
 	after, err := in.ReadFile(sdk.Head, file.Path)
 	if err != nil {
 		return nil, err

@@ -124,11 +124,12 @@ func TestSecrets(t *testing.T) {
 	old := key(material())
 	utf16 := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
 	table{
-		"file and line": {adding("\n\n" + token), fail, []string{"a:3: GitHub token"}},
-		"already there": {given{Before: files{"a": token + old}, After: files{"a": "x\n" + token + old + "y\n"}}, pass, nil},
-		"removed":       {given{Before: files{"a": token + old}}, pass, nil},
-		"ignored":       {given{Config: `{"ignore":["**/testdata"]}`, After: files{"a/testdata/k": token, "b": token}}, fail, []string{"b:1:"}},
-		"all ignored":   {given{Config: `{"ignore":["a"]}`, After: files{"a": token}}, pass, nil},
+		"file and line":            {adding("\n\n" + token), fail, []string{"a:3: GitHub token"}},
+		"already there":            {given{Before: files{"a": token + old}, After: files{"a": "x\n" + token + old + "y\n"}}, pass, nil},
+		"removed":                  {given{Before: files{"a": token + old}}, pass, nil},
+		"ignored":                  {given{Config: `{"ignore":["**/testdata"]}`, After: files{"a/testdata/k": token, "b": token}}, fail, []string{"b:1:"}},
+		"moved out of the ignored": {given{Config: `{"ignore":["a"]}`, Before: files{"a": token}, After: files{"b": token}}, fail, []string{"b:1:"}},
+		"all ignored":              {given{Config: `{"ignore":["a"]}`, After: files{"a": token}}, pass, nil},
 
 		"after a NUL":        {adding("\nx\x00" + token), fail, []string{"a:2: GitHub token"}},
 		"UTF-16":             {adding(utf16("x\r\n" + token)), fail, []string{"a:2: GitHub token"}},

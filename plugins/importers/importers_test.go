@@ -99,7 +99,7 @@ func TestBeads_Fields(t *testing.T) {
 		ID: "a", Title: "Café", Acceptance: "A", Priority: 2, Labels: []string{"db", "type:bug"}, Line: 1,
 		Objective: "D\n\n## Design\n\nE\n\n## Notes\n\nN\n\n## Links\n\n- external_ref gh-9\n\n## Comments\n\n- bo: Hi",
 	}, {ID: "b", Title: "T", Priority: -2, Line: 2}}, result.Tasks)
-	assert.Equal(t, []abi.Note{{Message: "the field assignee is left out", Items: []string{"a"}}, {Message: "the field verify is left out", Items: []string{"a"}}}, result.Notes)
+	assert.Equal(t, []abi.ImportNote{{Message: "the field assignee is left out", Items: []string{"a"}}, {Message: "the field verify is left out", Items: []string{"a"}}}, result.Notes)
 
 	messy := strings.NewReplacer("}\n", ",}, // next\n", `"title"`, ` "Title" /* c */`, `"bug"`, `"Bug"`, `"priority":4`, `"priority":"P4"`).Replace(file) + "\n\n# end"
 	assert.Equal(t, result, accepted(t, "beads", messy))

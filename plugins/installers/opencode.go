@@ -41,7 +41,7 @@ func installOpenCode(s *sdk.Setup) error {
 		s.File(folder, "commands", r.command+".md").Write(markdown(r.commandPrompt(), "description", r.purpose))
 	}
 
-	probe(s, "opencode", sdk.HookProbe{Payload: openCodeProbe, DenyStatus: 2})
+	probe(s, "opencode", sdk.HookProbe{Payload: openCodeProbe, DenyExitCode: 2})
 	return nil
 }
 

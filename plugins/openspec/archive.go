@@ -126,7 +126,7 @@ func (a *archiving) checkTasks() *abi.Refusal {
 	if done, total := Progress(a.TaskFiles(a.in.Change)); done < total {
 		a.plan.Confirmations = append(a.plan.Confirmations, abi.Confirmation{
 			Question: fmt.Sprintf("Only %d of %d tasks are done. Archive anyway?", done, total),
-			Refusal:  *archiveRefusal("tasks_incomplete", "Finish and tick the rest, or add --yes.", "only %d of the %d tasks of change %q are done", done, total, a.in.Change),
+			Refusal:  *archiveRefusal("tasks_incomplete", "Finish the rest, or add --yes. `sluice openspec tick` ticks those that are done on the board.", "only %d of the %d tasks of change %q are done", done, total, a.in.Change),
 		})
 	}
 	return nil

@@ -46,3 +46,23 @@ type Call struct {
 	Config json.RawMessage `json:"config"`
 	Input  json.RawMessage `json:"input"`
 }
+
+// Outcome is part of every result of a validator, and of an installer's plan.
+type Outcome struct {
+	// Refusal, if set, says why the request cannot be met. Nothing is written.
+	Refusal *Refusal `json:"refusal,omitempty"`
+}
+
+// Refused returns the refusal, or nil.
+func (o Outcome) Refused() *Refusal { return o.Refusal }
+
+// Refusal is a plugin's reason for not doing what it was asked.
+type Refusal struct {
+	// Code is for scripts, as in "archive_target_exists".
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	// Fix is the next step.
+	Fix string `json:"fix,omitempty"`
+}
+
+func (r *Refusal) Error() string { return r.Message }

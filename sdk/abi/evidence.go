@@ -64,9 +64,9 @@ type Test struct {
 	Path string `json:"path"`
 }
 
-// Observation is a note that someone has made about the repository. Its text is data
-// that an agent may have written.
-type Observation struct {
+// Note is what someone has observed about the repository. Its text is data that an
+// agent may have written.
+type Note struct {
 	ID int64 `json:"note_id"`
 	// Kind is bug, decision or discovery.
 	Kind       string `json:"kind"`
@@ -83,7 +83,7 @@ type Observation struct {
 // NoteList is the answer to [HostNotes]: current notes that are anchored to the
 // change's files or its task, newest first.
 type NoteList struct {
-	Notes []Observation `json:"notes"`
+	Notes []Note `json:"notes"`
 }
 
 // OrMissing returns the impact with its lists not nil and, if it names no state of

@@ -14,14 +14,14 @@ type GateInput struct {
 
 // Task is the work that a change claims to do.
 type Task struct {
-	ID           string   `json:"task_id"`
-	Board        string   `json:"board_id"`
-	Title        string   `json:"title"`
-	Status       string   `json:"status"`
-	Objective    string   `json:"objective,omitempty"`
-	Acceptance   string   `json:"acceptance,omitempty"`
-	Labels       []string `json:"labels"`
-	Dependencies []string `json:"dependencies"`
+	ID           string     `json:"task_id"`
+	Board        string     `json:"board_id"`
+	Title        string     `json:"title"`
+	Status       TaskStatus `json:"status"`
+	Objective    string     `json:"objective,omitempty"`
+	Acceptance   string     `json:"acceptance,omitempty"`
+	Labels       []string   `json:"labels"`
+	Dependencies []string   `json:"dependencies"`
 	// AllowedFiles and Leases are patterns for [Match].
 	AllowedFiles []string `json:"allowed_files"`
 	Leases       []string `json:"leases"`
@@ -29,6 +29,20 @@ type Task struct {
 	Authors []string `json:"authors"`
 	Attempt int      `json:"attempt"`
 }
+
+// TaskStatus is where a task stands.
+type TaskStatus string
+
+// The statuses of a [Task].
+const (
+	TaskBacklog    TaskStatus = "backlog" // a dependency is not done
+	TaskReady      TaskStatus = "ready"
+	TaskInProgress TaskStatus = "in_progress"
+	TaskInReview   TaskStatus = "in_review"
+	TaskDone       TaskStatus = "done"
+	TaskBlocked    TaskStatus = "blocked"
+	TaskCancelled  TaskStatus = "cancelled"
+)
 
 // Change is the difference between two commits.
 type Change struct {
@@ -84,7 +98,8 @@ type File struct {
 	// Binary is judged by content alone, never by git attributes. A binary
 	// file has no patch.
 	Binary bool `json:"binary,omitempty"`
-	// Shared marks a file that the policy keeps outside leases and scope.
+	// Shared marks a file that the policy keeps outside leases and scope. A
+	// renamed one is shared only if both its names are.
 	Shared bool `json:"shared,omitempty"`
 }
 

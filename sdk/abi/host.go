@@ -172,9 +172,9 @@ type PathList struct {
 
 // TasksReadParams selects tasks. Empty fields select all.
 type TasksReadParams struct {
-	IDs    []string `json:"task_ids,omitempty"`
-	Board  string   `json:"board_id,omitempty"`
-	Status string   `json:"status,omitempty"`
+	IDs    []string   `json:"task_ids,omitempty"`
+	Board  string     `json:"board_id,omitempty"`
+	Status TaskStatus `json:"status,omitempty"`
 }
 
 // TaskList is a list of tasks, oldest first.

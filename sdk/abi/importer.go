@@ -19,13 +19,13 @@ type ImportInput struct {
 type ImportResult struct {
 	Tasks []Draft `json:"tasks"`
 	// Notes tell of all that was left behind or had to be guessed.
-	Notes []Note `json:"notes,omitempty"`
+	Notes []ImportNote `json:"notes,omitempty"`
 	// Problem, if set, refuses the whole file.
 	Problem *Problem `json:"problem,omitempty"`
 }
 
-// Draft is a task that a plugin proposes. It has no verify command, because
-// nothing that a plugin returns is ever run.
+// Draft is a task that a plugin proposes. It has no verify command, which would
+// run with no grant.
 type Draft struct {
 	ID         string `json:"task_id"`
 	Title      string `json:"title"`
@@ -56,8 +56,8 @@ const (
 	DraftCancelled DraftStatus = "cancelled"
 )
 
-// Note tells of one kind of loss or guess, however often it occurs.
-type Note struct {
+// ImportNote tells of one kind of loss or guess, however often it occurs.
+type ImportNote struct {
 	// Message is the same for every occurrence, as in "comments are left out".
 	Message string `json:"message"`
 	// Items name the occurrences: ids of tasks, or places such as "line 7".

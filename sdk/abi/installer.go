@@ -79,7 +79,6 @@ type Signs struct {
 // The host asks again, showing the files as the edits would leave them, until the
 // edits stay the same. So one edit may depend on where another comes to stand.
 type InstallPlan struct {
-	// Refusal, if set, says why the agent cannot be set up. Nothing is written.
 	Outcome
 	// Edits are all that should be in place, whether or not it already is. The
 	// host takes back each earlier edit that is no longer among them.
@@ -134,16 +133,17 @@ const (
 // HookProbe is a call of the guard as the agent would make it. Doctor makes it for
 // a file that another has leased, and for a free one.
 type HookProbe struct {
-	// Command is a program and its arguments. Shell, in its place, is a line for
-	// the system's shell, for an agent that runs its hooks so.
+	// Command is a program and its arguments. Shell, in its place, is for an agent
+	// that runs its hooks in a shell: quoted words and perhaps a final "|| exit N".
+	// Doctor reads that itself, and starts no shell.
 	Command []string `json:"command,omitempty"`
 	Shell   string   `json:"shell,omitempty"`
 	// Payload is the standard input that announces an edit of [ProbeFile].
 	Payload string `json:"payload"`
-	// The agent takes it as a denial if the exit status is DenyStatus and standard
+	// The agent takes it as a denial if the exit status is DenyExitCode and standard
 	// output contains DenyOutput.
-	DenyStatus int    `json:"deny_status,omitempty"`
-	DenyOutput string `json:"deny_output,omitempty"`
+	DenyExitCode int    `json:"deny_exit_code,omitempty"`
+	DenyOutput   string `json:"deny_output,omitempty"`
 }
 
 // InstallCheck is something that must hold for the agent to work under Sluice.

@@ -170,3 +170,23 @@ func matchName(segment, name string) bool {
 	matched, _ := path.Match(segment, name) // add has checked the syntax
 	return matched
 }
+
+// CheckPattern refuses an [Pattern], in a grant or a policy, that would not
+// select what its author meant.
+func CheckPattern(pattern string) error {
+	if _, err := ParsePattern(pattern); err != nil {
+		return err
+	}
+	slashed := strings.ReplaceAll(pattern, `\`, "/")
+	switch {
+	case strings.HasPrefix(slashed, "/"), strings.HasPrefix(slashed, "~/"), strings.HasPrefix(slashed[1:], ":/"):
+		return fmt.Errorf("pattern %q is an absolute path", pattern)
+	case slices.Contains(strings.Split(slashed, "/"), ".."):
+		return fmt.Errorf(`pattern %q has a ".." segment`, pattern)
+	case strings.HasPrefix(pattern, "!"):
+		return fmt.Errorf(`pattern %q starts with "!", but patterns cannot be negated`, pattern)
+	case pattern != strings.TrimSpace(pattern):
+		return fmt.Errorf("pattern %q starts or ends with a space", pattern)
+	}
+	return nil
+}

@@ -50,8 +50,8 @@ type Launch struct {
 	// Argv starts with a program granted by [AgentRun], or is exactly the "argv" of
 	// the agent's settings in the policy. So are the other commands.
 	Argv []string `json:"argv"`
-	// Set are variables granted by [AgentEnv], with their values.
-	Set map[string]string `json:"set,omitempty"`
+	// Env are variables granted by [AgentEnv], with their values.
+	Env map[string]string `json:"env,omitempty"`
 	// Files are written under [Turn.Scratch], by relative path.
 	Files map[string]string `json:"files,omitempty"`
 	// Login, if set, is a command that fails unless the agent can reach its model.

@@ -16,31 +16,11 @@ const (
 	MethodTick     = "tick"     // TickInput → TickResult
 )
 
-// Outcome is part of every result of a validator.
-type Outcome struct {
-	// Refusal, if set, says why the request cannot be met. Nothing is written.
-	Refusal *Refusal `json:"refusal,omitempty"`
-}
-
-// Refused returns the refusal, or nil.
-func (o Outcome) Refused() *Refusal { return o.Refusal }
-
-// Refusal is a validator's reason for not doing what it was asked.
-type Refusal struct {
-	// Code is for scripts, as in "archive_target_exists".
-	Code    string `json:"code"`
-	Message string `json:"message"`
-	// Fix is the next step.
-	Fix string `json:"fix,omitempty"`
-}
-
-func (r *Refusal) Error() string { return r.Message }
-
 // The codes of a [Refusal] that mean the same in every validator.
 const (
-	RefusalUnsupported = "unsupported"      // it lacks the method
-	RefusalNoRoot      = "no_openspec_root" // the project has none of its files
-	RefusalUnknownItem = "unknown_item"     // it has nothing of that name
+	RefusalUnsupported = "unsupported"  // it lacks the method
+	RefusalNoRoot      = "no_root"      // the project has none of its files
+	RefusalUnknownItem = "unknown_item" // it has nothing of that name
 )
 
 // ItemType says what an [Item] is. A validator may use others than these.

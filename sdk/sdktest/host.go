@@ -112,7 +112,7 @@ func (h *host) serve(request abi.Request, allows scope) (any, error) {
 	case abi.HostImpact:
 		return h.Impact.OrMissing(), nil
 	case abi.HostNotes:
-		return abi.NoteList{Notes: append([]abi.Observation{}, h.Notes...)}, nil
+		return abi.NoteList{Notes: append([]abi.Note{}, h.Notes...)}, nil
 	case abi.HostStateGet:
 		return withParams(request, allows, h.getState)
 	case abi.HostStateSet:

@@ -18,12 +18,13 @@ func init() {
 	}, sdk.HTTP.Only("a.example"))
 }
 
-func TestStubHTTP(t *testing.T) {
-	get := func(url string) Case { return Case{Task: sdk.Task{Title: url}} }
+func TestCase_HTTP(t *testing.T) {
+	var server func(sdk.HTTPRequest) (sdk.HTTPResponse, error)
+	get := func(url string) Case { return Case{Task: sdk.Task{Title: url}, HTTP: server} }
 	_, err := Evaluate("fetcher", get("https://a.example/ok"))
-	require.ErrorContains(t, err, "StubHTTP")
+	require.ErrorContains(t, err, "Case.HTTP")
 
-	StubHTTP(t, func(request sdk.HTTPRequest) (sdk.HTTPResponse, error) {
+	server = func(request sdk.HTTPRequest) (sdk.HTTPResponse, error) {
 		switch request.Method + " " + request.URL {
 		case "GET https://a.example/ok":
 			return sdk.HTTPResponse{Body: `[{"message":"closed"}]`}, nil
@@ -31,7 +32,7 @@ func TestStubHTTP(t *testing.T) {
 			return sdk.HTTPResponse{}, errors.New("no route")
 		}
 		return sdk.HTTPResponse{Status: 404}, nil
-	})
+	}
 	assert.Equal(t, []sdk.Finding{{Message: "closed"}}, Run(t, "fetcher", get("https://a.example/ok")).Findings)
 	for url, want := range map[string]string{
 		"https://a.example/down": "no route", "https://a.example/none": "status 404", "https://b.example/ok": "outside the grant",

@@ -49,24 +49,13 @@ func Locate(tb testing.TB, installer string, m Machine) abi.Signs {
 
 func askInstaller[Result any](tb testing.TB, installer, method string, m Machine) (result Result, reaches func(string) bool) {
 	tb.Helper()
-	must := func(err error) {
-		tb.Helper()
-		if err != nil {
-			tb.Fatalf("installer %q: %v", installer, err)
-		}
-	}
 	plugin, err := guest.Find(installer)
-	must(err)
+	endOn(tb, abi.KindInstaller, installer, err)
 	places := abi.Places(plugin.Capabilities)
 	in := m.input(places)
 	reaches = func(path string) bool { return in.Reaches(places, path) }
-	input, err := json.Marshal(in)
-	must(err)
-	call, err := json.Marshal(abi.Call{Plugin: installer, Method: method, Input: input})
-	must(err)
-	output, err := guest.Call(func(message []byte) ([]byte, error) { return m.answer(message, reaches) }, call)
-	must(err)
-	must(json.Unmarshal(output, &result))
+	result, err = ask[Result](func(message []byte) ([]byte, error) { return m.answer(message, reaches) }, abi.Call{Plugin: installer, Method: method}, in)
+	endOn(tb, abi.KindInstaller, installer, err)
 	return result, reaches
 }
 

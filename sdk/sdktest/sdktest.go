@@ -1,18 +1,17 @@
-// Package sdktest runs a gate under plain go test, with no Wasm and no git:
+// Package sdktest runs a plugin under plain go test, with no Wasm and no git:
 //
 //	got := sdktest.Run(t, "no-todo", sdktest.Case{
 //		After: sdktest.Files{"a.go": "package a\n// TODO\n"},
 //	})
 //	if got.Verdict != sdk.VerdictFail { ... }
 //
-// The gate exchanges the same messages as in the sandbox, and may use only the
+// The plugin exchanges the same messages as in the sandbox, and may use only the
 // capabilities that it is granted. The sandbox's limits on time and memory do
 // not apply, and package variables outlive a call.
 package sdktest
 
 import (
 	"encoding/json"
-	"fmt"
 	"testing"
 
 	"github.com/sluice/sluice/sdk"
@@ -47,9 +46,13 @@ type Case struct {
 	Tasks []sdk.Task
 	// Impact and Notes are the evidence, whatever the bounds. By default there is no index.
 	Impact sdk.Impact
-	Notes  []sdk.Observation
+	Notes  []sdk.Note
 	// State is the JSON value of each of the gate's keys.
 	State map[string]string
+	// HTTP stands in for every granted host, and nothing reaches the network. An error
+	// is a server that cannot be reached. The answer is final: redirects are not
+	// followed, and a zero status means 200.
+	HTTP func(sdk.HTTPRequest) (sdk.HTTPResponse, error)
 	// Grants, unless nil, replace the capabilities that the gate requests.
 	Grants []sdk.Capability
 }
@@ -66,9 +69,7 @@ type Outcome struct {
 func Run(tb testing.TB, gate string, c Case) Outcome {
 	tb.Helper()
 	outcome, err := Evaluate(gate, c)
-	if err != nil {
-		tb.Fatalf("gate %q: %v", gate, err)
-	}
+	endOn(tb, abi.KindGate, gate, err)
 	return outcome
 }
 
@@ -76,10 +77,6 @@ func Run(tb testing.TB, gate string, c Case) Outcome {
 // the case is malformed or the gate gave no answer, which Sluice counts as a
 // failure.
 func Evaluate(gate string, c Case) (Outcome, error) {
-	// Sluice would not load a module that cannot describe itself.
-	if _, err := guest.Describe(); err != nil {
-		return Outcome{}, err
-	}
 	plugin, err := guest.Find(gate)
 	if err != nil {
 		return Outcome{}, err
@@ -88,29 +85,18 @@ func Evaluate(gate string, c Case) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	call, err := h.call(gate)
-	if err != nil {
-		return Outcome{}, err
-	}
-	encoded, err := json.Marshal(call)
-	if err != nil {
-		return Outcome{}, fmt.Errorf("the case's Config is not JSON: %w", err)
-	}
-	output, err := guest.Call(h.answer, encoded)
-	if err != nil {
-		return Outcome{}, err
-	}
-	outcome := Outcome{State: h.State}
-	err = json.Unmarshal(output, &outcome.Result)
-	return outcome, err
+	result, err := ask[sdk.Result](h.answer, h.call(gate), h.input())
+	return Outcome{result, h.State}, err
 }
 
-// call returns the message that asks a gate to judge the case.
-func (h *host) call(gate string) (abi.Call, error) {
-	input, err := json.Marshal(abi.GateInput{Task: h.Task, Change: h.change, Reviews: h.Reviews, Checks: h.Checks})
-	call := abi.Call{Plugin: gate, Method: abi.MethodEvaluate, Input: input}
+func (h *host) call(gate string) abi.Call {
+	call := abi.Call{Plugin: gate, Method: abi.MethodEvaluate}
 	if h.Config != "" {
 		call.Config = json.RawMessage(h.Config)
 	}
-	return call, err
+	return call
+}
+
+func (h *host) input() abi.GateInput {
+	return abi.GateInput{Task: h.Task, Change: h.change, Reviews: h.Reviews, Checks: h.Checks}
 }

@@ -107,7 +107,7 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 		},
 		"evidence": {
 			Case: Case{
-				Config: `{"do":"evidence"}`, Notes: []sdk.Observation{{ID: 7, Text: "Slow"}},
+				Config: `{"do":"evidence"}`, Notes: []sdk.Note{{ID: 7, Text: "Slow"}},
 				Impact: sdk.Impact{Index: abi.Index{State: abi.IndexFresh}, Tests: []abi.Test{{Name: "TestA", Path: "a_test.go"}}},
 			},
 			want: []string{"fresh [{TestA a_test.go}] [{7  Slow   false  []}]"},

@@ -27,23 +27,12 @@ func Validate(tb testing.TB, validator string, project Files) []sdk.Item {
 // that it requests. It ends the test if the validator breaks.
 func AskValidator[Result any](tb testing.TB, validator string, project Files, method string, input any) (result Result) {
 	tb.Helper()
-	must := func(err error) {
-		tb.Helper()
-		if err != nil {
-			tb.Fatalf("validator %q: %v", validator, err)
-		}
-	}
 	plugin, err := guest.Find(validator)
-	must(err)
+	endOn(tb, abi.KindValidator, validator, err)
 	h, err := newHost(Case{Before: project, After: project}, plugin.Capabilities)
-	must(err)
-	encoded, err := json.Marshal(input)
-	must(err)
-	call, err := json.Marshal(abi.Call{Plugin: validator, Method: method, Input: encoded})
-	must(err)
-	output, err := guest.Call(h.answerValidator, call)
-	must(err)
-	must(json.Unmarshal(output, &result))
+	endOn(tb, abi.KindValidator, validator, err)
+	result, err = ask[Result](h.answerValidator, abi.Call{Plugin: validator, Method: method}, input)
+	endOn(tb, abi.KindValidator, validator, err)
 	return result
 }
 

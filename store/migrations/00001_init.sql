@@ -96,7 +96,6 @@ CREATE TABLE policies (
     version    INTEGER PRIMARY KEY,
     source     BLOB NOT NULL,
     lock       BLOB,
-    resolved   BLOB,
     applied_by TEXT NOT NULL,
     applied_at INTEGER NOT NULL
 ) STRICT;

@@ -127,7 +127,7 @@ let seen;
 
 function shown() {
   const task = $("#task")?.dataset;
-  return task && { revision: Number(task.revision), change: task.change };
+  return task && { revision: Number(task.revision), head: task.head };
 }
 
 function markMoved() {
@@ -143,6 +143,8 @@ async function act(form, button) {
   if (form.inert) return;
   const body = Object.fromEntries(new FormData(form, button));
   if (body.choice) body.choice = Number(body.choice);
+  if (body.gates) body.gates = [body.gates];
+  if (body.verdict === "FAIL" && !body.evidence.trim()) return toast("Say what to mend.", true);
   Object.assign(body, seen);
   form.inert = true;
   try {

@@ -24,10 +24,14 @@ var hoard [][]byte
 
 func init() { sdk.Gate("hostile", evaluate, sdk.State) }
 
-func evaluate(in *sdk.Input, _ struct{}) (sdk.Result, error) {
+type settings struct {
+	Step int `json:"step" default:"1"`
+}
+
+func evaluate(in *sdk.Input, with settings) (sdk.Result, error) {
 	before, _, err := runs.Get(in)
 	if err == nil {
-		err = runs.Set(in, before+1)
+		err = runs.Set(in, before+with.Step)
 	}
 	switch in.Task.Title {
 	case "loop":
