@@ -24,19 +24,25 @@ func leafCommands(cmd *cobra.Command) (leaves []*cobra.Command) {
 	return leaves
 }
 
+// requireUnderstood parses each use of sluice in a script, and runs none.
+func requireUnderstood(t *testing.T, script string) {
+	t.Helper()
+	quoted, invocation := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(`(?:^|[\s(])sluice ([a-z][^\n&|<>#)]*)`)
+	unwrapped := regexp.MustCompile(`\\\n| # .*`).ReplaceAllString(script, "")
+	for _, match := range invocation.FindAllStringSubmatch(quoted.ReplaceAllString(unwrapped, "x"), -1) {
+		shown, args, err := newApp().rootCommand().Find(strings.Fields(match[1]))
+		require.NoError(t, err, match[0])
+		require.False(t, shown.HasSubCommands(), match[0])
+		require.NoError(t, shown.ParseFlags(args), match[0])
+		require.NoError(t, shown.ValidateArgs(shown.Flags().Args()), match[0])
+		require.NoError(t, shown.ValidateRequiredFlags(), match[0])
+	}
+}
+
 func TestHelp_EveryCommandHasAnExampleWithRealFlags(t *testing.T) {
-	root := newApp().rootCommand()
-	quoted, invocation := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(`sluice ([^\n&|<>#)]*)`)
-	for _, cmd := range leafCommands(root) {
+	for _, cmd := range leafCommands(newApp().rootCommand()) {
 		assert.Contains(t, cmd.Example, cmd.CommandPath())
-		unwrapped := strings.ReplaceAll(cmd.Example, "\\\n", "")
-		for _, match := range invocation.FindAllStringSubmatch(quoted.ReplaceAllString(unwrapped, "x"), -1) {
-			shown, args, err := newApp().rootCommand().Find(strings.Fields(match[1]))
-			require.NoError(t, err, match[0])
-			require.NoError(t, shown.ParseFlags(args), match[0])
-			require.NoError(t, shown.ValidateArgs(shown.Flags().Args()), match[0])
-			require.NoError(t, shown.ValidateRequiredFlags(), match[0])
-		}
+		requireUnderstood(t, cmd.Example)
 	}
 }
 

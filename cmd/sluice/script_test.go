@@ -35,8 +35,15 @@ import (
 // or task_id. A VALUE is a string's text, or else JSON.
 func TestScript(t *testing.T) {
 	t.Parallel()
-	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "script"), RequireUniqueNames: true,
+	params := scriptParams(t)
+	params.Dir = filepath.Join("testdata", "script")
+	testscript.Run(t, params)
+}
+
+func scriptParams(t *testing.T) testscript.Params {
+	t.Helper()
+	return testscript.Params{
+		RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Vars = append(env.Vars, environment(t, home)...)
@@ -57,7 +64,7 @@ func TestScript(t *testing.T) {
 				ts.Check(os.WriteFile(filepath.Join(ts.Getenv("WORK"), args[0]+".wasm"), wasm, 0o600))
 			}),
 		},
-	})
+	}
 }
 
 type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)

@@ -14,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host/access"
+	"github.com/sluice/sluice/host/telemetry"
 	"github.com/sluice/sluice/host/web"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/frozen"
 	"github.com/sluice/sluice/store"
 )
 
@@ -72,6 +74,18 @@ func TestEveryRouteOfEveryProfileForEveryRole(t *testing.T) {
 	require.ElementsMatch(t, append(slices.Collect(maps.Keys(allowed)), "/"), slices.Collect(maps.Keys(own[Agents])))
 	require.ElementsMatch(t, publicPatterns, slices.Collect(maps.Keys(own[Public])))
 
+	var promised []string
+	recorder, err := telemetry.Enable(t.Context(), "test", func(error) {})
+	require.NoError(t, err)
+	own["monitor"] = Monitor{}.routes(t.Context(), recorder)
+	for profile, routes := range own {
+		for pattern := range routes {
+			promised = append(promised, string(profile)+": "+pattern)
+		}
+	}
+	delete(own, "monitor")
+	frozen.Require(t, "../../testdata/contract/routes.txt", promised)
+
 	public := http.NewServeMux() // its handlers need a database role, as the end-to-end tests have
 	for pattern := range own[Public] {
 		public.HandleFunc(pattern, func(http.ResponseWriter, *http.Request) {})
@@ -82,7 +96,7 @@ func TestEveryRouteOfEveryProfileForEveryRole(t *testing.T) {
 
 	for _, routes := range own {
 		for pattern := range routes {
-			if pattern == "/" || pattern == "GET /" || pattern == "GET /api/" || pattern == "GET "+callbackPath { // fallbacks, and signing in
+			if pattern == "/" || pattern == "GET /" || strings.HasSuffix(pattern, " /api/") || pattern == "GET "+callbackPath { // fallbacks, and signing in
 				continue
 			}
 			line := strings.NewReplacer("{$}", "", "{id}", "x", "/mcp", "POST /mcp", "/assets/", "/assets/icon.svg").Replace(pattern)
