@@ -3,6 +3,7 @@
 PREFIX ?= /usr/local
 VERSION ?= $$(git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+FUZZTIME ?= 3m
 GOLANGCI_LINT ?= golangci-lint
 GOLANGCI_LINT_VERSION = v2.12.2
 
@@ -15,7 +16,7 @@ PER_SYSTEM = $$(GOOS=linux go list -f '{{if .IgnoredGoFiles}}{{.Dir}}{{end}}' ./
 # "./..." leaves out testdata.
 TEST_GUESTS = $$(find . -name node_modules -prune -o -name .tools -prune -o -path '*/testdata/*' -name '*.go' -exec dirname {} \; | sort -u)
 
-.PHONY: build modules test lint tools e2e e2e-tools bench demo install dist clean help
+.PHONY: build modules test lint tools e2e e2e-tools fuzz bench demo install dist clean help
 
 build: modules ## Build bin/sluice (the default)
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/sluice
@@ -47,6 +48,11 @@ e2e-tools:
 	@command -v node >/dev/null && command -v npm >/dev/null || { echo 'Node.js or npm is missing: get both from https://nodejs.org' >&2; exit 1; }
 	cd e2e && npm install --no-audit --no-fund
 	cd e2e/agents && npm install --no-audit --no-fund
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | while read -r dir name; do \
+		go test "./$$dir" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
 
 bench: build ## Measure bin/sluice; BENCH passes flags
 	go run ./internal/bench -sluice bin/sluice $(BENCH)

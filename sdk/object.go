@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"math"
 	"strconv"
 
 	"github.com/sluice/sluice/sdk/internal/scan"
@@ -33,10 +34,14 @@ func (o Object) Object(key string) Object {
 	return inner
 }
 
-// Number returns the number under a key, which may be in quotes, or else 0.
+// Number returns the number under a key, which may be in quotes. It is 0 if there
+// is none, or if it is beyond ±2⁵³, so that sums stay finite and can be encoded.
 func (o Object) Number(key string) float64 {
 	value, _ := strconv.ParseFloat(cmp.Or(o.Text(key), string(o[key])), 64)
-	return value
+	if math.Abs(value) <= 1<<53 {
+		return value
+	}
+	return 0
 }
 
 // Objects returns the objects of the array under a key, or nil if there is none.

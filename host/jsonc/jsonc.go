@@ -180,7 +180,7 @@ func (n Node) Errorf(format string, args ...any) *fault.Error {
 	if n.path != "" {
 		place += ": " + n.path
 	}
-	return n.file.code.New("%s: %w", place, fmt.Errorf(format, args...))
+	return n.file.code.New("%s: %w", place, fmt.Errorf(format, args...)).WithHint("Correct that line.")
 }
 
 func (n Node) line() int { return 1 + bytes.Count(n.file.text[:n.offset], []byte("\n")) }

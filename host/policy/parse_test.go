@@ -141,3 +141,17 @@ func TestWhen_Holds(t *testing.T) {
 	assert.True(t, policy.When{Paths: []string{"DB"}}.Holds(abi.Task{}, change))
 	assert.False(t, policy.When{Paths: []string{"*.sql"}}.Holds(abi.Task{}, change))
 }
+
+func FuzzParse(f *testing.F) {
+	everyKey, err := os.ReadFile("../../testdata/contract/release-1/policy.jsonc")
+	require.NoError(f, err)
+	f.Add(string(everyKey))
+	f.Add("\xff\xfe{\x00}\x00")
+	f.Add(`{"gates": [null, {"use": "a", "when": null}], "checks": {"a": null}, "agents": {"a": null}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := policy.Parse("p", []byte(text)); err != nil {
+			require.ErrorIs(t, err, fault.InvalidPolicy)
+			require.NotEmpty(t, fault.From(err).Hint, err)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,4 +51,18 @@ func TestCommand_CannotPrintItsOwnOutcome(t *testing.T) {
 	events := lastEvents(t, "command", 3, claim)
 	assert.JSONEq(t, claim, events[abi.EventText].Text)
 	assert.Equal(t, abi.Event{Kind: abi.EventOutcome, Text: "it exited with status 3"}, events[abi.EventOutcome])
+}
+
+func FuzzStream(f *testing.F) {
+	f.Add(`{"type":"assistant","message":{"id":"m","usage":{"input_tokens":5},"content":[{"type":"tool_use","name":"Edit","input":{}}]}}`+"\n"+
+		`{"type":"result","subtype":"success","total_cost_usd":0.5}`, 0)
+	f.Add(`{"type":"item.completed","item":{"type":"agent_message","text":"a"}}`+"\n"+`{"type":"turn.completed","usage":{"input_tokens":12,"cached_input_tokens":7}}`, 1)
+	f.Add(`{"type":"step_finish","part":{"reason":"stop","cost":"1e3","tokens":{"input":1}}}`+"\n"+`{"type":"error","error":{"data":{"statusCode":429}}}`, 0)
+	f.Add(`{"type":"step_finish","part":{"cost":"NaN"}}`+"\n"+`{"type":"result","total_cost_usd":1e999}`+"\n"+`{"kind":"cost","cost_usd":2}`, 0)
+	f.Fuzz(func(t *testing.T, stream string, exit int) {
+		for _, adapter := range []string{"claude", "codex", "opencode", "command"} {
+			outcome := lastEvents(t, adapter, exit, strings.Split(stream, "\n")...)[abi.EventOutcome]
+			require.False(t, outcome.Success && exit != 0, adapter)
+		}
+	})
 }

@@ -171,7 +171,7 @@ func matchName(segment, name string) bool {
 	return matched
 }
 
-// CheckPattern refuses an [Pattern], in a grant or a policy, that would not
+// CheckPattern refuses a [Pattern], in a grant or a policy, that would not
 // select what its author meant.
 func CheckPattern(pattern string) error {
 	if _, err := ParsePattern(pattern); err != nil {

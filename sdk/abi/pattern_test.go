@@ -1,6 +1,7 @@
 package abi_test
 
 import (
+	"io/fs"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -108,4 +109,28 @@ func TestOverlaps_Sets(t *testing.T) {
 	assert.False(t, parse(t, "[!a-m].go").Overlaps(parse(t, "[b-c].go")))
 	assert.True(t, parse(t, "[!a].go").Overlaps(parse(t, "[!b].go")))
 	assert.False(t, parse(t, "src/*.{go,rs}").Overlaps(parse(t, "src/*.{md,txt}")))
+}
+
+// A path that two leases both select is an edit that two agents may make.
+func FuzzPattern(f *testing.F) {
+	f.Add("src/**/*.go", "SRC/{a,b}/[!x]?.go", "src/a/yz.go")
+	f.Add("app/[id]/page.tsx", `app\*`, "app/[id]/page.tsx")
+	f.Add("**/[a-c]*", "./ſ//K", "s/k/b")
+	f.Fuzz(func(t *testing.T, first, second, name string) {
+		a, errA := abi.ParsePattern(first)
+		b, errB := abi.ParsePattern(second)
+		if abi.CheckPattern(first) == nil {
+			require.NoError(t, errA)
+		}
+		if errA != nil || errB != nil {
+			return
+		}
+		require.Equal(t, a.Overlaps(b), b.Overlaps(a))
+		if fs.ValidPath(name) && name != "." && a.Match(name) && b.Match(name) {
+			require.True(t, a.Overlaps(b))
+		}
+		if a.AsFiles().Match(name) {
+			require.True(t, a.Match(name))
+		}
+	})
 }
