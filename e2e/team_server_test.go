@@ -141,7 +141,7 @@ func TestServer_ThePublicSeesOnlyWhatIsPublished(t *testing.T) {
 		assert.ErrorContains(t, pgtest.Exec(restricted, statement), "permission denied")
 	}
 	_, url := (&plant{&gittest.Repo{Dir: t.TempDir()}, t, f.program, t.TempDir(), []string{"SLUICE_DB=" + restricted}}).server("--profile", "public")
-	for path, want := range map[string]string{"/": "The &lt;b&gt;plan", "/boards/roadmap": "Ship &lt;script&gt;", "/api/boards": `"roadmap"`, "/api/boards/roadmap": `"status":"ready"`} {
+	for path, want := range map[string]string{"/": "The &lt;b&gt;plan", "/boards/roadmap": "Ship &lt;script&gt;", "/api/boards": `[{"board_id":"roadmap"`, "/api/boards/roadmap": `"status":"ready"`} {
 		_, body := fetch(t, url+path)
 		assert.Contains(t, body, want)
 		assert.NotRegexp(t, "Hidden|private|default", body)

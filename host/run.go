@@ -26,10 +26,10 @@ func (h *Host) ImportChange(ctx context.Context, change string) (board string, e
 			return err
 		}
 		items, err := p.Validate(ctx, abi.ValidateInput{ID: change, Type: abi.ItemChange}, false)
-		if err == nil && !items[0].Valid {
+		if err != nil || !items[0].Valid {
 			h.env.Progress("change " + change + " is not valid, and cannot be archived as it is; see `sluice openspec validate " + change + "`")
 		}
-		return err
+		return ctx.Err()
 	})
 	return board, err
 }

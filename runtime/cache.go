@@ -10,7 +10,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	goruntime "runtime"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -44,7 +44,7 @@ func (r *Runtime) cacheEntry(digest string) (cacheEntry, error) {
 		source, _ := preparation.ReadFile(file.Name())
 		key.Write(source)
 	}
-	key.Write([]byte(goruntime.GOOS + goruntime.GOARCH + digest))
+	key.Write([]byte(digest))
 	return cacheEntry(filepath.Join(root, hex.EncodeToString(key.Sum(nil)))), nil
 }
 
@@ -54,45 +54,44 @@ func (e cacheEntry) load(ctx context.Context) *Module {
 	if outline == nil {
 		return nil
 	}
-	module, _ := e.link(withoutCompiling(ctx), outline)
-	return module
-}
-
-func (e cacheEntry) link(ctx context.Context, outline *binaryModule) (*Module, error) {
 	code, err := wazero.NewCompilationCacheWithDir(string(e))
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	return compile(ctx, outline, code)
+	return linkOutline(ctx, outline, code)
 }
 
-// fill compiles a module into the entry, in place of whatever is there. It
-// returns nil if that did not work, whether the cache or the module is at fault:
-// compiling without the cache tells which.
+// fill compiles a module into the entry. It returns nil if that did not work, whether
+// the cache or the module is at fault: compiling without the cache tells which.
 func (e cacheEntry) fill(ctx context.Context, prepared *binaryModule) *Module {
 	if e == "" {
 		return nil
 	}
-	lock := flock.New(string(e) + ".lock")
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return nil
+	// The lock saves work and no more: each process has its own draft.
+	lock, drafts := flock.New(string(e)+".lock"), string(e)+".drafts"
+	if locked, _ := lock.TryLockContext(ctx, lockPoll); locked {
+		defer lock.Close()
+		defer os.RemoveAll(drafts) // with those of processes that were killed
 	}
-	defer lock.Close()
-	if module := e.load(ctx); module != nil {
+	if module := e.load(ctx); module != nil || os.MkdirAll(drafts, 0o700) != nil {
 		return module
 	}
-
-	// Until the rename, an outline's code may be its own traps.
-	draft, outline := e+".new", prepared.outline()
-	defer os.RemoveAll(string(draft))
-	if os.RemoveAll(string(draft)) != nil || fileUnderOutline(ctx, string(draft), prepared, outline) != nil {
+	draft, err := os.MkdirTemp(drafts, "")
+	if err != nil {
 		return nil
 	}
-	module, err := draft.link(ctx, outline) // which adds the kernel's code
-	if err == nil && draft.writeOutline(outline) == nil && os.RemoveAll(string(e)) == nil {
-		_ = os.Rename(string(draft), string(e)) // or the next load compiles again
+	defer os.RemoveAll(draft)
+	outline := prepared.outline()
+	if fileUnderOutline(ctx, draft, prepared, outline) != nil || cacheEntry(draft).writeOutline(outline) != nil {
+		return nil
 	}
-	return module
+	for _, file := range append(codeFiles(draft), cacheEntry(draft).outlineFile()) {
+		place := string(e) + strings.TrimPrefix(file, draft)
+		if os.MkdirAll(filepath.Dir(place), 0o700) != nil || os.Rename(file, place) != nil {
+			return nil
+		}
+	}
+	return e.load(ctx)
 }
 
 // An outline is kept as its bytes, its initial memory and a checksum.

@@ -34,17 +34,43 @@ func (m *binaryModule) outline() *binaryModule {
 }
 
 // fileUnderOutline compiles a module into an empty cache folder, as the machine
-// code of its outline.
+// code of its outline. If it fails, the folder must not be used.
 func fileUnderOutline(ctx context.Context, dir string, module, outline *binaryModule) error {
-	code, err := compileToFile(ctx, dir, module)
-	if err != nil {
-		return err
-	}
 	traps, err := compileToFile(ctx, dir, outline)
 	if err != nil {
 		return err
 	}
-	return os.Rename(code, traps)
+	code, err := compileToFile(ctx, dir, module)
+	if err != nil {
+		return err
+	}
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	if err != nil {
+		return err
+	}
+	linked, err := compile(ctx, outline, cache) // which adds the code of Extism's kernel
+	if err != nil {
+		return err
+	}
+	return errors.Join(linked.Close(ctx), os.Rename(code, traps))
+}
+
+// linkOutline takes ownership of a cache, and returns nil unless that has the outline's
+// machine code. To compile an outline, or to interpret it, would give only traps.
+func linkOutline(ctx context.Context, outline *binaryModule, cache wazero.CompilationCache) *Module {
+	// Under a context that has ended, wazero finds machine code but makes none.
+	ended, end := context.WithCancel(ctx)
+	end()
+	// Its interpreter, which it picks where memory cannot be executable, would accept this too.
+	const neverCached = wasmHeader + "\x01\x04\x01\x60\x00\x00\x03\x02\x01\x00\x0a\x04\x01\x02\x00\x0b"
+	engine := wazero.NewRuntimeWithConfig(ctx, engineConfig(cache))
+	defer engine.Close(ctx)
+	if _, err := engine.CompileModule(withWorkers(ended), []byte(neverCached)); !errors.Is(err, context.Canceled) {
+		_ = cache.Close(ctx) // nothing runs in it
+		return nil
+	}
+	module, _ := compile(ended, outline, cache)
+	return module
 }
 
 // compileToFile returns the file that compiling a module adds to a cache folder.
@@ -84,12 +110,4 @@ func codeFiles(dir string) (files []string) {
 // which it heeds a context.
 func withWorkers(ctx context.Context) context.Context {
 	return experimental.WithCompilationWorkers(ctx, max(2, goruntime.GOMAXPROCS(0)))
-}
-
-// withoutCompiling lets wazero find machine code, but fails if it has to make
-// any, as it would for another processor: an outline's own is only traps.
-func withoutCompiling(ctx context.Context) context.Context {
-	ended, end := context.WithCancel(ctx)
-	end()
-	return ended
 }

@@ -2,7 +2,9 @@ package runtime_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -157,6 +159,20 @@ func TestLoad_Cache(t *testing.T) {
 			requireAnswers(t, load(t, dir, wasm))
 			require.Len(t, entries(t, dir), 2)
 		}
+	})
+
+	t.Run("answers to a digest while it has the code", func(t *testing.T) {
+		dir, digest := t.TempDir(), fmt.Sprintf("%x", sha256.Sum256(wasm))
+		require.Nil(t, runtime.New(dir).Compiled(t.Context(), digest))
+		load(t, dir, wasm)
+		module := runtime.New(dir).Compiled(t.Context(), digest)
+		require.NotNil(t, module)
+		requireAnswers(t, module)
+		require.NoError(t, module.Close(t.Context()))
+		for _, entry := range entries(t, dir) {
+			require.NoError(t, os.Remove(entry))
+		}
+		require.Nil(t, runtime.New(dir).Compiled(t.Context(), digest))
 	})
 
 	t.Run("tells apart modules that have one outline", func(t *testing.T) {

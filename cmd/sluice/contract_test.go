@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/internal/frozen"
 	"github.com/sluice/sluice/internal/gittest"
 )
@@ -44,7 +45,9 @@ func TestContract_CommandsAndFlags(t *testing.T) {
 }
 
 func TestContract_ErrorCodes(t *testing.T) {
-	statuses := map[string]int{"Failed": 1, "Invalid": 2, "Conflict": 3, "Denied": 4, "NotFound": 5}
+	statuses := map[string]fault.Kind{
+		"Failed": fault.KindFailed, "Invalid": fault.KindInvalid, "Conflict": fault.KindConflict, "Denied": fault.KindDenied, "NotFound": fault.KindNotFound,
+	}
 	var lines []string
 	for _, file := range []string{"fault.go", "spec.go"} {
 		for _, code := range regexp.MustCompile(`Code\{"(\w+)", Kind(\w+)\}`).FindAllStringSubmatch(readFile(t, "../../host/fault/"+file), -1) {

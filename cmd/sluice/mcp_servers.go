@@ -35,7 +35,7 @@ replaces it. For operators.`,
 		},
 	}
 	cmd.Flags().StringVar(&server.URL, "url", "", "the `URL` of a remote server, which speaks streamable HTTP")
-	cmd.Flags().StringVar(&server.TokenVariable, "token-env", "", "have agents take a bearer token for it from this `VARIABLE`")
+	cmd.Flags().StringVar(&server.TokenEnv, "token-env", "", "have agents take a bearer token for it from this `VARIABLE`")
 	cmd.Flags().StringArrayVar(&headers, "header", nil, "send it this `HEADER`, written as 'Name: value' (repeatable)")
 	cmd.Flags().StringArrayVar(&env, "env", nil, "start a local server with `NAME=VALUE` (repeatable)")
 	return a.changeCommand(cmd, "Added the server", "to", func(s *install.Service, ctx context.Context, args []string, options install.Options) (_ install.Report, err error) {

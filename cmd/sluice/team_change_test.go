@@ -91,7 +91,7 @@ func TestTeam_OnlyAnOperatorPlansForARunThatIsUnderWay(t *testing.T) {
 	require.Contains(t, m.run("run", "start", "--board=default").stdout, `"escalated"`)
 
 	ann.Write("tasks.jsonl", `{"task_id": "c", "title": "Task"}`)
-	for _, command := range []string{"create c Task", "edit a --objective=Other", "edit b --board=default", "import tasks.jsonl", "decompose a --part=c=Task", "edit a --board=other", "cancel a"} {
+	for _, command := range []string{"create c Task", "edit a --objective=Other", "edit b --board=default", "import tasks.jsonl", "decompose a --part=c=Task", "edit a --board=other", "cancel a", "retry a"} {
 		assert.Contains(t, ann.refused("operator_only", strings.Fields("work "+command)...), "under way")
 	}
 	m.member("root", "--role=operator").must(&work.Task{}, "work", "create", "c", "Task")

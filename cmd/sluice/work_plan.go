@@ -123,7 +123,7 @@ func (a *app) readParts(file string, named []string) (parts []work.Draft, err er
 		if !ok {
 			return nil, fault.Usage.New("--part %q has no title", part).WithHint(`Write it as --part ID="TITLE".`)
 		}
-		parts = append(parts, work.Draft{Spec: work.Spec{ID: id, Title: title}, Place: "--task " + id})
+		parts = append(parts, work.Draft{Spec: work.Spec{ID: id, Title: title}, Place: "--part " + id})
 	}
 	return parts, nil
 }

@@ -97,8 +97,8 @@ func serverOf(from sdk.MCPServer) server {
 	}
 	headers := map[string]string{}
 	maps.Copy(headers, from.Headers)
-	if from.TokenVariable != "" {
-		headers["Authorization"] = "Bearer ${" + from.TokenVariable + "}"
+	if from.TokenEnv != "" {
+		headers["Authorization"] = "Bearer ${" + from.TokenEnv + "}"
 	}
 	return server{URL: from.URL, Headers: headers}
 }

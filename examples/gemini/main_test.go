@@ -37,7 +37,7 @@ func TestInstallFollowsTheMachine(t *testing.T) {
 	plan := sdktest.Install(t, installer, sdktest.Machine{InstallInput: abi.InstallInput{
 		Sluice:  "/it's here/sluice",
 		Folders: map[string]string{homeVariable: "/elsewhere"},
-		Servers: []sdk.MCPServer{{Name: "docs", URL: "https://example.com/mcp", TokenVariable: "DOCS_TOKEN"}},
+		Servers: []sdk.MCPServer{{Name: "docs", URL: "https://example.com/mcp", TokenEnv: "DOCS_TOKEN"}},
 	}})
 	if want := `'/it'\''s here/sluice' 'hook' 'gemini' || exit 2`; plan.Probes.Hook.Shell != want {
 		t.Errorf("the guard is %s, want %s", plan.Probes.Hook.Shell, want)

@@ -94,9 +94,14 @@ func (s *supervisor) requireCommittedChange(ctx context.Context) error {
 	if err := cmp.Or(statusErr, err); err != nil {
 		return err
 	}
-	itsOwn := func(path string) bool { return strings.Contains("/"+path, "/"+r.Change+"/") }
-	if slices.ContainsFunc(slices.Collect(maps.Keys(status.Files)), itsOwn) && !slices.ContainsFunc(committed.Paths(), itsOwn) {
-		return fault.Invalid.New("change %s is not committed, so agents could not read it", r.Change).WithHint("Commit its folder, and start again.")
+	// A folder of that name may hold code or a spec too, so each is looked for by its whole path.
+	paths := committed.Paths()
+	for path := range status.Files {
+		parent, _, itsOwn := strings.Cut(path, "/"+r.Change+"/")
+		if !itsOwn || slices.ContainsFunc(paths, func(name string) bool { return strings.HasPrefix(name, parent+"/"+r.Change+"/") }) {
+			continue
+		}
+		return fault.Invalid.New("%s/%s is not committed, so agents could not read it", parent, r.Change).WithHint("Commit that folder, and start again.")
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	workflowVersion = "attempt-1" // see [durable.Open]
+	workflowVersion = "attempt-2" // see [durable.Open]
 	queueInterval   = 20 * time.Millisecond
 )
 

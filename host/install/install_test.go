@@ -175,9 +175,9 @@ func TestAddServer_RefusesWithoutQuotingAValue(t *testing.T) {
 		"empty command":          {Name: "a", Command: []string{""}},
 		"no http or https URL":   {Name: "a", URL: "example.com/hunter2"},
 		"credentials in its URL": {Name: "a", URL: "https://me:hunter2@example.com"},
-		"variable whose name":    {Name: "a", URL: address, TokenVariable: "$hunter2"},
+		"variable whose name":    {Name: "a", URL: address, TokenEnv: "$hunter2"},
 		"header whose name":      {Name: "a", URL: address, Headers: map[string]string{"Bearer hunter2": ""}},
-		"both a token and":       {Name: "a", URL: address, TokenVariable: "T", Headers: map[string]string{"authorization": "hunter2"}},
+		"both a token and":       {Name: "a", URL: address, TokenEnv: "T", Headers: map[string]string{"authorization": "hunter2"}},
 		"not one line":           {Name: "a", Command: []string{"x"}, Env: map[string]string{"KEY": "hunter2\r"}},
 	} {
 		_, err := service(newHome(t)).AddServer(t.Context(), server, user)

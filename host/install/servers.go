@@ -33,9 +33,9 @@ type ListedServer struct {
 	Command []string `json:"command,omitempty"`
 	URL     string   `json:"url,omitempty"`
 	// Env and Headers are names.
-	Env           []string `json:"env,omitempty"`
-	Headers       []string `json:"headers,omitempty"`
-	TokenVariable string   `json:"token_env,omitempty"`
+	Env      []string `json:"env,omitempty"`
+	Headers  []string `json:"headers,omitempty"`
+	TokenEnv string   `json:"token_env,omitempty"`
 }
 
 // Servers lists those added for the user and for this worktree, and then the rest
@@ -51,7 +51,7 @@ func (s *Service) Servers(ctx context.Context) (listed []ListedServer, err error
 	list := func(server Server, scope Scope, agents []string) {
 		listed = append(listed, ListedServer{
 			Name: server.Name, Added: scope != "", Scope: scope, Agents: append([]string{}, agents...),
-			Command: server.Command, URL: server.URL, TokenVariable: server.TokenVariable,
+			Command: server.Command, URL: server.URL, TokenEnv: server.TokenEnv,
 			Env: slices.Sorted(maps.Keys(server.Env)), Headers: slices.Sorted(maps.Keys(server.Headers)),
 		})
 	}
@@ -129,8 +129,8 @@ func check(s Server) error {
 	local := len(s.Command) > 0
 	address, err := url.Parse(s.URL)
 	variables := slices.Collect(maps.Keys(s.Env))
-	if s.TokenVariable != "" {
-		variables = append(variables, s.TokenVariable)
+	if s.TokenEnv != "" {
+		variables = append(variables, s.TokenEnv)
 	}
 	headers := slices.Collect(maps.Keys(s.Headers))
 	values := slices.Concat(s.Command, slices.Collect(maps.Values(s.Env)), slices.Collect(maps.Values(s.Headers)), []string{s.URL})
@@ -139,7 +139,7 @@ func check(s Server) error {
 		return refuse("is Sluice's own", "Run `sluice install` for it, or choose another name.")
 	case !isWord(s.Name, "-_") || len(s.Name) > 64:
 		return refuse("has a name that agents would refuse", `Use up to 64 letters, digits, "-" and "_".`)
-	case local && (s.URL != "" || len(s.Headers) > 0 || s.TokenVariable != "") || !local && len(s.Env) > 0:
+	case local && (s.URL != "" || len(s.Headers) > 0 || s.TokenEnv != "") || !local && len(s.Env) > 0:
 		return refuse("is both local and remote", "Give a command, with --env; or --url, with --header and --token-env.")
 	case local && s.Command[0] == "":
 		return refuse("has an empty command", "Give its program after --.")
@@ -151,7 +151,7 @@ func check(s Server) error {
 		return refuse("has a variable whose name is not one", `Give the name, of letters, digits and "_", without "$".`)
 	case slices.ContainsFunc(headers, func(name string) bool { return !isWord(name, "-_") }):
 		return refuse("has a header whose name is not one", "Write it as 'Name: value'.")
-	case s.TokenVariable != "" && slices.ContainsFunc(headers, func(name string) bool { return strings.EqualFold(name, "Authorization") }):
+	case s.TokenEnv != "" && slices.ContainsFunc(headers, func(name string) bool { return strings.EqualFold(name, "Authorization") }):
 		return refuse("has both a token and an Authorization header", "Give one of them.")
 	case slices.ContainsFunc(values, func(v string) bool { return !utf8.ValidString(v) || strings.ContainsFunc(v, unicode.IsControl) }):
 		return refuse("has a value that is not one line of text", "Remove line breaks and control characters.")

@@ -27,7 +27,7 @@ type HandOver struct {
 // HandOver leaves the caller's summary of a task for whoever takes it next, and adds it to
 // that of the session. It does nothing for a caller that does not hold the task.
 func (s *Service) HandOver(ctx context.Context, id, summary string) error {
-	summary, err := s.screen(ctx, "summary", summary)
+	summary, err := s.screen(ctx, "hand-over", summary)
 	if err != nil || summary == "" {
 		return err
 	}

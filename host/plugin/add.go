@@ -229,6 +229,10 @@ func (s *Shelf) checkNames(ctx context.Context, a *Addition, lock *Lock) error {
 	if err != nil {
 		return err
 	}
+	present = slices.DeleteFunc(present, func(builtin Plugin) bool { // an upgrade keeps its names
+		_, pinned := lock.Modules[a.Module].Plugins[builtin.Name]
+		return pinned
+	})
 	present = append(present, slices.DeleteFunc(lock.Plugins(), func(p Plugin) bool { return p.Module == a.Module })...)
 	for _, p := range a.Plugins {
 		if err := checkClash(p.Plugin, present); err != nil {

@@ -29,6 +29,8 @@ type Plugin struct {
 	Module string           `json:"module"`
 	Digest string           `json:"sha256"`
 	Source string           `json:"source"`
+	// ReplacesBuiltin is true if it is used in place of one that has its name.
+	ReplacesBuiltin bool `json:"replaces_builtin,omitempty"`
 }
 
 // Digest returns the SHA-256 of content, in hex. It is how modules are named.
@@ -69,7 +71,9 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 		}
 		for _, p := range lock.Modules[name].plugins(name, manifest) {
 			// A later Sluice may bring a built-in of that name, which must not swap a team's plugin.
-			plugins = slices.DeleteFunc(plugins, func(other Plugin) bool { return isBuiltin(other) && other.Name == p.Name })
+			if i := slices.IndexFunc(plugins, func(b Plugin) bool { return isBuiltin(b) && b.Kind == p.Kind && b.Name == p.Name }); i >= 0 {
+				plugins, p.ReplacesBuiltin = slices.Delete(plugins, i, i+1), true
+			}
 			if err := checkClash(p, slices.DeleteFunc(slices.Clone(plugins), isBuiltin)); err != nil {
 				return nil, err
 			}

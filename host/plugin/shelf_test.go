@@ -223,4 +223,6 @@ func TestVerify_KeepsAPinWhoseNameABuiltinHasTaken(t *testing.T) {
 	plugins = slices.DeleteFunc(plugins, func(p plugin.Plugin) bool { return p.Name != "beads" })
 	require.Len(t, plugins, 1)
 	assert.Equal(t, "mine", plugins[0].Module)
+	assert.True(t, plugins[0].ReplacesBuiltin)
+	add(t, shelf, plugin.Candidate{Wasm: builtin, Name: "mine", Source: "file:newer.wasm"})
 }

@@ -195,6 +195,9 @@ func (r *Resolved) warnings() []string {
 		warnings = append(warnings, `The policy has checks but no { "use": "checks" } gate, so a failed check may not refuse a change.`)
 	}
 	for _, p := range r.offered {
+		if p.ReplacesBuiltin {
+			warnings = append(warnings, fmt.Sprintf("Plugin %s of module %s is used in place of the built-in one.", p.Name, p.Module))
+		}
 		added := p.Kind == abi.KindGate && p.Source != plugin.BuiltinSource
 		if added && !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == p.Name }) {
 			warnings = append(warnings, fmt.Sprintf("Plugin %s is added, but no gate uses it.", p.Name))

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -88,8 +89,8 @@ func (h *hearing) requireCurrent(tx *store.Tx, task work.Task) error {
 // storeState passes over a shadow gate whose plugin another gate uses: they share their keys.
 func (h *hearing) storeState(tx *store.Tx) error {
 	for _, decision := range h.decisions {
-		counts := func(d gate.Decision) bool { return d.Plugin == decision.Plugin && d.Mode != gate.Shadow }
-		if decision.Mode == gate.Shadow && slices.ContainsFunc(h.decisions, counts) {
+		counts := func(g policy.Gate) bool { return g.Use == decision.Plugin && g.Mode != gate.Shadow }
+		if decision.Mode == gate.Shadow && slices.ContainsFunc(h.rules.Policy.Gates, counts) {
 			continue
 		}
 		for _, write := range decision.StateWrites {

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sluice/sluice/store"
@@ -32,7 +33,7 @@ func (s *Service) Cancel(ctx context.Context, ref Ref, reason string) (Task, err
 // Retry opens a task again that is in review, blocked or cancelled.
 func (s *Service) Retry(ctx context.Context, ref Ref) (Task, error) {
 	return s.change(ctx, ref, func(tx *store.Tx, task *Task) error {
-		if err := Require(*task, "be retried", InReview, Blocked, Cancelled); err != nil {
+		if err := cmp.Or(Require(*task, "be retried", InReview, Blocked, Cancelled), s.requireSayOver(tx, task.Board)); err != nil {
 			return err
 		}
 		return reopen(tx, task, s.caller.Name)

@@ -77,9 +77,9 @@ func sourceLines(lines, seed int) []byte {
 
 // sample is one run of a process.
 type sample struct {
-	wall      time.Duration
-	peakBytes int64
-	stdout    []byte
+	wall           time.Duration
+	peakBytes      int64
+	stdout, stderr []byte
 }
 
 // run times a command that has to succeed.
@@ -115,7 +115,7 @@ func (f folder) expect(status int, program string, args ...string) sample {
 	if cmd.ProcessState.ExitCode() != status {
 		check(fmt.Errorf("%v: want exit status %d: %w\n%s%s", cmd.Args, status, err, &stdout, &stderr))
 	}
-	return sample{wall, osproc.PeakMemory(cmd.ProcessState), stdout.Bytes()}
+	return sample{wall, osproc.PeakMemory(cmd.ProcessState), stdout.Bytes(), stderr.Bytes()}
 }
 
 func (f folder) cli(args ...string) sample { return f.run(f.sluice, append(args, "--json")...) }

@@ -30,6 +30,7 @@ var suites = []suite{
 	{"change", benchChange},
 	{"backtest", benchBacktest},
 	{"conftest", benchPeer},
+	{"limits", benchLimits},
 	{"openspec", benchSpecs},
 	{"index", benchIndex},
 	{"notes", benchNotes},

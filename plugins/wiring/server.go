@@ -50,10 +50,10 @@ func ForOpenCode(server abi.MCPServer) OpenCodeServer {
 
 // headers adds the bearer token, as a reference that the agent expands.
 func headers(server abi.MCPServer, before, after string) map[string]string {
-	if server.TokenVariable == "" {
+	if server.TokenEnv == "" {
 		return server.Headers
 	}
-	all := map[string]string{"Authorization": "Bearer " + before + server.TokenVariable + after}
+	all := map[string]string{"Authorization": "Bearer " + before + server.TokenEnv + after}
 	maps.Copy(all, server.Headers)
 	return all
 }
@@ -80,8 +80,8 @@ func ForCodex(server abi.MCPServer) (pairs []string) {
 	if len(server.Headers) > 0 {
 		pairs = append(pairs, "http_headers = "+tomlTable(server.Headers))
 	}
-	if server.TokenVariable != "" {
-		pairs = append(pairs, "bearer_token_env_var = "+Quote(server.TokenVariable))
+	if server.TokenEnv != "" {
+		pairs = append(pairs, "bearer_token_env_var = "+Quote(server.TokenEnv))
 	}
 	if server.Name == ServerName {
 		// Without approval, every call fails where nobody is there to ask.

@@ -26,7 +26,7 @@ func TestQuote_ReadsAlikeInJSONAndTOML(t *testing.T) {
 
 func TestServers(t *testing.T) {
 	local := abi.MCPServer{Name: "db", Command: []string{"db-mcp", awkward}, Env: map[string]string{"A.B": "1"}}
-	remote := abi.MCPServer{Name: "docs", URL: "https://example.com/mcp", Headers: map[string]string{"X-Team": "a"}, TokenVariable: "KEY"}
+	remote := abi.MCPServer{Name: "docs", URL: "https://example.com/mcp", Headers: map[string]string{"X-Team": "a"}, TokenEnv: "KEY"}
 	argument := wiring.Quote(awkward)
 	forCodex := func(server abi.MCPServer) (table map[string]any) {
 		require.NoError(t, toml.Unmarshal([]byte(strings.Join(wiring.ForCodex(server), "\n")), &table))

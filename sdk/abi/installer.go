@@ -61,9 +61,9 @@ type MCPServer struct {
 	Env     map[string]string `json:"env,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
-	// TokenVariable names the variable from which the agent is to take a bearer
+	// TokenEnv names the variable from which the agent is to take a bearer
 	// token for the URL. Its value is never written down.
-	TokenVariable string `json:"token_variable,omitempty"`
+	TokenEnv string `json:"token_env,omitempty"`
 }
 
 // Signs are the result of [MethodLocate]. Any one shows that the agent is there.
