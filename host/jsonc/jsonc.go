@@ -22,7 +22,11 @@ import (
 // MaxBytes is the size of the largest file that [Parse] accepts.
 const MaxBytes = 1 << 20
 
-const maxDepth = 32
+const (
+	// maxDepth is how many lists and objects may enclose a value.
+	maxDepth   = 32
+	shrinkHint = "Check that this is the file you meant, and remove what it does not need."
+)
 
 // Limits bound a file. Brackets bounds the recursion of hujson, which has no limit
 // of its own.
@@ -59,12 +63,12 @@ func Parse(name string, src []byte, code fault.Code) (Node, error) {
 // Parse is [Parse] within other limits.
 func (l Limits) Parse(name string, src []byte, code fault.Code) (Node, error) {
 	if len(src) > l.Bytes {
-		return Node{}, code.New("%s is larger than the limit of %d bytes", name, l.Bytes)
+		return Node{}, code.New("%s is larger than the limit of %d MiB", name, l.Bytes>>20).WithHint(shrinkHint)
 	}
 	// hujson refuses a last line that is a comment with no line feed.
 	f := &file{name, []byte(Text(src) + "\n"), code}
 	if bytes.Count(f.text, []byte("["))+bytes.Count(f.text, []byte("{")) > l.Brackets {
-		return Node{}, code.New("%s has more than %d lists and objects", name, l.Brackets)
+		return Node{}, code.New("%s has more than %d lists and objects", name, l.Brackets).WithHint(shrinkHint)
 	}
 	value, err := hujson.Parse(f.text)
 	if err != nil {
@@ -91,7 +95,7 @@ func (f *file) syntaxError(partial hujson.Value, err error) error {
 
 func (n Node) checkShape(depth int) error {
 	if depth > maxDepth {
-		return n.file.code.New("%s:%d: values are nested more than %d deep", n.file.name, n.line(), maxDepth)
+		return n.file.code.New("%s:%d: values are nested more than %d deep", n.file.name, n.line(), maxDepth).WithHint("Flatten them.")
 	}
 	seen := map[string]Node{}
 	for key, member := range n.Members() {

@@ -21,9 +21,9 @@ func TestParse_Refusals(t *testing.T) {
 		"curly quotes":     {"{“a”: 1}", "f:1: invalid character '“'"},
 		"repeated key":     {"{\"a\": [{\"b\": 1,\n\"\\u0062\": 2}]}", "f:2: a[0].b: the key is already set on line 1"},
 		"control in a key": {`{"\u001b": 1, "\u001b": 2}`, `f:1: "\x1b": the key is already set`},
-		"deep":             {strings.Repeat("[", 40) + strings.Repeat("]", 40), "nested more than 32 deep"},
+		"deep":             {strings.Repeat("[", 33) + "0" + strings.Repeat("]", 33), "nested more than 32 deep"},
 		"bottomless":       {strings.Repeat("[", 1<<20), "more than 50000 lists and objects"},
-		"large":            {strings.Repeat(" ", 1<<20) + "1", "larger than the limit"},
+		"large":            {strings.Repeat(" ", 1<<20) + "1", "larger than the limit of 1 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := jsonc.Parse("f", []byte(test.src), fault.Invalid)

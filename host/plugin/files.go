@@ -48,7 +48,8 @@ func readBounded(r io.Reader, name string) ([]byte, error) {
 }
 
 func tooLarge(name string) error {
-	return fault.TooLarge.New("%s is larger than the limit of %d MiB", name, maxFileBytes>>20)
+	return fault.TooLarge.New("%s is larger than the limit of %d MiB", name, maxFileBytes>>20).
+		WithHint("Check that it is the file you meant.")
 }
 
 // Commit returns the files of the commit with the given id.

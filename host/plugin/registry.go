@@ -71,7 +71,8 @@ func pullModule(ctx context.Context, repository *remote.Repository, source strin
 	}
 	defer body.Close()
 	if described.Size > maxManifestBytes {
-		return nil, fault.TooLarge.New("the manifest of %s is larger than the limit of %d MiB", source, maxManifestBytes>>20)
+		return nil, fault.TooLarge.New("the manifest of %s is larger than the limit of %d MiB", source, maxManifestBytes>>20).
+			WithHint("Check that the reference names a plugin.")
 	}
 	text, err := content.ReadAll(body, described)
 	if err != nil {
