@@ -1,77 +1,93 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 )
 
-const mib = 1 << 20
+const mib = 1 << 10 // in KiB
 
 // edge is a command whose input is just past a limit in docs/limits.md.
 type edge struct {
 	name string
 	// file is written with content first, unless it is empty. "-" is standard input.
 	file    string
-	content func() string
+	content content
 	command string
 	// says is part of the refusal.
 	says string
 }
 
-func repeat(text string, n int) func() string {
-	return func() string { return strings.Repeat(text, n) }
+// content is a part, repeated between two texts. A # in it stands for its number.
+type content struct {
+	before, part string
+	times        int
+	after        string
 }
 
-// numbered writes a format once for each number below n, between two texts.
-func numbered(before, format string, n int, after string) func() string {
-	return func() string {
-		text := []byte(before)
-		for i := range n {
-			text = fmt.Appendf(text, format, i)
-		}
-		return string(text) + after
+func once(text string) content { return content{before: text} }
+
+func repeat(part string, times int) content { return content{part: part, times: times} }
+
+// padded is an object of one byte more than so many KiB.
+func padded(kib int) content {
+	return content{"{", strings.Repeat(" ", 1<<10), kib - 1, strings.Repeat(" ", 1<<10-1) + "}"}
+}
+
+// writeTo streams, since Linux counts this process's peak of memory in that of its children.
+func (c content) writeTo(w io.Writer) {
+	out := bufio.NewWriter(w)
+	fmt.Fprint(out, c.before)
+	for i := range c.times {
+		fmt.Fprint(out, strings.ReplaceAll(c.part, "#", strconv.Itoa(i)))
 	}
+	fmt.Fprint(out, c.after)
+	check(out.Flush())
 }
 
-// padded is an object of one byte more than size.
-func padded(size int) func() string {
-	return func() string { return "{" + strings.Repeat(" ", size-1) + "}" }
+func (c content) bytes() []byte {
+	var text bytes.Buffer
+	c.writeTo(&text)
+	return text.Bytes()
 }
 
 func edges() []edge {
 	const task, policy, tasks = `{"task_id":"x","title":"X",`, ".sluice/policy.jsonc", "work import in"
 	long := func(n int) string { return strings.Repeat("a", n) }
-	nested := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
+	nested := func(n int) string { return strings.Repeat("[", n) + "0" + strings.Repeat("]", n) }
 	return []edge{
-		{"an id", "", nil, "work create " + long(201) + " X", "200"},
-		{"a title", "", nil, "work create x " + long(2001), "2000"},
-		{"a pattern", "", nil, "work create x X --file " + long(4097), "4096"},
-		{"a pattern's alternatives", "", nil, "work create x X --file {" + strings.Repeat("a,", 256) + "a}", "256"},
-		{"a claim's time", "", nil, "work claim --next --owner a --ttl 720h1s", "30 days"},
-		{"an objective", "in", repeat(task+`"objective":"`+long(256<<10+1)+`"}`, 1), tasks, "262144"},
-		{"a task's files", "in", numbered(task+`"allowed_files":[`, `"f%d",`, 10_000, `"g"]}`), tasks, "10000"},
-		{"a task's dependencies", "in", numbered(task+`"dependencies":[`, `"t%d",`, 10_000, `"u"]}`), tasks, "10000"},
-		{"a line of an import", "in", padded(4 * mib), tasks, "4 MiB"},
-		{"an import's tasks", "in", numbered("", `{"task_id":"t%d","title":"T"}`+"\n", 1_000_001, ""), tasks, "1000000"},
-		{"an import's size", "in", repeat(strings.Repeat(" ", mib-1)+"\n", 1025), tasks, "1 GiB"},
+		{"an id", "", content{}, "work create " + long(201) + " X", "200"},
+		{"a title", "", content{}, "work create x " + long(2001), "2000"},
+		{"a pattern", "", content{}, "work create x X --file " + long(4097), "4096"},
+		{"a pattern's alternatives", "", content{}, "work create x X --file {" + strings.Repeat("a,", 256) + "a}", "256"},
+		{"a claim's time", "", content{}, "work claim --next --owner a --ttl 720h1s", "720h"},
+		{"an objective", "in", once(task + `"objective":"` + long(256<<10+1) + `"}`), tasks, "262144"},
+		{"a task's files", "in", content{task + `"allowed_files":[`, `"f#",`, 10_000, `"g"]}`}, tasks, "10000"},
+		{"a task's dependencies", "in", content{task + `"dependencies":[`, `"t#",`, 10_000, `"u"]}`}, tasks, "10000"},
+		{"a line of an import", "in", padded(4 * mib), tasks, "4194304"},
+		{"an import's tasks", "in", content{"", `{"task_id":"t#","title":"T"}` + "\n", 1_000_001, ""}, tasks, "1000000"},
+		{"an import's size", "in", repeat(strings.Repeat(" ", 1023)+"\n", mib<<10+1), tasks, "1073741824"},
 		{"another tracker's file", "in", padded(128 * mib), tasks + " --from beads", "128 MiB"},
-		{"its nesting", "in", repeat(`{"id":"x","title":"X","metadata":`+nested(100)+"}", 1), tasks + " --from beads", "100"},
-		{"a spec change's tasks", "openspec/changes/c/tasks.md", numbered("", "- [ ] 1.%d Do\n", 2001, ""), "openspec import c", "2000"},
+		{"its nesting", "in", once(`{"id":"x","title":"X","metadata":` + nested(100) + "}"), tasks + " --from beads", "100"},
+		{"a spec change's tasks", "openspec/changes/c/tasks.md", content{"", "- [ ] 1.# Do\n", 2001, ""}, "openspec import c", "2000"},
 		{"a hook's payload", "-", padded(16 * mib), "hook claude", "16 MiB"},
 		{"a context", "in", padded(mib), "gate check --base HEAD --context in", "1 MiB"},
 		{"a note", "-", repeat("a", 16<<10+1), "note add -", "16 KiB"},
-		{"a note's anchors", "", nil, "note add A" + numbered("", " --anchor pkg%[1]d", 21, "")(), "20"},
-		{"a module", "in.wasm", repeat("a", 32*mib+1), "plugin add in.wasm --yes", "32 MiB"},
+		{"a note's anchors", "", content{}, "note add A" + string(repeat(" --anchor pkg#", 21).bytes()), "20"},
+		{"a module", "in.wasm", padded(32 * mib), "plugin add in.wasm --yes", "32 MiB"},
 		{"a plugin's case", "p/cases/a.txtar", padded(16 * mib), "plugin test p --module " + gatesModule(), "16 MiB"},
 		{"a policy's size", policy, padded(mib), "policy diff", "1 MiB"},
-		{"its nesting", policy, repeat(`{"gates":`+nested(32)+"}", 1), "policy diff", "32"},
-		{"its gates", policy, numbered(`{"gates":[`, `{"use":"scope","name":"g%d"},`, 257, "]}"), "policy diff", "256"},
+		{"its nesting", policy, once(`{"gates":` + nested(32) + "}"), "policy diff", "32"},
+		{"its gates", policy, content{`{"gates":[`, `{"use":"scope","name":"g#"},`, 257, "]}"}, "policy diff", "256"},
 		{"a change's diff", "big", repeat(long(1023)+"\n", 128<<10), "gate check --base HEAD~", "128 MiB"},
-		{"a change's files", "", nil, "gate check --base HEAD --head many", "100000"},
+		{"a change's files", "", content{}, "gate check --base HEAD --head many", "100000"},
 	}
 }
 
@@ -84,16 +100,19 @@ func benchLimits(l *lab) {
 	repo.cli("work", "claim", "held", "--owner", "alice")
 	repo.cli("plugin", "list") // which compiles the built-ins
 	importing := repo
-	importing.stdin = []byte(numbered("commit refs/heads/many\ncommitter B <b@example.com> 0 +0000\ndata 0\nfrom refs/heads/main\n",
-		"M 644 inline many/%d\ndata 0\n", 100_001, "")())
+	importing.stdin = content{"commit refs/heads/many\ncommitter B <b@example.com> 0 +0000\ndata 0\nfrom refs/heads/main\n",
+		"M 644 inline many/#\ndata 0\n", 100_001, ""}.bytes()
 	importing.run("git", "fast-import", "--quiet")
 
 	for _, e := range edges() {
 		at := repo
 		if e.file == "-" {
-			at.stdin = []byte(e.content())
+			at.stdin = e.content.bytes()
 		} else if e.file != "" {
-			at.write(e.file, []byte(e.content()))
+			at.write(e.file, nil)
+			file := must(os.OpenFile(filepath.Join(repo.path, e.file), os.O_WRONLY, 0))
+			e.content.writeTo(file)
+			check(file.Close())
 		}
 		if e.file == "big" {
 			at.commit()

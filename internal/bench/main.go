@@ -30,7 +30,6 @@ var suites = []suite{
 	{"change", benchChange},
 	{"backtest", benchBacktest},
 	{"conftest", benchPeer},
-	{"limits", benchLimits},
 	{"openspec", benchSpecs},
 	{"index", benchIndex},
 	{"notes", benchNotes},
@@ -40,6 +39,7 @@ var suites = []suite{
 	{"postgres", benchPostgres},
 	{"workers", benchWorkers},
 	{"long-run", benchLongRun},
+	{"limits", benchLimits},
 }
 
 func main() {
