@@ -13,6 +13,16 @@ export namespace Capability {
   export const State = "state";
 }
 
+export namespace TaskStatus {
+  export const Backlog = "backlog";
+  export const Ready = "ready";
+  export const InProgress = "in_progress";
+  export const InReview = "in_review";
+  export const Done = "done";
+  export const Blocked = "blocked";
+  export const Cancelled = "cancelled";
+}
+
 export namespace FileStatus {
   export const Added = "added";
   export const Modified = "modified";
