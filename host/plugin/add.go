@@ -95,7 +95,8 @@ func (s *Shelf) portableName(path string) string {
 // Plan compiles a candidate and works out its pin. It changes nothing in the
 // worktree. A module of the same name is replaced.
 func (s *Shelf) Plan(ctx context.Context, c Candidate) (*Addition, error) {
-	digest := s.loader.keep(c.Wasm)
+	digest := Digest(c.Wasm)
+	s.loader.keep(digest, c.Wasm)
 	if c.SHA256 != "" && strings.TrimPrefix(strings.ToLower(strings.TrimSpace(c.SHA256)), "sha256:") != digest {
 		return nil, fault.DigestMismatch.New("%s has SHA-256 %s, not %s", c.Source, digest, c.SHA256).
 			WithHint("Get the module again, or check the digest with its author.")

@@ -26,7 +26,8 @@ func (l *Loader) Inspect(ctx context.Context, path string) ([]Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	digest := l.keep(wasm)
+	digest := Digest(wasm)
+	l.keep(digest, wasm)
 	manifest, err := l.manifest(ctx, digest)
 	if err != nil {
 		return nil, invalidModule(path, err)

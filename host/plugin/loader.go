@@ -54,39 +54,55 @@ func NewLoader(cacheDir string, source Source) *Loader {
 // shows when the module is asked for.
 func (l *Loader) Preload(digests ...string) {
 	for _, digest := range digests {
-		l.start(digest)
+		l.start(digest, l.load)
+	}
+}
+
+// Expect starts to load the machine code that the cache may have for a plugin which
+// a lock pins, and returns at once. That takes as long as [Loader.Verify] does to
+// read the module, and must be followed by it before the plugin is used.
+func (l *Loader) Expect(lock *Lock, plugin string) {
+	for _, pin := range lock.Modules {
+		if _, pinned := pin.Plugins[plugin]; pinned {
+			l.start(pin.SHA256, func(digest string) (*runtime.Module, error) { return l.runtime.Compiled(l.background, digest), nil })
+		}
 	}
 }
 
 // Module returns a compiled module, which stays valid until [Loader.Close].
 func (l *Loader) Module(ctx context.Context, digest string) (*runtime.Module, error) {
-	pending := l.start(digest)
+	pending := l.start(digest, l.load)
 	select {
 	case <-pending.done:
+		if pending.module == nil && pending.err == nil { // it was expected in vain
+			return l.Module(ctx, digest)
+		}
 		return pending.module, pending.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (l *Loader) start(digest string) *load {
+func (l *Loader) start(digest string, get func(digest string) (*runtime.Module, error)) *load {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.loads[digest] == nil {
 		pending := &load{done: make(chan struct{})}
 		l.loads[digest] = pending
-		l.running.Go(func() { l.run(pending, digest) })
+		l.running.Go(func() {
+			defer close(pending.done)
+			if pending.module, pending.err = get(digest); pending.module == nil {
+				l.forget(digest) // the cause may pass, so let a later caller try again
+			}
+		})
 	}
 	return l.loads[digest]
 }
 
-func (l *Loader) run(pending *load, digest string) {
-	defer close(pending.done)
-	if pending.module, pending.err = l.load(digest); pending.err != nil { // the cause may pass, so let a later caller try again
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.loads, digest)
-	}
+func (l *Loader) forget(digest string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.loads, digest)
 }
 
 func (l *Loader) load(digest string) (*runtime.Module, error) {
@@ -138,13 +154,11 @@ func (l *Loader) Bytes(ctx context.Context, digest string) ([]byte, error) {
 	return wasm, nil
 }
 
-// keep makes a module loadable, and returns its digest.
-func (l *Loader) keep(wasm []byte) string {
-	digest := Digest(wasm)
+// keep makes a module loadable. The caller vouches for its digest.
+func (l *Loader) keep(digest string, wasm []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.verified[digest] = wasm
-	return digest
 }
 
 func (l *Loader) builtinDigest(ctx context.Context, name string) (string, error) {

@@ -62,7 +62,9 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 		if err != nil {
 			return nil, err
 		}
-		manifest, err := l.manifest(ctx, l.keep(wasm))
+		digest := lock.Modules[name].SHA256
+		l.keep(digest, wasm)
+		manifest, err := l.manifest(ctx, digest)
 		if err != nil {
 			return nil, invalidModule(files.Name(ModulePath(name)), err)
 		}
