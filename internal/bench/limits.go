@@ -41,7 +41,7 @@ func padded(kib int) content {
 	return content{"{", strings.Repeat(" ", 1<<10), kib - 1, strings.Repeat(" ", 1<<10-1) + "}"}
 }
 
-// writeTo streams, since Linux counts this process's peak of memory in that of its children.
+// writeTo streams, for the reason that [runApart] gives.
 func (c content) writeTo(w io.Writer) {
 	out := bufio.NewWriter(w)
 	fmt.Fprint(out, c.before)

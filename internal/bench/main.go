@@ -6,10 +6,12 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -47,18 +49,33 @@ func main() {
 	binary := flag.String("sluice", "bin/sluice", "the binary to time")
 	flag.Parse()
 	for _, name := range flag.Args() {
-		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
+		if find(name) < 0 {
 			log.Fatalf("there is no suite %q", name)
 		}
 	}
+	if flag.NArg() != 1 {
+		runApart()
+		return
+	}
 	l := &lab{dir: must(os.MkdirTemp("", "sluice-bench-")), sluice: must(filepath.Abs(*binary))}
 	defer os.RemoveAll(l.dir)
+	fmt.Printf("\n%s: %s/%s, %d CPUs, %s\n", flag.Arg(0), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	suites[find(flag.Arg(0))].run(l)
+}
 
-	fmt.Printf("%s/%s, %d CPUs, %s. Medians of whole processes.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+func find(name string) int {
+	return slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+}
+
+// runApart gives each suite a process of its own, since Linux counts a process's
+// peak of memory in that of its children.
+func runApart() {
+	flags := os.Args[1 : len(os.Args)-flag.NArg()]
 	for _, s := range suites {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), s.name) {
-			fmt.Printf("\n%s\n", s.name)
-			s.run(l)
+			child := exec.CommandContext(context.Background(), must(os.Executable()), append(slices.Clip(flags), s.name)...)
+			child.Stdout, child.Stderr = os.Stdout, os.Stderr
+			check(child.Run())
 		}
 	}
 }

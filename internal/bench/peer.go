@@ -70,14 +70,38 @@ func benchPeer(l *lab) {
 		}
 	}
 	_, _, testing := l.contest(rivals[0], module, 100)
-	figures := measure(21, testing, l.deciding(module))
-	compare(target{ratio: 0.1}, figures[0], figures[1])
+	subjects := []subject{testing, l.deciding("Go", module)}
+	if _, err := os.Stat("e2e/node_modules/assemblyscript"); err == nil {
+		subjects = append(subjects, l.deciding("AssemblyScript", l.scriptedGate()))
+	} else {
+		fmt.Println("  No AssemblyScript gate. It needs the compiler, which `make e2e` installs.")
+	}
+	figures := measure(21, subjects...)
+	compare(target{ratio: 0.1}, figures[0], figures[1:]...)
+}
+
+const noTodoScript = `import { Capability, failIfAny, Finding, Gate, Input, Result } from "./sluice-sdk";
+export const gate = new Gate("no-todo").needs(Capability.ChangeRead);
+export function evaluate(input: Input): Result {
+  return failIfAny(input.addedLines().filter((line) => line.text.includes("TODO")).map<Finding>((line) => line.finding("TODO left in")));
+}`
+
+// scriptedGate builds no-todo from AssemblyScript, and returns its module.
+func (l *lab) scriptedGate() string {
+	f := l.folder()
+	check(os.Symlink(must(filepath.Abs("e2e/node_modules")), filepath.Join(f.path, "node_modules")))
+	f.cli("plugin", "new", "no-todo", "--lang", "assemblyscript")
+	f.write("no-todo/gate.ts", []byte(noTodoScript))
+	f.cli("plugin", "build", "no-todo")
+	return filepath.Join(f.path, "no-todo", "no-todo.wasm")
 }
 
 // contest makes a change of some size, which breaks the rules.
 func (l *lab) contest(rules rival, module string, lines int) (checking, diffing, testing subject) {
 	repo, peer := l.repository(), l.folder()
-	repo.cli("plugin", "add", module, "--yes")
+	if strings.Contains(rules.gates, "no-todo") {
+		repo.cli("plugin", "add", module, "--yes")
+	}
 	repo.write(".sluice/policy.jsonc", fmt.Appendf(nil, `{"gates": [%s]}`, rules.gates))
 	repo.commit()
 	repo.write("new0/debt.go", []byte("// TODO: log\nfmt.Println(err)\n"))
@@ -122,7 +146,7 @@ func (f folder) addedAsJSON(dir string) []byte {
 }
 
 // deciding has a loaded no-todo judge 100 lines, each time in a fresh instance.
-func (l *lab) deciding(wasm string) subject {
+func (l *lab) deciding(language, wasm string) subject {
 	ctx := context.Background()
 	module := must(runtime.New(filepath.Join(l.dir, "cache")).Load(ctx, must(os.ReadFile(wasm))))
 	patch := "@@ -0,0 +1,101 @@\n+" + strings.ReplaceAll(string(sourceLines(100, 0)), "\n", "\n+") + "// TODO: log\n"
@@ -133,7 +157,7 @@ func (l *lab) deciding(wasm string) subject {
 			return abi.Batch{Files: []abi.Content{{Path: "debt.go", Text: patch, Size: len(patch)}}}, nil
 		},
 	}
-	return inProcess("a decision in a running host", func(int) {
+	return inProcess("a running host decides, in "+language, func(int) {
 		if answer := must(module.Call(ctx, call)).Output; !bytes.Contains(answer, []byte(`"line":101`)) {
 			check(fmt.Errorf("the gate answered %s", answer))
 		}
