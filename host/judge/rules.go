@@ -30,9 +30,6 @@ func Rules(ctx context.Context, loader *plugin.Loader, files plugin.Files) (rule
 	if err != nil {
 		return nil, "", err
 	}
-	for _, g := range applied.Policy.Gates {
-		loader.Expect(applied.Lock, g.Use)
-	}
 	if rules, err = policy.Resolve(ctx, loader, files, applied); err != nil {
 		return nil, "", err
 	}

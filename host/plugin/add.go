@@ -96,7 +96,7 @@ func (s *Shelf) portableName(path string) string {
 // worktree. A module of the same name is replaced.
 func (s *Shelf) Plan(ctx context.Context, c Candidate) (*Addition, error) {
 	digest := Digest(c.Wasm)
-	s.loader.keep(digest, c.Wasm)
+	s.loader.keep(digest, inMemory(c.Wasm))
 	if c.SHA256 != "" && strings.TrimPrefix(strings.ToLower(strings.TrimSpace(c.SHA256)), "sha256:") != digest {
 		return nil, fault.DigestMismatch.New("%s has SHA-256 %s, not %s", c.Source, digest, c.SHA256).
 			WithHint("Get the module again, or check the digest with its author.")

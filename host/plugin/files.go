@@ -65,3 +65,12 @@ func (c commit) Name(path string) string { return c.id[:min(len(c.id), 12)] + ":
 func (c commit) Read(ctx context.Context, path string) ([]byte, error) {
 	return c.repo.ReadFile(ctx, c.id, path)
 }
+
+// moduleBlob returns the object id of a module, or "" if it is missing or has a staged rival.
+func (c commit) moduleBlob(ctx context.Context, path string) string {
+	entries, _ := c.repo.Lookup(ctx, c.id, []string{path, path + stagedSuffix}) // Read will say what is wrong
+	if entries[path+stagedSuffix].Exists() {
+		return ""
+	}
+	return entries[path].ID
+}

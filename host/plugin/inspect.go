@@ -27,7 +27,7 @@ func (l *Loader) Inspect(ctx context.Context, path string) ([]Plugin, error) {
 		return nil, err
 	}
 	digest := Digest(wasm)
-	l.keep(digest, wasm)
+	l.keep(digest, inMemory(wasm))
 	manifest, err := l.manifest(ctx, digest)
 	if err != nil {
 		return nil, invalidModule(path, err)

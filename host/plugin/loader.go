@@ -30,8 +30,15 @@ type Loader struct {
 
 	mu       sync.Mutex
 	loads    map[string]*load
-	verified map[string][]byte
+	verified map[string]moduleBytes
 	builtins map[string]string // digests by module name
+}
+
+// moduleBytes returns a module's bytes, which match its digest.
+type moduleBytes func(context.Context) ([]byte, error)
+
+func inMemory(wasm []byte) moduleBytes {
+	return func(context.Context) ([]byte, error) { return wasm, nil }
 }
 
 type load struct {
@@ -46,7 +53,7 @@ func NewLoader(cacheDir string, source Source) *Loader {
 	background, cancel := context.WithCancel(context.Background())
 	return &Loader{
 		cacheDir: cacheDir, runtime: runtime.New(cacheDir), source: source, background: background, cancel: cancel,
-		loads: map[string]*load{}, verified: map[string][]byte{}, builtins: map[string]string{},
+		loads: map[string]*load{}, verified: map[string]moduleBytes{}, builtins: map[string]string{},
 	}
 }
 
@@ -54,55 +61,39 @@ func NewLoader(cacheDir string, source Source) *Loader {
 // shows when the module is asked for.
 func (l *Loader) Preload(digests ...string) {
 	for _, digest := range digests {
-		l.start(digest, l.load)
-	}
-}
-
-// Expect starts to load the machine code that the cache may have for a plugin which
-// a lock pins, and returns at once. That takes as long as [Loader.Verify] does to
-// read the module, and must be followed by it before the plugin is used.
-func (l *Loader) Expect(lock *Lock, plugin string) {
-	for _, pin := range lock.Modules {
-		if _, pinned := pin.Plugins[plugin]; pinned {
-			l.start(pin.SHA256, func(digest string) (*runtime.Module, error) { return l.runtime.Compiled(l.background, digest), nil })
-		}
+		l.start(digest)
 	}
 }
 
 // Module returns a compiled module, which stays valid until [Loader.Close].
 func (l *Loader) Module(ctx context.Context, digest string) (*runtime.Module, error) {
-	pending := l.start(digest, l.load)
+	pending := l.start(digest)
 	select {
 	case <-pending.done:
-		if pending.module == nil && pending.err == nil { // it was expected in vain
-			return l.Module(ctx, digest)
-		}
 		return pending.module, pending.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (l *Loader) start(digest string, get func(digest string) (*runtime.Module, error)) *load {
+func (l *Loader) start(digest string) *load {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.loads[digest] == nil {
 		pending := &load{done: make(chan struct{})}
 		l.loads[digest] = pending
-		l.running.Go(func() {
-			defer close(pending.done)
-			if pending.module, pending.err = get(digest); pending.module == nil {
-				l.forget(digest) // the cause may pass, so let a later caller try again
-			}
-		})
+		l.running.Go(func() { l.run(pending, digest) })
 	}
 	return l.loads[digest]
 }
 
-func (l *Loader) forget(digest string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.loads, digest)
+func (l *Loader) run(pending *load, digest string) {
+	defer close(pending.done)
+	if pending.module, pending.err = l.load(digest); pending.err != nil { // the cause may pass, so let a later caller try again
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.loads, digest)
+	}
 }
 
 func (l *Loader) load(digest string) (*runtime.Module, error) {
@@ -129,11 +120,11 @@ func (l *Loader) holds(digest string) bool {
 // source gives others.
 func (l *Loader) Bytes(ctx context.Context, digest string) ([]byte, error) {
 	l.mu.Lock()
-	wasm, verified := l.verified[digest]
+	read, verified := l.verified[digest]
 	builtins := maps.Clone(l.builtins)
 	l.mu.Unlock()
 	if verified {
-		return wasm, nil
+		return read(ctx)
 	}
 	for name, builtin := range builtins {
 		if builtin == digest {
@@ -154,8 +145,8 @@ func (l *Loader) Bytes(ctx context.Context, digest string) ([]byte, error) {
 	return wasm, nil
 }
 
-// keep makes a module loadable. The caller vouches for its digest.
-func (l *Loader) keep(digest string, wasm []byte) {
+// keep makes a module loadable.
+func (l *Loader) keep(digest string, wasm moduleBytes) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.verified[digest] = wasm

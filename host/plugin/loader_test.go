@@ -2,7 +2,6 @@ package plugin_test
 
 import (
 	"context"
-	"io/fs"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,10 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/internal/wasmtest"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 func newLoader(t *testing.T, source plugin.Source) *plugin.Loader {
@@ -63,26 +60,4 @@ func TestLoader_RechecksItsSource(t *testing.T) {
 	served = wasm
 	_, err = loader.Module(t.Context(), plugin.Digest(wasm))
 	require.NoError(t, err, "a failure is not remembered")
-}
-
-func TestLoader_ExpectingAModuleChangesNoAnswer(t *testing.T) {
-	shelf, tree := setup(t)
-	path := add(t, shelf, pair(t)).Path
-	files := plugin.Worktree(&git.Repo{Root: tree.Dir})
-	lock, err := plugin.ReadLock(t.Context(), files)
-	require.NoError(t, err)
-
-	loader := newLoader(t, nil)
-	loader.Expect(lock, "reader")
-	_, err = loader.Module(t.Context(), plugin.Digest(pair(t).Wasm))
-	require.NoError(t, err, "the cache has it, so no bytes are needed")
-	tree.Write(path, "other bytes")
-	_, err = loader.Verify(t.Context(), files, lock, abi.KindGate)
-	require.ErrorIs(t, err, fault.DigestMismatch)
-
-	uncached := plugin.NewLoader(t.TempDir(), func(context.Context, string) ([]byte, error) { return nil, fs.ErrClosed })
-	defer uncached.Close()
-	uncached.Expect(lock, "reader")
-	_, err = uncached.Module(t.Context(), plugin.Digest(pair(t).Wasm))
-	require.ErrorIs(t, err, fs.ErrClosed, "what the cache lacks is asked of the source")
 }

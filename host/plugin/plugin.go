@@ -58,7 +58,7 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 		return nil, err
 	}
 	for _, name := range lock.names() {
-		wasm, err := lock.readModule(ctx, files, name)
+		wasm, err := l.pinned(ctx, files, lock, name)
 		if err != nil {
 			return nil, err
 		}
