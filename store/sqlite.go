@@ -16,8 +16,10 @@ import (
 )
 
 // connectionOptions apply to every pooled connection. A writer takes its
-// lock at BEGIN, where it can wait for it, and waits up to a minute.
-const connectionOptions = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"
+// lock at BEGIN, where it can wait for it, and waits up to a minute. A
+// trigger makes each statement journal its pages, which in a file would take a
+// quarter of an import's time.
+const connectionOptions = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=temp_store(MEMORY)"
 
 // SQLite's own lower knows only ASCII.
 func init() {
