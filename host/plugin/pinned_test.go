@@ -3,6 +3,7 @@ package plugin_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,8 +21,10 @@ func TestVerify_RemembersOnlyABlobThatMatchedItsPin(t *testing.T) {
 	path := add(t, shelf, pair(t)).Path
 	repo, err := git.Open(t.Context(), tree.Dir)
 	require.NoError(t, err)
+	cache := t.TempDir() // the shared one remembers earlier runs
 	verify := func(commit string) (*plugin.Loader, error) {
-		loader := newLoader(t, nil)
+		loader := plugin.NewLoader(cache, nil)
+		t.Cleanup(func() { assert.NoError(t, loader.Close()) })
 		_, err := loader.List(t.Context(), plugin.Commit(repo, commit), abi.KindGate)
 		return loader, err
 	}
@@ -35,6 +38,13 @@ func TestVerify_RemembersOnlyABlobThatMatchedItsPin(t *testing.T) {
 		assert.Equal(t, plugin.Digest(wasm), plugin.Digest(read))
 	}
 
+	lock, err := os.ReadFile(tree.Path(plugin.LockPath))
+	require.NoError(t, err)
+	tree.Write(plugin.LockPath, strings.ReplaceAll(string(lock), plugin.Digest(wasm), plugin.Digest([]byte("other bytes"))))
+	_, err = verify(tree.Commit("Pin other bytes"))
+	require.ErrorIs(t, err, fault.DigestMismatch)
+	tree.Write(plugin.LockPath, string(lock))
+
 	tree.Write(path, "other bytes")
 	tree.Write(path+".staged", string(wasm))
 	_, err = verify(tree.Commit("Stop an upgrade halfway"))
@@ -46,10 +56,20 @@ func TestVerify_RemembersOnlyABlobThatMatchedItsPin(t *testing.T) {
 		require.ErrorIs(t, err, fault.DigestMismatch)
 	}
 
-	// With the blob gone from git, only what was remembered can vouch for it.
-	files, err := repo.Lookup(t.Context(), sound, []string{path})
+	// A false memory yields no bytes but the pinned ones.
+	blobAt := func(commit string) string {
+		files, err := repo.Lookup(t.Context(), commit, []string{path})
+		require.NoError(t, err)
+		return files[path].ID
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(cache, "matches", blobAt(swapped)+"-"+plugin.Digest(wasm)), nil, 0o600))
+	misled, err := verify(swapped)
 	require.NoError(t, err)
-	blob := files[path].ID
+	_, err = misled.Bytes(t.Context(), plugin.Digest(wasm))
+	require.ErrorIs(t, err, fault.DigestMismatch)
+
+	// With the blob gone from git, only what was remembered can vouch for it.
+	blob := blobAt(sound)
 	require.NoError(t, os.Remove(filepath.Join(repo.GitDir, "objects", blob[:2], blob[2:])))
 	loader, err := verify(sound)
 	require.NoError(t, err)
