@@ -94,7 +94,7 @@ func benchChange(l *lab) {
 // commit, a further commit would cost as much as the first.
 func benchBacktest(l *lab) {
 	const commits = 51
-	bare, module, repo := l.build("bare"), gatesModule(), l.governed(tenGates[:1])
+	repo := l.governed(tenGates[:1])
 	for seed := range commits {
 		repo.addLines(100, seed)
 	}
@@ -105,7 +105,7 @@ func benchBacktest(l *lab) {
 			return tested
 		}}
 	}
-	figures := measure(5, subject{"bare cached load and call", func(int) sample { return repo.run(bare, module) }}, backtest(1), backtest(commits))
+	figures := measure(5, l.bareLoad("gates", "approvals", "evaluate"), backtest(1), backtest(commits))
 	further := figure{"backtest, each further commit", (figures[2].wall - figures[1].wall) / (commits - 1), figures[2].peakBytes}
 	compare(target{ratio: 0.25}, figures[0], further)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 )
 
 // writing is a hook's payload for a write of so many lines.
@@ -40,9 +39,8 @@ func benchHook(l *lab) {
 	for range 50 {
 		repo.cli("work", "claim", "--next", "--owner", "a")
 	}
-	bare, module := l.build("bare"), must(filepath.Abs("built/adapters.wasm"))
 	figures = measure(21,
-		subject{"bare cached load and call", func(int) sample { return repo.run(bare, module, "claude", "profile") }},
+		l.bareLoad("adapters", "claude", "profile"),
 		repo.hook("hook allows 100 lines, 50 leases", free, false),
 		repo.hook("hook denies 100 lines, 50 leases", leased, true),
 		repo.hook("hook allows 2,000 lines, 50 leases", writing("free.go", 2000), false),

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -27,8 +28,15 @@ func (l *lab) build(name string) string {
 	return binary
 }
 
-// gatesModule is the file of built-in gates that make has embedded in sluice.
-func gatesModule() string { return must(filepath.Abs("built/gates.wasm")) }
+// builtIn is the file of a module that make has embedded in sluice.
+func builtIn(module string) string { return must(filepath.Abs("built/" + module + ".wasm")) }
+
+// bareLoad is the yardstick of a command that runs a plugin.
+func (l *lab) bareLoad(module, plugin, method string) subject {
+	bare, dir, path := l.build("bare"), l.folder(), builtIn(module)
+	digest := fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(path))))
+	return subject{"bare cached load and call", func(int) sample { return dir.run(bare, path, digest, plugin, method) }}
+}
 
 // folder is somewhere to run commands.
 type folder struct {

@@ -82,7 +82,7 @@ func edges() []edge {
 		{"a note", "-", repeat("a", 16<<10+1), "note add -", "16 KiB"},
 		{"a note's anchors", "", content{}, "note add A" + string(repeat(" --anchor pkg#", 21).bytes()), "20"},
 		{"a module", "in.wasm", padded(32 * mib), "plugin add in.wasm --yes", "32 MiB"},
-		{"a plugin's case", "p/cases/a.txtar", padded(16 * mib), "plugin test p --module " + gatesModule(), "16 MiB"},
+		{"a plugin's case", "p/cases/a.txtar", padded(16 * mib), "plugin test p --module " + builtIn("gates"), "16 MiB"},
 		{"a policy's size", policy, padded(mib), "policy diff", "1 MiB"},
 		{"its nesting", policy, once(`{"gates":` + nested(32) + "}"), "policy diff", "32"},
 		{"its gates", policy, content{`{"gates":[`, `{"use":"scope","name":"g#"},`, 257, "]}"}, "policy diff", "256"},

@@ -73,11 +73,11 @@ func benchScale(l *lab) {
 }
 
 func benchSubmit(l *lab) {
-	bare, module, repo := l.build("bare"), gatesModule(), l.repository()
+	repo := l.repository()
 	repo.cli("init")
 	repo.commit()
 	figures := measure(21,
-		subject{"bare cached load and call", func(int) sample { return repo.run(bare, module) }},
+		l.bareLoad("gates", "approvals", "evaluate"),
 		subject{"submit 500 lines, default policy", func(round int) sample {
 			id := fmt.Sprint("t", round)
 			repo.cli("work", "create", id, "Task", "--file", id)

@@ -1,6 +1,6 @@
-// Bare loads a module through the compile cache and makes one call, of the
-// approvals gate unless a plugin and a method follow the module's path. No
-// command that runs a plugin can be faster.
+// Bare loads a module through the compile cache and makes one call. Its arguments
+// are the module's path and SHA-256, a plugin and a method. No command that runs a
+// plugin can be faster.
 //
 // It is not a public API; only sdk/... is.
 package main
@@ -11,24 +11,22 @@ import (
 	"os"
 
 	"github.com/sluice/sluice/runtime"
-	"github.com/sluice/sluice/sdk/abi"
 )
 
 func main() {
-	ctx := context.Background()
-	wasm, err := os.ReadFile(os.Args[1])
-	if err != nil {
-		log.Fatal(err)
+	ctx, rt := context.Background(), runtime.New(os.Getenv("SLUICE_CACHE_DIR"))
+	path, digest, plugin, method := os.Args[1], os.Args[2], os.Args[3], os.Args[4]
+	module := rt.Compiled(ctx, digest)
+	if module == nil { // only in the round that warms the cache
+		wasm, err := os.ReadFile(path)
+		if err != nil {
+			log.Fatal(err)
+		}
+		if module, err = rt.Load(ctx, wasm); err != nil {
+			log.Fatal(err)
+		}
 	}
-	module, err := runtime.New(os.Getenv("SLUICE_CACHE_DIR")).Load(ctx, wasm)
-	if err != nil {
-		log.Fatal(err)
-	}
-	call := runtime.Call{Plugin: "approvals", Method: abi.MethodEvaluate, Input: []byte("{}")}
-	if len(os.Args) == 4 {
-		call.Plugin, call.Method = os.Args[2], os.Args[3]
-	}
-	if _, err := module.Call(ctx, call); err != nil {
+	if _, err := module.Call(ctx, runtime.Call{Plugin: plugin, Method: method, Input: []byte("{}")}); err != nil {
 		log.Fatal(err)
 	}
 }
