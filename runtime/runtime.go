@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 
 	extism "github.com/extism/go-sdk"
@@ -31,8 +32,15 @@ type Runtime struct {
 
 // New returns a Runtime that keeps compiled code in a private folder beneath
 // cacheDir, which many processes may share. If cacheDir is empty or cannot be
-// written, modules are compiled on every load. New itself touches nothing.
-func New(cacheDir string) *Runtime { return &Runtime{cacheDir: cacheDir} }
+// written, modules are compiled on every load. New itself writes nothing.
+func New(cacheDir string) *Runtime {
+	settleVersion()
+	return &Runtime{cacheDir: cacheDir}
+}
+
+// settleVersion has wazero look up its own version before two loads can: it keeps the
+// answer in a variable with no lock. Asking for a cache in what is no folder does only that.
+var settleVersion = sync.OnceFunc(func() { _, _ = wazero.NewCompilationCacheWithDir(os.DevNull) })
 
 // Module is compiled code. It is safe for concurrent use, and no state passes
 // from one call to another.
