@@ -16,7 +16,7 @@ PER_SYSTEM = $$(GOOS=linux go list -f '{{if .IgnoredGoFiles}}{{.Dir}}{{end}}' ./
 # "./..." leaves out testdata.
 TEST_GUESTS = $$(find . -name node_modules -prune -o -name .tools -prune -o -path '*/testdata/*' -name '*.go' -exec dirname {} \; | sort -u)
 
-.PHONY: build modules test lint tools e2e e2e-tools fuzz bench demo install dist clean help
+.PHONY: build modules test race lint tools e2e e2e-tools fuzz bench demo install dist clean help
 
 build: modules ## Build bin/sluice (the default)
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/sluice
@@ -27,6 +27,9 @@ modules:
 
 test: ## Run the tests that need only Go and git
 	go test ./...
+
+race: ## Run those tests under the race detector
+	CGO_ENABLED=1 go test -race -timeout 40m ./...
 
 # "unused" does not know that go:wasmexport makes a function a root.
 lint: modules ## Lint and type-check for Linux, macOS, Windows and Wasm
