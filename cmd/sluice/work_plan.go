@@ -17,7 +17,7 @@ func (a *app) specFlags(cmd *cobra.Command, spec *work.Spec) {
 	flags := cmd.Flags()
 	flags.StringVar(&spec.Board, "board", "", "the `BOARD` that it is on")
 	flags.StringSliceVar(&spec.Dependencies, "depends", nil, "the `ID` of a task that must be done first (repeatable)")
-	flags.StringArrayVar(&spec.Files, "file", nil, "a file, folder or `GLOB` that it may change (repeatable)")
+	flags.StringArrayVar(&spec.Files, "file", nil, "a file, folder or `GLOB` that it may change, from the repository's root (repeatable)")
 	flags.StringVar(&spec.Verify, "verify", "", "a shell `COMMAND` that must pass on the change")
 	flags.StringVar(&spec.Objective, "objective", "", "`TEXT` that says what to achieve")
 	flags.StringVar(&spec.Acceptance, "acceptance", "", "`TEXT` that says how to tell that it is achieved")
