@@ -4,6 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/spec"
 	"github.com/sluice/sluice/sdk/abi"
@@ -27,7 +29,7 @@ func (h *Host) ImportChange(ctx context.Context, change string) (board string, e
 		}
 		items, err := p.Validate(ctx, abi.ValidateInput{ID: change, Type: abi.ItemChange}, false)
 		if err != nil || !items[0].Valid {
-			h.env.Progress("change " + change + " is not valid, and cannot be archived as it is; see `sluice openspec validate " + change + "`")
+			h.env.Progress("change " + change + " is not valid, and cannot be archived as it is; see `sluice openspec validate " + shellquote.Join(change) + "`")
 		}
 		return ctx.Err()
 	})

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/filetx"
 	"github.com/sluice/sluice/host/work"
@@ -65,7 +67,7 @@ func (p *Project) stageTicks(ctx context.Context, tx *filetx.Plan, boards *work.
 	plan := p.planOf(change, listed.Tasks)
 	tasks, err := boards.Follow(ctx, plan)
 	if errors.Is(err, fault.NotFound) {
-		err = fault.NotFound.New("change %s has not been imported", change).WithHint("Run `sluice openspec import %s` first.", change)
+		err = fault.NotFound.New("change %s has not been imported", change).WithHint("Run `sluice openspec import %s` first.", shellquote.Join(change))
 	}
 	if err != nil {
 		return Ticked{}, err
