@@ -102,7 +102,7 @@ func (p *Project) stageTicks(ctx context.Context, tx *filetx.Plan, boards *work.
 // planOf takes a task's labels for its group, and an id that starts with a digit
 // for its number.
 func (p *Project) planOf(change string, tasks []abi.Draft) work.Plan {
-	plan := work.Plan{Source: p.source(change), DefaultBoard: work.IDFrom(change)}
+	plan := work.Plan{Source: p.source(change), DefaultBoard: abi.IDFrom(change)}
 	qualify := func(id string) string { return plan.DefaultBoard + "/" + id }
 	for _, task := range tasks {
 		step := work.Step{Group: strings.Join(task.Labels, " "), Draft: work.Draft{

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // The limits of what people write. docs/limits.md lists them.
@@ -22,20 +23,11 @@ const (
 
 // checkID accepts only ids that need no quoting in a shell or a list, and that a URL can hold.
 func checkID(what, id string) error {
-	if strings.Trim(id, ".") == "" || len(id) > maxNameBytes || id[0] == '-' || strings.ContainsFunc(id, unfitForID) {
+	if strings.Trim(id, ".") == "" || len(id) > maxNameBytes || abi.IDFrom(id) != id {
 		return fault.Invalid.New("%.220q is not a valid %s id", id, what).
 			WithHint("Use up to %d letters, digits and any of . _ - : / + @, but not dots alone, and do not start with -.", maxNameBytes)
 	}
 	return nil
-}
-
-func unfitForID(r rune) bool {
-	return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !strings.ContainsRune("._-:/+@", r)
-}
-
-// IDFrom spells a name as an id, with a hyphen for what an id cannot hold.
-func IDFrom(name string) string {
-	return strings.TrimLeft(strings.Join(strings.FieldsFunc(name, unfitForID), "-"), "-")
 }
 
 // CheckText refuses free text that is too long, or is not text.

@@ -177,7 +177,7 @@ func uncovered(base, head *openspec.Project, oldName string, fault abi.Issue) bo
 // that its task was imported from, that it edits, or that it archives.
 func (j specJudge) hasDelta(head *openspec.Project) bool {
 	open := openspec.ChangeIDs(head)
-	changes := slices.DeleteFunc(open, func(id string) bool { return !strings.HasPrefix(j.in.Task.ID, id+"/") })
+	changes := slices.DeleteFunc(open, func(id string) bool { return !strings.HasPrefix(j.in.Task.ID, abi.IDFrom(id)+"/") })
 	for _, file := range j.in.Change.Files {
 		name, inside := strings.CutPrefix(file.Path, j.Root+"changes/")
 		change, rest, _ := strings.Cut(name, "/")

@@ -67,6 +67,9 @@ func TestOpenSpecRequireDelta(t *testing.T) {
 	planned, skipped := files{deltaPath: modifySign}, files{"openspec/changes/c/.openspec.yaml": "schema: spec-driven\nskip_specs: true\n"}
 	imported, allowed := coding(planned, planned), coding(nil, skipped)
 	imported.Task, allowed.Config = sdk.Task{ID: "c/1.1"}, `{"require_delta":["src"],"allow_skip_specs":true}`
+	oddlyNamed := files{"openspec/changes/add login (v2)/specs/auth/spec.md": modifySign}
+	respelled, another := coding(oddlyNamed, oddlyNamed), coding(oddlyNamed, oddlyNamed)
+	respelled.Task, another.Task = sdk.Task{ID: "add-login-v2/1.1"}, sdk.Task{ID: "add-login/1.1"}
 	lacking := []string{"src/a.go:0: added with no spec delta"}
 	table{
 		"elsewhere":          {given{Config: config, After: files{"README.md": "a", "src/a_test.go": "b"}}, pass, nil},
@@ -75,6 +78,8 @@ func TestOpenSpecRequireDelta(t *testing.T) {
 		"deleted":            {coding(planned, files{}), fail, lacking},
 		"written":            {coding(nil, planned), pass, nil},
 		"imported":           {imported, pass, nil},
+		"imported, odd name": {respelled, pass, nil},
+		"another's task":     {another, fail, lacking},
 		"ticked":             {coding(planned, files{deltaPath: modifySign, "openspec/changes/c/tasks.md": "- [x] a"}), pass, nil},
 		"archived":           {coding(planned, files{archived: modifySign}), pass, nil},
 		"archived long ago":  {coding(files{archived: modifySign}, files{archived: modifySign + "\n"}), fail, lacking},
