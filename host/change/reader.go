@@ -40,6 +40,8 @@ type Reader struct {
 	base, head string
 	diffs      []git.FileDiff // sorted by path
 	blobs      *git.Blobs
+	target     *target  // nil without [Reader.Against]
+	tips       []string // of the history
 
 	mu    sync.Mutex
 	lists map[string][]string // by commit
@@ -117,14 +119,17 @@ func (r *Reader) Patch(ctx context.Context, path string) ([]byte, error) {
 
 // Read returns a file's content and object id. It fails as [git.Blobs.Read] does.
 func (r *Reader) Read(ctx context.Context, side abi.Side, path string) (content []byte, id string, err error) {
-	return r.blobs.Read(ctx, r.commit(side), path)
+	commit, err := r.source(ctx, side, path)
+	if err != nil {
+		return nil, "", err
+	}
+	return r.blobs.Read(ctx, commit, path)
 }
 
-// List returns the paths of one side, sorted. The caller may alter them.
-func (r *Reader) List(ctx context.Context, side abi.Side) ([]string, error) {
+// list returns the sorted paths of a commit. The caller must not alter them.
+func (r *Reader) list(ctx context.Context, commit string) ([]string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	commit := r.commit(side)
 	if _, ok := r.lists[commit]; !ok {
 		files, err := r.repo.List(ctx, commit)
 		if err != nil {
@@ -132,7 +137,7 @@ func (r *Reader) List(ctx context.Context, side abi.Side) ([]string, error) {
 		}
 		r.lists[commit] = files.Paths()
 	}
-	return slices.Clone(r.lists[commit]), nil
+	return r.lists[commit], nil
 }
 
 func (r *Reader) commit(side abi.Side) string {

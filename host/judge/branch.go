@@ -2,14 +2,12 @@ package judge
 
 import (
 	"context"
-	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -17,8 +15,7 @@ import (
 // Branch is the change between a commit and where it left its target.
 type Branch struct {
 	change  abi.Change
-	content gate.Content
-	readers []*change.Reader
+	content *change.Reader
 }
 
 // OpenBranch compares head with its merge base with target. Both are full ids;
@@ -42,23 +39,13 @@ func OpenBranch(ctx context.Context, repo *git.Repo, target, head string) (*Bran
 	if slices.ContainsFunc(b.change.Commits, func(c abi.Commit) bool { return slices.Contains(cuts, c.ID) }) {
 		return nil, tooShallow(target, head)
 	}
-	b.change.Files, b.content, b.readers = reader.Files(), reader, []*change.Reader{reader}
-	if b.change.Base != target {
-		tip, err := change.Open(ctx, repo, target, target)
-		if err != nil {
-			return nil, err
-		}
-		b.content, b.readers = rebase(reader, tip, b.change.Files), append(b.readers, tip)
-	}
+	reader.Against(target)
+	b.change.Files, b.content = reader.Files(), reader.WithHistory(b.change.Commits)
 	return b, nil
 }
 
 // Close ends the branch's git processes.
-func (b *Branch) Close() {
-	for _, reader := range b.readers {
-		_ = reader.Close() // it only reads
-	}
-}
+func (b *Branch) Close() { _ = b.content.Close() } // it only reads
 
 func mergeBase(ctx context.Context, repo *git.Repo, target, head string) (string, error) {
 	if target == "" {
@@ -91,48 +78,4 @@ func Commit(ctx context.Context, repo *git.Repo, rev string) (string, error) {
 			WithHint(deepen + " If it holds one branch only, first run `git remote set-branches origin '*'`.")
 	}
 	return "", fault.NotFound.New("there is no commit %q", rev).WithHint("Check the name, or run `git fetch`. A remote's branch is named like origin/main.")
-}
-
-// rebased shows the files that a change leaves alone as its target has them
-// now. Else a branch could escape a newer rule by starting from an old commit.
-type rebased struct {
-	gate.Content
-	target  gate.Content
-	touched map[string]bool
-}
-
-func rebase(content, target gate.Content, files []abi.File) rebased {
-	r := rebased{content, target, map[string]bool{}}
-	for _, file := range files {
-		for _, path := range file.Paths() {
-			r.touched[path] = true
-		}
-	}
-	return r
-}
-
-// own reports whether a file comes from the branch and not from its target. The
-// owners in force are the target's, even for a change that edits their list.
-func (r rebased) own(side abi.Side, name string) bool {
-	return r.touched[name] && (side != abi.Base || path.Base(name) != "CODEOWNERS")
-}
-
-func (r rebased) Read(ctx context.Context, side abi.Side, path string) (content []byte, id string, err error) {
-	if r.own(side, path) {
-		return r.Content.Read(ctx, side, path)
-	}
-	return r.target.Read(ctx, side, path)
-}
-
-func (r rebased) List(ctx context.Context, side abi.Side) ([]string, error) {
-	own, err := r.Content.List(ctx, side)
-	if err != nil {
-		return nil, err
-	}
-	others, err := r.target.List(ctx, side)
-	paths := slices.Concat(
-		slices.DeleteFunc(own, func(path string) bool { return !r.own(side, path) }),
-		slices.DeleteFunc(others, func(path string) bool { return r.own(side, path) }))
-	slices.Sort(paths)
-	return paths, err
 }
