@@ -3,6 +3,7 @@ package sluice_test
 import (
 	"fmt"
 	"go/types"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 func TestContract_SDK(t *testing.T) {
 	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, "./sdk/...")
 	require.NoError(t, err)
-	var api []string
+	var api []frozen.Fact
 	for _, p := range loaded {
 		require.Empty(t, p.Errors)
 		if strings.Contains(p.PkgPath, "/internal/") {
@@ -23,43 +24,45 @@ func TestContract_SDK(t *testing.T) {
 		}
 		for _, name := range p.Types.Scope().Names() {
 			if object := p.Types.Scope().Lookup(name); object.Exported() {
-				api = append(api, declarations(p.Name+"."+name, object)...)
+				api = append(api, declarations(p.Name, object)...)
 			}
 		}
 	}
-	frozen.Require(t, "testdata/contract/sdk.txt", api)
+	frozen.Require(t, ".", "sdk", api)
 }
 
-// declarations gives a line to each thing that code can rely on, so that an addition changes no line.
-func declarations(name string, object types.Object) []string {
-	if constant, ok := object.(*types.Const); ok {
-		return []string{fmt.Sprintf("%s %s = %s", name, spell(object.Type()), constant.Val().ExactString())}
-	}
-	if _, ok := object.(*types.TypeName); !ok {
-		return []string{name + " " + spell(object.Type())}
+// declarations lists what source code can rely on, and the names and values by which a built plugin speaks.
+func declarations(pkg string, object types.Object) []frozen.Fact {
+	declared := frozen.Fact{Of: pkg, Name: object.Name()}
+	if c, ok := object.(*types.Const); ok {
+		value := c.Val().ExactString()
+		return []frozen.Fact{declared.Is(spell(c.Type()) + " = " + value), {Of: "ABI " + spell(c.Type()), Name: value}}
 	}
 	named, ok := object.Type().(*types.Named)
-	if !ok {
-		return []string{name + " = " + spell(types.Unalias(object.Type()))}
+	if _, isType := object.(*types.TypeName); !isType || !ok {
+		return []frozen.Fact{declared.Is(spell(types.Unalias(object.Type())))}
 	}
-	var lines []string
+	var facts []frozen.Fact
+	of := pkg + "." + object.Name()
 	for method := range named.Methods() {
 		if method.Exported() {
-			lines = append(lines, fmt.Sprintf("%s.%s %s", name, method.Name(), spell(method.Type())))
+			facts = append(facts, frozen.Fact{Of: of, Name: method.Name(), Shape: spell(method.Type())})
 		}
 	}
 	switch shape := named.Underlying().(type) {
 	case *types.Struct:
 		for i := range shape.NumFields() {
 			if field := shape.Field(i); field.Exported() {
-				lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s.%s %s %s", name, field.Name(), spell(field.Type()), shape.Tag(i))))
+				key, _, _ := strings.Cut(reflect.StructTag(shape.Tag(i)).Get("json"), ",")
+				facts = append(facts, frozen.Fact{Of: of, Name: field.Name(), Shape: spell(field.Type())},
+					frozen.Fact{Of: "ABI " + of, Name: key, Shape: spell(field.Type())})
 			}
 		}
-		return append(lines, name+" struct")
+		return append(facts, declared.Is("struct"))
 	case *types.Interface:
-		return append(lines, name+" interface") // each has an unexported method, and so no outside implementation
+		return append(facts, declared.Is("interface")) // each has an unexported method, and so no outside implementation
 	}
-	return append(lines, name+" "+spell(named.Underlying()))
+	return append(facts, declared.Is(spell(named.Underlying())))
 }
 
 // spell leaves out the names of parameters, which callers never write.

@@ -20,7 +20,10 @@ import (
 	"github.com/sluice/sluice/internal/gittest"
 )
 
-const contract = "../../testdata/contract/"
+const (
+	repoRoot = "../.."
+	contract = repoRoot + "/testdata/contract/"
+)
 
 func readFile(t *testing.T, name string) string {
 	t.Helper()
@@ -31,57 +34,58 @@ func readFile(t *testing.T, name string) string {
 
 func TestContract_CommandsAndFlags(t *testing.T) {
 	root := newApp().rootCommand()
-	var lines []string
+	var facts []frozen.Fact
 	for _, cmd := range append(leafCommands(root), root) {
-		lines = append(lines, cmd.CommandPath())
+		command := frozen.Fact{Name: cmd.CommandPath()}
+		facts = append(facts, command)
 		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			lines = append(lines, fmt.Sprintf("%s --%s %s", cmd.CommandPath(), flag.Name, flag.Value.Type()))
+			facts = append(facts, frozen.Fact{Of: command.Name, Name: "--" + flag.Name, Shape: flag.Value.Type()})
 			if flag.Shorthand != "" {
-				lines = append(lines, cmd.CommandPath()+" -"+flag.Shorthand)
+				facts = append(facts, frozen.Fact{Of: command.Name, Name: "-" + flag.Shorthand})
 			}
 		})
 	}
-	frozen.Require(t, contract+"commands.txt", lines)
+	frozen.Require(t, repoRoot, "commands", facts)
 }
 
 func TestContract_ErrorCodes(t *testing.T) {
 	statuses := map[string]fault.Kind{
 		"Failed": fault.KindFailed, "Invalid": fault.KindInvalid, "Conflict": fault.KindConflict, "Denied": fault.KindDenied, "NotFound": fault.KindNotFound,
 	}
-	var lines []string
+	var facts []frozen.Fact
 	for _, file := range []string{"fault.go", "spec.go"} {
 		for _, code := range regexp.MustCompile(`Code\{"(\w+)", Kind(\w+)\}`).FindAllStringSubmatch(readFile(t, "../../host/fault/"+file), -1) {
-			lines = append(lines, fmt.Sprintf("%s exits %d", code[1], statuses[code[2]]))
+			facts = append(facts, frozen.Fact{Name: code[1], Shape: fmt.Sprintf("exits %d", statuses[code[2]])})
 			assert.Regexp(t, fmt.Sprintf("(?m)^\\| %d \\|.*`%s`", statuses[code[2]], code[1]), readFile(t, "../../docs/commands.md"))
 		}
 	}
-	frozen.Require(t, contract+"errors.txt", lines)
+	frozen.Require(t, repoRoot, "errors", facts)
 }
 
 // fields lists the path and the type of all that is in a JSON value.
-func fields(path string, value json.RawMessage) (lines []string) {
+func fields(path frozen.Fact, value json.RawMessage) (facts []frozen.Fact) {
 	var object map[string]json.RawMessage
 	var array []json.RawMessage
 	switch {
-	case strings.HasSuffix(path, ".config_schema"), strings.HasSuffix(path, ".with"): // a plugin's own
+	case strings.HasSuffix(path.Name, ".config_schema"), strings.HasSuffix(path.Name, ".with"): // a plugin's own
 	case value[0] == '{' && json.Unmarshal(value, &object) == nil:
 		for key, member := range object {
-			lines = append(lines, fields(path+"."+key, member)...)
+			facts = append(facts, fields(path.Under("."+key), member)...)
 		}
-		return lines
+		return facts
 	case json.Unmarshal(value, &array) == nil && array != nil:
 		for _, element := range array {
-			lines = append(lines, fields(path+"[]", element)...)
+			facts = append(facts, fields(path.Under("[]"), element)...)
 		}
-		return append(lines, path+"[]")
+		return append(facts, path.Under("[]"))
 	case value[0] == '"':
-		path += " string"
+		path.Shape = "string"
 	case value[0] == 't', value[0] == 'f':
-		path += " boolean"
+		path.Shape = "boolean"
 	case value[0] != 'n':
-		path += " number"
+		path.Shape = "number"
 	}
-	return []string{path}
+	return []frozen.Fact{path}
 }
 
 // TestContract_JSON plays the tour, in which "answers N ARG..." runs sluice --json and
@@ -90,7 +94,8 @@ func TestContract_JSON(t *testing.T) {
 	t.Parallel()
 	// These speak a protocol of their own, or need an agent or a database server.
 	untoured := []string{"hook", "mcp serve", "tui", "completion", "policy schema", "web", "serve", "worker", "report plan", "report review", "report question"}
-	var lines, toured []string
+	var facts []frozen.Fact
+	var toured []string
 	params := scriptParams(t)
 	params.Files = []string{contract + "tour.txtar"}
 	params.Cmds["answers"] = plainCommand(2, func(ts *testscript.TestScript, args []string) {
@@ -98,43 +103,45 @@ func TestContract_JSON(t *testing.T) {
 		ts.Check(err)
 		scriptExits(ts, slices.Concat(args[:1], []string{"sluice", "--json"}, args[1:]))
 		name := strings.TrimPrefix(cmd.CommandPath(), "sluice ")
-		lines, toured = append(lines, fields(name+" ", stdoutJSON(ts))...), append(toured, name)
+		facts, toured = append(facts, fields(frozen.Fact{Of: name}, stdoutJSON(ts))...), append(toured, name)
 	})
 	t.Cleanup(func() {
 		if t.Failed() {
 			return
 		}
 		for _, cmd := range leafCommands(newApp().rootCommand()) {
-			assert.Contains(t, slices.Concat(toured, untoured), strings.TrimPrefix(cmd.CommandPath(), "sluice "))
+			if *frozen.Releasing {
+				assert.Contains(t, slices.Concat(toured, untoured), strings.TrimPrefix(cmd.CommandPath(), "sluice "), "add it to the tour")
+			}
 		}
-		frozen.Require(t, contract+"json.txt", lines)
+		frozen.Require(t, repoRoot, "json", facts)
 	})
 	testscript.Run(t, params)
 }
 
 // keys lists the path and the type of all that a schema names.
-func keys(path string, s *jsonschema.Schema) (lines []string) {
+func keys(path frozen.Fact, s *jsonschema.Schema) (facts []frozen.Fact) {
 	if s == nil {
 		return nil
 	}
 	for _, kind := range append(slices.Clone(s.Types), s.Type) {
 		if kind != "" && kind != "null" {
-			lines = append(lines, path+" "+kind)
+			facts = append(facts, path.Is(kind))
 		}
 	}
 	for _, choice := range s.Enum {
-		lines = append(lines, fmt.Sprintf("%s = %v", path, choice))
+		facts = append(facts, path.Under(fmt.Sprint(" = ", choice)))
 	}
 	if s.Ref != "" {
-		lines = append(lines, path+" "+s.Ref)
+		facts = append(facts, path.Is(s.Ref))
 	}
 	for name, property := range s.Properties {
-		lines = append(lines, keys(path+"."+name, property)...)
+		facts = append(facts, keys(path.Under("."+name), property)...)
 	}
 	for name, definition := range s.Defs {
-		lines = append(lines, keys(name, definition)...)
+		facts = append(facts, keys(frozen.Fact{Name: name}, definition)...)
 	}
-	return slices.Concat(lines, keys(path+"[]", s.Items), keys(path+".*", s.AdditionalProperties))
+	return slices.Concat(facts, keys(path.Under("[]"), s.Items), keys(path.Under(".*"), s.AdditionalProperties))
 }
 
 func decode[T any](t *testing.T, text string) (value T) {
@@ -144,7 +151,7 @@ func decode[T any](t *testing.T, text string) (value T) {
 }
 
 func TestContract_PolicyKeys(t *testing.T) {
-	frozen.Require(t, contract+"policy.txt", keys("policy", decode[*jsonschema.Schema](t, readFile(t, "../../docs/policy.schema.json"))))
+	frozen.Require(t, repoRoot, "policy", keys(frozen.Fact{Of: "policy"}, decode[*jsonschema.Schema](t, readFile(t, "../../docs/policy.schema.json"))))
 }
 
 func TestContract_API(t *testing.T) {
@@ -159,24 +166,25 @@ func TestContract_API(t *testing.T) {
 		}
 		Components struct{ Schemas map[string]*jsonschema.Schema }
 	}](t, readFile(t, "../../docs/openapi.json"))
-	lines := keys("", &jsonschema.Schema{Defs: api.Components.Schemas})
+	facts := keys(frozen.Fact{}, &jsonschema.Schema{Defs: api.Components.Schemas})
 	for path, methods := range api.Paths {
 		for method, operation := range methods {
-			route := strings.ToUpper(method) + " " + path
+			route := frozen.Fact{Of: strings.ToUpper(method), Name: path}
+			where := route.Of + " " + path
 			for _, parameter := range operation.Parameters {
-				lines = append(lines, route+" ?"+parameter.Name)
+				facts = append(facts, route.Under(" ?"+parameter.Name))
 			}
-			lines = slices.Concat(lines, []string{route}, keys(route+" takes", operation.RequestBody.Content["application/json"].Schema),
-				keys(route+" gives", operation.Responses["200"].Content["application/json"].Schema))
+			facts = slices.Concat(facts, []frozen.Fact{route}, keys(frozen.Fact{Of: where + " takes"}, operation.RequestBody.Content["application/json"].Schema),
+				keys(frozen.Fact{Of: where + " gives"}, operation.Responses["200"].Content["application/json"].Schema))
 		}
 	}
-	frozen.Require(t, contract+"api.txt", lines)
+	frozen.Require(t, repoRoot, "api", facts)
 }
 
 func TestContract_MCPTools(t *testing.T) {
 	t.Parallel()
 	p := &project{gittest.New(t), t, environment(t, t.TempDir())}
-	var lines []string
+	var facts []frozen.Fact
 	for _, role := range []string{"implement", "review", "plan"} {
 		inRun := &project{p.Repo, t, slices.Concat(p.env, []string{"SLUICE_ROLE=" + role, "SLUICE_CREDENTIAL=any"})}
 		for where, server := range map[string]mcpClient{role: p.serve("--role", role), role + " in a run": inRun.serve()} {
@@ -186,11 +194,12 @@ func TestContract_MCPTools(t *testing.T) {
 				text, err := json.Marshal(tool.InputSchema)
 				require.NoError(t, err)
 				schema := decode[*jsonschema.Schema](t, string(text))
-				// A newly required argument would break callers, and so changes this line.
-				lines = append(lines, fmt.Sprintf("%s: %s requires %v", where, tool.Name, schema.Required))
-				lines = append(lines, keys(where+": "+tool.Name, schema)...)
+				named := frozen.Fact{Of: where, Name: tool.Name}
+				// A newly required argument would break callers, and so changes this fact.
+				facts = append(facts, named.Is(fmt.Sprint("requires ", schema.Required)))
+				facts = append(facts, keys(named, schema)...)
 			}
 		}
 	}
-	frozen.Require(t, contract+"mcp.txt", lines)
+	frozen.Require(t, repoRoot, "mcp", facts)
 }

@@ -74,17 +74,21 @@ func TestEveryRouteOfEveryProfileForEveryRole(t *testing.T) {
 	require.ElementsMatch(t, append(slices.Collect(maps.Keys(allowed)), "/"), slices.Collect(maps.Keys(own[Agents])))
 	require.ElementsMatch(t, publicPatterns, slices.Collect(maps.Keys(own[Public])))
 
-	var promised []string
+	var promised []frozen.Fact
 	recorder, err := telemetry.Enable(t.Context(), "test", func(error) {})
 	require.NoError(t, err)
 	own["monitor"] = Monitor{}.routes(t.Context(), recorder)
 	for profile, routes := range own {
 		for pattern := range routes {
-			promised = append(promised, string(profile)+": "+pattern)
+			if method, path, ok := strings.Cut(pattern, " "); !ok {
+				promised = append(promised, frozen.Fact{Of: string(profile), Name: pattern})
+			} else if !strings.HasPrefix(path, "/v1/") { // those are for Sluice's own client
+				promised = append(promised, frozen.Fact{Of: string(profile) + " " + method, Name: path})
+			}
 		}
 	}
 	delete(own, "monitor")
-	frozen.Require(t, "../../testdata/contract/routes.txt", promised)
+	frozen.Require(t, "../..", "routes", promised)
 
 	public := http.NewServeMux() // its handlers need a database role, as the end-to-end tests have
 	for pattern := range own[Public] {
