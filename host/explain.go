@@ -10,13 +10,13 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// Diagnose blames an old git, if there is one, for a failure that has no better
-// explanation. Commands that succeed never pay for asking its version.
+// Diagnose blames an interruption or an old git, if there is one, for a failure that has
+// no better explanation. Commands that succeed never pay for asking its version.
 func Diagnose(ctx context.Context, err error) error {
 	if code := Explain(err).Code; code != fault.Failed && code != fault.NoRepository {
 		return err
 	}
-	return cmp.Or(git.RequireVersion(ctx), err)
+	return cmp.Or(ctx.Err(), git.RequireVersion(ctx), err)
 }
 
 // Explain gives any error of the host the code and hint that a surface shows.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/program"
@@ -46,7 +47,25 @@ func (e *exitError) Error() string {
 func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	env := append(Environ(),
 		"LC_ALL=C", "GIT_LITERAL_PATHSPECS=1", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")
-	return program.Command(ctx, r.Root, env, "git", args...)
+	cmd := program.Command(ctx, r.Root, env, "git", args...)
+	cmd.Cancel, cmd.WaitDelay = func() error { return stop(cmd.Process) }, gracePeriod
+	return cmd
+}
+
+// gracePeriod is how long a git that is stopped has to remove its locks.
+const gracePeriod = 5 * time.Second
+
+// durable prepares a command whose objects and refs reach the disk before it ends.
+func (r *Repo) durable(ctx context.Context, args ...string) *exec.Cmd {
+	return r.command(ctx, append([]string{"-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch"}, args...)...)
+}
+
+// unstoppable is durable for a brief command that takes locks which are the user's too. Once
+// begun it finishes, whatever signal this process or its group gets.
+func (r *Repo) unstoppable(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := r.durable(context.WithoutCancel(ctx), args...)
+	cmd.SysProcAttr = ownGroup()
+	return cmd
 }
 
 // run runs a command to its end and returns what it printed, unless the caller
@@ -58,7 +77,11 @@ func run(cmd *exec.Cmd) ([]byte, error) {
 	}
 	cmd.Stderr = &stderr
 	err := cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+	if errors.Is(err, exec.ErrWaitDelay) { // a daemon that it started, such as ssh's, has kept its output open
+		err = nil
+	} else if exit, ok := errors.AsType[*exec.ExitError](err); ok && interrupted(exit) {
+		err = fmt.Errorf("git: %w", context.Canceled)
+	} else if ok {
 		err = &exitError{strings.Join(cmd.Args, " "), exit.ExitCode(), strings.TrimSpace(stderr.String())}
 	} else if errors.Is(err, exec.ErrNotFound) {
 		err = fault.Failed.New("git is not installed: %w", err).WithHint("Install git 2.38 or later and put it on PATH.")

@@ -20,6 +20,25 @@ func (r *Repo) Contains(ctx context.Context, commit, id string) (bool, error) {
 	return common == id, err
 }
 
+// Has is [Repo.Contains] for commits that may be "", or that the repository may lack.
+func (r *Repo) Has(ctx context.Context, commit, id string) (bool, error) {
+	for _, rev := range []string{commit, id} {
+		if rev == "" {
+			return false, nil
+		}
+		if known, err := r.Resolve(ctx, rev); err != nil || known == "" {
+			return false, err
+		}
+	}
+	return r.Contains(ctx, commit, id)
+}
+
+// User returns "Name <address>" of whom git would credit with a commit, or "" if it does not know.
+func (r *Repo) User(ctx context.Context) string {
+	ident, _ := r.output(ctx, "var", "GIT_AUTHOR_IDENT") // it fails if it does not know
+	return ident[:strings.LastIndexByte(ident, '>')+1]
+}
+
 // The identity on the commits that Sluice makes.
 const ownName, ownEmail = "Sluice", "sluice@localhost"
 

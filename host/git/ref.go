@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/host/fault"
 )
@@ -47,7 +49,7 @@ func (r *Repo) SwapRef(ctx context.Context, ref, old, commit, reason string) err
 }
 
 func (r *Repo) updateRef(ctx context.Context, ref string, args ...string) error {
-	if _, err := run(r.durable(ctx, append([]string{"update-ref"}, args...)...)); err != nil {
+	if _, err := run(r.unstoppable(ctx, append([]string{"update-ref"}, args...)...)); err != nil {
 		return err
 	}
 	// Git syncs the ref's file, but not the folder that names it. There is no
@@ -87,63 +89,58 @@ func (r *Repo) WorktreesOn(ctx context.Context, ref string) ([]*Repo, error) {
 	return worktrees, ctx.Err()
 }
 
-// Bundle writes the refs whose names start with prefix, and all the history
-// that they need, to a file. With no such ref the file is empty.
-func (r *Repo) Bundle(ctx context.Context, file, prefix string) error {
-	refs, err := r.output(ctx, "for-each-ref", "--format=%(refname)", prefix)
-	if err != nil {
-		return err
+// DeleteRefs deletes refs, all or none.
+func (r *Repo) DeleteRefs(ctx context.Context, refs []string) error {
+	var commands strings.Builder
+	for _, ref := range refs {
+		fmt.Fprintf(&commands, "delete %s\x00\x00", ref)
 	}
-	out, err := os.CreateTemp(filepath.Dir(file), ".bundle-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(out.Name())
-	if refs != "" {
-		cmd := r.command(ctx, "bundle", "create", "--quiet", "-", "--glob="+prefix+"*")
-		cmd.Stdout = out
-		_, err = run(cmd)
-	}
-	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return err
-	}
-	return os.Rename(out.Name(), file)
-}
-
-// Unbundle restores, from a file that [Repo.Bundle] wrote, the refs whose names
-// start with prefix: all of them or none.
-func (r *Repo) Unbundle(ctx context.Context, file, prefix string) error {
-	file, err := filepath.Abs(file)
-	if err != nil {
-		return err
-	}
-	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
-		return err
-	}
-	err = r.restoreRefs(ctx, file, prefix)
-	if failure, ok := errors.AsType[*exitError](err); ok {
-		return fault.Invalid.New("cannot restore the git bundle %s: %s", file, failure.stderr).
-			WithHint("Use a complete, unaltered backup. If it was made in a shallow clone, restore it in a clone of the same repository.")
-	}
+	_, err := feed(r.unstoppable(ctx, "update-ref", "-z", "--stdin"), commands.String())
 	return err
 }
 
-func (r *Repo) restoreRefs(ctx context.Context, file, prefix string) error {
-	refs, err := feed(r.durable(ctx, "bundle", "unbundle", file), "")
-	if err != nil {
-		return err
+// Refs returns the names of the refs beneath any of some prefixes.
+func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]string, error) {
+	out, err := r.output(ctx, append([]string{"for-each-ref", "--format=%(refname)", "--end-of-options"}, prefixes...)...)
+	return strings.Fields(out), err
+}
+
+// Subjects returns the first line of the commit of each ref beneath a prefix.
+func (r *Repo) Subjects(ctx context.Context, prefix string) (map[string]string, error) {
+	return r.refFields(ctx, "subject", prefix)
+}
+
+// RefTips returns the object of each ref that is, or is beneath, one of some names.
+func (r *Repo) RefTips(ctx context.Context, names ...string) (map[string]string, error) {
+	return r.refFields(ctx, "objectname", names...)
+}
+
+func (r *Repo) refFields(ctx context.Context, field string, prefixes ...string) (map[string]string, error) {
+	out, err := r.output(ctx, append([]string{"for-each-ref", "--format=%(refname) %(" + field + ")", "--end-of-options"}, prefixes...)...)
+	values := map[string]string{}
+	for line := range strings.Lines(out) {
+		ref, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		values[ref] = value
 	}
-	var tips, updates strings.Builder
-	for line := range strings.SplitSeq(refs, "\n") {
-		if id, ref, _ := strings.Cut(line, " "); strings.HasPrefix(ref, prefix) {
-			fmt.Fprintln(&tips, id)
-			fmt.Fprintf(&updates, "update %s\x00%s\x00\x00", ref, id)
+	return values, err
+}
+
+// BreakRefLocks removes the locks that a killed git has left on refs that match
+// the globs. A lock that goes by itself within a second was a living git's.
+func (r *Repo) BreakRefLocks(globs ...string) (err error) {
+	common := os.DirFS(r.CommonDir)
+	var locks []string
+	for _, glob := range globs {
+		matches, _ := fs.Glob(common, glob+".lock") // the patterns are our own
+		locks = append(locks, matches...)
+	}
+	if len(locks) > 0 {
+		time.Sleep(time.Second)
+	}
+	for _, lock := range locks {
+		if info, statErr := fs.Stat(common, lock); statErr == nil && time.Since(info.ModTime()) >= time.Second {
+			err = errors.Join(err, os.Remove(filepath.Join(r.CommonDir, lock)))
 		}
 	}
-	// A ref whose history is incomplete would break git gc.
-	if _, err := feed(r.command(ctx, "rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"), tips.String()); err != nil {
-		return err
-	}
-	_, err = feed(r.durable(ctx, "update-ref", "--no-deref", "-z", "--stdin"), updates.String())
 	return err
 }

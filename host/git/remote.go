@@ -50,6 +50,8 @@ func (r Remote) transfer(ctx context.Context, command []string, refspecs []strin
 		if failure, ok := errors.AsType[*exitError](err); ok {
 			return fault.Failed.New("git %s with remote %s failed: %s", command[0], r.name, failure.stderr).
 				WithHint("Check that this clone has that remote, and may fetch from it and push to it.")
+		} else if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
+			return fault.Failed.New("git %s with remote %s ran out of time", command[0], r.name).WithHint("Check the network, and try again.")
 		} else if err != nil {
 			return err
 		}
@@ -62,9 +64,7 @@ func (r Remote) transfer(ctx context.Context, command []string, refspecs []strin
 func (r Remote) persist(ctx context.Context, args []string) error {
 	const died = 128
 	for deadline := time.Now().Add(r.repo.Patience); ; {
-		cmd := r.repo.durable(ctx, args...)
-		cmd.WaitDelay = time.Second // ssh may keep its output open
-		_, err := run(cmd)
+		_, err := run(r.repo.durable(ctx, args...))
 		if failure, ok := errors.AsType[*exitError](err); !ok || failure.status != died || !time.Now().Before(deadline) {
 			return err
 		}
@@ -98,26 +98,27 @@ func (r Remote) Fetch(ctx context.Context, prefixes ...string) error {
 	return r.fetch(ctx, prefixes, func(ref string) string { return ref }, func() error { return nil }, "--no-prune")
 }
 
-func seen(ref string) string { return seenRefs + strings.TrimPrefix(ref, "refs/") }
+// Seen returns the ref that holds what a remote's ref was when Sluice last fetched it.
+func Seen(ref string) string { return seenRefs + strings.TrimPrefix(ref, "refs/") }
 
 // Resolve is part of [RefStore].
 func (r Remote) Resolve(ctx context.Context, ref string) (id string, err error) {
-	err = r.fetch(ctx, []string{ref}, seen, func() (err error) { id, err = r.repo.Resolve(ctx, seen(ref)); return }, "--prune")
+	err = r.fetch(ctx, []string{ref}, Seen, func() (err error) { id, err = r.repo.Resolve(ctx, Seen(ref)); return }, "--prune")
 	return id, err
 }
 
 // Describe is part of [RefStore].
 func (r Remote) Describe(ctx context.Context, ref string) (commit Commit, err error) {
-	err = r.fetch(ctx, []string{ref}, seen, func() (err error) { commit, err = r.repo.Describe(ctx, seen(ref)); return }, "--prune")
+	err = r.fetch(ctx, []string{ref}, Seen, func() (err error) { commit, err = r.repo.Describe(ctx, Seen(ref)); return }, "--prune")
 	return commit, err
 }
 
 // Refs is part of [RefStore].
 func (r Remote) Refs(ctx context.Context, prefixes ...string) (refs []string, err error) {
-	err = r.fetch(ctx, prefixes, seen, func() error {
+	err = r.fetch(ctx, prefixes, Seen, func() error {
 		var copies []string
 		for _, prefix := range prefixes {
-			copies = append(copies, seen(prefix))
+			copies = append(copies, Seen(prefix))
 		}
 		refs, err = r.repo.Refs(ctx, copies...)
 		return err
@@ -149,7 +150,7 @@ func (r Remote) SwapRef(ctx context.Context, ref, old, commit, _ string) error {
 func (r Remote) DeleteRefs(ctx context.Context, refs []string) error {
 	var refspecs, copies []string
 	for _, ref := range refs {
-		refspecs, copies = append(refspecs, ":"+ref), append(copies, seen(ref))
+		refspecs, copies = append(refspecs, ":"+ref), append(copies, Seen(ref))
 	}
 	if err := r.push(ctx, refspecs); err != nil {
 		return err
@@ -163,8 +164,8 @@ func (r Remote) Follow(ctx context.Context, branch string) error {
 		return err
 	}
 	ref := "refs/heads/" + branch
-	return r.fetch(ctx, []string{ref}, seen, func() error {
-		_, err := r.repo.output(ctx, "-c", "core.hooksPath="+os.DevNull, "merge", "--quiet", "--ff-only", seen(ref))
+	return r.fetch(ctx, []string{ref}, Seen, func() error {
+		_, err := r.repo.output(ctx, "-c", "core.hooksPath="+os.DevNull, "merge", "--quiet", "--ff-only", Seen(ref))
 		return err
 	}, "--prune")
 }

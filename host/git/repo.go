@@ -7,7 +7,9 @@ package git
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,4 +70,30 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
 func (r *Repo) Branch(ctx context.Context) (string, error) {
 	ref, err := r.optional(ctx, "symbolic-ref", "--quiet", "HEAD")
 	return strings.TrimPrefix(ref, "refs/heads/"), err
+}
+
+// Prefix returns the path in the worktree of one of its folders, or "" for the root or any other.
+func (r *Repo) Prefix(dir string) string {
+	dir, _ = filepath.EvalSymlinks(dir) // if that fails, it is in no worktree
+	prefix, err := filepath.Rel(r.Root, dir)
+	if err != nil || prefix == "." || !filepath.IsLocal(prefix) {
+		return ""
+	}
+	return filepath.ToSlash(prefix)
+}
+
+// DefaultBranches returns what origin, the other remotes and then the user's settings call the
+// default branch. The branches need not exist.
+func (r *Repo) DefaultBranches(ctx context.Context) (names []string, _ error) {
+	heads, err := r.refFields(ctx, "symref", "refs/remotes/*/HEAD")
+	if err != nil {
+		return nil, err
+	}
+	for _, head := range append([]string{"refs/remotes/origin/HEAD"}, slices.Sorted(maps.Keys(heads))...) {
+		if name, ok := strings.CutPrefix(heads[head], strings.TrimSuffix(head, "HEAD")); ok {
+			names = append(names, name)
+		}
+	}
+	name, err := r.optional(ctx, "config", "init.defaultBranch")
+	return append(names, name), err
 }

@@ -80,7 +80,7 @@ func (r *Repo) WriteTree(ctx context.Context, base string, files Entries) (strin
 		return "", err
 	}
 	defer index.remove()
-	return index.output(ctx, "", "write-tree")
+	return index.output(ctx, "", "write-tree", "--missing-ok") // else a partial clone fetches every file
 }
 
 // scratchIndex is an index of our own, which leaves the worktree's alone.
@@ -90,10 +90,10 @@ type scratchIndex struct {
 }
 
 // scratchSettings turn off whatever would tie an index to the real one, or keep
-// git from taking a file as it is.
+// git from taking a file as it is. Past the threshold, git streams a file.
 var scratchSettings = []string{
 	"-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false",
-	"-c", "core.ignoreStat=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=" + os.DevNull,
+	"-c", "core.bigFileThreshold=32m", "-c", "core.ignoreStat=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=" + os.DevNull,
 }
 
 // scratchIndex makes an index that holds base, if any, and then files.
@@ -144,11 +144,6 @@ func setEntries(ctx context.Context, files Entries, update func(ctx context.Cont
 		_, err = update(ctx, additions.String(), "update-index", "-z", "--index-info")
 	}
 	return err
-}
-
-// durable prepares a command whose objects and refs reach the disk before it ends.
-func (r *Repo) durable(ctx context.Context, args ...string) *exec.Cmd {
-	return r.command(ctx, append([]string{"-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch"}, args...)...)
 }
 
 // feed runs a command on some input and returns what it printed, less the final

@@ -3,14 +3,9 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
-	"time"
 )
 
 // worktreeRecords keeps one `git worktree add` from reading the half-made or
@@ -88,56 +83,6 @@ func RemoveAll(dir string) error {
 
 // Unresolved lists the files on disk that hold the conflict markers of [Repo.Merge].
 func (r *Repo) Unresolved(ctx context.Context) ([]string, error) {
-	out, err := r.optional(ctx, "grep", "--untracked", "--no-color", "-l", "-z", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}")
+	out, err := r.optional(ctx, "grep", "--untracked", "--no-recurse-submodules", "--text", "--no-textconv", "--no-color", "-l", "-z", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}")
 	return records(out), err
-}
-
-// DeleteRefs deletes refs, all or none.
-func (r *Repo) DeleteRefs(ctx context.Context, refs []string) error {
-	var commands strings.Builder
-	for _, ref := range refs {
-		fmt.Fprintf(&commands, "delete %s\x00\x00", ref)
-	}
-	// Once begun it must finish: it locks packed-refs, which is the user's too.
-	cmd := r.command(context.WithoutCancel(ctx), "update-ref", "-z", "--stdin")
-	cmd.SysProcAttr = ownGroup()
-	_, err := feed(cmd, commands.String())
-	return err
-}
-
-// Refs returns the names of the refs beneath any of some prefixes.
-func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]string, error) {
-	out, err := r.output(ctx, append([]string{"for-each-ref", "--format=%(refname)", "--end-of-options"}, prefixes...)...)
-	return strings.Fields(out), err
-}
-
-// Subjects returns the first line of the commit of each ref beneath a prefix.
-func (r *Repo) Subjects(ctx context.Context, prefix string) (map[string]string, error) {
-	out, err := r.output(ctx, "for-each-ref", "--format=%(refname) %(subject)", "--end-of-options", prefix)
-	subjects := map[string]string{}
-	for line := range strings.Lines(out) {
-		ref, subject, _ := strings.Cut(strings.TrimSpace(line), " ")
-		subjects[ref] = subject
-	}
-	return subjects, err
-}
-
-// BreakRefLocks removes the locks that a killed git has left on refs that match
-// the globs. A lock that goes by itself within a second was a living git's.
-func (r *Repo) BreakRefLocks(globs ...string) (err error) {
-	common := os.DirFS(r.CommonDir)
-	var locks []string
-	for _, glob := range globs {
-		matches, _ := fs.Glob(common, glob+".lock") // the patterns are our own
-		locks = append(locks, matches...)
-	}
-	if len(locks) > 0 {
-		time.Sleep(time.Second)
-	}
-	for _, lock := range locks {
-		if info, statErr := fs.Stat(common, lock); statErr == nil && time.Since(info.ModTime()) >= time.Second {
-			err = errors.Join(err, os.Remove(filepath.Join(r.CommonDir, lock)))
-		}
-	}
-	return err
 }
