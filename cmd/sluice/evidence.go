@@ -45,7 +45,7 @@ func (a *app) impactCommand() *cobra.Command {
 it and the live tasks that have leased any of it. SYMBOL is a name, Type.Method or a line.`,
 		Example: "  sluice impact store/db.go:Open --depth 2\n  sluice impact --task login\n  sluice impact --base main",
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			request.Target = strings.Join(args, "")
+			request.Target = strings.Join(a.fromRoot(d.Local.Repo, args...), "")
 			impact, err := d.Impact(ctx, request)
 			if err != nil {
 				return err

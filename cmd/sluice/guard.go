@@ -26,14 +26,14 @@ in review has reserved it. Without --owner or a claim token, no lease is yours.`
 					return err
 				}
 			}
-			permit, err := d.Guard(ctx, editor, paths)
+			permit, err := d.Guard(ctx, editor, a.fromRoot(d.Local.Repo, paths...))
 			if err != nil {
 				return err
 			}
 			return a.show(permit, func(c *console) { c.line("%s %s may be edited.", green("✓"), joined(permit.Paths)) })
 		}),
 	}
-	cmd.Flags().StringArrayVar(&paths, "path", nil, "the `PATH`, absolute or from the repository's root (repeatable)")
+	cmd.Flags().StringArrayVar(&paths, "path", nil, "the `PATH`, "+pathUsage)
 	cmd.Flags().StringVar(&editor.Owner, "owner", "", "the `NAME` of whoever would edit it")
 	cmd.Flags().StringVar(&token, "claim-token", "", "go by this claim's `TOKEN`, or @stdin, instead of a name (or set SLUICE_CLAIM_TOKEN)")
 	required(cmd, "path")

@@ -43,6 +43,11 @@ func (a *app) noteAdd() *cobra.Command {
 					return err
 				}
 			}
+			for i, anchor := range report.Anchors {
+				if !strings.HasPrefix(anchor, "task:") {
+					report.Anchors[i] = a.fromRoot(d.Local.Repo, anchor)[0]
+				}
+			}
 			note, err := d.AddNote(ctx, report)
 			if err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/host/work"
 )
 
-const leasePathUsage = "a file, folder or `GLOB`, absolute or from the repository's root (repeatable)"
+const leasePathUsage = "a file, folder or `GLOB`, " + pathUsage
 
 func (a *app) workClaim() *cobra.Command {
 	var (
@@ -43,6 +43,7 @@ The token that it prints is the ownership. It is shown only once.`,
 			if !next {
 				request.Ref = work.Ref{ID: args[0], Revision: revision()}
 			}
+			request.Paths = a.fromRoot(d.Local.Repo, request.Paths...)
 			claim, err := d.Claim(ctx, request)
 			if err != nil {
 				return err
@@ -80,7 +81,7 @@ func (a *app) workRenew() *cobra.Command {
 	paths := cmd.Flags().StringArray("path", nil, "also lease "+leasePathUsage)
 	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
 		if len(*paths) > 0 {
-			return a.showHolding(d.Lease(ctx, proof, *paths, *ttl))
+			return a.showHolding(d.Lease(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), *ttl))
 		}
 		return a.showHolding(d.Renew(ctx, proof, *ttl))
 	})
@@ -94,7 +95,7 @@ func (a *app) workLease() *cobra.Command {
 	paths := cmd.Flags().StringArray("path", nil, leasePathUsage)
 	ttl := cmd.Flags().Duration("ttl", 0, "also renew the claim, for this long")
 	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
-		return a.showHolding(d.Lease(ctx, proof, *paths, *ttl))
+		return a.showHolding(d.Lease(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), *ttl))
 	})
 }
 
@@ -111,7 +112,7 @@ func (a *app) workRelease() *cobra.Command {
 		for i, token := range *given {
 			tokens[i] = work.Token(token)
 		}
-		return a.showHolding(d.Release(ctx, proof, *paths, tokens))
+		return a.showHolding(d.Release(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), tokens))
 	})
 }
 

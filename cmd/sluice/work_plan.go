@@ -17,7 +17,7 @@ func (a *app) specFlags(cmd *cobra.Command, spec *work.Spec) {
 	flags := cmd.Flags()
 	flags.StringVar(&spec.Board, "board", "", "the `BOARD` that it is on")
 	flags.StringSliceVar(&spec.Dependencies, "depends", nil, "the `ID` of a task that must be done first (repeatable)")
-	flags.StringArrayVar(&spec.Files, "file", nil, "a file, folder or `GLOB` that it may change, from the repository's root (repeatable)")
+	flags.StringArrayVar(&spec.Files, "file", nil, "a file, folder or `GLOB` that it may change, "+pathUsage)
 	flags.StringVar(&spec.Verify, "verify", "", "a shell `COMMAND` that must pass on the change")
 	flags.StringVar(&spec.Objective, "objective", "", "`TEXT` that says what to achieve")
 	flags.StringVar(&spec.Acceptance, "acceptance", "", "`TEXT` that says how to tell that it is achieved")
@@ -34,7 +34,7 @@ func (a *app) workCreate() *cobra.Command {
 		Example: `  sluice work create api "Add the orders endpoint" --file 'api/**' --verify 'go test ./api/...'
   sluice work create ui "Show orders" --depends api`,
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			spec.ID, spec.Title = args[0], args[1]
+			spec.ID, spec.Title, spec.Files = args[0], args[1], a.fromRoot(d.Local.Repo, spec.Files...)
 			task, err := d.Create(ctx, spec)
 			return a.showTask("Created", task, err)
 		}),
@@ -69,6 +69,7 @@ only an operator may change its files, labels or verify command.`,
 	}
 	cmd.MarkFlagsOneRequired("title", "board", "depends", "file", "label", "verify", "objective", "acceptance", "priority")
 	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+		given.Files = a.fromRoot(d.Local.Repo, given.Files...)
 		task, err := d.Edit(ctx, ref, func(spec *work.Spec) {
 			for flag, edit := range edits {
 				if cmd.Flags().Changed(flag) {
