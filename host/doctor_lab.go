@@ -66,7 +66,7 @@ func (e Env) furnishLab(ctx context.Context, files map[string][]byte) error {
 		return err
 	}
 	defer h.Close()
-	if err := h.prepareStore(ctx); err != nil {
+	if _, err := h.prepareStore(ctx); err != nil {
 		return err
 	}
 	if _, err := h.ApplyPolicy(ctx, 0, func(*policy.Plan) error { return nil }); err != nil {

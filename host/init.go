@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -23,7 +22,7 @@ type Initialized struct {
 
 // Init makes the store and applies the first policy: the committed one, or else
 // the default. It can be repeated, and then changes nothing but the schema for
-// editors. Only an operator may consent to a policy.
+// editors and a target that is gone. Only an operator may consent to a policy.
 func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initialized, error) {
 	if err := git.RequireVersion(ctx); err != nil {
 		return Initialized{}, err
@@ -33,7 +32,8 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 		return Initialized{}, err
 	}
 	defer h.Close()
-	if err := h.prepareStore(ctx); err != nil {
+	doubts, err := h.prepareStore(ctx)
+	if err != nil {
 		return Initialized{}, err
 	}
 	plan, err := h.Policies.Init(ctx)
@@ -55,22 +55,28 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 	if err != nil {
 		return Initialized{}, err
 	}
+	if active.Policy.Target != "" {
+		doubts = nil
+	}
 	drift, err := h.Review.DriftWarnings(ctx)
-	warnings := slices.Concat(plan.Warnings, drift, h.refreshSchema(ctx))
+	warnings := slices.Concat(doubts, plan.Warnings, drift, h.refreshSchema(ctx))
 	return Initialized{h.DB.Name(), active.Target, !plan.Unchanged, active.Version, warnings}, err
 }
 
-func (h *Host) prepareStore(ctx context.Context) error {
-	branch, err := h.Repo.Branch(ctx)
+// prepareStore returns any doubts about the target that it has found.
+func (h *Host) prepareStore(ctx context.Context) (doubts []string, _ error) {
+	before, err := store.Read(ctx, h.DB, func(tx *store.Tx) (string, error) { return tx.Setting(store.DefaultTarget) })
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return h.DB.Update(ctx, func(tx *store.Tx) error {
-		target, err := tx.Setting(store.DefaultTarget)
-		if err != nil {
-			return err
+	target := before
+	if before == "" || !h.DB.Shared() { // in a team's store, one clone cannot tell that a branch is gone
+		if target, doubts, err = findTarget(ctx, h.Repo, before); err != nil {
+			return nil, err
 		}
-		if err := tx.SetSetting(store.DefaultTarget, cmp.Or(target, branch)); err != nil {
+	}
+	return doubts, h.DB.Update(ctx, func(tx *store.Tx) error {
+		if err := tx.SetSetting(store.DefaultTarget, target); err != nil {
 			return err
 		}
 		return h.Work.EnsureBoard(tx, work.DefaultBoard)

@@ -3,7 +3,7 @@ package store
 // Setting names a fact about the whole store.
 type Setting string
 
-// DefaultTarget is the branch that was checked out when the store was made.
+// DefaultTarget is the repository's default branch, as init found it.
 const DefaultTarget Setting = "target"
 
 // Setting returns a setting's value, or "" if it has none.

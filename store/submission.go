@@ -11,30 +11,42 @@ type Submission struct {
 	Worktree   string
 	// Detail is the host's own account of the change.
 	Detail json.RawMessage
-	// Landed is the commit that put the change on a branch, if any has.
-	Landed    string
-	Done      bool
-	CreatedAt Time
+	Landing
+	// Approved is true once it has completed its task, and Done while that stands: the landing
+	// queue may send the task back.
+	Approved, Done bool
+	CreatedAt      Time
+}
+
+// Landing is where a submission has landed. It is zero if it has not.
+type Landing struct {
+	// Landed is the commit that put the change on the branch LandedOn, and the last of so many.
+	Landed, LandedOn string
+	LandedCommits    int
 }
 
 func submissionColumns(s *Submission) []any {
-	return []any{&s.ID, &s.Task, &s.Base, &s.Head, &s.Worktree, &s.Landed, &s.Done, &s.CreatedAt, document{&s.Detail}}
+	return []any{
+		&s.ID, &s.Task, &s.Base, &s.Head, &s.Worktree, &s.Landed, &s.LandedOn, &s.LandedCommits,
+		&s.Approved, &s.Done, &s.CreatedAt, document{&s.Detail},
+	}
 }
 
-const selectSubmissions = `SELECT s.id, s.task_id, s.base, s.head, s.worktree, s.landed, s.completion > 0, s.created_at, `
+const selectSubmissions = `SELECT s.id, s.task_id, s.base, s.head, s.worktree, s.landed, s.landed_on, s.landed_commits,
+	s.completion > 0, s.completion > 0 AND t.status = 'done', s.created_at, `
 
 // AddSubmission stores s and sets its ID and CreatedAt.
 func (tx *Tx) AddSubmission(s *Submission) (err error) {
 	s.CreatedAt = tx.now
 	s.ID, err = first(each(tx, scalar[int64], `
-		INSERT INTO submissions (id, task_id, base, head, worktree, detail, landed, created_at, completion)
-		VALUES (`+next("submissions", "id")+`, $1, $2, $3, $4, $5, '', $6, 0) RETURNING id`, s.Task, s.Base, s.Head, s.Worktree, document{s.Detail}, tx.now))
+		INSERT INTO submissions (id, task_id, base, head, worktree, detail, landed, created_at, completion, landed_commits)
+		VALUES (`+next("submissions", "id")+`, $1, $2, $3, $4, $5, '', $6, 0, 0) RETURNING id`, s.Task, s.Base, s.Head, s.Worktree, document{s.Detail}, tx.now))
 	return err
 }
 
 // Submission returns a submission, or [ErrNotFound].
 func (tx *Tx) Submission(id int64) (Submission, error) {
-	return first(each(tx, submissionColumns, selectSubmissions+`s.detail FROM submissions s WHERE s.id = $1`, id))
+	return first(each(tx, submissionColumns, selectSubmissions+`s.detail FROM submissions s JOIN tasks t ON t.id = s.task_id WHERE s.id = $1`, id))
 }
 
 // LatestSubmissions returns, without details, the latest submission of every

@@ -12,8 +12,9 @@ func (a *app) initCommand() *cobra.Command {
 		Long: `Make the store, inside the git folder, and apply the first policy: the committed
 one, or else the default, which is written to ` + policy.Path + `.
 
-A committed policy that runs commands or adds plugins is shown first. Running
-init again changes nothing.`,
+Work is bound for the repository's default branch, whichever one is checked out.
+A committed policy that runs commands or adds plugins is shown first. It is safe
+to run init again.`,
 		Example: "  sluice init\n  sluice init --yes    # in a clone whose policy you trust",
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
 			result, err := a.env.Init(cmd.Context(), a.reviewPlan)

@@ -115,7 +115,7 @@ func (a *app) policyShow() *cobra.Command {
 
 func printTarget(c *console, branch string) {
 	if branch == "" {
-		c.line(`Work is bound for no branch, since HEAD was detached at init; set "target" in the policy.`)
+		c.line(`Work is bound for no branch yet; set "target" in the policy.`)
 	} else {
 		c.line("Work is bound for branch %s.", bold(branch))
 	}

@@ -69,8 +69,9 @@ type Submission struct {
 	Done bool   `json:"done,omitzero"`
 	// SameWorktree is true if it came from the worktree being frozen.
 	SameWorktree bool `json:"same_worktree,omitzero"`
-	// Landed is the commit that [Land] returned for it, if any.
-	Landed string `json:"landed,omitzero"`
+	// Landed is the commit that put it on a branch, if any did, and the last of so many.
+	Landed        string `json:"landed,omitzero"`
+	LandedCommits int    `json:"landed_commits,omitzero"`
 	// At is when it was submitted. Without it, work that was discarded or
 	// reverted before the task's start can be taken for the task's parent.
 	At time.Time `json:"at,omitzero"`
@@ -80,16 +81,26 @@ type Submission struct {
 type Frozen struct {
 	// Base and Head are the commits before and after. Head's only parent is Base.
 	Base, Head string
-	// Tip is the worktree's HEAD, or "" before the first commit.
-	Tip string
+	// Author is "Name <address>" of whoever froze it, or "" if git does not know.
+	Author string
+	// Sent is the head from which [Depot.Derive] made it, if it did.
+	Sent string
 	// Commits are the author's own, oldest first.
 	Commits []abi.Commit
-	// LeftOut are the files that differ from the start but are not in the
+	// LeftOut are the files that differ from the target but are not in the
 	// change, sorted by path.
 	LeftOut []LeftOut
 }
 
-// LeftOut is a file that differs from the start, and why it is not the task's.
+// Tip returns the last of the author's own commits, or "" if there are none.
+func (f *Frozen) Tip() string {
+	if len(f.Commits) == 0 {
+		return ""
+	}
+	return f.Commits[len(f.Commits)-1].ID
+}
+
+// LeftOut is a file that differs from the target, and why it is not the task's.
 type LeftOut struct {
 	Path   string `json:"path"`
 	Reason Reason `json:"reason"`

@@ -2,7 +2,6 @@ package change
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -105,7 +104,8 @@ func Lacking(ctx context.Context, repo *git.Repo, submissions []Submission) ([]s
 		})
 		var lacks bool
 		if !known { // it may have been pruned
-			lacks, err = lacksCommit(ctx, repo, submission.Landed)
+			lacks, err = repo.Has(ctx, "HEAD", submission.Landed)
+			lacks = !lacks
 		} else if len(doubtful) > 0 {
 			lacks, err = lacksEdits(ctx, repo, submission, doubtful, now)
 		}
@@ -117,25 +117,6 @@ func Lacking(ctx context.Context, repo *git.Repo, submissions []Submission) ([]s
 		}
 	}
 	return lacking, nil
-}
-
-func lacksCommit(ctx context.Context, repo *git.Repo, id string) (bool, error) {
-	if id == "" {
-		return true, nil
-	}
-	known, knownErr := repo.Resolve(ctx, id)
-	tip, err := repo.Resolve(ctx, "HEAD")
-	if err := cmp.Or(knownErr, err); err != nil || known == "" || tip == "" {
-		return true, err
-	}
-	has, err := repo.Contains(ctx, tip, id)
-	return !has, err
-}
-
-// version is one content of one file.
-type version struct {
-	path string
-	git.Entry
 }
 
 // lacksEdits reports whether some edit of a submission never reached a worktree.
@@ -156,12 +137,7 @@ func lacksEdits(ctx context.Context, repo *git.Repo, submission Submission, edit
 	if err != nil {
 		return false, err
 	}
-	held := map[version]bool{}
-	for _, commit := range history {
-		for _, edit := range commit {
-			held[version{edit.Path, edit.New}] = true
-		}
-	}
+	held := versionsIn(history)
 	blobs := repo.Blobs()
 	defer blobs.Close()
 	for _, edit := range edits {

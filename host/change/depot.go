@@ -34,7 +34,7 @@ func (d Depot) Send(ctx context.Context, f *Frozen) error {
 	}
 	refs := []string{changeRefs + f.Head}
 	if len(f.Commits) > 0 {
-		refs = append(refs, commitRefs+f.Head+"-"+f.Tip)
+		refs = append(refs, commitRefs+f.Head+"-"+f.Tip())
 	}
 	return d.Repo.Remote(d.Remote).Push(ctx, refs...)
 }
@@ -121,14 +121,8 @@ func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Froz
 		return nil, fault.Conflict.New("%w", &ConflictError{req.Target, conflicts}).
 			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, req.Target)
 	}
-	frozen := &Frozen{Base: onto.ID, Tip: tip}
-	start := req.Start.Commit
-	if start != "" && tip != "" {
-		if start, err = d.Repo.Resolve(ctx, start); err != nil { // it need not have been sent
-			return nil, err
-		}
-	}
-	if frozen.Commits, err = Commits(ctx, d.Repo, tip, start, onto.ID); err != nil {
+	frozen := &Frozen{Base: onto.ID, Sent: head}
+	if frozen.Commits, err = Commits(ctx, d.Repo, tip, onto.ID); err != nil {
 		return nil, err
 	}
 	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, req.Message, time.Unix(0, 0), onto.ID); err != nil {

@@ -44,12 +44,12 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 		return nil, err
 	}
 
-	frozen := &Frozen{Tip: s.status.Head, Commits: split.ownCommits(s), LeftOut: []LeftOut{}}
+	frozen := &Frozen{Commits: split.ownCommits(s), Author: s.author, LeftOut: []LeftOut{}}
 	for _, path := range slices.Sorted(maps.Keys(split.leftOut)) {
 		frozen.LeftOut = append(frozen.LeftOut, split.leftOut[path])
 	}
 	if frozen.Base, frozen.Head, err = split.commit(ctx, s); err != nil {
-		return nil, s.explainLostStart(ctx, err)
+		return nil, err
 	}
 	return frozen, frozen.keep(ctx, repo)
 }
@@ -58,7 +58,7 @@ func (f *Frozen) keep(ctx context.Context, repo *git.Repo) error {
 	if err := repo.SetRef(ctx, changeRefs+f.Head, f.Head); err != nil || len(f.Commits) == 0 {
 		return err
 	}
-	return repo.SetRef(ctx, commitRefs+f.Head+"-"+f.Tip, f.Tip) // their messages must outlive an amend or a rebase
+	return repo.SetRef(ctx, commitRefs+f.Head+"-"+f.Tip(), f.Tip()) // their messages must outlive an amend or a rebase
 }
 
 // Message is that of a task's frozen commits.
@@ -145,15 +145,16 @@ func hasContent(repo *git.Repo, path string, test func([]byte) bool) bool {
 // maxPolicyFile is the size of the largest plugin module.
 const maxPolicyFile = 32 << 20
 
-// ownCommits passes over landings, and commits of which every file is left out.
+// ownCommits passes over landings, and commits that hold nothing but other work.
 func (d division) ownCommits(s *survey) []abi.Commit {
+	stacked := versionsIn(s.stacked)
+	own := func(edit git.Edit) bool {
+		_, leftOut := d.leftOut[edit.Path]
+		return !leftOut && !stacked[version{edit.Path, edit.New}]
+	}
 	return describe(slices.DeleteFunc(slices.Clone(s.commits), func(commit git.Commit) bool {
-		_, landing := s.landings[commit.ID]
 		edits := s.edits[commit.ID]
-		return landing || len(edits) > 0 && !slices.ContainsFunc(edits, func(edit git.Edit) bool {
-			_, leftOut := d.leftOut[edit.Path]
-			return !leftOut
-		})
+		return s.landed[commit.ID] || len(edits) > 0 && !slices.ContainsFunc(edits, own)
 	}))
 }
 

@@ -42,7 +42,7 @@ func TestFreeze_EveryKindOfEdit(t *testing.T) {
 	assert.Equal(t, req.Start.Commit, frozen.Base)
 	assert.Equal(t, frozen.Base, w.Git("rev-parse", frozen.Head+"^@"))
 	assert.Equal(t, frozen.Head, w.Git("for-each-ref", "--format=%(objectname)", "refs/sluice/changes/"))
-	assert.Equal(t, tip, frozen.Tip)
+	assert.Equal(t, tip, frozen.Tip())
 	require.Len(t, frozen.Commits, 1)
 	assert.Equal(t, "the author's own\n\nWith a body.", frozen.Commits[0].Message)
 	assert.Empty(t, frozen.LeftOut)
@@ -282,7 +282,9 @@ func TestFreeze_WhatCameFromTheTarget(t *testing.T) {
 		for _, diverged := range []bool{false, true} {
 			main := newTree(t, files{"f": text("0", "0")})
 			w := main.linked("topic")
+			want := []string{"modified f"}
 			if diverged {
+				want = []string{"added earlier", "modified f"}
 				w.Write("earlier", "e")
 				w.Commit("earlier")
 			}
@@ -294,8 +296,8 @@ func TestFreeze_WhatCameFromTheTarget(t *testing.T) {
 			w.Git(update...)
 
 			frozen := w.freeze(req)
-			assert.Equal(t, []string{"modified f"}, w.changed(frozen), update)
-			assert.Equal(t, 1, w.open(frozen.Base, frozen.Head).Files()[0].Additions, update)
+			assert.Equal(t, want, w.changed(frozen), update)
+			assert.Equal(t, 1, w.open(frozen.Base, frozen.Head).Files()[len(want)-1].Additions, update)
 			assert.Equal(t, w.contents("HEAD"), w.contents(frozen.Head), update)
 			if update[0] != "status" {
 				assert.Equal(t, []string{"theirs target"}, leftOut(frozen), update)
@@ -422,11 +424,95 @@ func TestFreeze_ManyFiles(t *testing.T) {
 	assert.Equal(t, many, w.contents(w.freeze(req).Head))
 }
 
-func TestFreeze_LostStart(t *testing.T) {
+func TestFreeze_NeedsNoStartCommit(t *testing.T) {
 	t.Parallel()
-	w := newTree(t, files{"a": "a"})
+	main := newTree(t, files{"a": "a"})
+	for _, w := range []tree{main, main.linked("topic")} {
+		req := w.begin("t")
+		req.Start.Commit = fmt.Sprintf("%040d", 1)
+		w.Write("b", "b")
+		assert.Equal(t, []string{"added b"}, w.changed(w.freeze(req)))
+	}
+}
+
+func TestFreeze_TrustsNothingFromBeforeTheClaim(t *testing.T) {
+	t.Parallel()
+	for _, detour := range [][]string{{"status"}, {"switch", "--detach"}, {"commit", "--amend", "--message=amended"}} {
+		main := newTree(t, files{"f": "0"})
+		w := main.linked("topic")
+		w.Write("before", "b")
+		w.Commit("before the claim")
+		req := w.begin("t", "after")
+		w.Git(detour...)
+		w.Write("after", "a")
+
+		frozen := w.freeze(req)
+		assert.Equal(t, main.Git("rev-parse", "main"), frozen.Base, detour)
+		assert.Equal(t, []string{"added after", "added before"}, w.changed(frozen), detour)
+		assert.Len(t, frozen.Commits, 1, detour)
+	}
+}
+
+func TestFreeze_ATeamsRemoteIsTheTarget(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, files{"f": "0"}).clone()
+	w.Write("unpushed", "u")
+	w.Git("add", "unpushed")
+	w.Git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "--message=unpushed")
 	req := w.begin("t")
-	req.Start.Commit = fmt.Sprintf("%040d", 1)
+	w.Write("f", "1")
+	assert.Equal(t, []string{"modified f"}, w.changed(w.freeze(req)))
+	req.Remote = "origin"
+	assert.Equal(t, []string{"modified f", "added unpushed"}, w.changed(w.freeze(req)))
+}
+
+func TestFreeze_NeedsItsTarget(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, files{"f": "0"}).linked("topic")
+	req := w.begin("t")
+	for target, code := range map[string]fault.Code{"": fault.Usage, "gone": fault.NotFound} {
+		req.Target = target
+		_, err := change.Freeze(t.Context(), w.repo, req)
+		assert.ErrorIs(t, err, code)
+	}
+	w.Git("switch", "--orphan", "unrelated")
+	w.Commit("root")
+	req.Target = "main"
 	_, err := change.Freeze(t.Context(), w.repo, req)
-	require.ErrorIs(t, err, fault.NotFound)
+	assert.ErrorContains(t, err, "shares no history")
+}
+
+func TestFreeze_BranchThatGoesOnFromDoneWork(t *testing.T) {
+	t.Parallel()
+	main := newTree(t, files{"f": text("0", "0")})
+	w := main.linked("topic")
+	first := w.begin("first")
+	w.write(files{"f": text("1", "0"), "one": "1"})
+	w.Commit("first")
+	done := w.finish(first)
+	done.SameWorktree = false
+
+	second := w.begin("second")
+	w.Write("f", text("1", "2"))
+	w.Commit("second")
+	frozen := w.freeze(second, done)
+	assert.Equal(t, []string{"modified f"}, w.changed(frozen))
+	assert.Equal(t, files{"f": text("1", "0"), "one": "1"}, w.contents(frozen.Base))
+	require.Len(t, frozen.Commits, 1)
+	assert.Equal(t, "second", frozen.Commits[0].Message)
+
+	done.Done = false // work that is only submitted is trusted no more than any other
+	assert.Equal(t, []string{"modified f", "added one"}, w.changed(w.freeze(second, done)))
+}
+
+func TestFreeze_RevertedWorkThatIsBroughtBack(t *testing.T) {
+	t.Parallel()
+	main := newTree(t, files{"f": "0"})
+	done := main.land(main.linked("first").do("first", files{"f": "1"}))
+	main.Git("revert", "--no-edit", "HEAD")
+	w := main.linked("again")
+	req := w.begin("again")
+	w.Write("f", "1")
+	w.Commit("again")
+	assert.Equal(t, []string{"modified f"}, w.changed(w.freeze(req, done)))
 }

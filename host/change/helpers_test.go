@@ -110,7 +110,7 @@ func (w tree) land(s change.Submission) change.Submission {
 	w.t.Helper()
 	landed, err := change.Land(w.t.Context(), w.repo, w.repo, s.Base, s.Head, "main", s.Task)
 	require.NoError(w.t, err)
-	s.Landed, s.SameWorktree = landed.Commit, false
+	s.Landed, s.LandedCommits, s.SameWorktree = landed.Commit, 1, false
 	return s
 }
 

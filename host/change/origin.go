@@ -4,79 +4,132 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 )
 
-// findOrigin returns the commit that a task's work is measured from: its start,
-// with whatever its worktree has since taken from the target.
-// Taken is the target's latest commit in that worktree, if that matters.
-func findOrigin(ctx context.Context, repo *git.Repo, req Request, status *git.Status) (origin, taken string, err error) {
-	start := req.Start.Commit
-	if status.Head == "" || status.Head == start || req.Target == "" {
-		return start, "", nil
-	}
-	targets, err := targetTips(ctx, repo, req, status.Branch)
-	if err != nil || len(targets) == 0 {
-		return start, "", err
-	}
-	var forked string // where the start left the target
-	var group errgroup.Group
-	group.Go(func() (err error) { taken, err = repo.MergeBase(ctx, status.Head, targets...); return })
-	if start != "" {
-		group.Go(func() (err error) { forked, err = repo.MergeBase(ctx, start, targets...); return })
-	}
-	switch err := group.Wait(); {
-	case err != nil || taken == "":
-		return start, "", err
-	case forked == start: // the start holds nothing but the target's work
-		return taken, taken, nil
-	case forked == taken || forked == "":
-		return start, taken, nil
-	}
-	origin, err = mergeTarget(ctx, repo, req.Start, taken)
-	return origin, taken, err
+const (
+	// RunBranches starts the name of each run's branch.
+	RunBranches = "sluice/"
+	// RunTips holds the last commit of each run that is being driven. Its branch only
+	// mirrors that, since an agent can commit to any branch.
+	RunTips = refPrefix + "tips/"
+)
+
+// Target is a branch that work is bound for.
+type Target struct {
+	Branch string
+	// Remote is the policy's, if it has one.
+	Remote string
 }
 
-// targetTips finds the target branch, here and as last fetched. In a worktree that is on it, only
-// a team's remote can tell the target's commits from the task's.
-func targetTips(ctx context.Context, repo *git.Repo, req Request, branch string) ([]string, error) {
-	var tips []string
-	if branch != req.Target {
-		tips = append(tips, "refs/heads/"+req.Target)
+// tips returns the commits at which this clone knows the target, and fetches nothing. A team's
+// remote overrules the clone's own branch, whose other commits would travel with a change.
+func (t Target) tips(ctx context.Context, repo *git.Repo) (tips []string, local bool, _ error) {
+	own := "refs/heads/" + t.Branch
+	tracking := "refs/remotes/" + cmp.Or(t.Remote, "origin") + "/" + t.Branch
+	var choices [][]string
+	if run, ok := strings.CutPrefix(t.Branch, RunBranches); ok {
+		choices = append(choices, []string{RunTips + run, git.Seen(RunTips + run)})
 	}
-	if branch != req.Target || req.Remote != "" {
-		tips = append(tips, "refs/remotes/"+cmp.Or(req.Remote, "origin")+"/"+req.Target)
+	if t.Remote != "" {
+		choices = append(choices, []string{git.Seen(own), tracking})
 	}
-	var group errgroup.Group
-	for i, ref := range tips {
-		group.Go(func() (err error) { tips[i], err = repo.Resolve(ctx, ref); return })
+	choices = append(choices, []string{own, tracking})
+
+	known, err := repo.RefTips(ctx, slices.Concat(choices...)...)
+	for _, refs := range choices {
+		for _, ref := range refs {
+			if id := known[ref]; id != "" {
+				tips = append(tips, id)
+			}
+		}
+		if tips != nil {
+			return slices.Compact(tips), refs[0] == own, nil
+		}
 	}
-	err := group.Wait()
-	return slices.DeleteFunc(tips, func(tip string) bool { return tip == "" }), err
+	return nil, true, err
 }
 
-// mergeTarget commits a merge of the start and the target. Where they conflict
-// it takes the target's file, so the task's resolution is part of its change.
-func mergeTarget(ctx context.Context, repo *git.Repo, start Start, target string) (string, error) {
-	tree, conflicts, err := repo.Merge(ctx, start.Commit, target)
+// Tip returns the newest commit of the target that this clone knows, or "" if it knows none.
+func (t Target) Tip(ctx context.Context, repo *git.Repo) (string, error) {
+	tips, _, err := t.tips(ctx, repo)
+	if len(tips) == 0 {
+		return "", err
+	}
+	if len(tips) > 1 {
+		if ahead, err := repo.Contains(ctx, tips[1], tips[0]); err != nil || ahead {
+			return tips[1], err
+		}
+	}
+	return tips[0], nil
+}
+
+// Fork returns the last commit of the target in the history of another.
+func (t Target) Fork(ctx context.Context, repo *git.Repo, commit string) (string, error) {
+	tips, _, err := t.tips(ctx, repo)
 	if err != nil {
 		return "", err
 	}
-	if len(conflicts) > 0 {
-		theirs, err := repo.Lookup(ctx, target, conflicts)
-		if err != nil {
-			return "", err
-		}
-		resolved := git.Entries{}
-		for _, path := range conflicts {
-			resolved[path] = theirs[path]
-		}
-		if tree, err = repo.WriteTree(ctx, tree, resolved); err != nil {
-			return "", err
-		}
+	return t.fork(ctx, repo, commit, tips)
+}
+
+func (t Target) fork(ctx context.Context, repo *git.Repo, commit string, tips []string) (string, error) {
+	const choose = "Run `sluice init` to find the default branch, or set \"target\" in the policy."
+	switch {
+	case t.Branch == "":
+		return "", fault.Usage.New("there is no target branch to compare the change with").WithHint(choose)
+	case len(tips) == 0:
+		return "", fault.NotFound.New("this clone has no branch %s, which work is bound for", t.Branch).WithHint("Fetch it. If it is gone: " + choose)
+	case slices.Contains(tips, commit):
+		return commit, nil
 	}
-	return repo.WriteCommit(ctx, tree, "Merge the target into a task's start", start.Time, start.Commit, target)
+	fork, err := repo.MergeBase(ctx, commit, tips...)
+	if err == nil && fork == "" {
+		err = fault.Invalid.New("the work shares no history with branch %s", t.Branch).
+			WithHint("Do it on a branch that starts from %s. If this clone is shallow, run `git fetch --unshallow`.", t.Branch)
+	}
+	return fork, err
+}
+
+// findOrigin returns the commit that a task's work is measured from, or "" if there is none. It
+// is always one of the target's, so nothing is trusted for having been there at the claim.
+func findOrigin(ctx context.Context, repo *git.Repo, req Request, status *git.Status) (string, error) {
+	onTarget := req.Target != "" && status.Branch == req.Target
+	if status.Head == "" || onTarget && req.Remote == "" && status.Head == req.Start.Commit {
+		return status.Head, nil
+	}
+	target := Target{req.Target, req.Remote}
+	tips, local, err := target.tips(ctx, repo)
+	switch {
+	case err != nil:
+		return "", err
+	case !onTarget || !local:
+		return target.fork(ctx, repo, status.Head, tips)
+	case req.Start.Commit == "":
+		return "", nil
+	}
+	// What was committed on the target itself since the claim is judged too, if it can be told.
+	if kept, err := repo.Has(ctx, status.Head, req.Start.Commit); err != nil || kept {
+		return req.Start.Commit, err
+	}
+	return status.Head, nil
+}
+
+// takenFromTarget returns what the target has brought to a worktree since a task's start.
+func takenFromTarget(ctx context.Context, repo *git.Repo, start, origin string) ([]git.Edit, error) {
+	if start == origin || start == "" || origin == "" {
+		return nil, nil
+	}
+	known, err := repo.Resolve(ctx, start) // it may have been amended, and pruned
+	if err != nil || known == "" {
+		return nil, err
+	}
+	fork, err := repo.MergeBase(ctx, start, origin)
+	if err != nil || fork == "" {
+		return nil, err
+	}
+	return repo.Edits(ctx, git.Span{From: fork, To: origin})
 }

@@ -78,15 +78,17 @@ type steps []step
 
 // gatherSteps finds, by path, the work of other tasks that may be in this
 // worktree and not in the task's origin. Submitted has the edits of their
-// frozen commits, and landed those of the landings in the worktree's history
-// since the origin.
-func gatherSteps(accepted []Submission, start past, submitted, landed map[string][]git.Edit) map[string]steps {
+// frozen commits.
+func gatherSteps(accepted []Submission, start past, submitted map[string][]git.Edit, h history) map[string]steps {
 	all := map[string]steps{}
 	for _, other := range accepted {
-		for _, edit := range landed[other.Landed] {
+		for _, edit := range h.landings[other.Task] {
 			all[edit.Path] = append(all[edit.Path], step{other.Task, edit.Old, edit.New, true, true, true})
 		}
-		if !other.SameWorktree {
+		for _, edit := range h.stacked[other.Task] {
+			all[edit.Path] = append(all[edit.Path], step{other.Task, edit.Old, edit.New, true, false, true})
+		}
+		if !other.SameWorktree || h.stacked[other.Task] != nil {
 			continue
 		}
 		for _, edit := range submitted[other.Head] {

@@ -21,16 +21,9 @@ type survey struct {
 
 	status *git.Status
 	index  *git.Index
-	// origin is the commit that the work is measured from, or "" if none is.
-	origin string
-	// fromTarget leads from the start to the origin, and committed on to HEAD.
-	fromTarget, committed []git.Edit
-	// commits lead from the origin to HEAD, and edits has what each did.
-	commits []git.Commit
-	edits   map[string][]git.Edit
-	// landings has the edits of those commits that landed other tasks.
-	landings map[string][]git.Edit
-	steps    map[string]steps
+	author string
+	history
+	steps map[string]steps
 
 	// files may differ from the origin. They are sorted by path.
 	files []*file
@@ -60,68 +53,21 @@ func newSurvey(ctx context.Context, repo *git.Repo, req Request) (*survey, error
 	var submitted map[string][]git.Edit
 	var group errgroup.Group
 	group.Go(func() (err error) { s.index, err = repo.Index(ctx); return })
+	group.Go(func() error { s.author = repo.User(ctx); return nil })
 	group.Go(func() (err error) { submitted, err = repo.CommitEdits(ctx, neighbours); return })
 	group.Go(func() (err error) {
 		if s.status, err = repo.Status(ctx, true); err != nil {
 			return err
 		}
-		return s.explainLostStart(ctx, s.readHistory(ctx))
+		s.history, err = readHistory(ctx, repo, req, s.status)
+		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	s.steps = gatherSteps(req.Accepted, s.start, submitted, s.landings)
+	s.steps = gatherSteps(req.Accepted, s.start, submitted, s.history)
 	s.addOverlooked()
 	return s, s.readFiles(ctx)
-}
-
-// readHistory finds the origin and what has been committed since.
-func (s *survey) readHistory(ctx context.Context) (err error) {
-	var taken string
-	if s.origin, taken, err = findOrigin(ctx, s.repo, s.req, s.status); err != nil {
-		return err
-	}
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		s.fromTarget, err = s.repo.Edits(ctx, git.Span{From: s.start.Commit, To: s.origin})
-		return
-	})
-	group.Go(func() (err error) {
-		s.committed, err = s.repo.Edits(ctx, git.Span{From: s.origin, To: s.status.Head})
-		return
-	})
-	group.Go(func() (err error) {
-		if s.commits, err = s.repo.Log(ctx, s.status.Head, s.start.Commit, taken); err == nil {
-			s.edits, err = s.repo.CommitEdits(ctx, commitIDs(s.commits))
-		}
-		return err
-	})
-	err = group.Wait()
-
-	landed := map[string]bool{}
-	for _, other := range s.req.Accepted {
-		landed[other.Landed] = true
-	}
-	s.landings = map[string][]git.Edit{}
-	for _, commit := range s.commits {
-		// Land returns someone else's commit if the content was already there.
-		if commit.Ours && landed[commit.ID] {
-			s.landings[commit.ID] = s.edits[commit.ID]
-		}
-	}
-	return err
-}
-
-// explainLostStart replaces an error that is due to a missing start commit.
-func (s *survey) explainLostStart(ctx context.Context, cause error) error {
-	if cause == nil || s.start.Commit == "" {
-		return cause
-	}
-	if found, err := s.repo.Resolve(ctx, s.start.Commit); err != nil || found != "" {
-		return cause
-	}
-	return fault.NotFound.New("task %s started at commit %s, which this repository lacks", s.req.Task, s.start.Commit).
-		WithHint("Fetch that commit, or cancel the task and create it again.")
 }
 
 // addOverlooked adds to the status the files that git does not look at.
@@ -189,7 +135,7 @@ func (s *survey) readFiles(ctx context.Context) error {
 	group.Go(func() (err error) { origin, err = s.repo.Lookup(ctx, s.origin, paths); return })
 	group.Go(func() (err error) { stored, err = s.repo.Store(ctx, s.index, toStore); return })
 	if err := group.Wait(); err != nil {
-		return s.explainLostStart(ctx, err)
+		return err
 	}
 	for _, f := range s.files {
 		f.origin, f.head, f.now = origin[f.path], origin[f.path], stored[f.path]

@@ -59,10 +59,7 @@ func (d *Desk) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (r
 	if err != nil {
 		return review.Outcome{}, err
 	}
-	parcel := review.Parcel{Head: frozen.Head, LeftOut: frozen.LeftOut}
-	if len(frozen.Commits) > 0 {
-		parcel.Tip = frozen.Tip
-	}
+	parcel := review.Parcel{Head: frozen.Head, Tip: frozen.Tip(), LeftOut: frozen.LeftOut}
 	return submitSent(ctx, d, submitRequest{proof, parcel, allowEmpty})
 }
 

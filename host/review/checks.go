@@ -34,25 +34,37 @@ func (s *Service) runChecks(ctx context.Context, in inspection) ([]check.Receipt
 	if in.verify != "" {
 		checks = append(slices.Clip(checks), policy.Check{Name: policy.VerifyCheck, Run: in.verify})
 	}
-	job := check.Job{
-		Task: in.input.Task.ID, Base: in.input.Change.Base, Head: in.input.Change.Head,
-		Workspace: in.policy.CheckWorkspace(),
-		OnWait:    func() { s.Progress("waiting for other checks on this machine to end") },
-		OnStart:   func(c check.Command) { s.Progress("running check " + c.Name + ": " + c.Run) },
-	}
+	job := check.Job{Task: in.input.Task.ID, Base: in.input.Change.Base, Head: in.input.Change.Head, Workspace: in.policy.CheckWorkspace()}
 	receipts := make([]check.Receipt, len(checks))
 	var due []int // the index in receipts of each of the job's commands
 	for i, c := range checks {
-		if !c.When.Holds(in.input.Task, in.input.Change) {
-			receipts[i] = check.Skipped(c.Command())
-			continue
+		if receipts[i] = check.Skipped(c.Command()); c.When.Holds(in.input.Task, in.input.Change) {
+			job.Commands, due = append(job.Commands, c.Command()), append(due, i)
 		}
-		command := c.Command()
+	}
+	got, err := s.receipts(ctx, job, in.worktree, in.rerun)
+	for i, receipt := range got {
+		receipts[due[i]] = receipt
+	}
+	return receipts, err
+}
+
+// receipts returns one for each of a job's commands. Unless it is a rerun, it runs only those
+// that the commit has none for yet.
+func (s *Service) receipts(ctx context.Context, job check.Job, worktree string, rerun bool) ([]check.Receipt, error) {
+	commands := job.Commands
+	job.Commands = nil
+	job.OnWait = func() { s.Progress("waiting for other checks on this machine to end") }
+	job.OnStart = func(c check.Command) { s.Progress("running check " + c.Name + ": " + c.Run) }
+
+	receipts := make([]check.Receipt, len(commands))
+	var due []int
+	for i, command := range commands {
 		var err error
 		receipts[i], err = store.Read(ctx, s.DB, func(tx *store.Tx) (check.Receipt, error) {
 			return store.LatestReceipt[check.Receipt](tx, job.Head, recipe(job.Workspace, command))
 		})
-		if in.rerun || errors.Is(err, store.ErrNotFound) {
+		if rerun || errors.Is(err, store.ErrNotFound) {
 			job.Commands, due = append(job.Commands, command), append(due, i)
 		} else if err != nil {
 			return nil, err
@@ -61,10 +73,9 @@ func (s *Service) runChecks(ctx context.Context, in inspection) ([]check.Receipt
 	if len(due) == 0 {
 		return receipts, nil
 	}
-
 	run := s.Elsewhere
 	if run == nil {
-		run = check.NewRunner(cmp.Or(s.Repo.Sibling(ctx, in.worktree), s.Repo), check.Options{Log: s.Log}).Run
+		run = check.NewRunner(cmp.Or(s.Repo.Sibling(ctx, worktree), s.Repo), check.Options{Log: s.Log}).Run
 	}
 	fresh, err := run(ctx, job)
 	if err != nil {

@@ -32,6 +32,10 @@ type detail struct {
 	// Leases are those of the claim, without the files that were then reserved.
 	Leases  []string         `json:"leases"`
 	LeftOut []change.LeftOut `json:"left_out"`
+	// Author is credited with the work that is in no commit.
+	Author string `json:"author,omitzero"`
+	// Sent is the commit that a client sent, from which a server made this one.
+	Sent string `json:"sent,omitzero"`
 }
 
 func loadSubmission(tx *store.Tx, id int64) (loaded submission, err error) {
@@ -99,7 +103,10 @@ func (v Survey) Freeze(ctx context.Context, clone *git.Repo, rules *policy.Appli
 func (v Survey) submission(frozen *change.Frozen) (result submission, err error) {
 	result = submission{
 		store.Submission{Task: v.Request.Task, Base: frozen.Base, Head: frozen.Head, Worktree: v.Worktree},
-		detail{change.WithoutMessages(frozen.Commits), v.Leases, append([]change.LeftOut{}, frozen.LeftOut...)},
+		detail{
+			Commits: change.WithoutMessages(frozen.Commits), Leases: v.Leases, LeftOut: append([]change.LeftOut{}, frozen.LeftOut...),
+			Author: frozen.Author, Sent: frozen.Sent,
+		},
 	}
 	result.Detail, err = json.Marshal(result.detail)
 	return result, err

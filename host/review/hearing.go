@@ -47,7 +47,7 @@ func (p *pin) hold(h *hearing) error {
 
 // hear runs the checks and then the gates. It changes no task.
 func (s *Service) hear(ctx context.Context, h *hearing) error {
-	content, err := h.rules.Depot(s.Repo).Open(ctx, h.submission.Base, h.submission.Head)
+	content, err := s.open(ctx, h)
 	if err != nil {
 		return err
 	}

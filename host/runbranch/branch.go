@@ -25,9 +25,6 @@ const (
 	// parked holds the unfinished work of worktrees that were removed, by task and by the
 	// submission that it came after.
 	parked = "refs/sluice/parked/"
-	// tips holds the last commit of each run that is being driven. Its branch only
-	// mirrors that, since an agent can commit to any branch.
-	tips = "refs/sluice/tips/"
 )
 
 // Branch is one run's. It is safe for concurrent use, but merges one at a time.
@@ -40,7 +37,7 @@ type Branch struct {
 }
 
 // Name returns the name of a run's branch.
-func Name(run string) string { return "sluice/" + run }
+func Name(run string) string { return change.RunBranches + run }
 
 func (b *Branch) ref() string { return "refs/heads/" + b.Run.Branch }
 
@@ -70,14 +67,14 @@ func (b *Branch) Hold(ctx context.Context) error {
 
 // Held returns the runs whose branches are held.
 func Held(ctx context.Context, depot change.Depot) ([]string, error) {
-	runs, err := depot.Refs().Refs(ctx, tips)
+	runs, err := depot.Refs().Refs(ctx, change.RunTips)
 	for i, ref := range runs {
-		runs[i] = strings.TrimPrefix(ref, tips)
+		runs[i] = strings.TrimPrefix(ref, change.RunTips)
 	}
 	return runs, err
 }
 
-func (b *Branch) tipRef() string { return tips + b.Run.ID }
+func (b *Branch) tipRef() string { return change.RunTips + b.Run.ID }
 
 // Tip returns the last commit of a branch that is held.
 func (b *Branch) Tip(ctx context.Context) (git.Commit, error) {

@@ -236,7 +236,7 @@ func Upstream(tx *store.Tx, task Task, worktree string) ([]change.Submission, er
 // SeenFrom describes a submission to the git rules of a worktree.
 func SeenFrom(worktree string, s store.Submission) change.Submission {
 	return change.Submission{
-		Task: s.Task, Base: s.Base, Head: s.Head, Done: s.Done, Landed: s.Landed,
+		Task: s.Task, Base: s.Base, Head: s.Head, Done: s.Done, Landed: s.Landed, LandedCommits: s.LandedCommits,
 		At: s.CreatedAt.Std(), SameWorktree: s.Worktree == worktree,
 	}
 }
