@@ -15,10 +15,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/host/backup"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
 )
 
 // release1 is what users of the first release have stored.
@@ -95,6 +97,54 @@ func TestRelease1_Store(t *testing.T) {
 	p.must(&outcome, submitArgs(p.startTask("next", "More"))...)
 	require.Len(t, outcome.Gates, 1)
 	assert.Equal(t, "yes pass", fmt.Sprint(outcome.Gates[0].Gate, " ", outcome.Gates[0].Verdict))
+}
+
+// The backup's policy has the check "test -f README.md", and a gate that is pending until a review says PASS.
+func TestRelease1_Backup(t *testing.T) {
+	t.Parallel()
+	const (
+		mainThen   = "a28f8449899bda91551c20bbc21a21c96f883365"
+		claimToken = "fb379f1e9b0252b1608e8a929cbff3360060d15f7fe9414cdf34ff6bfc7c903a"
+	)
+	file, err := filepath.Abs(release1 + "backup.sluice")
+	require.NoError(t, err)
+	p := &project{gittest.New(t), t, environment(t, t.TempDir())}
+	var restored backup.Restored
+	p.must(&restored, "restore", file)
+	assert.Equal(t, store.Census{Tasks: 8, Events: 31, Submissions: 3, Policies: 1}, restored.Census)
+	p.Git("reset", "--quiet", "--hard", mainThen) // which came beneath the frozen changes
+
+	// Time has ended the claim, which is given back so that every status is seen.
+	p.inspect(func(db *sql.DB) {
+		_, err := db.ExecContext(t.Context(), `UPDATE tasks SET expires_at = 1e14 WHERE id = 'claimed'`)
+		require.NoError(t, err)
+	})
+	var tasks []work.Task
+	p.must(&tasks, "work", "list")
+	statuses := map[string]store.Status{}
+	for _, task := range tasks {
+		statuses[task.ID] = task.Status
+	}
+	assert.Equal(t, map[string]store.Status{
+		"landed": store.Done, "approved": store.Done, "reviewed": store.InReview, "claimed": store.InProgress,
+		"blocked": store.Blocked, "cancelled": store.Cancelled, "ready": store.Ready, "waiting": store.Backlog,
+	}, statuses)
+	var report work.Report
+	p.must(&report, "work", "status", "landed")
+	assert.Equal(t, mainThen, report.Landed)
+	assert.Contains(t, p.run("work", "diff", "reviewed").stdout, "+reviewed")
+	assert.Contains(t, p.run("note", "search", "cents").stdout, "Totals are in cents")
+
+	p.must(nil, "work", "renew", "claimed", "--claim-token", claimToken)
+	p.must(nil, "work", "land", "approved")
+	p.must(nil, passArgs("reviewed", "bob")...)
+	p.must(nil, "work", "land", "reviewed")
+	p.must(nil, submitArgs(p.startTask("next", "More"))...)
+	p.must(nil, passArgs("next", "bob")...)
+	p.must(nil, "work", "land", "next")
+	assert.Equal(t, []string{"approved.txt", "next.txt", "reviewed.txt"}, strings.Fields(p.Git("diff", "--name-only", mainThen, "main")))
+	p.must(&report, "work", "status", "waiting")
+	assert.Equal(t, store.Ready, report.Status)
 }
 
 func TestRelease1_PolicyAndLock(t *testing.T) {
