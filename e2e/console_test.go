@@ -83,9 +83,10 @@ func (c *crew) background(args ...string) *exec.Cmd {
 
 // browser is a tab of Chromium on the console.
 type browser struct {
-	t      *testing.T
-	ctx    context.Context
-	origin string
+	t   *testing.T
+	ctx context.Context
+	// url is what was printed, and origin its start.
+	url, origin string
 
 	mu         sync.Mutex
 	complaints []string
@@ -109,7 +110,7 @@ func (c *crew) openConsole() *browser {
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(func() { closeTab(); closeChromium(); stop() })
 
-	b := &browser{t: t, ctx: ctx}
+	b := &browser{t: t, ctx: ctx, url: strings.TrimSpace(url)}
 	b.origin, _, _ = strings.Cut(url, "/#")
 	messages := chromedp.Console(ctx)
 	go func() {
@@ -117,12 +118,15 @@ func (c *crew) openConsole() *browser {
 			if err != nil {
 				return
 			}
+			if strings.Contains(message.Text, "status of 401") { // as each page is, before its script asks with the secret
+				continue
+			}
 			b.mu.Lock()
 			b.complaints = append(b.complaints, message.Text)
 			b.mu.Unlock()
 		}
 	}()
-	b.do(chromedp.Navigate(strings.TrimSpace(url)))
+	b.do(chromedp.Navigate(b.url))
 	b.await(`document.querySelector("#link").textContent == "live" && !location.hash`)
 	return b
 }
@@ -132,7 +136,17 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
 }
 
-func (b *browser) visit(path string) { b.do(chromedp.Navigate(b.origin + path)) }
+func (b *browser) visit(path string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(b.origin + path))
+	b.awaitText("#link", "live")
+}
+
+func (b *browser) eval(script string) {
+	b.t.Helper()
+	_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script+"; true"))
+	require.NoError(b.t, err)
+}
 
 func (b *browser) click(selector string) { b.do(chromedp.Click(chromedp.CSS(selector))) }
 
@@ -171,7 +185,7 @@ func (b *browser) takeComplaints() (complaints []string) {
 func TestConsole_InChromium(t *testing.T) {
 	c := newOffice(t)
 	b := c.openConsole()
-	for _, scene := range []func(*testing.T, *crew, *browser){reviewsLive, decides, watchesARun, filters, fitsAPhone} {
+	for _, scene := range []func(*testing.T, *crew, *browser){reviewsLive, decides, watchesARun, filters, needsItsSecret, fitsAPhone} {
 		scene(t, c, b)
 		require.Empty(t, b.takeComplaints())
 	}
@@ -246,6 +260,27 @@ func filters(t *testing.T, _ *crew, b *browser) {
 	b.do(chromedp.KeyEvent("/\banother TASK")) // chromedp types even a key whose default is prevented
 	b.await(`document.querySelectorAll("#columns li").length == 1 && location.search == "?q=another+TASK"`)
 	b.awaitText("#ready", "Another task")
+}
+
+func needsItsSecret(t *testing.T, _ *crew, b *browser) {
+	t.Helper()
+	// A reload keeps the page and the place in it, with no cookie for other ports to get.
+	b.do(chromedp.EmulateViewport(800, 200))
+	b.visit("/tasks/a")
+	b.eval(`scrollTo(0, 150)`)
+	b.await(`history.state?.scrollY == 150`)
+	b.eval(`window.stale = true; location.reload()`)
+	b.await(`!window.stale && document.querySelector("#diff") && scrollY == 150 && document.cookie == ""`)
+	b.awaitText(".who", "reviewer")
+
+	// A secret of an earlier launch opens nothing, until the printed URL is pasted into that tab.
+	b.visit("/")
+	b.eval(`localStorage.secret = "earlier"`)
+	b.awaitText("main", "needs its secret")
+	b.await(`!document.body.innerText.includes("reviewer")`)
+	b.eval(fmt.Sprintf("location = %q", b.url))
+	b.awaitText("#link", "live")
+	b.awaitText(".who", "reviewer")
 }
 
 func fitsAPhone(t *testing.T, c *crew, b *browser) {

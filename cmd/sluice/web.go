@@ -14,7 +14,8 @@ func (a *app) webCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "web", Short: "Serve the live console on this machine", Args: arguments(),
 		Long: `Serve the console and its JSON API on loopback, until Ctrl-C. The first line printed
-is its URL. Whoever has the secret in it acts in your name, so keep it from agents.`,
+is its URL. Only the secret in it lets anyone read, and act in your name, so keep it
+from agents.`,
 		Example: "  sluice web\n  sluice web --addr 127.0.0.1:7420 --as @alice",
 	}
 	address := cmd.Flags().String("addr", "127.0.0.1:0", "listen on `HOST:PORT`, which must be loopback; port 0 is any that is free")

@@ -72,7 +72,6 @@ func operatorRoutes(ctx context.Context, d *door) web.Routes {
 				defer context.AfterFunc(ctx, cancel)()
 				r = r.WithContext(streaming)
 			}
-			w.Header().Set(web.MayActHeader, "true")
 			console.(web.Routes)[pattern].ServeHTTP(w, r)
 		})
 	}

@@ -31,7 +31,7 @@ func TestNotes_DistressWaitsInTheInboxUntilAcknowledged(t *testing.T) {
 	distress := decode[overview.Inbox](t, s.ask(http.StatusOK, "GET /api/inbox")).Distress
 	require.Len(t, distress, 1)
 	mark := fmt.Sprintf(`/api/notes/%d/mark {"verdict": "acknowledged"}`, distress[0].ID)
-	s.ask(http.StatusForbidden, "POST "+mark)
+	s.ask(401, "POST "+mark, "Authorization", "")
 	s.act(http.StatusBadRequest, fmt.Sprintf(`/api/notes/%d/mark {"reason": "Fine"}`, distress[0].ID))
 	s.act(http.StatusNotFound, "/api/notes/1/marc {}")
 	s.act(http.StatusOK, mark)

@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/link"
@@ -26,28 +27,37 @@ func Harden(w http.ResponseWriter) {
 	}
 }
 
-// MayActHeader tells a page that its visitor can act.
-const MayActHeader = "Sluice-May-Act"
-
-// guard keeps other sites out, and lets only the holder of the secret write. The secret
-// is no cookie, since a browser would give that to every port of this machine.
-func guard(secret string, next http.Handler) http.Handler {
+// guard keeps other sites out, and shows nothing of the repository to a caller without the secret.
+//
+// The secret is no cookie, since a browser would give that to every port of this machine. So
+// a browser follows a link without it, and gets the locked page, whose script asks again with it.
+func guard(secret string, routes Routes) http.Handler {
+	mux := routes.Mux()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		Harden(w)
-		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-		mayAct := subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) == 1
-		if mayAct { // which tells a page that its secret is not from an earlier launch
-			w.Header().Set(MayActHeader, "true")
-		}
+		_, pattern := mux.Handler(r)
 		switch {
 		case !link.IsLoopback((&url.URL{Host: r.Host}).Hostname()):
 			WriteError(w, fault.Forbidden.New("the console answers only under a loopback name").WithHint("Open the URL that `sluice web` printed."))
 		case r.Header.Get("Sec-Fetch-Site") == "cross-site":
 			WriteError(w, fault.Forbidden.New("the console does not answer other sites").WithHint("Paste its URL into the address bar."))
-		case !reads && !mayAct:
-			WriteError(w, fault.Forbidden.New("this needs the console's secret").WithHint("Open the URL that `sluice web` printed; each launch has a new one."))
+		case isOpen(pattern), subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) == 1:
+			mux.ServeHTTP(w, r)
 		default:
-			next.ServeHTTP(w, r)
+			refuse(w, r)
 		}
 	})
+}
+
+// isOpen reports whether a route needs no secret. Its answer is the same for every repository.
+func isOpen(pattern string) bool { return pattern == "GET /assets/" || pattern == "GET /healthz" }
+
+func refuse(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	if r.Method == http.MethodGet && !strings.HasPrefix(r.URL.Path, "/api/") && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		WritePage(w, http.StatusUnauthorized, templates()["locked"].Lookup("layout"), page{Name: "locked", Title: "Console"})
+		return
+	}
+	WriteError(w, fault.Unauthenticated.New("this needs the console's secret").
+		WithHint("Send what follows #secret= in the URL that `sluice web` printed, as a bearer token. Each launch has a new one."))
 }

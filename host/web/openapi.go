@@ -88,7 +88,10 @@ func (doc *openAPI) operation(e endpoint) operation {
 		op.Parameters = append(op.Parameters, argument{p.name, "query", p.description, false, text})
 	}
 	if e.request != nil {
-		op.Request, op.Security = new(of("At most 1 MiB.", e.contentType, e.request)), []map[string][]string{{"secret": {}}}
+		op.Request = new(of("At most 1 MiB.", e.contentType, e.request))
+	}
+	if !isOpen(e.method + " " + e.path) {
+		op.Security = []map[string][]string{{"secret": {}}}
 	}
 	return op
 }

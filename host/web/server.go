@@ -51,13 +51,13 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 	return &Server{listener, rand.Text()}, nil
 }
 
-// URL lets whoever has it act. The secret is in the fragment, which reaches no server.
+// URL lets whoever has it read and act. The secret is in the fragment, which reaches no server.
 func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + "/#secret=" + s.secret }
 
 // Serve answers for the host's caller until ctx ends.
 func (s *Server) Serve(ctx context.Context, h *host.Host, log hclog.Logger) error {
 	server := &http.Server{
-		Handler:     guard(s.secret, newConsole(ctx, h).routes().Mux()),
+		Handler:     guard(s.secret, newConsole(ctx, h).routes()),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    log.StandardLogger(&hclog.StandardLoggerOptions{}),
 		ReadTimeout: clientTime, WriteTimeout: clientTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -68,12 +69,13 @@ func (s *site) submit(spec work.Spec, file, content string) error {
 	return err
 }
 
-// open sends "METHOD PATH [BODY]" with headers, given as name and value.
+// open sends "METHOD PATH [BODY]" with the secret, and other headers, given as name and value.
 func (s *site) open(ctx context.Context, request string, headers ...string) *http.Response {
 	s.t.Helper()
 	parts := append(strings.SplitN(request, " ", 3), "")
 	r, err := http.NewRequestWithContext(ctx, parts[0], s.origin+parts[1], strings.NewReader(parts[2]))
 	require.NoError(s.t, err)
+	r.Header.Set("Authorization", "Bearer "+s.secret)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
@@ -97,7 +99,7 @@ func (s *site) ask(status int, request string, headers ...string) string {
 
 func (s *site) act(status int, request string) string {
 	s.t.Helper()
-	return s.ask(status, "POST "+request, "Authorization", "Bearer "+s.secret)
+	return s.ask(status, "POST "+request)
 }
 
 func decode[T any](t *testing.T, text string) (value T) {
@@ -117,21 +119,41 @@ func TestGuard_CoversEveryRoute(t *testing.T) {
 	s := newSite(t, needsReview)
 	requests := []string{"GET /", "GET /tasks/a", "GET /assets/console.js"}
 	for _, e := range new(console).endpoints() {
-		request := e.method + " " + strings.ReplaceAll(e.path, "{id}", "1")
-		if requests = append(requests, request); e.method != http.MethodGet {
-			s.ask(403, request)
-			s.ask(403, request, "Authorization", "Bearer "+s.secret[1:])
-		}
+		requests = append(requests, e.method+" "+strings.ReplaceAll(e.path, "{id}", "1"))
 	}
 	for _, request := range requests {
 		for _, name := range []string{"example.com", "127.0.0.1.example.com:80", "localhost.example.com", "0.0.0.0"} {
-			s.ask(403, request, "Host", name, "Authorization", "Bearer "+s.secret)
+			s.ask(403, request, "Host", name)
 		}
-		s.ask(403, request, "Sec-Fetch-Site", "cross-site", "Authorization", "Bearer "+s.secret)
+		s.ask(403, request, "Sec-Fetch-Site", "cross-site")
 	}
 	for _, name := range []string{"LocalHost:1", "[::1]:1", "127.0.0.2"} {
 		assert.NotContains(t, s.ask(200, "GET /", "Host", name), s.secret)
 	}
+}
+
+func TestGuard_ShowsNothingWithoutTheSecret(t *testing.T) {
+	s := newSite(t, needsReview)
+	require.NoError(t, s.submit(work.Spec{ID: "a", Title: "Hidden"}, "a.txt", "hidden\n"))
+	refusal := s.ask(401, "GET /", "Authorization", "")
+	locked := s.ask(401, "GET /", "Authorization", "", "Accept", "text/html")
+	assert.NotRegexp(t, "(?i)hidden<|operator|badge|>"+regexp.QuoteMeta(s.Name())+"<", locked)
+
+	requests := []string{"GET /tasks/none", "GET /board?q=hidden", "GET /api/tasks?limit=x", "GET /metrics", "GET //api/tasks", "DELETE /healthz", "GET /?secret=" + s.secret}
+	for pattern := range (&console{}).routes() {
+		if !isOpen(pattern) {
+			requests = append(requests, strings.NewReplacer("{id}", "a", "{$}", "").Replace(pattern))
+		}
+	}
+	for _, request := range append(requests, "GET /assets/../api/tasks") {
+		for _, wrong := range []string{"", "Bearer ", "Bearer " + s.secret[1:], s.secret} {
+			assert.Equal(t, refusal, s.ask(401, request, "Authorization", wrong, "Cookie", "secret="+s.secret))
+			assert.Contains(t, []string{refusal, locked}, s.ask(401, request, "Authorization", wrong, "Accept", "text/html"))
+		}
+	}
+	s.ask(200, "GET /healthz", "Authorization", "")
+	s.ask(200, "GET /assets/console.js", "Authorization", "")
+	s.ask(404, "GET /assets/%2e%2e/templates/task.html", "Authorization", "")
 }
 
 func TestPages_KeepTextAsText(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 // console is sluice web, serving a repository.
 type console struct {
 	folder
-	server *exec.Cmd
-	origin string
+	server         *exec.Cmd
+	origin, secret string
 }
 
 func (l *lab) console(tasks int) console {
@@ -32,7 +32,7 @@ func (l *lab) console(tasks int) console {
 	c.server = c.command(l.sluice, "web")
 	stdout := must(c.server.StdoutPipe())
 	check(c.server.Start())
-	c.origin, _, _ = strings.Cut(must(bufio.NewReader(stdout).ReadString('\n')), "/#")
+	c.origin, c.secret, _ = strings.Cut(strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n'))), "/#secret=")
 	return c
 }
 
@@ -44,7 +44,9 @@ func (c console) close() int64 {
 }
 
 func (c console) get(path string) io.ReadCloser {
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(context.Background(), http.MethodGet, c.origin+path, nil)))) //nolint:bodyclose // The caller does.
+	request := must(http.NewRequestWithContext(context.Background(), http.MethodGet, c.origin+path, nil))
+	request.Header.Set("Authorization", "Bearer "+c.secret)
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // The caller does.
 	if response.StatusCode != http.StatusOK {
 		check(fmt.Errorf("%s: %s", path, response.Status))
 	}

@@ -12,6 +12,7 @@ function takeSecret() {
     localStorage.secret = secret;
     history.replaceState(null, "", location.pathname + location.search);
   }
+  return secret;
 }
 
 const bearer = () => (localStorage.secret ? { Authorization: "Bearer " + localStorage.secret } : {});
@@ -69,7 +70,7 @@ function refresh() {
     while (wanted) {
       wanted = false;
       const began = performance.now();
-      await load().catch(() => showLink(false));
+      await load().catch(() => showLink("offline"));
       if (wanted) await new Promise((done) => setTimeout(done, Math.max(200, performance.now() - began)));
     }
     loading = null;
@@ -86,39 +87,65 @@ function schedule() {
 async function load() {
   const address = location.pathname + location.search;
   const response = await fetch(address, { headers: bearer() });
-  if (response.status === 401) return location.reload(); // to sign in again
+  const locked = $("#locked");
+  if (response.status === 401) {
+    if (!locked) return location.reload(); // to sign in again
+    locked.hidden = false;
+    return showLink("locked");
+  }
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (address !== location.pathname + location.search) return;
   const log = $("[data-follow]");
   const follows = !log || log.scrollTop + log.clientHeight >= log.scrollHeight - 8;
   document.title = page.title;
-  for (const part of ["#tabs", "#page"]) patch($(part), $(part, page));
+  for (const part of ["#top", "#page"]) patch($(part), $(part, page));
+  if (locked) arrive();
   if (follows || !log.isConnected) followLog();
   markMoved();
-  showLink(stream.readyState !== EventSource.CLOSED, response.headers.has("Sluice-May-Act"));
+  showLink();
+}
+
+// A link is followed without the secret, so a page may come after its document has loaded.
+function arrive() {
+  acknowledge(shown());
+  choose($(".decision"));
+  followLog();
+  if (history.state) scrollTo(0, history.state.scrollY);
 }
 
 function followLog() {
   $("[data-follow]")?.scrollTo(0, Number.MAX_SAFE_INTEGER);
 }
 
-// A browser has six connections to a server, so a hidden tab gives up its stream.
+// A browser has six connections to a server, so a hidden tab gives up its stream. It is
+// fetched, since an EventSource cannot send the secret.
 
-let stream;
+let listening;
+let live = false;
 
-function listen() {
-  stream?.close();
-  if (stream && document.hidden) return schedule();
-  stream = new EventSource("/api/events");
-  stream.onopen = stream.onmessage = refresh;
-  stream.addEventListener("reset", refresh);
-  stream.onerror = () => showLink(false);
+async function listen() {
+  listening?.abort();
+  if (document.hidden) return schedule();
+  const { signal } = (listening = new AbortController());
+  while (!signal.aborted) {
+    await stream(signal).catch(() => signal.aborted || showLink("offline"));
+    await new Promise((done) => setTimeout(done, 1000));
+  }
 }
 
-function showLink(live, mayAct) {
-  const link = $("#link");
-  link.className = "state " + (live ? "passed" : "failed");
-  link.textContent = !live ? "offline" : mayAct ? "live" : "read-only";
+async function stream(signal) {
+  const response = await fetch("/api/events", { headers: bearer(), signal });
+  live = response.ok;
+  if (response.status === 401) {
+    listening.abort(); // until a secret comes
+    return refresh();
+  }
+  // Whatever comes is a reason to look again.
+  for (const events = response.body.getReader(); !(await events.read()).done; ) refresh();
+}
+
+function showLink(state = live ? "live" : "offline") {
+  Object.assign($("#link"), { className: "state " + (state === "live" ? "passed" : "failed"), textContent: state });
 }
 
 // An action on a task carries the revision and the change that the person has seen, not the newest.
@@ -209,11 +236,12 @@ takeSecret();
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 
 addEventListener("DOMContentLoaded", () => {
-  acknowledge(shown());
-  choose($(".decision"));
-  followLog();
+  arrive();
+  if (document.hidden) refresh();
   listen();
-  addEventListener("hashchange", takeSecret);
+  addEventListener("hashchange", () => takeSecret() && listen());
+  addEventListener("storage", ({ key }) => key === "secret" && listen());
+  addEventListener("scrollend", () => history.replaceState({ scrollY }, ""));
   addEventListener("keydown", onKey);
   document.addEventListener("visibilitychange", listen);
   addEventListener("focusin", ({ target }) => target.closest?.(".decision") && choose(target.closest(".decision")));
