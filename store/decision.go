@@ -30,6 +30,14 @@ type Decision struct {
 	Duration time.Duration
 }
 
+// The steps whose evaluations are not the store's own of a frozen change.
+const (
+	// StepLand judges the commit that would land one.
+	StepLand = "land"
+	// StepWithhold is a client's account of one that it did not send.
+	StepWithhold = "withhold"
+)
+
 // AddEvaluation stores e and its decisions, and sets their ids.
 func (tx *Tx) AddEvaluation(e *Evaluation) (err error) {
 	e.CreatedAt = tx.now
@@ -46,9 +54,9 @@ func (tx *Tx) AddEvaluation(e *Evaluation) (err error) {
 	return err
 }
 
-// LatestEvaluation returns the last evaluation of a task, or [ErrNotFound].
+// LatestEvaluation returns the last evaluation of a task's frozen change, or [ErrNotFound].
 func (tx *Tx) LatestEvaluation(task string) (Evaluation, error) {
-	return tx.evaluation(`WHERE task_id = $1 ORDER BY id DESC LIMIT 1`, task)
+	return tx.evaluation(`WHERE task_id = $1 AND step <> $2 ORDER BY id DESC LIMIT 1`, task, StepLand)
 }
 
 func (tx *Tx) evaluation(where string, args ...any) (Evaluation, error) {
@@ -68,9 +76,9 @@ func (tx *Tx) evaluation(where string, args ...any) (Evaluation, error) {
 	return e, err
 }
 
-// LastEvaluations returns the ids of the last n evaluations, newest first.
+// LastEvaluations returns the ids of the last n evaluations of frozen changes that can be read, newest first.
 func (tx *Tx) LastEvaluations(n int) ([]int64, error) {
-	return collect(each(tx, scalar[int64], `SELECT id FROM evaluations ORDER BY id DESC LIMIT $1`, n))
+	return collect(each(tx, scalar[int64], `SELECT id FROM evaluations WHERE step NOT IN ($2, $3) ORDER BY id DESC LIMIT $1`, n, StepLand, StepWithhold))
 }
 
 // Evaluation returns an evaluation, or [ErrNotFound].

@@ -37,7 +37,7 @@ func catchUpWorktree(ctx context.Context, worktree *git.Repo, step git.Span, edi
 	if err != nil {
 		return nil, err
 	}
-	now, err := worktree.Hash(ctx, index, editPaths(edits))
+	now, err := worktree.Hash(ctx, index, git.Paths(edits))
 	if err != nil {
 		return nil, err
 	}

@@ -90,6 +90,8 @@ type Frozen struct {
 	// LeftOut are the files that differ from the target but are not in the
 	// change, sorted by path.
 	LeftOut []LeftOut
+
+	paths []string // of the change
 }
 
 // Tip returns the last of the author's own commits, or "" if there are none.

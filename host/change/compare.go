@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // Differing returns the files of a change that a worktree does not hold as they
@@ -24,8 +25,8 @@ func Differing(ctx context.Context, worktree *git.Repo, base, head string, ignor
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	ignored := parsePatterns(ignore...)
-	edits = slices.DeleteFunc(edits, func(edit git.Edit) bool { return ignored.match(edit.Path) })
+	ignored := abi.NewPatternSet(ignore...)
+	edits = slices.DeleteFunc(edits, func(edit git.Edit) bool { return ignored.Match(edit.Path) })
 	now, err := current(ctx, worktree, index, edits)
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func Differing(ctx context.Context, worktree *git.Repo, base, head string, ignor
 // current returns what a worktree holds at the paths of some edits. A deleted
 // file that stays on disk, untracked and ignored, counts as gone.
 func current(ctx context.Context, worktree *git.Repo, index *git.Index, edits []git.Edit) (git.Entries, error) {
-	now, err := worktree.Hash(ctx, index, editPaths(edits))
+	now, err := worktree.Hash(ctx, index, git.Paths(edits))
 	if err != nil {
 		return nil, err
 	}

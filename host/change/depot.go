@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // Depot is where frozen changes are kept: a repository, and the remote through which they
@@ -27,16 +28,34 @@ func (d Depot) Refs() git.RefStore {
 	return d.Repo.Remote(d.Remote)
 }
 
-// Send lets other machines have a frozen change.
+// Send lets other machines have a change that was frozen in this clone.
 func (d Depot) Send(ctx context.Context, f *Frozen) error {
 	if d.Remote == "" {
 		return nil
 	}
+	commits := []string{f.Head}
+	if f.Tip() != "" {
+		commits = append(commits, f.Tip())
+	}
+	if err := d.Repo.Remote(d.Remote).Upload(ctx, commits...); err != nil {
+		return err
+	}
+	return d.push(ctx, f)
+}
+
+func (d Depot) push(ctx context.Context, f *Frozen) error {
 	refs := []string{changeRefs + f.Head}
-	if len(f.Commits) > 0 {
+	if f.Tip() != "" {
 		refs = append(refs, commitRefs+f.Head+"-"+f.Tip())
 	}
 	return d.Repo.Remote(d.Remote).Push(ctx, refs...)
+}
+
+// Lend lets other machines fetch a commit as they would a frozen change, until it is taken back.
+func (d Depot) Lend(ctx context.Context, commit string) (takeBack func(), _ error) {
+	return func() {
+		_ = d.Refs().DeleteRefs(context.WithoutCancel(ctx), []string{changeRefs + commit}) // one that stays costs only space
+	}, d.Refs().SetRef(ctx, changeRefs+commit, commit)
 }
 
 // Need fetches the frozen changes that this clone lacks, as far as the remote has them.
@@ -85,6 +104,26 @@ func (d Depot) Open(ctx context.Context, base, head string) (*Reader, error) {
 	return content, err
 }
 
+// OpenJudged is [Depot.Open] for gates. It gives the change's commits their messages back.
+func (d Depot) OpenJudged(ctx context.Context, c *abi.Change) (*Reader, error) {
+	content, err := d.Open(ctx, c.Base, c.Head)
+	if err != nil {
+		return nil, err
+	}
+	// A reader that has read nothing holds nothing.
+	if c.Commits, err = WithMessages(ctx, d.Repo, c.Commits); err != nil {
+		return nil, err
+	}
+	against, err := backdrop(ctx, d.Repo, c.Target, c.Base)
+	if err != nil {
+		return nil, err
+	}
+	if content.Against(against); c.History {
+		content.WithHistory(c.Commits)
+	}
+	return content, nil
+}
+
 // Lacking is [Lacking] for work that may have been done on other machines.
 func (d Depot) Lacking(ctx context.Context, worktree *git.Repo, submissions []Submission) ([]string, error) {
 	if err := d.Need(ctx, headsOf(submissions)...); err != nil {
@@ -131,7 +170,7 @@ func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Froz
 	if err := frozen.keep(ctx, d.Repo); err != nil {
 		return nil, err
 	}
-	return frozen, d.Send(ctx, frozen)
+	return frozen, d.push(ctx, frozen)
 }
 
 // Spent returns the refs that hold the frozen changes of some tasks.

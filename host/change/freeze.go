@@ -17,8 +17,6 @@ const (
 	refPrefix = "refs/sluice/"
 	// Both are followed by a frozen change's head, and the second then by "-" and the author's tip.
 	changeRefs, commitRefs = refPrefix + "changes/", refPrefix + "commits/"
-	// doneMessage marks a commit that adds done work to a change's origin.
-	doneMessage = "Work that was done before the change"
 )
 
 // Freeze commits a task's change, durably, under refs/sluice/changes/, and keeps
@@ -27,6 +25,9 @@ const (
 // into another task's lease, [fault.DirtySubmodule], [fault.TooLarge], or
 // [fault.Invalid] for a name that is not UTF-8.
 func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
+	if err := (Depot{repo, req.Remote}).Need(ctx, neighbours(req.Accepted)...); err != nil { // a server has frozen them anew
+		return nil, err
+	}
 	s, err := newSurvey(ctx, repo, req)
 	if err != nil {
 		return nil, err
@@ -44,7 +45,7 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 		return nil, err
 	}
 
-	frozen := &Frozen{Commits: split.ownCommits(s), Author: s.author, LeftOut: []LeftOut{}}
+	frozen := &Frozen{Commits: split.ownCommits(s), Author: s.author, LeftOut: []LeftOut{}, paths: split.change.Paths()}
 	for _, path := range slices.Sorted(maps.Keys(split.leftOut)) {
 		frozen.LeftOut = append(frozen.LeftOut, split.leftOut[path])
 	}

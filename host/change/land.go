@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,16 +23,6 @@ type Landed struct {
 	// Behind maps the root of a worktree on that branch to the files that were
 	// left without the change, since someone's own edits were in the way.
 	Behind map[string][]string
-}
-
-// ConflictError is a change that cannot be merged into a branch.
-type ConflictError struct {
-	Branch string
-	Paths  []string
-}
-
-func (e *ConflictError) Error() string {
-	return fmt.Sprintf("the change conflicts with %s in %s", e.Branch, ListPaths(e.Paths))
 }
 
 // Land commits a frozen change on a branch, and nothing else. If the branch has
@@ -157,17 +146,6 @@ func (l landing) merge(ctx context.Context, onto git.Commit) (string, error) {
 	return tree, err
 }
 
-// Apply returns the tree of a commit with the change from base to head merged in.
-func Apply(ctx context.Context, repo *git.Repo, onto git.Commit, base, head string) (tree string, conflicts []string, err error) {
-	ours := onto.ID
-	if ours != base { // git before 2.40 cannot be told which base to merge from, so this is made a sibling of the change
-		if ours, err = repo.WriteCommit(ctx, onto.Tree, "The branch at a merge", time.Time{}, base); err != nil {
-			return "", nil, err
-		}
-	}
-	return repo.Merge(ctx, ours, head)
-}
-
 // checkPrerequisites refuses a change that edits a file whose earlier work the
 // branch has not seen. A merge could succeed, but with content nobody approved.
 func (l landing) checkPrerequisites(ctx context.Context, tip string) error {
@@ -179,36 +157,15 @@ func (l landing) checkPrerequisites(ctx context.Context, tip string) error {
 	if err != nil {
 		return err
 	}
-	changed := set(editPaths(edits))
+	changed := set(git.Paths(edits))
 	done = slices.DeleteFunc(done, func(edit git.Edit) bool { return !changed[edit.Path] })
-	onBranch, err := l.repo.Lookup(ctx, tip, editPaths(done))
+	onBranch, err := l.repo.Lookup(ctx, tip, git.Paths(done))
 	if err != nil {
 		return err
 	}
 	if absent := slices.DeleteFunc(done, func(edit git.Edit) bool { return onBranch[edit.Path] != edit.Old }); len(absent) > 0 {
-		return fault.Conflict.New("the change builds on other tasks' work in %s, which is not on %s", ListPaths(editPaths(absent)), l.branch).
+		return fault.Conflict.New("the change builds on other tasks' work in %s, which is not on %s", ListPaths(git.Paths(absent)), l.branch).
 			WithHint("Land the tasks that changed those files first, in the order in which they were done.")
 	}
 	return nil
-}
-
-func editPaths(edits []git.Edit) []string {
-	paths := make([]string, len(edits))
-	for i, edit := range edits {
-		paths[i] = edit.Path
-	}
-	return paths
-}
-
-// ListPaths names some files in a message.
-func ListPaths(paths []string) string {
-	const shown = 10
-	var names []string
-	for _, path := range paths[:min(len(paths), shown)] {
-		names = append(names, strconv.Quote(path))
-	}
-	if len(paths) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(paths)-shown))
-	}
-	return strings.Join(names, ", ")
 }

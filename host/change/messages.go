@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/sluice/sluice/host/fault"
@@ -43,8 +44,11 @@ func WithMessages(ctx context.Context, repo *git.Repo, commits []abi.Commit) ([]
 	return whole, nil
 }
 
+// ErrLost is within what [Lost] returns.
+var ErrLost = errors.New("this repository lacks the commit")
+
 // Lost is the error for a commit of a frozen change that is not in the repository.
 func Lost(commit string) error {
-	return fault.NotFound.New("this repository lacks the commit %.12s that was judged", commit).
-		WithHint("It was pruned, or made elsewhere: give the policy a \"remote\", fetch refs/sluice/* from where it was, or use `sluice restore`.")
+	return fault.NotFound.New("%w %.12s that was judged", ErrLost, commit).
+		WithHint("A refused change stays in its author's clone. Any other was pruned, or made elsewhere: give the policy a \"remote\", fetch refs/sluice/* from where it was, or use `sluice restore`.")
 }

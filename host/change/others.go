@@ -1,41 +1,28 @@
 package change
 
 import (
+	"context"
 	"slices"
 
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// patterns selects the paths that any of its members does.
-type patterns []abi.Pattern
-
-// parsePatterns passes over invalid patterns, which select nothing.
-func parsePatterns(texts ...string) patterns {
-	var all patterns
-	for _, text := range texts {
-		if pattern, err := abi.ParsePattern(text); err == nil {
-			all = append(all, pattern)
-		}
-	}
-	return all
-}
-
-func (p patterns) match(path string) bool {
-	return slices.ContainsFunc(p, func(pattern abi.Pattern) bool { return pattern.Match(path) })
-}
-
-// leases are other tasks' leases, ready for matching.
+// leases are other tasks' leases, ready for matching. Those that differ only in their patterns are one.
 type leases struct {
 	all      []Lease
-	patterns []patterns
-	shared   patterns
+	patterns map[Lease]*abi.PatternSet
+	shared   *abi.PatternSet
 }
 
-func parseLeases(req Request) leases {
-	parsed := leases{all: req.Leases, shared: parsePatterns(req.Shared...)}
-	for _, lease := range req.Leases {
-		parsed.patterns = append(parsed.patterns, parsePatterns(lease.Pattern))
+func parseLeases(all []Lease, shared []string) leases {
+	parsed := leases{patterns: map[Lease]*abi.PatternSet{}, shared: abi.NewPatternSet(shared...)}
+	for _, lease := range all {
+		pattern, _ := abi.ParsePattern(lease.Pattern) // an invalid one selects nothing
+		if lease.Pattern = ""; parsed.patterns[lease] == nil {
+			parsed.all, parsed.patterns[lease] = append(parsed.all, lease), abi.NewPatternSet()
+		}
+		parsed.patterns[lease].Add(pattern)
 	}
 	return parsed
 }
@@ -43,11 +30,11 @@ func parseLeases(req Request) leases {
 // covering returns the lease on a path, or the zero Lease. It prefers one that
 // accounts for the file.
 func (l leases) covering(path string) (found Lease) {
-	if len(l.all) == 0 || l.shared.match(path) {
+	if len(l.all) == 0 || l.shared.Match(path) {
 		return found
 	}
-	for i, lease := range l.all {
-		if l.patterns[i].match(path) {
+	for _, lease := range l.all {
+		if l.patterns[lease].Match(path) {
 			if found = lease; found.accounts() {
 				break
 			}
@@ -142,4 +129,32 @@ func (s steps) submitter(content git.Entry) (step, bool) {
 		replaced = replaced || step.done && step.old == content
 	}
 	return step{}, false
+}
+
+// Overtaken reports whether other tasks, between two requests, have come to account for a file of
+// the change that was frozen on the first.
+func Overtaken(ctx context.Context, repo *git.Repo, frozen *Frozen, before, after Request) (bool, error) {
+	leased := parseLeases(added(before.Leases, after.Leases), nil)
+	submitted, err := repo.CommitEdits(ctx, added(neighbours(before.Accepted), neighbours(after.Accepted)))
+	touched := map[string]bool{}
+	for made := range versionsIn(submitted) {
+		touched[made.path] = true
+	}
+	return slices.ContainsFunc(frozen.paths, func(path string) bool { return touched[path] || leased.covering(path).Task != "" }), err
+}
+
+// neighbours returns the heads of the submissions from the worktree being frozen.
+func neighbours(accepted []Submission) (heads []string) {
+	for _, other := range accepted {
+		if other.SameWorktree {
+			heads = append(heads, other.Head)
+		}
+	}
+	return heads
+}
+
+// added returns the members of after that before lacks.
+func added[T comparable](before, after []T) []T {
+	known := set(before)
+	return slices.DeleteFunc(slices.Clone(after), func(member T) bool { return known[member] })
 }

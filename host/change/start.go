@@ -85,8 +85,8 @@ type past struct {
 
 func (s Start) past() past { return past{s, set(s.Missing), set(s.Dirty)} }
 
-func set(members []string) map[string]bool {
-	all := make(map[string]bool, len(members))
+func set[T comparable](members []T) map[T]bool {
+	all := make(map[T]bool, len(members))
 	for _, member := range members {
 		all[member] = true
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // survey is what git knows of a worktree at a submission.
@@ -16,7 +17,7 @@ type survey struct {
 	repo   *git.Repo
 	req    Request
 	start  past
-	own    patterns
+	own    *abi.PatternSet
 	leases leases
 
 	status *git.Status
@@ -43,18 +44,12 @@ type file struct {
 }
 
 func newSurvey(ctx context.Context, repo *git.Repo, req Request) (*survey, error) {
-	s := &survey{repo: repo, req: req, start: req.Start.past(), own: parsePatterns(req.Own...), leases: parseLeases(req)}
-	var neighbours []string
-	for _, other := range req.Accepted {
-		if other.SameWorktree {
-			neighbours = append(neighbours, other.Head)
-		}
-	}
+	s := &survey{repo: repo, req: req, start: req.Start.past(), own: abi.NewPatternSet(req.Own...), leases: parseLeases(req.Leases, req.Shared)}
 	var submitted map[string][]git.Edit
 	var group errgroup.Group
 	group.Go(func() (err error) { s.index, err = repo.Index(ctx); return })
 	group.Go(func() error { s.author = repo.User(ctx); return nil })
-	group.Go(func() (err error) { submitted, err = repo.CommitEdits(ctx, neighbours); return })
+	group.Go(func() (err error) { submitted, err = repo.CommitEdits(ctx, neighbours(req.Accepted)); return })
 	group.Go(func() (err error) {
 		if s.status, err = repo.Status(ctx, true); err != nil {
 			return err
@@ -79,7 +74,7 @@ func (s *survey) addOverlooked() {
 		switch _, err := s.repo.Lstat(path); {
 		case err == nil && !s.start.predates(s.repo.Path(path)):
 			s.status.Files[path] = git.Present
-		case err != nil && !sparse && s.own.match(path):
+		case err != nil && !sparse && s.own.Match(path):
 			s.status.Files[path] = git.Deleted
 		}
 	}
@@ -99,10 +94,7 @@ func (s *survey) addOverlooked() {
 // readFiles finds the versions of each file, and stores those on disk that the
 // frozen commits may need.
 func (s *survey) readFiles(ctx context.Context) error {
-	committed := git.Entries{}
-	for _, edit := range s.committed {
-		committed[edit.Path] = edit.New
-	}
+	committed := git.Outcome(s.committed)
 	paths := slices.AppendSeq(committed.Paths(), maps.Keys(s.status.Files))
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
@@ -119,7 +111,7 @@ func (s *survey) readFiles(ctx context.Context) error {
 			return fault.DirtySubmodule.New("submodule %q has work that is not committed", path).
 				WithHint("Commit or discard the changes and untracked files inside it, then submit again.")
 		}
-		f.untouched = f.state != 0 && f.state != git.NestedRepository && !s.own.match(path) && s.start.untouched(ctx, s.repo, path, f.state)
+		f.untouched = f.state != 0 && f.state != git.NestedRepository && !s.own.Match(path) && s.start.untouched(ctx, s.repo, path, f.state)
 		if f.state == git.Present {
 			if f.unread = f.untouched && s.steps[path] == nil; !f.unread {
 				toStore = append(toStore, path)

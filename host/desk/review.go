@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -17,21 +16,25 @@ var survey = declare("work/survey", anyone, func(ctx context.Context, h *host.Ho
 })
 
 // freeze is a client's part of a submission or a diff.
-func (d *Desk) freeze(ctx context.Context, id string) (*change.Frozen, *policy.Applied, error) {
-	v, err := survey(ctx, d, work.Ref{ID: id})
-	if err == nil {
-		err = d.Local.Refresh(ctx)
+func (d *Desk) freeze(ctx context.Context, id string) (v review.Survey, frozen *change.Frozen, rules *policy.Applied, err error) {
+	if err := d.Local.Refresh(ctx); err != nil {
+		return v, nil, nil, err
 	}
-	if err != nil {
-		return nil, nil, err
+	if rules, err = d.Local.Policies.Active(ctx); err != nil {
+		return v, nil, nil, err
 	}
-	rules, err := d.Local.Policies.Active(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	frozen, err := v.Freeze(ctx, d.repo(), rules)
-	return frozen, rules, err
+	v, frozen, err = review.Freeze(ctx, d.repo(), rules, func() (review.Survey, error) { return survey(ctx, d, work.Ref{ID: id}) })
+	return v, frozen, rules, err
 }
+
+type withholdRequest struct {
+	work.Proof
+	review.Withheld
+}
+
+var withhold = declare("work/withhold", implementers, func(ctx context.Context, h *host.Host, in withholdRequest) (review.Outcome, error) {
+	return h.Review.Withhold(ctx, in.Proof, in.Withheld)
+})
 
 type submitRequest struct {
 	work.Proof
@@ -52,14 +55,22 @@ func (d *Desk) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (r
 	if err := d.KeepAlive(ctx, proof, sendingTime); err != nil { // which also sends nothing for a claim that is lost
 		return review.Outcome{}, err
 	}
-	frozen, rules, err := d.freeze(ctx, proof.ID)
+	v, frozen, rules, err := d.freeze(ctx, proof.ID)
 	if err == nil {
-		err = cmp.Or(review.RequireRemote(rules), rules.Depot(d.repo()).Send(ctx, frozen))
+		err = review.RequireRemote(rules)
 	}
 	if err != nil {
 		return review.Outcome{}, err
 	}
-	parcel := review.Parcel{Head: frozen.Head, Tip: frozen.Tip(), LeftOut: frozen.LeftOut}
+	if withheld, err := d.Local.Review.Screen(ctx, rules, v, frozen); err != nil {
+		return review.Outcome{}, err
+	} else if withheld != nil {
+		return withhold(ctx, d, withholdRequest{proof, *withheld})
+	}
+	if err := rules.Depot(d.repo()).Send(ctx, frozen); err != nil {
+		return review.Outcome{}, err
+	}
+	parcel := review.Parcel{Head: frozen.Head, Tip: frozen.Tip(), Author: frozen.Author, LeftOut: frozen.LeftOut}
 	return submitSent(ctx, d, submitRequest{proof, parcel, allowEmpty})
 }
 
@@ -89,7 +100,7 @@ func (d *Desk) Diff(ctx context.Context, id string) (review.Diff, error) {
 }
 
 func (d *Desk) openDiff(ctx context.Context, task work.Task) (review.Diff, error) {
-	frozen, rules, err := d.freeze(ctx, task.ID)
+	_, frozen, rules, err := d.freeze(ctx, task.ID)
 	if err != nil {
 		return review.Diff{}, err
 	}

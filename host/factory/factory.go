@@ -62,6 +62,9 @@ func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
 	if err != nil {
 		return run.Run{}, err
 	}
+	if err := f.Runs.Review.ScreenStart(ctx, rules, r.Base); err != nil {
+		return run.Run{}, err
+	}
 	s, err := f.attend(ctx, r, false)
 	if err != nil {
 		return run.Run{}, err

@@ -65,6 +65,9 @@ func (r *Repo) Checkout(ctx context.Context, dir, commit string) (*Checkout, err
 	if err := os.MkdirAll(c.indexDir, 0o700); err != nil {
 		return nil, err
 	}
+	if err := r.download(ctx, commit); err != nil {
+		return nil, err
+	}
 	if err := c.fill(ctx, "", commit, r.checkoutSource()); err != nil {
 		return nil, err
 	}
@@ -182,7 +185,7 @@ func (p *checkoutPart) initialize(ctx context.Context) error {
 	}
 	files := map[string]string{
 		"HEAD":                    p.commit + "\n",
-		"config":                  string(config) + checkoutConfig,
+		"config":                  string(config) + p.source.filters(ctx) + checkoutConfig,
 		"objects/info/alternates": p.source.alternates(),
 		"shallow":                 p.source.shallow(),
 		"packed-refs":             p.source.tags(ctx),
@@ -192,7 +195,7 @@ func (p *checkoutPart) initialize(ctx context.Context) error {
 			err = errors.Join(err, os.WriteFile(filepath.Join(p.gitDir(), name), []byte(content), 0o600))
 		}
 	}
-	return err
+	return errors.Join(err, lendKeys(p.source.stores[0], p.gitDir()))
 }
 
 // switchFiles brings the tracked files to the commit.

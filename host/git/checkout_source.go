@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -97,6 +98,32 @@ func (s checkoutSource) tags(ctx context.Context) string {
 		return ""
 	}
 	return lines + "\n"
+}
+
+// filters spells the repository's own filter settings, without which its files would be checked
+// out as they are stored: encrypted, or as pointers.
+func (s checkoutSource) filters(ctx context.Context) string {
+	settings, _ := inStore(ctx, s.stores[0], "config", "--local", "--includes", "-z", "--get-regexp", `^filter\..+\.`) // it fails if there are none
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	var config strings.Builder
+	for _, setting := range records(settings) {
+		key, value, valued := strings.Cut(strings.TrimPrefix(setting, "filter."), "\n")
+		if !valued {
+			value = "true"
+		}
+		dot := strings.LastIndexByte(key, '.')
+		fmt.Fprintf(&config, "[filter \"%s\"]\n\t%s = \"%s\"\n", escape(key[:dot]), key[dot+1:], escape(value))
+	}
+	return config.String()
+}
+
+// lendKeys lets git-crypt work in another git folder, which is where it looks for its keys.
+func lendKeys(from, to string) error {
+	keys := filepath.Join(from, "git-crypt")
+	if !exists(keys) {
+		return nil
+	}
+	return os.Symlink(keys, filepath.Join(to, "git-crypt"))
 }
 
 func (c *Checkout) fillSubmodules(ctx context.Context, parent *checkoutPart, pins []submodulePin) error {

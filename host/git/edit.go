@@ -12,6 +12,33 @@ type Edit struct {
 	Old, New Entry
 }
 
+// Paths returns the path of each edit.
+func Paths(edits []Edit) []string {
+	paths := make([]string, len(edits))
+	for i, edit := range edits {
+		paths[i] = edit.Path
+	}
+	return paths
+}
+
+// Outcome returns the files as some edits leave them.
+func Outcome(edits []Edit) Entries {
+	files := make(Entries, len(edits))
+	for _, edit := range edits {
+		files[edit.Path] = edit.New
+	}
+	return files
+}
+
+// Reverse returns the edits that undo others.
+func Reverse(edits []Edit) []Edit {
+	reversed := make([]Edit, len(edits))
+	for i, edit := range edits {
+		reversed[i] = Edit{edit.Path, edit.New, edit.Old}
+	}
+	return reversed
+}
+
 // Span is the way from one commit to another. The commit "" has no files.
 type Span struct{ From, To string }
 

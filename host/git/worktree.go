@@ -34,6 +34,9 @@ func (r *Repo) AddWorktree(ctx context.Context, dir, branch, commit string) (*Re
 	if err != nil {
 		return nil, err
 	}
+	if err := lendKeys(r.CommonDir, worktree.GitDir); err != nil {
+		return nil, err
+	}
 	return worktree, worktree.Fill(ctx, commit)
 }
 

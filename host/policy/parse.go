@@ -43,11 +43,12 @@ func Parse(name string, src []byte) (*Policy, error) {
 		return nil, err
 	}
 	err = cmp.Or(p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
-		p.checkGates(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory())
+		p.checkGates(), p.checkLand(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory())
 	if err != nil {
 		return nil, err
 	}
 	p.fillGates()
+	p.Land.fill()
 	p.Factory.fill(p.root.Get("factory"))
 	return p, nil
 }

@@ -30,13 +30,14 @@ var Default string
 // each key. Zero durations and sizes mean the host's default.
 type Policy struct {
 	Schema string `json:"$schema" jsonschema:"The JSON Schema that editors check this file against."`
-	// Target is the branch that work is bound for, or "" for the one at init.
-	Target    string           `json:"target" jsonschema:"The branch that work is bound for. By default, the branch at init."`
+	// Target is the branch that work is bound for, or "" for the one that init found.
+	Target    string           `json:"target" jsonschema:"The branch that work is bound for. By default, the repository's default branch."`
 	Remote    string           `json:"remote" jsonschema:"The git remote through which changes and branches reach other machines, such as origin."`
 	Workspace Workspace        `json:"workspace" jsonschema:"How to make a clean checkout ready for checks."`
 	Shared    []Shared         `json:"shared" jsonschema:"Files that any task may change without a lease."`
 	Checks    Checks           `json:"checks" jsonschema:"Commands that the host runs on each change, by name."`
 	Gates     []Gate           `json:"gates" jsonschema:"The plugins that judge each change."`
+	Land      Land             `json:"land" jsonschema:"How approved changes reach their branch."`
 	Sandbox   Sandbox          `json:"sandbox" jsonschema:"Commands that wrap agents and checks."`
 	Guard     Guard            `json:"guard" jsonschema:"What the hooks of coding agents deny."`
 	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a gate."`

@@ -63,6 +63,7 @@ func shape() (*jsonschema.Schema, error) {
 		reflect.TypeFor[json.RawMessage](): {},
 		reflect.TypeFor[Duration]():        {Type: "string", Examples: []any{"90s", "10m"}},
 		reflect.TypeFor[Size]():            {Type: "string", Examples: []any{"512MiB"}},
+		reflect.TypeFor[Method]():          {Type: "string", Enum: []any{Squash, Rebase, Merge}},
 		reflect.TypeFor[gate.Mode]():       {Type: "string", Enum: []any{gate.Enforce, gate.Warn, gate.Shadow}},
 	}
 	options := &jsonschema.ForOptions{TypeSchemas: spelt}

@@ -150,16 +150,10 @@ func (h *hearing) record(tx *store.Tx) ([]work.Ruling, error) {
 
 // refusal returns nil unless an enforcing gate failed.
 func (h *hearing) refusal() error {
-	var failed []string
-	for _, d := range h.decisions {
-		if d.Effect() == abi.Fail {
-			failed = append(failed, d.Gate+firstFinding(d.Findings))
-		}
-	}
-	if len(failed) == 0 {
+	if gate.Verdict(h.decisions) != abi.Fail {
 		return nil
 	}
-	err := fault.GateRefused.New("task %s was refused by %s", h.task.ID, strings.Join(failed, "; "))
+	err := fault.GateRefused.New("task %s was refused by %s", h.task.ID, holdups(h.decisions, abi.Fail))
 	if h.step == stepOverride {
 		return err.WithHint("The override is kept. Have the rest mended, or override that too.")
 	}
@@ -167,6 +161,17 @@ func (h *hearing) refusal() error {
 		return err.WithHint("You still hold the claim. Mend what was found, and submit again.")
 	}
 	return err.WithHint("The task stays in review, and no review was added. Send it back to be mended with `sluice work retry %s`, or see `sluice work override`.", h.task.ID)
+}
+
+// holdups names the gates that have an effect, each with its first finding.
+func holdups(decisions []gate.Decision, effect abi.Verdict) string {
+	var names []string
+	for _, d := range decisions {
+		if d.Effect() == effect {
+			names = append(names, d.Gate+firstFinding(d.Findings))
+		}
+	}
+	return strings.Join(names, "; ")
 }
 
 func firstFinding(findings []abi.Finding) string {

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -64,19 +63,6 @@ func (s *Service) Span(ctx context.Context, id string) (base, head string, _ err
 	return frozen.Base, frozen.Head, err
 }
 
-// FreezeIn returns a commit of what a task has changed in a worktree, even if it has
-// since been claimed in another.
-func (s *Service) FreezeIn(ctx context.Context, id, worktree string) (string, error) {
-	rules, rulesErr := s.Policies.Active(ctx)
-	task, err := store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
-	if err := cmp.Or(rulesErr, err); err != nil {
-		return "", err
-	}
-	task.Worktree = s.Repo.AddressOf(worktree)
-	frozen, err := s.freeze(ctx, task, rules)
-	return frozen.Head, err
-}
-
 func (s *Service) current(ctx context.Context, id string, rules *policy.Applied) (task work.Task, frozen submission, submitted bool, err error) {
 	task, err = store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
 	submitted = task.Status == work.InReview || task.Status == work.Done
@@ -87,7 +73,11 @@ func (s *Service) current(ctx context.Context, id string, rules *policy.Applied)
 	case submitted:
 		frozen, err = store.Read(ctx, s.DB, func(tx *store.Tx) (submission, error) { return loadSubmission(tx, task.Submission) })
 	default:
-		frozen, err = s.freeze(ctx, task, rules)
+		v, open, err := s.freeze(ctx, id, rules)
+		if err == nil {
+			frozen, err = v.submission(open)
+		}
+		return task, frozen, false, err
 	}
 	return task, frozen, submitted, err
 }

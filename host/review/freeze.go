@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -51,18 +52,23 @@ type Survey struct {
 	Request  change.Request `json:"request,omitzero"`
 	// Leases are the task's own.
 	Leases []string `json:"leases,omitzero"`
+	// Task and Overrides are for [Service.Screen].
+	Task      abi.Task         `json:"task,omitzero"`
+	Overrides []store.Override `json:"overrides,omitzero"`
 }
 
 // Survey is for a task that has started.
 func (s *Service) Survey(ctx context.Context, id string) (Survey, error) {
-	task, err := store.Read(ctx, s.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: id}) })
-	if err != nil {
-		return Survey{}, err
-	}
-	return s.surveyOf(ctx, task)
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (Survey, error) {
+		task, err := work.Load(tx, work.Ref{ID: id})
+		if err != nil {
+			return Survey{}, err
+		}
+		return surveyOf(tx, task)
+	})
 }
 
-func (s *Service) surveyOf(ctx context.Context, task work.Task) (v Survey, err error) {
+func surveyOf(tx *store.Tx, task work.Task) (v Survey, err error) {
 	if task.Start == nil {
 		return v, noChange(task)
 	}
@@ -70,13 +76,56 @@ func (s *Service) surveyOf(ctx context.Context, task work.Task) (v Survey, err e
 	if err := json.Unmarshal(task.Start, &v.Request.Start); err != nil {
 		return v, fmt.Errorf("read the start of task %s: %w", task.ID, err)
 	}
-	v.Leases, err = store.Read(ctx, s.DB, func(tx *store.Tx) ([]string, error) { return addOthers(tx, task, &v.Request) })
-	v.Request.Own = slices.Concat(task.Files, v.Leases)
+	if v.Leases, err = addOthers(tx, task, &v.Request); err != nil {
+		return v, err
+	}
+	v.Request.Own, v.Task = slices.Concat(task.Files, v.Leases), describeTask(task, v.Leases)
+	v.Overrides, err = tx.Overrides(task.ID)
 	return v, err
 }
 
-// Freeze commits what the task has changed in its worktree, which must be of this clone.
-func (v Survey) Freeze(ctx context.Context, clone *git.Repo, rules *policy.Applied) (*change.Frozen, error) {
+func noChange(task work.Task) error {
+	return fault.WrongStatus.New("task %s is %s and has no change, since it was never claimed here", task.ID, task.Status).
+		WithHint("See what comes next with `sluice work status %s`.", task.ID)
+}
+
+// Freeze commits what a task has changed in its worktree, which must be of this clone. A neighbour
+// may lease a file and write it while git is reading, so it surveys again afterwards, and starts
+// over if that has happened.
+func Freeze(ctx context.Context, clone *git.Repo, rules *policy.Applied, survey func() (Survey, error)) (Survey, *change.Frozen, error) {
+	unlock, err := clone.RLock(ctx)
+	if err != nil {
+		return Survey{}, nil, err
+	}
+	defer unlock()
+	before, err := survey()
+	if err != nil {
+		return Survey{}, nil, err
+	}
+	for range maxRaces {
+		frozen, refusal := before.freeze(ctx, clone, rules)
+		if refusal != nil && !errors.Is(refusal, fault.Leased) {
+			return before, nil, refusal
+		}
+		after, err := survey()
+		if err != nil {
+			return before, nil, err
+		}
+		overtaken := !slices.Equal(before.Request.Leases, after.Request.Leases)
+		if refusal == nil {
+			if overtaken, err = change.Overtaken(ctx, clone, frozen, before.Request, after.Request); err != nil {
+				return before, nil, err
+			}
+		}
+		if !overtaken {
+			return before, frozen, refusal
+		}
+		before = after
+	}
+	return before, nil, fault.Conflict.New("other tasks took files of the worktree %d times while it was being read", maxRaces).WithHint("Run the command again.")
+}
+
+func (v Survey) freeze(ctx context.Context, clone *git.Repo, rules *policy.Applied) (*change.Frozen, error) {
 	request, repo := v.Request, clone.Sibling(ctx, v.Worktree)
 	if repo == nil {
 		return nil, fault.NotFound.New("task %s was claimed in the worktree %s, which is gone or is elsewhere", request.Task, v.Worktree).
@@ -86,15 +135,6 @@ func (v Survey) Freeze(ctx context.Context, clone *git.Repo, rules *policy.Appli
 	request.Shared, request.PolicyFiles = rules.Policy.SharedPaths(), map[string]func([]byte) bool{}
 	for path := range rules.Files() {
 		request.PolicyFiles[path] = func(content []byte) bool { return rules.Owns(path, content) }
-	}
-	var neighbours []string // a server has frozen them anew
-	for _, other := range request.Accepted {
-		if other.SameWorktree {
-			neighbours = append(neighbours, other.Head)
-		}
-	}
-	if err := rules.Depot(clone).Need(ctx, neighbours...); err != nil {
-		return nil, err
 	}
 	return change.Freeze(ctx, repo, request)
 }
@@ -112,17 +152,9 @@ func (v Survey) submission(frozen *change.Frozen) (result submission, err error)
 	return result, err
 }
 
-// freeze returns what the task would submit now.
-func (s *Service) freeze(ctx context.Context, task work.Task, rules *policy.Applied) (submission, error) {
-	v, err := s.surveyOf(ctx, task)
-	if err != nil {
-		return submission{}, err
-	}
-	frozen, err := v.Freeze(ctx, s.Repo, rules)
-	if err != nil {
-		return submission{}, err
-	}
-	return v.submission(frozen)
+// freeze is [Freeze] for a task of this store.
+func (s *Service) freeze(ctx context.Context, id string, rules *policy.Applied) (Survey, *change.Frozen, error) {
+	return Freeze(ctx, s.Repo, rules, func() (Survey, error) { return s.Survey(ctx, id) })
 }
 
 // addOthers adds the other tasks' leases and submissions to a request, and a run's

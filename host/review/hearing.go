@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
@@ -47,25 +46,20 @@ func (p *pin) hold(h *hearing) error {
 
 // hear runs the checks and then the gates. It changes no task.
 func (s *Service) hear(ctx context.Context, h *hearing) error {
-	content, err := s.open(ctx, h)
+	content, described, err := s.open(ctx, h)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
 
-	files := h.rules.Policy.MarkShared(content.Files())
-	if len(files) == 0 && !h.allowEmpty {
+	if len(described.Files) == 0 && !h.allowEmpty {
 		return fault.EmptyChange.New("task %s has changed nothing in %s, where it was claimed (%d files are left out)",
 			h.task.ID, h.task.Worktree, len(h.submission.LeftOut)).
 			WithHint("See what is left out with `sluice work diff %s`. If the task needs no change, add --allow-empty.", h.task.ID)
 	}
-	commits, err := change.WithMessages(ctx, s.Repo, h.submission.Commits)
-	if err != nil {
-		return err
-	}
 	h.input = abi.GateInput{
 		Task:    describeTask(h.task, h.submission.Leases),
-		Change:  abi.Change{Base: h.submission.Base, Head: h.submission.Head, Files: files, Commits: commits},
+		Change:  described,
 		Reviews: work.CountedReviews(describeReviews(h.reviews), h.task.Authors),
 	}
 	if h.receipts, err = s.runChecks(ctx, inspection{h.rules.Policy, h.input, h.task.Verify, h.submission.Worktree, h.rerunChecks}); err != nil {

@@ -125,8 +125,3 @@ func behindWarnings(behind map[string][]string) (warnings []string) {
 	}
 	return warnings
 }
-
-func noChange(task work.Task) error {
-	return fault.WrongStatus.New("task %s is %s and has no change, since it was never claimed here", task.ID, task.Status).
-		WithHint("See what comes next with `sluice work status %s`.", task.ID)
-}

@@ -23,8 +23,8 @@ const EventOverridden store.EventKind = "gate.overridden"
 
 const stepOverride = "override"
 
-// Override sets gates aside for the content that a task has in review, or else
-// for that which was last refused, and runs the gates on it. A task in review
+// Override sets gates aside for the content that a task has in review or waiting to land,
+// or else for that which was last refused, and runs the gates on it. A task in review
 // may then complete; refused content has to be submitted again. The overrides
 // are kept even if another gate still refuses.
 func (s *Service) Override(ctx context.Context, ref work.Ref, gates []string, reason string) (Outcome, error) {
@@ -52,7 +52,8 @@ func (s *Service) Override(ctx context.Context, ref work.Ref, gates []string, re
 		if err := cmp.Or(seen.hold(h), h.checkOverrides()); err != nil {
 			return Outcome{}, err
 		}
-		if err := s.hear(ctx, h); err != nil {
+		// Refused content may never have left its author's clone. What the gates said of it then stands.
+		if err := s.hear(ctx, h); err != nil && (h.decisions == nil || !errors.Is(err, change.ErrLost)) {
 			return Outcome{}, err
 		}
 		outcome, err := s.decide(ctx, h, load, func(*store.Tx, *work.Task) error { return nil })
@@ -71,6 +72,11 @@ func overridable(tx *store.Tx, load taskLoader, rules *policy.Resolved) (*hearin
 		return nil, err
 	}
 	if task.Status == work.InReview {
+		return reopen(tx, task, rules)
+	}
+	if waiting, err := waitsToLand(tx, task); err != nil {
+		return nil, err
+	} else if waiting {
 		return reopen(tx, task, rules)
 	}
 	if err := work.Require(task, "have a gate overridden", work.InReview, work.InProgress, work.Ready, work.Blocked); err != nil {
@@ -92,7 +98,24 @@ func overridable(tx *store.Tx, load taskLoader, rules *policy.Resolved) (*hearin
 		store.Submission{Task: task.ID, Base: input.Change.Base, Head: input.Change.Head, Worktree: task.Worktree},
 		detail{Commits: input.Change.Commits, Leases: input.Task.Leases, LeftOut: []change.LeftOut{}},
 	}
-	return &hearing{task: task, rules: rules, submission: refused, allowEmpty: true}, nil
+	rulings, err := work.Rulings(last)
+	return &hearing{task: task, rules: rules, submission: refused, allowEmpty: true, input: input, decisions: decisionsOf(rulings)}, err
+}
+
+// waitsToLand reports whether the last that the gates saw of a task is approved, and has not landed.
+func waitsToLand(tx *store.Tx, task work.Task) (bool, error) {
+	if task.Submission == 0 || task.Status != work.Done && task.Status != work.Ready {
+		return false, nil
+	}
+	approved, err := tx.Submission(task.Submission)
+	if err != nil || !approved.Approved || approved.Landed != "" {
+		return false, err
+	}
+	_, err = work.Load(tx, work.Ref{ID: task.ID, Judged: approved.Head})
+	if errors.Is(err, fault.StaleReview) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (h *hearing) checkOverrides() error {
@@ -121,14 +144,18 @@ func (h *hearing) applyOverrides(tx *store.Tx) error {
 		}
 	}
 	records, err := tx.Overrides(h.task.ID)
-	var overrides []gate.Override
+	gate.ApplyOverrides(h.decisions, overridesOf(records, h.submission.Head, h.submission.Sent))
+	return err
+}
+
+// overridesOf picks those that are for any of the commits of one content.
+func overridesOf(records []store.Override, heads ...string) (overrides []gate.Override) {
 	for _, record := range records {
-		if record.Head == h.submission.Head {
+		if slices.Contains(heads, record.Head) {
 			overrides = append(overrides, gate.Override{Gate: record.Gate, By: record.By, Reason: record.Reason})
 		}
 	}
-	gate.ApplyOverrides(h.decisions, overrides)
-	return err
+	return overrides
 }
 
 // idleOverrides warns of each new override that has set nothing aside.

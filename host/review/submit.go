@@ -10,9 +10,11 @@ import (
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
@@ -25,41 +27,36 @@ const (
 // Submit freezes a task's change and puts it before the checks and gates. If
 // they refuse it, the task keeps its claim.
 func (s *Service) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (Outcome, error) {
-	return s.submit(ctx, proof, allowEmpty, s.freezeHere)
+	return s.submit(ctx, proof, allowEmpty, s.freeze)
 }
 
 // freezer makes a commit of a task's change, or finds the one that was made elsewhere.
-type freezer func(context.Context, Survey, *policy.Applied) (*change.Frozen, error)
-
-func (s *Service) freezeHere(ctx context.Context, v Survey, rules *policy.Applied) (*change.Frozen, error) {
-	frozen, err := v.Freeze(ctx, s.Repo, rules)
-	if err != nil {
-		return nil, err
-	}
-	return frozen, rules.Depot(s.Repo).Send(ctx, frozen)
-}
+type freezer func(ctx context.Context, id string, rules *policy.Applied) (Survey, *change.Frozen, error)
 
 // Parcel is a change that a client has frozen, and sent to the remote.
 type Parcel struct {
 	Head string `json:"head,omitzero"`
 	// Tip is the last of the author's own commits, or "" if there are none.
 	Tip string `json:"tip,omitzero"`
+	// Author is credited with the work that is in no commit.
+	Author string `json:"author,omitzero"`
 	// LeftOut is only shown.
 	LeftOut []change.LeftOut `json:"left_out,omitzero"`
 }
 
 // SubmitSent is [Service.Submit] for a server, which takes nothing but content from its client.
 func (s *Service) SubmitSent(ctx context.Context, proof work.Proof, parcel Parcel, allowEmpty bool) (Outcome, error) {
-	return s.submit(ctx, proof, allowEmpty, func(ctx context.Context, v Survey, rules *policy.Applied) (*change.Frozen, error) {
-		if err := RequireRemote(rules); err != nil {
-			return nil, err
+	return s.submit(ctx, proof, allowEmpty, func(ctx context.Context, id string, rules *policy.Applied) (Survey, *change.Frozen, error) {
+		v, err := s.Survey(ctx, id)
+		if err := cmp.Or(err, RequireRemote(rules), work.CheckText("author", parcel.Author)); err != nil {
+			return v, nil, err
 		}
 		v.Request.Target = cmp.Or(v.Request.Target, rules.Target)
 		frozen, err := rules.Depot(s.Repo).Derive(ctx, v.Request, parcel.Head, parcel.Tip)
 		if err == nil {
-			frozen.LeftOut = parcel.LeftOut
+			frozen.Author, frozen.LeftOut = parcel.Author, parcel.LeftOut
 		}
-		return frozen, err
+		return v, frozen, err
 	})
 }
 
@@ -86,11 +83,7 @@ func (s *Service) submit(ctx context.Context, proof work.Proof, allowEmpty bool,
 		if err != nil {
 			return Outcome{}, err
 		}
-		v, err := s.surveyOf(judging, task)
-		if err != nil {
-			return Outcome{}, err
-		}
-		frozen, err := freeze(judging, v, rules.Applied)
+		v, frozen, err := freeze(judging, task.ID, rules.Applied)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -101,8 +94,15 @@ func (s *Service) submit(ctx context.Context, proof work.Proof, allowEmpty bool,
 		if err := s.hear(judging, h); err != nil {
 			return Outcome{}, err
 		}
+		sent, err := s.sendUnlessRefused(judging, h, frozen)
+		if err != nil {
+			return Outcome{}, err
+		}
 		// The commit ends the claim, which the heartbeat must not take for its loss.
 		return s.decide(ctx, h, authorize, func(tx *store.Tx, task *work.Task) error {
+			if !sent { // it has just been overridden
+				return errRaced
+			}
 			return work.EnterReview(tx, task, h.submission.Submission, h.paths())
 		})
 	})
@@ -113,6 +113,17 @@ func (s *Service) submit(ctx context.Context, proof work.Proof, allowEmpty bool,
 		outcome.Warnings = append(outcome.Warnings, "the change was read from "+from+", where the task was claimed")
 	}
 	return outcome, err
+}
+
+// sendUnlessRefused reports whether other machines can now have a change that has been heard.
+func (s *Service) sendUnlessRefused(ctx context.Context, h *hearing, frozen *change.Frozen) (bool, error) {
+	if h.rules.Policy.Remote == "" || frozen.Sent != "" {
+		return true, nil
+	}
+	if err := s.DB.View(ctx, h.applyOverrides); err != nil || gate.Verdict(h.decisions) == abi.Fail {
+		return false, err
+	}
+	return true, h.rules.Depot(s.Repo).Send(ctx, frozen)
 }
 
 // KeepAlive renews a claim until stop is called. If the claim is lost all the

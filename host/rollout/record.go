@@ -46,12 +46,5 @@ func decode(evaluation store.Evaluation) (r record, err error) {
 
 // open reads the commits that were judged, and gives the input its messages back.
 func (r *record) open(ctx context.Context, depot change.Depot) (*change.Reader, error) {
-	content, err := depot.Open(ctx, r.input.Change.Base, r.input.Change.Head)
-	if err != nil {
-		return nil, err
-	}
-	if r.input.Change.Commits, err = change.WithMessages(ctx, depot.Repo, r.input.Change.Commits); err != nil {
-		return nil, errors.Join(err, content.Close())
-	}
-	return content, nil
+	return depot.OpenJudged(ctx, &r.input.Change)
 }

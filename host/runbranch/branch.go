@@ -43,6 +43,11 @@ func (b *Branch) ref() string { return "refs/heads/" + b.Run.Branch }
 
 // Create starts the branch at a commit.
 func (b *Branch) Create(ctx context.Context, commit string) error {
+	if b.Remote != "" {
+		if err := b.Repo.Remote(b.Remote).Upload(ctx, commit); err != nil {
+			return err
+		}
+	}
 	if err := b.Refs().SwapRef(ctx, b.ref(), "", commit, "sluice: start a run"); err != nil {
 		return fault.Failed.New("make branch %s: %w", b.Run.Branch, err).WithHint("If a branch is named sluice, rename it.")
 	}

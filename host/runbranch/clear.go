@@ -24,7 +24,7 @@ func (b *Branch) Park(ctx context.Context, id string) error {
 		return err
 	}
 	task, taskErr := store.Read(ctx, b.Review.DB, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
-	frozen, err := b.Review.FreezeIn(ctx, id, dir)
+	frozen, err := b.Review.Park(ctx, id, dir)
 	if err = cmp.Or(taskErr, err); err == nil {
 		err = b.Refs().SetRef(ctx, parkedRef(task), frozen)
 	}

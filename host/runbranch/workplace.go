@@ -143,7 +143,7 @@ func (b *Branch) overlay(ctx context.Context, w *Workplace, tip git.Commit, park
 	if earlier = cmp.Or(kept, earlier); err != nil || earlier == "" {
 		return err
 	}
-	frozen, err := b.Repo.Describe(ctx, earlier)
+	frozen, err := b.Review.Unpark(ctx, earlier)
 	if err != nil {
 		return err
 	}

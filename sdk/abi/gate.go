@@ -51,6 +51,10 @@ type Change struct {
 	Files []File `json:"files"`
 	// Commits are the author's own, oldest first. Uncommitted work has none.
 	Commits []Commit `json:"commits"`
+	// History is true if those commits would be pushed or landed, and not only their sum.
+	History bool `json:"history,omitempty"`
+	// Target, if set, is the commit that the files which the change leaves alone are read from.
+	Target string `json:"target,omitempty"`
 }
 
 // Commit is one commit of a change. A merge has more than one parent.

@@ -1,0 +1,112 @@
+package review
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Withheld is a change that stays in its author's clone, because gates refuse its content.
+type Withheld struct {
+	Change abi.Change    `json:"change"`
+	Gates  []work.Ruling `json:"gates"`
+}
+
+// Screen puts a frozen change before the gates that need nothing but its content, so that it is
+// not pushed only to be refused. It returns nil if the change may travel.
+func (s *Service) Screen(ctx context.Context, rules *policy.Applied, v Survey, frozen *change.Frozen) (*Withheld, error) {
+	needsStore := func(grant abi.Capability) bool {
+		whole, _ := grant.Split()
+		return whole != abi.ChangeRead && whole != abi.RepoRead
+	}
+	target, err := rules.TargetOr(v.Request.Target).Tip(ctx, s.Repo)
+	if err != nil {
+		return nil, err
+	}
+	in := abi.GateInput{Task: v.Task, Change: abi.Change{Base: frozen.Base, Head: frozen.Head, Target: target, Commits: frozen.Commits, History: true}}
+	decisions, err := s.screen(ctx, rules, &in, func(g gate.Gate) bool { return !slices.ContainsFunc(g.Grants, needsStore) })
+	if gate.ApplyOverrides(decisions, overridesOf(v.Overrides, frozen.Head)); err != nil || gate.Verdict(decisions) != abi.Fail {
+		return nil, err
+	}
+	in.Change.Commits = change.WithoutMessages(in.Change.Commits)
+	return &Withheld{in.Change, work.RulingsOf(decisions)}, nil
+}
+
+// ScreenStart refuses a commit from which a run would push what the gates that read patches refuse.
+func (s *Service) ScreenStart(ctx context.Context, rules *policy.Applied, commit string) error {
+	if rules.Policy.Remote == "" {
+		return nil
+	}
+	fork, err := rules.TargetOr("").Fork(ctx, s.Repo, commit)
+	if err != nil || fork == commit {
+		return err
+	}
+	commits, err := change.Commits(ctx, s.Repo, commit, fork)
+	if err != nil {
+		return err
+	}
+	in := abi.GateInput{Change: abi.Change{Base: fork, Head: commit, Commits: commits, History: true}}
+	decisions, err := s.screen(ctx, rules, &in, func(g gate.Gate) bool { return slices.Contains(g.Grants, abi.ChangeRead) })
+	if err != nil || gate.Verdict(decisions) != abi.Fail {
+		return err
+	}
+	return fault.GateRefused.New("the run would push commit %.12s, which is refused by %s", commit, holdups(decisions, abi.Fail)).
+		WithHint("Mend that, or start from a commit that the remote has, with --base.")
+}
+
+// screen completes an input, in which no check has ended and nobody has reviewed, and asks some gates.
+func (s *Service) screen(ctx context.Context, applied *policy.Applied, in *abi.GateInput, asked func(gate.Gate) bool) ([]gate.Decision, error) {
+	rules, err := s.Policies.Resolve(ctx, applied)
+	if err != nil {
+		return nil, err
+	}
+	content, described, err := s.read(ctx, applied, in.Change)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	in.Change, in.Checks = described, []abi.Check{{Name: policy.VerifyCheck, Status: abi.CheckPending}}
+	for _, c := range rules.Policy.Checks {
+		in.Checks = append(in.Checks, abi.Check{Name: c.Name, Status: abi.CheckPending})
+	}
+	gates := slices.DeleteFunc(rules.Gates(in.Task, in.Change), func(g gate.Gate) bool { return !g.Mode.Enforces() || !asked(g) })
+	return gate.Evaluate(ctx, s.Loader, gates, gate.Subject{Input: *in, Content: content})
+}
+
+// Withhold records, on a client's word, that its change is refused, so that an operator can override that.
+func (s *Service) Withhold(ctx context.Context, proof work.Proof, w Withheld) (Outcome, error) {
+	decisions := decisionsOf(w.Gates)
+	if !git.IsID(w.Change.Base) || !git.IsID(w.Change.Head) || gate.Verdict(decisions) != abi.Fail {
+		return Outcome{}, fault.Invalid.New("that is no refused change").WithHint("Submit it with `sluice work transition`.")
+	}
+	authorize := func(tx *store.Tx) (work.Task, error) { return work.Authorize(tx, proof) }
+	return s.step(ctx, func(rules *policy.Resolved, _ bool) (Outcome, error) {
+		task, err := store.Read(ctx, s.DB, authorize)
+		if err != nil {
+			return Outcome{}, err
+		}
+		h := &hearing{step: store.StepWithhold, actor: task.Owner, task: task, rules: rules, decisions: decisions}
+		h.submission.Base, h.submission.Head = w.Change.Base, w.Change.Head
+		h.input = abi.GateInput{Task: describeTask(task, nil), Change: w.Change}
+		return s.decide(ctx, h, authorize, func(*store.Tx, *work.Task) error {
+			return fault.Conflict.New("the gates that refused the change have just been overridden").WithHint("Submit it again.")
+		})
+	})
+}
+
+// decisionsOf returns what some gates said, before any override.
+func decisionsOf(rulings []work.Ruling) []gate.Decision {
+	decisions := make([]gate.Decision, len(rulings))
+	for i, r := range rulings {
+		decisions[i] = gate.Decision{Gate: r.Gate, Mode: r.Mode, Verdict: r.Verdict, Findings: append([]abi.Finding{}, r.Findings...)}
+	}
+	return decisions
+}
