@@ -45,19 +45,27 @@ func (e Env) TestPlugin(ctx context.Context, request author.TestRequest) (*autho
 
 // InspectPlugin describes a built-in or added plugin or module, a module's file,
 // or a project, which it builds. A name comes before a path that is spelt alike.
-func (e Env) InspectPlugin(ctx context.Context, target string) ([]plugin.Plugin, error) {
+func (e Env) InspectPlugin(ctx context.Context, target string) (listing plugin.Listing, err error) {
 	info, statErr := os.Stat(target)
 	if filepath.Base(target) == target && !strings.HasPrefix(target, ".") && !strings.HasSuffix(target, ".wasm") {
-		plugins, err := e.Plugins(ctx)
+		all, err := e.Plugins(ctx)
 		if err != nil {
-			return nil, err
+			return listing, err
 		}
-		if named, err := pluginsNamed(target, plugins); err == nil || statErr != nil {
-			return named, err
+		if all.Plugins, err = pluginsNamed(target, all.Plugins); err == nil || statErr != nil {
+			return all, err
 		}
 	}
-	if statErr == nil && info.IsDir() {
-		built, err := e.BuildPlugin(ctx, target, false)
+	plugins, err := e.pluginsAt(ctx, target, statErr == nil && info.IsDir())
+	for _, p := range plugins {
+		listing.Plugins = append(listing.Plugins, plugin.Listed{Plugin: p})
+	}
+	return listing, err
+}
+
+func (e Env) pluginsAt(ctx context.Context, path string, isFolder bool) ([]plugin.Plugin, error) {
+	if isFolder {
+		built, err := e.BuildPlugin(ctx, path, false)
 		if err != nil {
 			return nil, err
 		}
@@ -65,12 +73,12 @@ func (e Env) InspectPlugin(ctx context.Context, target string) ([]plugin.Plugin,
 	}
 	loader := plugin.NewLoader(e.CacheDir, nil)
 	defer loader.Close()
-	return loader.Inspect(ctx, target)
+	return loader.Inspect(ctx, path)
 }
 
 // pluginsNamed returns the plugins of that name, one of each kind, and those of
 // that module.
-func pluginsNamed(name string, plugins []plugin.Plugin) (named []plugin.Plugin, err error) {
+func pluginsNamed(name string, plugins []plugin.Listed) (named []plugin.Listed, err error) {
 	var names []string
 	for _, p := range plugins {
 		if names = append(names, p.Name); p.Name == name || p.Module == name {

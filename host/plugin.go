@@ -7,11 +7,12 @@ import (
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// Plugins lists the built-in plugins and those added to the worktree.
-func (e Env) Plugins(ctx context.Context) ([]plugin.Plugin, error) {
+// shelvedPlugins lists the built-in plugins and those added to the worktree.
+func (e Env) shelvedPlugins(ctx context.Context) ([]plugin.Plugin, error) {
 	loader := plugin.NewLoader(e.CacheDir, nil)
 	defer loader.Close()
 	repo, err := git.Open(ctx, e.Dir)
@@ -22,6 +23,40 @@ func (e Env) Plugins(ctx context.Context) ([]plugin.Plugin, error) {
 		return nil, err
 	}
 	return plugin.NewShelf(repo, loader).List(ctx)
+}
+
+// Plugins lists those in force, and then those that only the worktree has. A worktree whose
+// plugins cannot be read is only a warning, since it changes nothing that is in force.
+func (e Env) Plugins(ctx context.Context) (plugin.Listing, error) {
+	inForce, err := e.pluginsInForce(ctx)
+	if err != nil {
+		return plugin.Listing{}, err
+	}
+	shelved, err := e.shelvedPlugins(ctx)
+	if err != nil {
+		listing := plugin.Compare(inForce, inForce)
+		listing.Warnings = []string{"the worktree's plugins cannot be applied: " + err.Error()}
+		return listing, ctx.Err()
+	}
+	return plugin.Compare(inForce, shelved), nil
+}
+
+// pluginsInForce are only the built-in ones until a policy is applied.
+func (e Env) pluginsInForce(ctx context.Context) ([]plugin.Plugin, error) {
+	h, err := e.Attach(ctx)
+	if err == nil {
+		defer h.Close()
+		var active *policy.Applied
+		if active, err = h.Policies.Active(ctx); err == nil {
+			return h.loader.Under(ctx, active.Lock)
+		}
+	}
+	if !errors.Is(err, fault.NotInitialized) && !errors.Is(err, fault.NoRepository) {
+		return nil, err
+	}
+	loader := plugin.NewLoader(e.CacheDir, nil)
+	defer loader.Close()
+	return loader.Builtins(ctx)
 }
 
 // PluginRequest asks for a module to be added.

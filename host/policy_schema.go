@@ -21,9 +21,9 @@ import (
 const EditorSchemaPath = ".sluice/editor/policy.schema.json"
 
 // PolicySchema returns a JSON Schema of the policy file, which knows the
-// settings of each gate that [Env.Plugins] lists.
+// settings of each gate that the worktree has.
 func (e Env) PolicySchema(ctx context.Context) (json.RawMessage, error) {
-	offered, err := e.Plugins(ctx)
+	offered, err := e.shelvedPlugins(ctx)
 	if err != nil {
 		return nil, err
 	}

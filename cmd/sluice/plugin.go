@@ -13,16 +13,18 @@ func (a *app) pluginCommand() *cobra.Command {
 
 func (a *app) pluginList() *cobra.Command {
 	return &cobra.Command{
-		Use: "list", Short: "List the built-in and added plugins", Args: arguments(), Example: "  sluice plugin list",
+		Use: "list", Short: "List the plugins in force", Args: arguments(), Example: "  sluice plugin list",
+		Long: "List the built-in plugins and those of the policy in force, and say where the\nworktree's differ.",
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
-			plugins, err := a.env.Plugins(cmd.Context())
+			listing, err := a.env.Plugins(cmd.Context())
 			if err != nil {
 				return err
 			}
-			return a.show(plugins, func(c *console) {
-				t := c.table("PLUGIN", "KIND", "VERSION", "SOURCE", "GRANTS", "DESCRIPTION")
-				for _, p := range plugins {
-					t.row(bold(p.Name), plain(string(p.Kind)), plain(p.Version), plain(p.Source), plain(cmp.Or(joined(p.Grants), "-")), plain(p.Description))
+			a.warn(listing.Remarks())
+			return a.show(listing.Plugins, func(c *console) {
+				t := c.table("PLUGIN", "KIND", "VERSION", "STATE", "SOURCE", "GRANTS", "DESCRIPTION")
+				for _, p := range listing.Plugins {
+					t.row(bold(p.Name), plain(string(p.Kind)), plain(p.Version), plain(string(p.State)), plain(p.Source), plain(cmp.Or(joined(p.Grants), "-")), plain(p.Description))
 				}
 				t.flush()
 			})

@@ -17,18 +17,19 @@ import (
 func (a *app) pluginInspect() *cobra.Command {
 	return &cobra.Command{
 		Use: "inspect NAME|FILE|DIR", Short: "Show a plugin's kind, capabilities and settings", Args: arguments("NAME|FILE|DIR"),
-		Long: `Describe a built-in or added plugin, a .wasm file, or a plugin's folder, which is
+		Long: `Describe a plugin as it is in force, a .wasm file, or a plugin's folder, which is
 built first. Write ./NAME for a folder that has a plugin's name. With --json each
 plugin has its whole config_schema.`,
 		Example: `  sluice plugin inspect approvals
   sluice plugin inspect no-debug.wasm --json`,
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
-			plugins, err := a.env.InspectPlugin(cmd.Context(), args[0])
+			listing, err := a.env.InspectPlugin(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			return a.show(plugins, func(c *console) {
-				for i, p := range plugins {
+			a.warn(listing.Remarks())
+			return a.show(listing.Plugins, func(c *console) {
+				for i, p := range listing.Plugins {
 					if i > 0 {
 						c.line("")
 					}
@@ -39,10 +40,11 @@ plugin has its whole config_schema.`,
 	}
 }
 
-func (c *console) pluginDetail(p plugin.Plugin) {
+func (c *console) pluginDetail(p plugin.Listed) {
 	c.line("%s %s  %s", bold(p.Name), p.Version, p.Description)
 	t := c.table()
 	t.field("Kind", string(p.Kind))
+	t.field("State", string(p.State))
 	t.field("Capabilities", cmp.Or(joined(p.Capabilities), "none"))
 	t.field("Grants", joined(p.Grants))
 	t.field("Source", p.Source)

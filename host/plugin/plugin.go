@@ -72,10 +72,7 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 			return nil, err
 		}
 		for _, p := range lock.Modules[name].plugins(name, manifest) {
-			// A later Sluice may bring a built-in of that name, which must not swap a team's plugin.
-			if i := slices.IndexFunc(plugins, func(b Plugin) bool { return isBuiltin(b) && b.Kind == p.Kind && b.Name == p.Name }); i >= 0 {
-				plugins, p.ReplacesBuiltin = slices.Delete(plugins, i, i+1), true
-			}
+			plugins, p = giveWay(plugins, p)
 			if err := checkClash(p, slices.DeleteFunc(slices.Clone(plugins), isBuiltin)); err != nil {
 				return nil, err
 			}
@@ -84,6 +81,17 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 	}
 	return plugins, nil
 }
+
+// giveWay drops the built-in that an added plugin replaces. A later Sluice may bring one of
+// the same name, which must not swap a team's plugin.
+func giveWay(plugins []Plugin, added Plugin) ([]Plugin, Plugin) {
+	if i := slices.IndexFunc(plugins, func(b Plugin) bool { return isBuiltin(b) && b.sameName(added) }); i >= 0 {
+		plugins, added.ReplacesBuiltin = slices.Delete(plugins, i, i+1), true
+	}
+	return plugins, added
+}
+
+func (p Plugin) sameName(other Plugin) bool { return p.Kind == other.Kind && p.Name == other.Name }
 
 func isBuiltin(p Plugin) bool { return p.Source == BuiltinSource }
 
