@@ -151,3 +151,25 @@ func TestPostgres_NextNeverGrantsOverlappingLeases(t *testing.T) {
 		return errors.New("the queue is empty")
 	}))
 }
+
+func TestPostgres_AReadNeverMeetsAHalfRestoredStore(t *testing.T) {
+	database, err := pgtest.NewDatabase(startPostgres(t, "fsync=off").URL)
+	require.NoError(t, err)
+	db, err := store.Create(t.Context(), database)
+	require.NoError(t, err)
+	defer db.Close()
+	require.NoError(t, db.Update(t.Context(), func(tx *store.Tx) error { return tx.AddEvent("test", "", "", struct{}{}) }))
+	file := filepath.Join(t.TempDir(), "copy.db")
+	require.NoError(t, db.Snapshot(t.Context(), file))
+
+	replaced := make(chan error, 1)
+	census, err := store.Read(t.Context(), db, func(tx *store.Tx) (store.Census, error) {
+		go func() { replaced <- db.Replace(t.Context(), file, func() error { return nil }) }()
+		until(t, "the restore has ended, or waits", func() bool {
+			return len(replaced) > 0 || pgtest.Exec(database, `SELECT 1 / count(*) FROM pg_locks WHERE NOT granted`) == nil
+		})
+		return tx.Census()
+	})
+	require.NoError(t, errors.Join(err, <-replaced))
+	assert.Equal(t, 1, census.Events)
+}

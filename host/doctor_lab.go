@@ -61,7 +61,7 @@ func (e Env) furnishLab(ctx context.Context, files map[string][]byte) error {
 			return err
 		}
 	}
-	h, err := e.open(ctx, store.Create)
+	h, err := e.open(ctx, store.Project.Create)
 	if err != nil {
 		return err
 	}

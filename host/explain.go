@@ -30,8 +30,11 @@ func Explain(err error) *fault.Error {
 	if file, ok := errors.AsType[*store.StorageError](err); ok {
 		return fault.Storage.New("%w", err).WithHint("%s", remedy(file.Trouble))
 	}
+	if schema, ok := errors.AsType[*store.SchemaError](err); ok {
+		return fault.Storage.New("%w", err).WithHint("%s", schema.Remedy)
+	}
 	if errors.Is(err, store.ErrBadURL) {
-		return fault.Invalid.New("%w", err).WithHint("Write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any punctuation in the password percent-encoded.")
+		return fault.Invalid.New("%w", err).WithHint("Write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any punctuation in the password or in a parameter's value percent-encoded.")
 	}
 	if errors.Is(err, context.Canceled) {
 		return fault.Failed.New("interrupted").WithHint("Nothing was left half done; run the command again.")

@@ -47,9 +47,12 @@ type Host struct {
 }
 
 // Open opens the repository that holds e.Dir, and its store. It loads no plugin.
-func (e Env) Open(ctx context.Context) (*Host, error) { return e.open(ctx, store.Open) }
+func (e Env) Open(ctx context.Context) (*Host, error) { return e.open(ctx, store.Project.Open) }
 
-func (e Env) open(ctx context.Context, openStore func(context.Context, string) (*store.DB, error)) (*Host, error) {
+// opener is [store.Project.Open] or [store.Project.Create].
+type opener func(store.Project, context.Context, string) (*store.DB, error)
+
+func (e Env) open(ctx context.Context, openStore opener) (*Host, error) {
 	repo, err := git.Open(ctx, e.Dir)
 	if err != nil {
 		return nil, err
@@ -60,13 +63,13 @@ func (e Env) open(ctx context.Context, openStore func(context.Context, string) (
 	return e.openIn(ctx, repo, openStore)
 }
 
-func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore func(context.Context, string) (*store.DB, error)) (*Host, error) {
+func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore opener) (*Host, error) {
 	address, err := e.storeAddress(repo)
 	if err != nil {
 		return nil, err
 	}
 	var db *store.DB
-	err = store.Persist(ctx, e.Patience, func() (err error) { db, err = openStore(ctx, address); return })
+	err = store.Persist(ctx, e.Patience, func() (err error) { db, err = openStore(projectOf(repo), ctx, address); return })
 	if errors.Is(err, store.ErrNoStore) {
 		return nil, fault.NotInitialized.New("there is no Sluice store at %s", store.NameOf(address)).WithHint("Run `sluice init` in this repository.")
 	}

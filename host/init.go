@@ -27,7 +27,7 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 	if err := git.RequireVersion(ctx); err != nil {
 		return Initialized{}, err
 	}
-	h, err := e.open(ctx, store.Create)
+	h, err := e.open(ctx, store.Project.Create)
 	if err != nil {
 		return Initialized{}, err
 	}

@@ -77,7 +77,7 @@ func (e Env) Attach(ctx context.Context) (*Host, error) {
 	if err != nil {
 		return nil, err
 	} else if l == nil {
-		return e.openIn(ctx, repo, store.Open)
+		return e.openIn(ctx, repo, store.Project.Open)
 	}
 	greeting, err := greet(ctx, l)
 	if err := cmp.Or(err, repo.Identify()); err != nil {

@@ -67,6 +67,13 @@ func (db *DB) exportTo(ctx context.Context, path string) error {
 	return errors.Join(err, file.Close())
 }
 
+// A table that is truncated looks empty to every earlier snapshot. So a reader takes a lock
+// before its snapshot, and a restore waits for that lock before it truncates.
+const (
+	awaitRestore = `LOCK TABLE settings IN ACCESS SHARE MODE`
+	awaitReaders = `LOCK TABLE settings IN ACCESS EXCLUSIVE MODE`
+)
+
 // importFrom is [DB.Replace] for a PostgreSQL store.
 func (db *DB) importFrom(ctx context.Context, path string, locked func() error) error {
 	return db.Update(ctx, func(to *Tx) error {
@@ -88,7 +95,7 @@ func (db *DB) importFrom(ctx context.Context, path string, locked func() error) 
 				names = append(names, t.name)
 			}
 			if err == nil {
-				err = to.exec(`TRUNCATE ` + strings.Join(names, ", "))
+				err = to.exec(awaitReaders + `; TRUNCATE ` + strings.Join(names, ", "))
 			}
 			if err != nil {
 				return err

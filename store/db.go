@@ -28,6 +28,8 @@ type DB struct {
 	dialect *dialect
 	// address opens the store, and name is that without any password.
 	address, name string
+	// schema holds a PostgreSQL store.
+	schema string
 }
 
 // IsURL reports whether an address is a PostgreSQL database's, and not a file's path.
@@ -36,18 +38,30 @@ func IsURL(address string) bool {
 }
 
 // Create opens the store at an address, and makes it first if need be.
-func Create(ctx context.Context, address string) (*DB, error) { return open(ctx, address, true) }
+func Create(ctx context.Context, address string) (*DB, error) {
+	return Project(nil).Create(ctx, address)
+}
 
 // Open opens the store at an address and migrates it if it is older. It fails with
 // [ErrNoStore] if there is none, and [NewerSchemaError] if it is newer.
-func Open(ctx context.Context, address string) (*DB, error) { return open(ctx, address, false) }
+func Open(ctx context.Context, address string) (*DB, error) { return Project(nil).Open(ctx, address) }
 
-func open(ctx context.Context, address string, create bool) (*DB, error) {
-	connect := connectSQLite
+// Create is [Create] for a project.
+func (p Project) Create(ctx context.Context, address string) (*DB, error) {
+	return p.open(ctx, address, true)
+}
+
+// Open is [Open] for a project.
+func (p Project) Open(ctx context.Context, address string) (*DB, error) {
+	return p.open(ctx, address, false)
+}
+
+func (p Project) open(ctx context.Context, address string, create bool) (db *DB, err error) {
 	if IsURL(address) {
-		connect = connectPostgres
+		db, err = connectPostgres(ctx, address, p)
+	} else {
+		db, err = connectSQLite(address, create)
 	}
-	db, err := connect(ctx, address, create)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +74,7 @@ func open(ctx context.Context, address string, create bool) (*DB, error) {
 // Name returns the store's file, or its URL without any password.
 func (db *DB) Name() string { return db.name }
 
-// Address returns what opens the store. It may hold a password.
+// Address returns what opens the store, whatever PGOPTIONS says. It may hold a password.
 func (db *DB) Address() string { return db.address }
 
 // Shared reports whether other machines may use the store.
@@ -78,7 +92,7 @@ const (
 	contending
 )
 
-// View calls read with one consistent snapshot. It never waits for a writer.
+// View calls read with one consistent snapshot. It waits for no writer but [DB.Replace].
 func (db *DB) View(ctx context.Context, read func(*Tx) error) error {
 	return db.transact(ctx, reading, read)
 }
@@ -128,11 +142,15 @@ func (db *DB) begin(ctx context.Context, as access) (*Tx, error) {
 	}
 	// The clock is read with the lock held, so times follow commit order.
 	tx := &Tx{ctx: ctx, db: db, sql: inner, as: as, now: TimeOf(time.Now()), prepared: map[string]*sql.Stmt{}}
-	if query := db.dialect.begin[as]; query != "" {
-		if tx.now, err = first(each(tx, scalar[Time], query)); err != nil {
-			_ = inner.Rollback() // the first failure is the cause
-			return nil, err
-		}
+	if db.Shared() && as == reading {
+		err = tx.exec(awaitRestore)
+	}
+	if query := db.dialect.begin[as]; query != "" && err == nil {
+		tx.now, err = first(each(tx, scalar[Time], query))
+	}
+	if err != nil {
+		_ = inner.Rollback() // the first failure is the cause
+		return nil, err
 	}
 	if db.Clock != nil {
 		tx.now = TimeOf(db.Clock())

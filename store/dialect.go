@@ -20,9 +20,9 @@ var sqliteDialect = dialect{
 }
 
 // afterLock tells the time once it has a lock. It also has the server end the transaction of
-// a machine that is cut off, which would hold up all others.
+// a machine that is cut off, which would hold up all others. Locks are the database's, so each key has the schema.
 func afterLock(function string) string {
-	return `SELECT clock() FROM set_config('idle_in_transaction_session_timeout', '20s', true), ` + function + `(hashtext('sluice'), 1)`
+	return `SELECT clock() FROM set_config('idle_in_transaction_session_timeout', '20s', true), ` + function + `(hashtext(current_schema()), 1)`
 }
 
 var postgresDialect = dialect{
@@ -32,7 +32,7 @@ var postgresDialect = dialect{
 		contending: afterLock("pg_advisory_xact_lock_shared"),
 	},
 	skipLocked: ` FOR NO KEY UPDATE OF t SKIP LOCKED`,
-	lockLeases: `SELECT pg_advisory_xact_lock(hashtext('sluice'), 2)`,
+	lockLeases: `SELECT pg_advisory_xact_lock(hashtext(current_schema()), 2)`,
 	nextEvent:  `next_event()`,
 	anyTerm:    `string_to_array(words, ' ') && string_to_array($1, ' ')`,
 	allTerms:   `string_to_array(words, ' ') @> string_to_array($1, ' ')`,

@@ -60,8 +60,8 @@ func (db *DB) Lock(ctx context.Context, name string) (*Lock, error) {
 
 func (db *DB) lockFile(name string) string { return filepath.Join(db.name+"-locks", name) }
 
-// lockKey is the two halves of the key of the lock that is named $1.
-const lockKey = `hashtext('sluice lock') & 2147483647, hashtext($1) & 2147483647`
+// lockKey is the two halves of the key of the lock that is named $1 in the schema $2.
+const lockKey = `hashtext($2 || ' lock') & 2147483647, hashtext($1) & 2147483647`
 
 func (db *DB) advisoryLock(ctx context.Context, name string) (*Lock, error) {
 	config, err := configure(db.address)
@@ -75,7 +75,7 @@ func (db *DB) advisoryLock(ctx context.Context, name string) (*Lock, error) {
 	}
 	// A process that stood in the server's queue could be given the lock after it had died.
 	for taken := false; ; time.Sleep(8 * lockInterval) {
-		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(`+lockKey+`)`, name).Scan(&taken); err != nil {
+		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(`+lockKey+`)`, name, db.schema).Scan(&taken); err != nil {
 			_ = conn.Close(context.WithoutCancel(ctx)) // the first failure is the cause
 			return nil, err
 		} else if taken {
@@ -117,7 +117,7 @@ func (tx *Tx) Locked(name string) (bool, error) {
 	if tx.db.Shared() {
 		return first(each(tx, scalar[bool], `
 			SELECT EXISTS (SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database AND datname = current_database()
-				WHERE locktype = 'advisory' AND (classid::bigint, objid::bigint) = (`+lockKey+`))`, name))
+				WHERE locktype = 'advisory' AND (classid::bigint, objid::bigint) = (`+lockKey+`))`, name, tx.db.schema))
 	}
 	file := flock.New(tx.db.lockFile(name), flock.SetFlag(os.O_RDONLY))
 	defer file.Close()

@@ -11,6 +11,7 @@ import (
 	"text/template"
 
 	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
 	"github.com/pressly/goose/v3"
 )
 
@@ -43,8 +44,11 @@ func (db *DB) upgrade(ctx context.Context, create bool) error {
 	if err != nil {
 		return err
 	}
-	var found int64
-	err = db.sql.QueryRowContext(ctx, `SELECT max(version_id) FROM `+versionTable).Scan(&found)
+	found, table := int64(0), versionTable
+	if db.Shared() { // or a schema that the role may not use would pass for an empty one
+		table = pgx.Identifier{db.schema, table}.Sanitize()
+	}
+	err = db.sql.QueryRowContext(ctx, `SELECT max(version_id) FROM `+table).Scan(&found)
 	switch latest, absent := int64(len(known)), hasCode(err, pgerrcode.UndefinedTable); {
 	case absent && !create:
 		return ErrNoStore
@@ -71,9 +75,24 @@ func (db *DB) migrate(ctx context.Context, files []string) error {
 	if err := prepare(ctx); err != nil {
 		return err
 	}
+	target := engineFacts{PostgreSQL: db.Shared()}
+	if db.Shared() {
+		if target.Views, err = db.viewPrefix(ctx); err != nil {
+			return err
+		}
+	}
 	steps := make([]*goose.Migration, len(files))
 	for i, file := range files {
-		steps[i] = goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error { return db.apply(ctx, tx, file) }}, nil)
+		steps[i] = goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			statements, err := target.render(file)
+			if i == 0 && db.Shared() {
+				statements += dedication(db.schema, db.schema)
+			}
+			if err == nil {
+				_, err = tx.ExecContext(ctx, statements)
+			}
+			return err
+		}}, nil)
 	}
 	provider, err := goose.NewProvider(engine, db.sql, nil, goose.WithGoMigrations(steps...), goose.WithTableName(versionTable))
 	if err != nil {
@@ -85,15 +104,22 @@ func (db *DB) migrate(ctx context.Context, files []string) error {
 	return nil
 }
 
-func (db *DB) apply(ctx context.Context, tx *sql.Tx, file string) error {
-	var text strings.Builder
-	if err := template.Must(template.ParseFS(migrations, file)).Execute(&text, struct{ PostgreSQL bool }{db.Shared()}); err != nil {
-		return err
+// engineFacts are what a migration's template is given. Views is [DB.viewPrefix].
+type engineFacts struct {
+	PostgreSQL bool
+	Views      string
+}
+
+func (e engineFacts) render(file string) (string, error) {
+	source, err := migrations.ReadFile(file)
+	if err != nil {
+		return "", err
 	}
-	statements := text.String()
-	if db.Shared() {
-		statements = postgresTypes.Replace(statements)
+	text := string(source)
+	if e.PostgreSQL {
+		text = postgresTypes.Replace(text)
 	}
-	_, err := tx.ExecContext(ctx, statements)
-	return err
+	var statements strings.Builder
+	err = template.Must(template.New(file).Parse(text)).Execute(&statements, e)
+	return statements.String(), err
 }

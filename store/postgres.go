@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -31,24 +32,69 @@ func configure(address string) (*pgx.ConnConfig, error) {
 		return nil, ErrBadURL
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
-	config.RuntimeParams["search_path"], config.RuntimeParams["lock_timeout"] = "sluice", "60s"
+	config.RuntimeParams["lock_timeout"] = "60s"
 	config.RuntimeParams["jit"] = "off" // it takes longer than any of these queries
 	return config, nil
 }
 
-func connectPostgres(_ context.Context, address string, _ bool) (*DB, error) {
+func connectPostgres(ctx context.Context, address string, project Project) (*DB, error) {
 	config, err := configure(address)
 	if err != nil {
 		return nil, err
 	}
-	pool := stdlib.OpenDB(*config)
-	pool.SetMaxOpenConns(maxConnections)
-	pool.SetMaxIdleConns(maxConnections)
-	pool.SetConnMaxIdleTime(time.Minute)
-	return &DB{sql: pool, dialect: &postgresDialect, address: address, name: NameOf(address)}, nil
+	db := &DB{dialect: &postgresDialect, address: address, name: NameOf(address)}
+	// The first connection finds the schema, and each then sees no other.
+	db.sql = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
+		if db.schema == "" {
+			err = db.settle(ctx, conn, project)
+		}
+		if err == nil {
+			_, err = conn.Exec(ctx, `SET search_path = `+pgx.Identifier{db.schema}.Sanitize())
+		}
+		if err != nil {
+			_ = conn.Close(ctx) // the first failure is the cause
+		}
+		return err
+	}))
+	db.sql.SetMaxOpenConns(maxConnections)
+	db.sql.SetMaxIdleConns(maxConnections)
+	db.sql.SetConnMaxIdleTime(time.Minute)
+	first, err := db.sql.Conn(ctx)
+	if err != nil {
+		return nil, errors.Join(db.classify(err), db.Close())
+	}
+	return db, first.Close()
 }
 
-// NameOf returns an address without what may hold a password: that of its user, and its query.
+// settle finds the store's schema, and writes into its address one that was chosen.
+func (db *DB) settle(ctx context.Context, conn *pgx.Conn, project Project) error {
+	schema, chosen, err := locate(ctx, conn, project)
+	if err != nil {
+		return err
+	}
+	if db.schema = schema; chosen {
+		if !plainName.MatchString(schema) {
+			schema = pgx.Identifier{schema}.Sanitize()
+		}
+		address, separator := strings.TrimRight(db.address, "?&"), "?"
+		if strings.Contains(address[strings.IndexByte(address, '@')+1:], "?") {
+			separator = "&"
+		}
+		db.address = address + separator + searchPath(schema) // the last of a name counts
+		db.name = NameOf(db.address)
+	}
+	return nil
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+// searchPath returns that parameter of a URL, in which PostgreSQL takes no plus for a space.
+func searchPath(value string) string {
+	return "search_path=" + strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+}
+
+// NameOf returns an address without what may hold a password: that of its user, and all of
+// its query but the search_path.
 func NameOf(address string) string {
 	if !IsURL(address) {
 		return address
@@ -57,7 +103,11 @@ func NameOf(address string) string {
 	if err != nil {
 		return "postgres://"
 	}
-	if parsed.RawQuery = ""; parsed.User != nil {
+	paths := parsed.Query()["search_path"]
+	if parsed.RawQuery = ""; len(paths) > 0 {
+		parsed.RawQuery = searchPath(paths[len(paths)-1])
+	}
+	if parsed.User != nil {
 		parsed.User = url.User(parsed.User.Username())
 	}
 	return parsed.String()
@@ -137,8 +187,8 @@ func (db *DB) preparePostgres(ctx context.Context) error {
 	if err == nil && (version < oldest || encoding != "UTF8") {
 		err = fmt.Errorf("%s is on PostgreSQL %d with encoding %s, and Sluice needs %d or later with UTF8", db.name, version, encoding, oldest)
 	}
-	if err == nil {
-		_, err = db.sql.ExecContext(ctx, `CREATE SCHEMA IF NOT EXISTS sluice`)
+	if err != nil {
+		return err
 	}
-	return err
+	return db.createSchemas(ctx)
 }

@@ -29,7 +29,7 @@ func init() {
 	})
 }
 
-func connectSQLite(_ context.Context, path string, create bool) (*DB, error) {
+func connectSQLite(path string, create bool) (*DB, error) {
 	if create {
 		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 			return nil, &StorageError{path, Unwritable, err}

@@ -15,10 +15,18 @@ const cloneMark = " (clone "
 // StateDir is where Sluice keeps what belongs to this clone.
 func (r *Repo) StateDir() string { return filepath.Join(r.CommonDir, "sluice") }
 
+// Identified reports whether the clone has an id, and so has used a store that others share.
+func (r *Repo) Identified() bool {
+	_, err := os.Stat(r.idFile())
+	return err == nil
+}
+
+func (r *Repo) idFile() string { return filepath.Join(r.StateDir(), "clone") }
+
 // Identify sets [Repo.Clone], and first gives the clone an id if it has none.
 func (r *Repo) Identify() error {
 	const length = 8
-	file := filepath.Join(r.StateDir(), "clone")
+	file := r.idFile()
 	id, err := os.ReadFile(file)
 	if !errors.Is(err, fs.ErrNotExist) {
 		r.Clone = strings.TrimSpace(string(id))

@@ -128,7 +128,7 @@ func (d *Dispatcher) connect(ctx context.Context) (dbos.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := dbos.NewClient(ctx, dbos.ClientConfig{AppName: durable.AppName, SystemDBPool: pool, Logger: durable.Logger(d.Log)})
+	client, err := dbos.NewClient(ctx, dbos.ClientConfig{AppName: durable.AppName, SystemDBPool: pool, DatabaseSchema: d.DB.Schema(), Logger: durable.Logger(d.Log)})
 	if err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("open the workers' queues: %w", err)

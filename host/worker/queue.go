@@ -28,6 +28,7 @@ func queueOf(worker string) string { return "worker:" + worker }
 // brought again when it restarts.
 type queue struct{ *durable.Engine }
 
+// connect is for DBOS, whose tables are beside the store's, so that one schema holds all of a project.
 func connect(ctx context.Context, db *store.DB) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(db.Address())
 	if err != nil {
@@ -47,7 +48,7 @@ func openQueue(ctx context.Context, w *worker) (*queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	engine, err := durable.Open(ctx, dbos.Config{ApplicationVersion: workflowVersion, ExecutorID: w.Name, SystemDBPool: pool}, w.Log)
+	engine, err := durable.Open(ctx, dbos.Config{ApplicationVersion: workflowVersion, ExecutorID: w.Name, SystemDBPool: pool, DatabaseSchema: w.db.Schema()}, w.Log)
 	if err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("open the queue: %w", err)

@@ -29,14 +29,13 @@ CREATE FUNCTION clock() RETURNS bigint LANGUAGE sql RETURN floor(extract(epoch F
 -- claim takes, and lasts until it commits.
 CREATE FUNCTION next_event() RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM pg_advisory_xact_lock(hashtext('sluice'), 3);
+    PERFORM pg_advisory_xact_lock(hashtext(current_schema()), 3);
     RETURN (SELECT coalesce(max(id), 0) + 1 FROM events);
 END $$;
 
 -- All that the public may see. A view reads with its owner's rights.
-CREATE SCHEMA sluice_public;
-CREATE VIEW sluice_public.boards WITH (security_barrier) AS SELECT id, title FROM boards WHERE published = 1;
-CREATE VIEW sluice_public.tasks WITH (security_barrier) AS
+CREATE VIEW {{.Views}}boards WITH (security_barrier) AS SELECT id, title FROM boards WHERE published = 1;
+CREATE VIEW {{.Views}}tasks WITH (security_barrier) AS
     SELECT t.seq, t.board_id, t.id, t.title, t.updated_at,
         CASE WHEN t.status = 'in_progress' AND t.expires_at <= extract(epoch FROM now()) * 1000 THEN 'ready' ELSE t.status END AS status
     FROM tasks t JOIN boards b ON b.id = t.board_id WHERE b.published = 1;
