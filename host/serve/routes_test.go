@@ -27,7 +27,7 @@ var whoMay = map[string]string{
 		"guard/paths guard/files guard/any impact note/search note/list note/show note/brief session/show session/list",
 	"implement review plan turn": "note/add note/mark",
 	"implement review plan":      "work/recheck work/land session/start session/end session/leave",
-	"implement":                  "work/claim work/renew work/keep-alive work/join work/lease work/release work/yield work/submit session/hand-over session/desert",
+	"implement":                  "work/claim work/renew work/keep-alive work/join work/lease work/release work/yield work/submit work/withhold session/hand-over session/desert",
 	"review":                     "work/approve",
 	"plan":                       "board/create work/create work/edit work/import work/decompose work/cancel work/retry",
 	"operator":                   "work/recover work/override",
