@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/host/evidence"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/land"
 	"github.com/sluice/sluice/host/link"
 	"github.com/sluice/sluice/host/memory"
 	"github.com/sluice/sluice/host/overview"
@@ -81,7 +82,11 @@ func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore opener) (*Hos
 			return nil, errors.Join(err, db.Close())
 		}
 	}
-	return e.compose(repo, db, policy.StoredModules(db)), nil
+	h := e.compose(repo, db, policy.StoredModules(db))
+	if err := h.Queue().Recover(ctx); err != nil { // nothing is lost by waiting, and a landing insists
+		e.Progress(err.Error())
+	}
+	return h, nil
 }
 
 func (e Env) compose(repo *git.Repo, db *store.DB, modules plugin.Source) *Host {
@@ -114,6 +119,9 @@ func (e Env) storeAddress(repo *git.Repo) (string, error) {
 	}
 	return filepath.Abs(e.DB)
 }
+
+// Queue returns the landing queue.
+func (h *Host) Queue() land.Queue { return land.Queue{Service: h.Review} }
 
 // Caller returns whom the host acts for.
 func (h *Host) Caller() work.Caller { return h.env.Caller }

@@ -65,9 +65,20 @@ func (tx *Tx) MarkDone(submission int64) error {
 	return tx.exec(`UPDATE submissions SET completion = (SELECT max(completion) + 1 FROM submissions) WHERE id = $1`, submission)
 }
 
-// MarkLanded records the commit that put a submission on a branch.
-func (tx *Tx) MarkLanded(submission int64, commit string) error {
-	return tx.exec(`UPDATE submissions SET landed = $2 WHERE id = $1`, submission, commit)
+// MarkLanded records where a submission has landed.
+func (tx *Tx) MarkLanded(submission int64, l Landing) error {
+	return tx.exec(`UPDATE submissions SET landed = $2, landed_on = $3, landed_commits = $4 WHERE id = $1`, submission, l.Landed, l.LandedOn, l.LandedCommits)
+}
+
+// Unlanded returns the done tasks whose change has landed neither on the target, on another
+// branch that is named, nor on one with the prefix of runs, in the order of their completion. It
+// leaves out those that a run is yet to merge.
+func (tx *Tx) Unlanded(target, branch, runs string) ([]string, error) {
+	return collect(each(tx, scalar[string], `
+		SELECT t.id FROM submissions s JOIN tasks t ON t.id = s.task_id AND t.submission_id = s.id
+		WHERE t.status = 'done' AND (s.landed = '' OR s.landed_on NOT IN ('', $1, $2) AND s.landed_on NOT LIKE $3)
+			AND coalesce((SELECT status FROM runs WHERE board_id = t.board_id ORDER BY seq DESC LIMIT 1), 'failed') IN ('succeeded', 'failed')
+		ORDER BY s.completion`, target, branch, runs+"%"))
 }
 
 // Review is a verdict on one submission.

@@ -63,7 +63,7 @@ func printReport(c *console, r work.Report) {
 	for _, o := range r.Overrides {
 		t.field("Override", fmt.Sprintf("%s by %s, for change %s: %s", o.Gate, o.By, short(o.Head), o.Reason))
 	}
-	t.field("Landed", short(r.Landed))
+	t.field("Landed", strings.TrimSuffix(short(r.Landed)+" on "+r.LandedOn, " on "))
 	t.field("Waits for", r.WaitingFor...)
 	t.flush()
 	printRulings(c, r.Gates)

@@ -112,22 +112,3 @@ func (a *app) showOutcome(outcome review.Outcome, err error) error {
 		failed
 	}{outcome, failedBy(err)}, func(c *console) { printOutcome(c, outcome, err != nil) }), err)
 }
-
-func (a *app) workLand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "land ID", Short: "Commit exactly what was approved",
-		Long:    "Commit the change of a done task on the target branch. Nothing else in the\nworktree is committed, and nobody's uncommitted work is lost.",
-		Example: "  sluice work land api\n  sluice work land api --branch release",
-	}
-	branch := cmd.Flags().String("branch", "", "commit on `BRANCH` instead of the target")
-	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
-		landing, err := d.Land(ctx, id, *branch)
-		if err != nil {
-			return err
-		}
-		a.warn(landing.Warnings)
-		return a.show(landing, func(c *console) {
-			c.line("%s Task %s is on branch %s, as of %s.", green("✓"), bold(id), bold(landing.Branch), short(landing.Commit))
-		})
-	})
-}

@@ -1,15 +1,11 @@
 package change
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -108,7 +104,7 @@ func Lacking(ctx context.Context, repo *git.Repo, submissions []Submission) ([]s
 			lacks, err = repo.Has(ctx, "HEAD", submission.Landed)
 			lacks = !lacks
 		} else if len(doubtful) > 0 {
-			lacks, err = lacksEdits(ctx, repo, submission, doubtful, now)
+			lacks, err = lacksEdits(ctx, repo, index, submission, doubtful, now)
 		}
 		if err != nil {
 			return nil, err
@@ -121,7 +117,7 @@ func Lacking(ctx context.Context, repo *git.Repo, submissions []Submission) ([]s
 }
 
 // lacksEdits reports whether some edit of a submission never reached a worktree.
-func lacksEdits(ctx context.Context, repo *git.Repo, submission Submission, edits []git.Edit, now git.Entries) (bool, error) {
+func lacksEdits(ctx context.Context, repo *git.Repo, index *git.Index, submission Submission, edits []git.Edit, now git.Entries) (bool, error) {
 	tip, err := repo.Resolve(ctx, "HEAD")
 	if err != nil {
 		return false, err
@@ -139,16 +135,13 @@ func lacksEdits(ctx context.Context, repo *git.Repo, submission Submission, edit
 		return false, err
 	}
 	held := versionsIn(history)
-	blobs := repo.Blobs()
-	defer blobs.Close()
 	for _, edit := range edits {
 		switch file := now[edit.Path]; {
 		case held[version{edit.Path, edit.New}]:
 		case file == edit.Old, !edit.New.Exists():
 			return true, nil
 		default:
-			missed, err := missedEdit(ctx, repo, blobs, git.Span{From: submission.Base, To: submission.Head}, edit, file)
-			if missed != nil || err != nil {
+			if missed, err := missedEdit(ctx, repo, index, edit); missed || err != nil {
 				return true, err
 			}
 		}
@@ -156,45 +149,13 @@ func lacksEdits(ctx context.Context, repo *git.Repo, submission Submission, edit
 	return false, nil
 }
 
-// texts are a file on disk, and its versions before and after an edit.
-type texts struct{ disk, old, new []byte }
-
-// missedEdit returns the texts of a file that has been edited on disk but holds
-// no part of this edit, so that undoing the edit changes nothing. If it holds
-// any, or that cannot be told, the result is nil.
-func missedEdit(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, span git.Span, edit git.Edit, now git.Entry) (*texts, error) {
-	file, err := readTexts(ctx, worktree, blobs, span, edit, now)
-	if file == nil {
-		return nil, err
+// missedEdit reports whether a file that has been edited on disk is known to hold no part of this
+// edit, so that undoing the edit changes nothing.
+func missedEdit(ctx context.Context, worktree *git.Repo, index *git.Index, edit git.Edit) (bool, error) {
+	stored, err := worktree.Store(ctx, index, []string{edit.Path})
+	if err != nil || edit.Old.ID == edit.New.ID {
+		return false, err
 	}
-	if missed, err := file.missEdit(ctx, worktree); !missed {
-		return nil, err
-	}
-	return file, nil
-}
-
-func (t *texts) missEdit(ctx context.Context, repo *git.Repo) (bool, error) {
-	undone, clean, err := repo.MergeText(ctx, t.disk, t.new, t.old)
-	return clean && bytes.Equal(undone, t.disk), err
-}
-
-// readTexts returns nil for an edit that is not one to a file's lines.
-func readTexts(ctx context.Context, worktree *git.Repo, blobs *git.Blobs, span git.Span, edit git.Edit, now git.Entry) (*texts, error) {
-	if !edit.Old.Regular() || !edit.New.Regular() || !now.Regular() || edit.Old.ID == edit.New.ID {
-		return nil, nil
-	}
-	if info, err := worktree.Lstat(edit.Path); err != nil || info.Size() > git.MaxBlobBytes {
-		return nil, nil //nolint:nilerr // a file outside a sparse checkout is not on disk
-	}
-	var file texts
-	var diskErr, oldErr, newErr error
-	file.disk, diskErr = os.ReadFile(worktree.Path(edit.Path))
-	file.old, _, oldErr = blobs.Read(ctx, span.From, edit.Path)
-	file.new, _, newErr = blobs.Read(ctx, span.To, edit.Path)
-	if err := errors.Join(diskErr, oldErr, newErr); errors.Is(err, fault.TooLarge) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return &file, nil
+	undone, clean, err := worktree.MergeFile(ctx, stored[edit.Path], edit.New, edit.Old)
+	return clean && undone == stored[edit.Path], err
 }

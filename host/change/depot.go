@@ -157,7 +157,7 @@ func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Froz
 	if err != nil {
 		return nil, err
 	} else if len(conflicts) > 0 {
-		return nil, fault.Conflict.New("%w", &ConflictError{req.Target, conflicts}).
+		return nil, fault.Conflict.New("the change conflicts with %s in %s", req.Target, ListPaths(conflicts)).
 			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, req.Target)
 	}
 	frozen := &Frozen{Base: onto.ID, Sent: head}

@@ -105,12 +105,22 @@ func (w tree) do(task string, written files, accepted ...change.Submission) chan
 	return w.finish(req, accepted...)
 }
 
-// land lands a task on main, and describes it as seen from another worktree.
+// land commits a task on main, and describes it as seen from another worktree.
 func (w tree) land(s change.Submission) change.Submission {
 	w.t.Helper()
-	landed, err := change.Land(w.t.Context(), w.repo, w.repo, s.Base, s.Head, "main", s.Task)
+	ctx := w.t.Context()
+	main, err := w.repo.MainWorktree(ctx)
 	require.NoError(w.t, err)
-	s.Landed, s.LandedCommits, s.SameWorktree = landed.Commit, 1, false
+	commit := git.Commit{Tree: s.Head + "^{tree}", Message: s.Task}
+	if tip, err := w.repo.Describe(ctx, "main"); err == nil {
+		commit.Parents = []string{tip.ID}
+		commit.Tree, _, err = change.Apply(ctx, w.repo, tip, s.Base, s.Head)
+		require.NoError(w.t, err)
+	}
+	commit, err = w.repo.WriteUserCommit(ctx, commit, false)
+	require.NoError(w.t, err)
+	w.Git("-C", main.Root, "reset", "--quiet", "--hard", commit.ID)
+	s.Landed, s.LandedCommits, s.SameWorktree = commit.ID, 1, false
 	return s
 }
 

@@ -29,9 +29,13 @@ func WithMessages(ctx context.Context, repo *git.Repo, commits []abi.Commit) ([]
 			ids = append(ids, commit.ID)
 		}
 	}
-	messages, err := repo.Messages(ctx, ids)
+	found, err := repo.Commits(ctx, ids)
 	if err != nil {
 		return nil, err
+	}
+	messages := map[string]string{}
+	for _, commit := range found {
+		messages[commit.ID] = commit.Message
 	}
 	whole := slices.Clone(commits)
 	for i, commit := range whole {

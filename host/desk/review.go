@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/land"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
@@ -49,6 +50,9 @@ var submitSent = declare("work/submit", implementers, func(ctx context.Context, 
 // Submit is [review.Service.Submit].
 func (d *Desk) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (review.Outcome, error) {
 	if !d.Remote() {
+		if err := d.Local.Queue().Recover(ctx); err != nil { // a desk may have been open for long
+			return review.Outcome{}, err
+		}
 		return d.Local.Review.Submit(ctx, proof, allowEmpty)
 	}
 	const sendingTime = time.Minute
@@ -160,21 +164,11 @@ func (d *Desk) Override(ctx context.Context, ref work.Ref, gates []string, reaso
 	return override(ctx, d, overrideRequest{subject{ref, reason}, gates})
 }
 
-type landRequest struct {
-	Task   string `json:"task_id"`
-	Branch string `json:"branch,omitzero"`
-}
-
-var land = declare("work/land", workers, func(ctx context.Context, h *host.Host, in landRequest) (review.Landing, error) {
-	if caller := h.Caller(); caller.Authenticated && in.Branch != "" {
-		if err := caller.RequireOperator("land on another branch than the target"); err != nil {
-			return review.Landing{}, err
-		}
-	}
-	return h.Review.Land(ctx, in.Task, in.Branch)
+var landTasks = declare("work/land", workers, func(ctx context.Context, h *host.Host, in land.Request) (land.Report, error) {
+	return h.Queue().Land(ctx, in)
 })
 
-// Land is [review.Service.Land].
-func (d *Desk) Land(ctx context.Context, id, branch string) (review.Landing, error) {
-	return land(ctx, d, landRequest{id, branch})
+// Land is [land.Queue.Land].
+func (d *Desk) Land(ctx context.Context, request land.Request) (land.Report, error) {
+	return landTasks(ctx, d, request)
 }

@@ -65,7 +65,7 @@ func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, v
 	if err != nil {
 		return "", err
 	}
-	receipts, err := reviews.Check(ctx, applied, work.Task{}, view.Base, tip.ID)
+	receipts, err := reviews.Check(ctx, applied, view.Base, tip.ID)
 	if err != nil {
 		return "", err
 	}

@@ -3,7 +3,6 @@ package factory
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
-	"github.com/sluice/sluice/host/runbranch"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -22,20 +20,19 @@ const maxIntegrations = 3
 
 // merge puts a task that is done on the branch, or adds a task to integrate it.
 func (s *supervisor) merge(ctx context.Context, rules *policy.Applied, m member) error {
-	approved, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (store.Submission, error) { return tx.Submission(m.task.Submission) })
+	approved, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (*review.Approval, error) { return s.approval(tx, m) })
 	if err != nil {
 		return err
 	}
-	commit, err := s.branch.Merge(ctx, rules, m.task, approved)
-	clash, clashed := errors.AsType[*runbranch.Clash](err)
-	if err != nil && !clashed {
+	commit, refusal, err := s.branch.Merge(ctx, rules, approved, run.Actor(s.id))
+	if err != nil {
 		return fmt.Errorf("merge task %s: %w", m.Task, err)
 	}
 	var progress string
 	err = s.Runs.DB.Update(context.WithoutCancel(ctx), func(tx *store.Tx) error {
-		if clashed {
-			integrator, err := s.addIntegration(tx, m, clash.Reason)
-			first, _, _ := strings.Cut(clash.Reason, "\n")
+		if refusal != nil {
+			integrator, err := s.addIntegration(tx, m, refusal.Evidence())
+			first, _, _ := strings.Cut(refusal.Message, "\n")
 			progress = "task " + integrator + " will integrate it, since " + first
 			return err
 		}
@@ -49,19 +46,36 @@ func (s *supervisor) merge(ctx context.Context, rules *policy.Applied, m member)
 	return s.branch.Release(m.Task) // its frozen change is in a ref
 }
 
+// approval is a member's. An integration's objective quotes what a check printed, which is not for
+// a commit's message.
+func (s *supervisor) approval(tx *store.Tx, m member) (*review.Approval, error) {
+	approved, err := review.LoadApproval(tx, m.Task)
+	for node := m.Node; err == nil && node.Integrates != ""; {
+		var original work.Task
+		if original, err = tx.Task(node.Integrates); err == nil {
+			approved.Task.Objective = original.Objective
+			node, err = tx.Node(s.id, node.Integrates)
+		}
+	}
+	return approved, err
+}
+
+// markMerged records that the tasks which a member integrates have landed with it.
 func (s *supervisor) markMerged(tx *store.Tx, m member, commit string) error {
-	for node := m.Node; ; {
-		task, err := tx.Task(node.Task)
-		if err == nil {
-			err = review.MarkLanded(tx, review.Landing{Task: task, Branch: s.branch.Run.Branch, Commit: commit}, run.Actor(s.id))
+	landing := store.Landing{Landed: commit, LandedOn: s.branch.Run.Branch}
+	for node := m.Node; node.Integrates != ""; {
+		task, err := tx.Task(node.Integrates)
+		if err != nil {
+			return err
 		}
-		if err != nil || node.Integrates == "" {
-			return cmp.Or(err, closeNode(tx, m.Node, store.NodeMerged))
+		if err := work.Land(tx, work.Arrival{Task: task.ID, Submission: task.Submission, Landing: landing, Home: true}, run.Actor(s.id)); err != nil {
+			return err
 		}
-		if node, err = tx.Node(s.id, node.Integrates); err != nil {
+		if node, err = tx.Node(s.id, task.ID); err != nil {
 			return err
 		}
 	}
+	return closeNode(tx, m.Node, store.NodeMerged)
 }
 
 // addIntegration names no files, since what breaks a check may lie in any.

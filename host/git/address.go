@@ -68,8 +68,15 @@ func SameClone(a, b string) bool {
 
 // Sibling opens the worktree of this clone that is at an address, or returns nil.
 func (r *Repo) Sibling(ctx context.Context, address string) *Repo {
-	root := r.RootAt(address)
-	if r.Served || !filepath.IsAbs(root) {
+	if r.Served {
+		return nil
+	}
+	return r.Worktree(ctx, r.RootAt(address))
+}
+
+// Worktree opens the worktree of this clone that has a root, or returns nil.
+func (r *Repo) Worktree(ctx context.Context, root string) *Repo {
+	if !filepath.IsAbs(root) {
 		return nil
 	}
 	if root == r.Root {

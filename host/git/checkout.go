@@ -258,20 +258,8 @@ func (p *checkoutPart) clean(ctx context.Context) error {
 	}
 }
 
-// publishIndex copies the index for commands in the checkout. Git reads its
-// time to tell which files may have changed in the instant it was written.
+// publishIndex copies the index for commands in the checkout.
 func (p *checkoutPart) publishIndex() error {
-	info, err := os.Stat(p.index)
-	if err != nil {
-		return err
-	}
-	content, err := os.ReadFile(p.index)
-	if err != nil {
-		return err
-	}
-	published := filepath.Join(p.gitDir(), "index")
-	if err := os.WriteFile(published, content, 0o600); err != nil {
-		return err
-	}
-	return os.Chtimes(published, info.ModTime(), info.ModTime())
+	_, err := copyIndex(p.index, filepath.Join(p.gitDir(), "index"))
+	return err
 }

@@ -3,9 +3,9 @@ package git
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // MergeBase returns the best common ancestor of commit and any of the others,
@@ -33,22 +33,17 @@ func (r *Repo) Has(ctx context.Context, commit, id string) (bool, error) {
 	return r.Contains(ctx, commit, id)
 }
 
-// User returns "Name <address>" of whom git would credit with a commit, or "" if it does not know.
-func (r *Repo) User(ctx context.Context) string {
-	ident, _ := r.output(ctx, "var", "GIT_AUTHOR_IDENT") // it fails if it does not know
-	return ident[:strings.LastIndexByte(ident, '>')+1]
-}
-
-// The identity on the commits that Sluice makes.
-const ownName, ownEmail = "Sluice", "sluice@localhost"
-
 // Commit describes a commit.
 type Commit struct {
 	ID, Tree string
 	Parents  []string
 	// Author is "Name <address>".
-	Author  string
+	Author string
+	// Date is the author's, as ISO 8601 spells it.
+	Date    string
 	Message string
+	// Trailers are those of the message, each on one line.
+	Trailers []string
 	// Ours is true if the committer is Sluice. Anyone can claim so.
 	Ours bool
 }
@@ -59,6 +54,23 @@ func (c Commit) Parent() string {
 		return ""
 	}
 	return c.Parents[0]
+}
+
+// Prose returns the message without its trailers.
+func (c Commit) Prose() string {
+	last := strings.LastIndex(c.Message, "\n\n")
+	if len(c.Trailers) == 0 || last < 0 {
+		return c.Message
+	}
+	prose := c.Message[:last+2]
+	for line := range strings.Lines(c.Message[last+2:]) {
+		key, _, _ := strings.Cut(line, ":")
+		folded := strings.TrimLeft(line, " \t") != line
+		if !folded && !slices.ContainsFunc(c.Trailers, func(trailer string) bool { return strings.HasPrefix(trailer, key+":") }) {
+			prose += line
+		}
+	}
+	return strings.TrimSpace(prose)
 }
 
 // Log returns the commits that head reaches and none of the others do, oldest
@@ -88,24 +100,26 @@ func (r *Repo) Describe(ctx context.Context, rev string) (Commit, error) {
 	return commits[0], nil
 }
 
-// Messages returns the message of each commit that is there, by its full id.
-func (r *Repo) Messages(ctx context.Context, ids []string) (map[string]string, error) {
+// Commits returns, in the order given, those of some full ids that the repository has.
+func (r *Repo) Commits(ctx context.Context, ids []string) (all []Commit, _ error) {
 	const idsPerCommand = 400 // Windows allows a command line 32,767 characters
-	messages := map[string]string{}
 	for some := range slices.Chunk(ids, idsPerCommand) {
-		commits, err := r.revList(ctx, append([]string{"--no-walk", "--ignore-missing", "--end-of-options"}, some...)...)
+		commits, err := r.revList(ctx, append([]string{"--no-walk=unsorted", "--ignore-missing", "--end-of-options"}, some...)...)
 		if err != nil {
 			return nil, err
 		}
-		for _, commit := range commits {
-			messages[commit.ID] = commit.Message
-		}
+		all = append(all, commits...)
 	}
-	return messages, nil
+	return all, nil
+}
+
+// LastWithLine returns the newest commit of a span whose message has a line, or "" if none has.
+func (r *Repo) LastWithLine(ctx context.Context, span Span, line string) (string, error) {
+	return r.output(ctx, "rev-list", "--max-count=1", "--extended-regexp", "--grep=^"+regexp.QuoteMeta(line)+"$", "--end-of-options", span.From+".."+span.To, "--")
 }
 
 func (r *Repo) revList(ctx context.Context, args ...string) ([]Commit, error) {
-	const format, fieldCount = "--format=%H%x00%T%x00%P%x00%an <%ae>%x00%ce%x00%B%x00", 6
+	const format, fieldCount = "--format=%H%x00%T%x00%P%x00%an <%ae>%x00%ce%x00%B%x00%aI%x00%(trailers:only,unfold)%x00", 8
 	out, err := r.output(ctx, slices.Concat([]string{"rev-list", "--no-commit-header", "--encoding=UTF-8", format}, args, []string{"--"})...)
 	if err != nil {
 		return nil, err
@@ -115,36 +129,8 @@ func (r *Repo) revList(ctx context.Context, args ...string) ([]Commit, error) {
 		commits = append(commits, Commit{
 			ID: strings.TrimSpace(fields[0]), Tree: fields[1], Parents: strings.Fields(fields[2]),
 			Author: fields[3], Ours: fields[4] == ownEmail, Message: strings.TrimRight(fields[5], "\n"),
+			Date: fields[6], Trailers: strings.FieldsFunc(fields[7], func(r rune) bool { return r == '\n' }),
 		})
 	}
 	return commits, nil
-}
-
-// WriteCommit stores a commit by Sluice whose id depends on nothing but the
-// arguments. Parents that are "" are passed over.
-func (r *Repo) WriteCommit(ctx context.Context, tree, message string, when time.Time, parents ...string) (string, error) {
-	date := fmt.Sprintf("@%d +0000", max(when.Unix(), 0))
-	return r.commitTree(ctx, tree, message, parents,
-		"GIT_AUTHOR_NAME="+ownName, "GIT_AUTHOR_EMAIL="+ownEmail, "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
-}
-
-// WriteUserCommit stores a commit made now, whose author is the user if git
-// knows who that is.
-func (r *Repo) WriteUserCommit(ctx context.Context, tree, message string, parents ...string) (string, error) {
-	if _, err := r.output(ctx, "var", "GIT_AUTHOR_IDENT"); err != nil {
-		return r.WriteCommit(ctx, tree, message, time.Now(), parents...)
-	}
-	return r.commitTree(ctx, tree, message, parents)
-}
-
-func (r *Repo) commitTree(ctx context.Context, tree, message string, parents []string, env ...string) (string, error) {
-	args := []string{"-c", "i18n.commitEncoding=UTF-8", "commit-tree", "--no-gpg-sign"}
-	for _, parent := range parents {
-		if parent != "" {
-			args = append(args, "-p", parent)
-		}
-	}
-	cmd := r.durable(ctx, append(args, "--end-of-options", tree)...)
-	cmd.Env = slices.Concat(cmd.Env, env, []string{"GIT_COMMITTER_NAME=" + ownName, "GIT_COMMITTER_EMAIL=" + ownEmail})
-	return feed(cmd, strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n")
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 )
 
 // Index is what a worktree has staged.
@@ -19,6 +18,8 @@ type Index struct {
 	// those marked assume-unchanged or skip-worktree. The value is true for the
 	// latter, which a sparse checkout leaves off the disk.
 	Unwatched map[string]bool
+	// Unmerged are the files with a conflict.
+	Unmerged map[string]bool
 }
 
 // Index reads the worktree's index.
@@ -28,11 +29,14 @@ func (r *Repo) Index(ctx context.Context) (*Index, error) {
 }
 
 func parseIndex(out string) *Index {
-	index := &Index{Entries{}, map[string]bool{}}
+	index := &Index{Entries{}, map[string]bool{}, map[string]bool{}}
 	for _, record := range records(out) {
 		about, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(about) // tag mode id stage
 		index.Files[name] = Entry{fields[1], fields[2]}
+		if fields[3] != "0" {
+			index.Unmerged[name] = true
+		}
 		if tag := fields[0]; tag == "h" || tag == "s" || tag == "S" {
 			index.Unwatched[name] = tag != "h"
 		}
@@ -104,57 +108,4 @@ func (r *Repo) capture(ctx context.Context, index *Index, paths []string, option
 	}
 	out, err := scratch.output(ctx, "", "ls-files", "--stage", "-v", "-z")
 	return parseIndex(out).Files, err
-}
-
-// WriteFiles puts files on disk in place of whatever is there, and removes those
-// whose entry is zero. It leaves the index alone.
-func (r *Repo) WriteFiles(ctx context.Context, files Entries) error {
-	written := Entries{}
-	for name, file := range files {
-		if file.Exists() {
-			written[name] = file
-			continue
-		}
-		if err := os.Remove(r.Path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		for folder := path.Dir(name); folder != "." && os.Remove(r.Path(folder)) == nil; {
-			folder = path.Dir(folder)
-		}
-	}
-	if len(written) == 0 {
-		return nil
-	}
-	scratch, err := r.scratchIndex(ctx, "", written)
-	if err != nil {
-		return err
-	}
-	defer scratch.remove()
-	_, err = scratch.output(ctx, "", "checkout-index", "--all", "--force")
-	return err
-}
-
-// indexLockWait is how long another git command may keep the index locked.
-const indexLockWait = 2 * time.Second
-
-// Stage sets entries of the worktree's index, and removes those that are zero.
-func (r *Repo) Stage(ctx context.Context, files Entries) error {
-	if len(files) == 0 {
-		return nil
-	}
-	if err := setEntries(ctx, files, r.updateIndex); err != nil {
-		return err
-	}
-	// A refresh only saves later commands work, and fails on any unmerged file.
-	_, _ = r.output(ctx, "update-index", "-q", "--refresh")
-	return nil
-}
-
-func (r *Repo) updateIndex(ctx context.Context, input string, args ...string) (string, error) {
-	for deadline := time.Now().Add(indexLockWait); ; time.Sleep(20 * time.Millisecond) {
-		out, err := feed(r.command(ctx, args...), input)
-		if failure, ok := errors.AsType[*exitError](err); !ok || !strings.Contains(failure.stderr, "index.lock") || time.Now().After(deadline) {
-			return out, err
-		}
-	}
 }

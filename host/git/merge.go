@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -23,25 +24,51 @@ func (r *Repo) Merge(ctx context.Context, ours, theirs string) (tree string, con
 	return fields[0], fields[1:], nil
 }
 
-// MergeText applies to ours the edits that lead from base to theirs. It is not
-// clean if they conflict, or if any content is binary.
-func (r *Repo) MergeText(ctx context.Context, ours, base, theirs []byte) (merged []byte, clean bool, err error) {
+// MergeFile returns ours with the edit from base to theirs, and stores it. It is not clean if they
+// conflict, or if it would take a merge of content that is binary or past [MaxBlobBytes].
+func (r *Repo) MergeFile(ctx context.Context, ours, base, theirs Entry) (merged Entry, clean bool, _ error) {
+	switch {
+	case ours == base || ours == theirs:
+		return theirs, true, nil
+	case theirs == base:
+		return ours, true, nil
+	case !ours.Regular() || !base.Regular() || !theirs.Regular():
+		return ours, false, nil
+	}
+	if merged = ours; ours.Mode == base.Mode {
+		merged.Mode = theirs.Mode
+	}
 	dir, err := os.MkdirTemp("", "sluice-merge-")
 	if err != nil {
-		return nil, false, err
+		return ours, false, err
 	}
 	defer os.RemoveAll(dir)
-	args := []string{"merge-file", "--stdout", "--quiet", "--"}
-	for i, content := range [][]byte{ours, base, theirs} {
-		file := filepath.Join(dir, strconv.Itoa(i))
-		if err := os.WriteFile(file, content, 0o600); err != nil {
-			return nil, false, err
+	var files []string
+	for i, version := range []Entry{ours, base, theirs} {
+		files = append(files, filepath.Join(dir, strconv.Itoa(i)))
+		if size, err := r.export(ctx, version.ID, files[i]); err != nil || size > MaxBlobBytes {
+			return ours, false, err
 		}
-		args = append(args, file)
 	}
-	merged, err = run(r.command(ctx, args...))
-	if _, ok := errors.AsType[*exitError](err); ok {
-		return nil, false, ctx.Err()
+	_, err = r.output(ctx, append([]string{"merge-file", "--quiet", "--"}, files...)...)
+	if _, conflict := errors.AsType[*exitError](err); conflict {
+		return ours, false, nil
+	} else if err != nil {
+		return ours, false, err
 	}
+	merged.ID, err = feed(r.durable(ctx, "hash-object", "-w", "--no-filters", "--", files[0]), "")
 	return merged, err == nil, err
+}
+
+// export writes a blob to a new file, and returns its size.
+func (r *Repo) export(ctx context.Context, id, name string) (int64, error) {
+	file, err := os.Create(name)
+	if err != nil {
+		return 0, err
+	}
+	cmd := r.command(ctx, "cat-file", "blob", id)
+	cmd.Stdout = file
+	_, err = run(cmd)
+	size, seekErr := file.Seek(0, io.SeekEnd)
+	return size, errors.Join(err, seekErr, file.Close())
 }

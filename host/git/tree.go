@@ -118,9 +118,11 @@ func (r *Repo) scratchIndex(ctx context.Context, base string, files Entries) (*s
 
 func (x *scratchIndex) output(ctx context.Context, input string, args ...string) (string, error) {
 	cmd := x.repo.durable(ctx, slices.Concat(scratchSettings, args)...)
-	cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+filepath.Join(x.dir, "index"))
+	cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+x.file())
 	return feed(cmd, input)
 }
+
+func (x *scratchIndex) file() string { return filepath.Join(x.dir, "index") }
 
 func (x *scratchIndex) remove() { _ = os.RemoveAll(x.dir) }
 

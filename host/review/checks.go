@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/plugin"
@@ -30,10 +31,7 @@ type inspection struct {
 // runChecks returns a receipt for each of the policy's checks and for the task's
 // own, and runs those that the change has none for yet.
 func (s *Service) runChecks(ctx context.Context, in inspection) ([]check.Receipt, error) {
-	checks := in.policy.Checks
-	if in.verify != "" {
-		checks = append(slices.Clip(checks), policy.Check{Name: policy.VerifyCheck, Run: in.verify})
-	}
+	checks := checksOf(in.policy, in.verify)
 	job := check.Job{Task: in.input.Task.ID, Base: in.input.Change.Base, Head: in.input.Change.Head, Workspace: in.policy.CheckWorkspace()}
 	receipts := make([]check.Receipt, len(checks))
 	var due []int // the index in receipts of each of the job's commands
@@ -47,6 +45,28 @@ func (s *Service) runChecks(ctx context.Context, in inspection) ([]check.Receipt
 		receipts[due[i]] = receipt
 	}
 	return receipts, err
+}
+
+// Check returns the receipts of the policy's checks for the change between any two commits. It
+// runs those that have none yet.
+func (s *Service) Check(ctx context.Context, rules *policy.Applied, base, head string) ([]check.Receipt, error) {
+	if len(rules.Policy.Checks) == 0 {
+		return nil, nil
+	}
+	content, described, err := read(ctx, change.Depot{Repo: s.Repo}, rules.Policy, abi.Change{Base: base, Head: head})
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return s.runChecks(ctx, inspection{policy: rules.Policy, input: abi.GateInput{Change: described}, worktree: s.Repo.Root})
+}
+
+// checksOf returns the policy's checks, and a task's own command if it has one.
+func checksOf(p *policy.Policy, verify string) []policy.Check {
+	if verify == "" {
+		return p.Checks
+	}
+	return append(slices.Clip(p.Checks), policy.Check{Name: policy.VerifyCheck, Run: verify})
 }
 
 // receipts returns one for each of a job's commands. Unless it is a rerun, it runs only those

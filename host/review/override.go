@@ -102,22 +102,6 @@ func overridable(tx *store.Tx, load taskLoader, rules *policy.Resolved) (*hearin
 	return &hearing{task: task, rules: rules, submission: refused, allowEmpty: true, input: input, decisions: decisionsOf(rulings)}, err
 }
 
-// waitsToLand reports whether the last that the gates saw of a task is approved, and has not landed.
-func waitsToLand(tx *store.Tx, task work.Task) (bool, error) {
-	if task.Submission == 0 || task.Status != work.Done && task.Status != work.Ready {
-		return false, nil
-	}
-	approved, err := tx.Submission(task.Submission)
-	if err != nil || !approved.Approved || approved.Landed != "" {
-		return false, err
-	}
-	_, err = work.Load(tx, work.Ref{ID: task.ID, Judged: approved.Head})
-	if errors.Is(err, fault.StaleReview) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
 func (h *hearing) checkOverrides() error {
 	names := h.rules.Policy.GateNames()
 	if h.task.Verify != "" {

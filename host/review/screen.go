@@ -68,7 +68,7 @@ func (s *Service) screen(ctx context.Context, applied *policy.Applied, in *abi.G
 	if err != nil {
 		return nil, err
 	}
-	content, described, err := s.read(ctx, applied, in.Change)
+	content, described, err := read(ctx, change.Depot{Repo: s.Repo}, rules.Policy, in.Change)
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ const maxRaces = 50
 // step runs attempt under the active policy until it is not raced.
 func (s *Service) step(ctx context.Context, attempt func(rules *policy.Resolved, first bool) (Outcome, error)) (Outcome, error) {
 	for race := range maxRaces {
-		rules, err := s.activePolicy(ctx)
+		rules, err := s.ActivePolicy(ctx)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -87,9 +87,9 @@ func (s *Service) step(ctx context.Context, attempt func(rules *policy.Resolved,
 	return Outcome{}, fault.Conflict.New("the task changed %d times while it was being judged", maxRaces).WithHint("Run the command again.")
 }
 
-// activePolicy also starts to load the gates, so that they are ready when git
+// ActivePolicy also starts to load the gates, so that they are ready when git
 // is done.
-func (s *Service) activePolicy(ctx context.Context) (*policy.Resolved, error) {
+func (s *Service) ActivePolicy(ctx context.Context) (*policy.Resolved, error) {
 	applied, err := s.Policies.Active(ctx)
 	if err != nil {
 		return nil, err

@@ -6,62 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/land"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
-	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
-	"github.com/sluice/sluice/store"
 )
 
-// Clash is why an approved change cannot be merged as it is.
-type Clash struct{ Reason string }
-
-func (c *Clash) Error() string { return c.Reason }
-
-// Merge commits a task's approved change on the branch, once the checks pass on the
-// result, and returns that commit. It fails with a [Clash] if an agent must step in.
-func (b *Branch) Merge(ctx context.Context, rules *policy.Applied, task work.Task, approved store.Submission) (string, error) {
-	message := review.LandingMessage(task)
-	tip, err := b.Tip(ctx)
-	if err != nil || tip.Ours && tip.Message == message { // it got this far before
-		return tip.ID, err
+// Merge takes an approved change through the landing queue, and returns its commit on the branch
+// or why an agent must step in.
+func (b *Branch) Merge(ctx context.Context, rules *policy.Applied, approved *review.Approval, actor string) (string, *land.Refusal, error) {
+	commit, refusal, err := land.Queue{Service: b.Review}.Merge(ctx, land.Branch{
+		Name: b.Run.Branch, Ref: b.tipRef(), Refs: b.Refs(), Home: true, Actor: actor,
+		Resolve: func(ctx context.Context, onto git.Commit, tree string, conflicts []string) (string, error) {
+			return b.regenerate(ctx, rules.Policy, approved.Task.ID, onto, tree, conflicts)
+		},
+	}, approved)
+	if err != nil || refusal != nil {
+		return "", refusal, err
 	}
-	if err := b.Need(ctx, approved.Head); err != nil {
-		return "", err
+	if tip, err := b.Tip(ctx); err == nil {
+		_ = b.Publish(ctx, tip) // the run cannot end until it succeeds
 	}
-	tree, conflicts, err := change.Apply(ctx, b.Repo, tip, approved.Base, approved.Head)
-	if err == nil && len(conflicts) > 0 {
-		tree, err = b.regenerate(ctx, rules.Policy, task.ID, tip, tree, conflicts)
-	}
-	if err != nil || tree == tip.Tree {
-		return tip.ID, err
-	}
-	merged, err := b.Repo.WriteUserCommit(ctx, tree, message, tip.ID)
-	if err == nil && tip.ID != approved.Base { // else these very files have their receipts
-		err = b.requireChecks(ctx, rules, task, approved, tip.ID, merged)
-	}
-	if err != nil {
-		return "", err
-	}
-	if err := b.Refs().SwapRef(ctx, b.tipRef(), tip.ID, merged, "sluice: merge"); err != nil {
-		return "", err
-	}
-	_ = b.Publish(ctx, git.Commit{ID: merged, Parents: []string{tip.ID}}) // the run cannot end until it succeeds
-	return merged, nil
-}
-
-func (b *Branch) requireChecks(ctx context.Context, rules *policy.Applied, task work.Task, approved store.Submission, tip, merged string) error {
-	broken, err := b.Review.Broken(ctx, rules, task, approved, tip, merged)
-	if err != nil || len(broken) == 0 {
-		return err
-	}
-	return &Clash{"once it is merged, " + review.DescribeChecks(broken)}
+	return commit, nil, nil
 }
 
 // regenerate resolves conflicts that are all in shared files, by running their
@@ -71,7 +41,7 @@ func (b *Branch) regenerate(ctx context.Context, p *policy.Policy, task string, 
 	for _, path := range conflicts {
 		at := slices.IndexFunc(p.Shared, func(s policy.Shared) bool { return s.Regenerate != "" && abi.Match(s.Path, path) })
 		if at < 0 {
-			return "", &Clash{"it conflicts with the branch in " + change.ListPaths(conflicts)}
+			return "", land.ErrUnresolved
 		}
 		if !slices.Contains(commands, p.Shared[at].Regenerate) {
 			commands = append(commands, p.Shared[at].Regenerate)
@@ -106,7 +76,7 @@ func (b *Branch) rebuild(ctx context.Context, job check.Job, commands, paths []s
 	defer func() { err = errors.Join(err, b.Discard(name)) }()
 	for _, job.Workspace.Setup = range commands {
 		if err := check.Furnish(ctx, worktree, job); err != nil {
-			return nil, cmp.Or[error](ctx.Err(), &Clash{fmt.Sprintf("it conflicts with the branch in %s, and %v", strings.Join(paths, ", "), err)})
+			return nil, cmp.Or[error](ctx.Err(), fmt.Errorf("%w: %w", land.ErrUnresolved, err))
 		}
 	}
 	index, err := worktree.Index(ctx)

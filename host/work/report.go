@@ -103,7 +103,9 @@ type Report struct {
 	Reviews []store.Review `json:"reviews"`
 	// Overrides are all that the task was ever given, each for its own content.
 	Overrides []store.Override `json:"overrides"`
-	Landed    string           `json:"landed,omitempty"`
+	// Landed is the commit that put its change on the branch LandedOn.
+	Landed   string `json:"landed,omitempty"`
+	LandedOn string `json:"landed_on,omitempty"`
 	// WaitingFor has a phrase for each thing that holds the task up.
 	WaitingFor []string `json:"waiting_for"`
 	// Next is the command that moves it on, if any does.
@@ -151,7 +153,7 @@ func (r *Report) readReview(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	r.Landed = submission.Landed
+	r.Landed, r.LandedOn = submission.Landed, submission.LandedOn
 	r.Reviews, err = tx.Reviews(r.Submission)
 	return err
 }

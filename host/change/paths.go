@@ -6,16 +6,6 @@ import (
 	"strings"
 )
 
-// ConflictError is a change that cannot be merged into a branch.
-type ConflictError struct {
-	Branch string
-	Paths  []string
-}
-
-func (e *ConflictError) Error() string {
-	return fmt.Sprintf("the change conflicts with %s in %s", e.Branch, ListPaths(e.Paths))
-}
-
 // ListPaths names some files in a message.
 func ListPaths(paths []string) string {
 	const shown = 10

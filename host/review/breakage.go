@@ -1,0 +1,128 @@
+package review
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Breakage is a candidate with the checks that fail on its commit.
+type Breakage struct {
+	*Candidate
+	// Overridden is true if every gate that minds has been set aside for the change. That was for
+	// the change as it was made, so it covers only what the branch fails without it.
+	Overridden bool
+
+	commands []check.Command
+}
+
+// CheckLanding runs the checks of some candidates, each built on the one before, once on the last
+// one's commit. A tree that has its receipts is not checked again. It returns nil if they may land.
+func (s *Service) CheckLanding(ctx context.Context, rules *policy.Resolved, batch []*Candidate) (*Breakage, error) {
+	if len(batch) == 0 {
+		return nil, nil
+	}
+	last := batch[len(batch)-1]
+	job := check.Job{Task: last.Task.ID, Base: batch[0].hearing.submission.Base, Head: last.hearing.submission.Head, Workspace: rules.Policy.CheckWorkspace()}
+	var due []policy.Check
+	for _, c := range batch {
+		for _, next := range c.checks {
+			if !slices.ContainsFunc(due, func(other policy.Check) bool { return other.Name == next.Name && other.Run == next.Run }) {
+				due = append(due, next)
+			}
+		}
+	}
+	if len(due) == 0 {
+		return nil, nil
+	}
+	differences, err := s.Repo.Edits(ctx, git.Span{From: last.Head, To: job.Head})
+	if err != nil {
+		return nil, err
+	}
+	judged := len(differences) == 0 && len(batch) == 1
+	if judged {
+		job.Base, job.Head = last.Base, last.Head
+	}
+	for _, c := range due {
+		if !judged {
+			c.Tests, c.FailToPass, c.BaseTests = nil, false, false
+		}
+		job.Commands = append(job.Commands, c.Command())
+	}
+	receipts, err := s.receiptsAnywhere(ctx, rules, job, last.Worktree, !judged)
+	if err != nil {
+		return nil, err
+	}
+
+	b := &Breakage{Candidate: new(*last)}
+	for i, receipt := range receipts {
+		if fails(receipt.Check) {
+			b.Failed, b.commands = append(b.Failed, receipt), append(b.commands, job.Commands[i])
+		}
+	}
+	if b.Failed == nil {
+		return nil, nil
+	}
+	return s.weigh(ctx, b, last.hearing.decisions)
+}
+
+// receiptsAnywhere is [Service.receipts] for a commit that no ref holds, if it is a rerun.
+func (s *Service) receiptsAnywhere(ctx context.Context, rules *policy.Resolved, job check.Job, worktree string, rerun bool) ([]check.Receipt, error) {
+	if s.Elsewhere != nil && rerun {
+		takeBack, err := rules.Depot(s.Repo).Lend(ctx, job.Head)
+		if err != nil {
+			return nil, err
+		}
+		defer takeBack()
+	}
+	return s.receipts(ctx, job, worktree, rerun)
+}
+
+// weigh shows the gates the checks that have failed, and returns nil if those that mind only warn.
+// Presumed is what they said when all were taken to pass.
+func (s *Service) weigh(ctx context.Context, b *Breakage, presumed []gate.Decision) (*Breakage, error) {
+	h := &b.hearing
+	h.input.Checks = slices.Clone(h.input.Checks)
+	for _, failed := range b.Failed {
+		h.input.Checks = append(slices.DeleteFunc(h.input.Checks, func(c abi.Check) bool { return c.Name == failed.Name }), failed.Check)
+	}
+	content, _, err := read(ctx, change.Depot{Repo: s.Repo}, h.rules.Policy, h.input.Change)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	if err := s.ask(ctx, b.Candidate, content); err != nil {
+		return nil, err
+	}
+	var minding []gate.Decision
+	for i, d := range h.decisions {
+		if !slices.Equal(d.Findings, presumed[i].Findings) || d.Verdict != presumed[i].Verdict {
+			minding = append(minding, d)
+		}
+	}
+	if minding = append(minding, failedVerify(b.Failed)...); len(minding) > 0 && !gate.Enforced(minding) {
+		return nil, nil
+	}
+	b.Overridden = len(minding) > 0 && gate.Verdict(minding) == abi.Pass
+	return b, nil
+}
+
+// FailsBefore reports whether the commit that a broken candidate was built on fails all of the same checks.
+func (s *Service) FailsBefore(ctx context.Context, rules *policy.Resolved, b *Breakage) (bool, error) {
+	before := b.hearing.submission.Base
+	if before == "" || failedVerify(b.Failed) != nil {
+		return false, nil
+	}
+	job := check.Job{Task: b.Task.ID, Base: before, Head: before, Workspace: rules.Policy.CheckWorkspace()}
+	for _, c := range b.commands {
+		job.Commands = append(job.Commands, check.Command{Name: c.Name, Run: c.Run, Timeout: c.Timeout})
+	}
+	receipts, err := s.receiptsAnywhere(ctx, rules, job, b.Worktree, true)
+	return !slices.ContainsFunc(receipts, func(r check.Receipt) bool { return !fails(r.Check) }), err
+}

@@ -1,0 +1,135 @@
+package review
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// Candidate is an approved change as it would land, and what the gates say of that.
+type Candidate struct {
+	*Approval
+	// Failed are the checks that stop it.
+	Failed []check.Receipt
+
+	hearing hearing
+	// checks are those that apply to it.
+	checks []policy.Check
+}
+
+// Rehear puts the commits that would land an approved change before the gates in force, with the
+// reviews and overrides that it has. It takes the checks to pass, which is for
+// [Service.CheckLanding] to bear out.
+func (s *Service) Rehear(ctx context.Context, rules *policy.Resolved, a *Approval, span git.Span) (*Candidate, error) {
+	commits, err := change.Commits(ctx, s.Repo, span.To, span.From)
+	if err != nil {
+		return nil, err
+	}
+	content, described, err := read(ctx, change.Depot{Repo: s.Repo}, rules.Policy, abi.Change{Base: span.From, Head: span.To, Commits: commits, History: len(commits) > 1})
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+
+	c := &Candidate{Approval: a, hearing: hearing{step: store.StepLand, task: a.Task, rules: rules}}
+	h := &c.hearing
+	h.submission.Base, h.submission.Head = span.From, span.To
+	h.input = abi.GateInput{Task: describeTask(a.Task, a.Leases), Change: described, Reviews: a.judged.Reviews}
+	h.input.Task.Status, h.input.Task.Authors = abi.TaskInReview, a.judged.Task.Authors
+	for _, due := range checksOf(rules.Policy, a.Task.Verify) {
+		result, err := s.presume(ctx, c, due)
+		if err != nil {
+			return nil, err
+		}
+		h.input.Checks = append(h.input.Checks, result)
+	}
+	return c, s.ask(ctx, c, content)
+}
+
+// presume returns the result that a candidate's gates are given for a check, before it has run.
+func (s *Service) presume(ctx context.Context, c *Candidate, due policy.Check) (abi.Check, error) {
+	if in := c.hearing.input; !due.When.Holds(in.Task, in.Change) {
+		return check.Skipped(due.Command()).Check, nil
+	}
+	if excused, ok := c.excuses(due.Name); ok {
+		return excused, nil
+	}
+	c.checks = append(c.checks, due)
+	passed := abi.Check{Name: due.Name, Status: abi.CheckPassed}
+	if !due.FailToPass && !due.BaseTests {
+		return passed, nil
+	}
+	// What a change's tests prove of its base is settled where it was made. It has that receipt, unless the check is new.
+	job := check.Job{Task: c.Task.ID, Base: c.Base, Head: c.Head, Workspace: c.hearing.rules.Policy.CheckWorkspace(), Commands: []check.Command{due.Command()}}
+	receipts, err := s.receipts(ctx, job, c.Worktree, false)
+	if err != nil {
+		return passed, err
+	}
+	return receipts[0].Check, nil
+}
+
+// ask gives a gate the answers that it had at the approval, but for content. Else it would count
+// the change against what it has stored of that very change.
+func (s *Service) ask(ctx context.Context, c *Candidate, content gate.Content) error {
+	h, subject := &c.hearing, s.Present()
+	subject.Input, subject.Content, h.decisions = h.input, content, nil
+	for _, g := range h.rules.Gates(h.input.Task, h.input.Change) {
+		decision, err := g.Rerun(ctx, s.Loader, subject, gate.Past{Exchanges: c.records[g.Name].Exchanges, Live: true})
+		if err != nil {
+			return err
+		}
+		h.decisions = append(h.decisions, decision)
+	}
+	gate.ApplyOverrides(h.decisions, c.overrides)
+	return nil
+}
+
+// Verdict is a failure if any check stops the candidate, and else that of its gates.
+func (c *Candidate) Verdict() abi.Verdict {
+	if len(c.Failed) > 0 {
+		return abi.Fail
+	}
+	return gate.Verdict(c.hearing.decisions)
+}
+
+// Objection says in a phrase why the candidate does not pass.
+func (c *Candidate) Objection() string {
+	var failed []string
+	for _, r := range c.Failed {
+		failed = append(failed, "check "+r.Name+" fails ("+r.Reason+")")
+	}
+	switch verdict := c.Verdict(); {
+	case failed != nil:
+		return strings.Join(failed, " and ")
+	case verdict == abi.Pending:
+		return "it waits for " + holdups(c.hearing.decisions, verdict)
+	}
+	return "it is refused by " + holdups(c.hearing.decisions, abi.Fail)
+}
+
+// Exceptional reports whether the candidate is let off something, or changes what judges. It can
+// then share no run of the checks with another.
+func (c *Candidate) Exceptional() bool {
+	return len(c.overrides) > 0 || slices.ContainsFunc(c.judged.Checks, fails)
+}
+
+// Touches reports whether the candidate changes any of some files.
+func (c *Candidate) Touches(paths []string) bool {
+	paths = slices.Sorted(slices.Values(paths))
+	return slices.ContainsFunc(c.hearing.paths(), func(path string) bool { _, found := slices.BinarySearch(paths, path); return found })
+}
+
+// Record stores the gates' decisions.
+func (c *Candidate) Record(tx *store.Tx, actor string) ([]work.Ruling, error) {
+	c.hearing.actor = actor
+	return c.hearing.record(tx)
+}
