@@ -40,10 +40,10 @@ func startPostgres(t *testing.T, settings ...string) *pgtest.Server {
 // nothing more of the store.
 func TestPostgres_PassesTheSameSuite(t *testing.T) {
 	server := startPostgres(t, "fsync=off")
-	const scripts = "checks|files|impact|import|json|land|notes|openspec_tasks|operators|review|run|run_decisions|run_evidence|run_money|tokens|tour"
+	const scripts = "checks|files|impact|import|json|land|land_queue|notes|openspec_tasks|operators|review|run|run_decisions|run_evidence|run_money|tokens|tour"
 	for _, args := range [][]string{
 		{"./store", "./host/work", "./host/memory", "./host/policy", "./host/serve"},
-		{"./cmd/sluice", "-run", "^Test(Race|Team|MCP_AClaimBrings|Release1_Backup)|^TestScript$/^(" + scripts + ")$"},
+		{"./cmd/sluice", "-run", "^Test(Race|Team|Land_Model|MCP_AClaimBrings|Release1_Backup)|^TestScript$/^(" + scripts + ")$"},
 	} {
 		cmd := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1"}, args...)...)
 		cmd.Dir, cmd.Env = "..", append(os.Environ(), pgtest.Variable+"="+server.URL)

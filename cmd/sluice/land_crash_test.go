@@ -56,7 +56,7 @@ func TestLand_InterruptedAtAnyStep(t *testing.T) {
 		"killed, git lives":  `kill -KILL $PPID`,
 		"terminated":         `kill -TERM $PPID`,
 		"the disk is full":   `echo 'fatal: No space left on device' >&2; exit 128`,
-		"the user commits":   `"$GIT" -C "$ROOT" commit --quiet --allow-empty --message=Meanwhile </dev/null`,
+		"the user commits":   `env -u GIT_INDEX_FILE "$GIT" -C "$ROOT" commit --quiet --allow-empty --message=Meanwhile </dev/null`,
 		"git is killed, too": `case "$*" in *update-ref*) : >"$ROOT/.git/refs/heads/main.lock" ;; esac; kill -KILL $PPID; exit 1`,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,6 +27,7 @@ var suites = []suite{
 	{"mcp", benchMCP},
 	{"scale", benchScale},
 	{"submit", benchSubmit},
+	{"land", benchLand},
 	{"hook", benchHook},
 	{"gates", benchGates},
 	{"change", benchChange},
