@@ -86,9 +86,11 @@ function schedule() {
 
 async function load() {
   const address = location.pathname + location.search;
+  const { secret } = localStorage;
   const response = await fetch(address, { headers: bearer() });
   const locked = $("#locked");
   if (response.status === 401) {
+    if (secret === localStorage.secret) delete localStorage.secret; // or it would go on hiding a team's sign-in
     if (!locked) return location.reload(); // to sign in again
     locked.hidden = false;
     return showLink("locked");
