@@ -12,6 +12,8 @@ type (
 	Change = abi.Change
 	// Commit is one commit of a change.
 	Commit = abi.Commit
+	// Writer is someone who wrote a commit of a change.
+	Writer = abi.Writer
 	// File is one changed file.
 	File = abi.File
 	// FileStatus says what a change did to a file.

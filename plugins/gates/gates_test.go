@@ -54,9 +54,13 @@ func TestChecks(t *testing.T) {
 		"passed or skipped":     {given{Config: `{"require":["test","docs"]}`, Checks: []sdk.Check{passed, skipped}}, pass, nil},
 		"one running":           {given{Checks: []sdk.Check{passed, running}}, pending, []string{`"e2e" has not finished`}},
 		"failure beats waiting": {given{Checks: []sdk.Check{running, failed}}, fail, []string{`"lint" did not pass (exit status 1)`, `"e2e" has not finished`}},
-		"timed out":             {given{Checks: []sdk.Check{{Status: sdk.CheckTimedOut}}}, fail, []string{"timed_out"}},
-		"unknown status":        {given{Checks: []sdk.Check{{Status: "cancelled"}}}, fail, []string{"cancelled"}},
-		"required but absent":   {given{Config: `{"require":["lint"]}`, Checks: []sdk.Check{passed}}, fail, []string{`"lint" has no receipt`}},
+		"skipped by CI":         {given{Checks: []sdk.Check{{Name: "e2e", Status: sdk.CheckSkipped, External: true}}}, pass, nil},
+		"required, and skipped by CI": {
+			given{Config: `{"require":["e2e"]}`, Checks: []sdk.Check{{Name: "e2e", Status: sdk.CheckSkipped, External: true}}}, fail, []string{"was skipped"},
+		},
+		"timed out":           {given{Checks: []sdk.Check{{Status: sdk.CheckTimedOut}}}, fail, []string{"timed_out"}},
+		"unknown status":      {given{Checks: []sdk.Check{{Status: "cancelled"}}}, fail, []string{"cancelled"}},
+		"required but absent": {given{Config: `{"require":["lint"]}`, Checks: []sdk.Check{passed}}, fail, []string{`"lint" has no receipt`}},
 	}.run(t, "checks")
 }
 
@@ -84,7 +88,7 @@ func TestProtectedPaths(t *testing.T) {
 	const config = `{"paths":["LICENSE","db/**/*.sql"]}`
 	table{
 		"the policy by default": {given{After: files{".Sluice/policy.jsonc": "x"}}, fail, []string{`added, but protected by ".sluice/**"`}},
-		"elsewhere":             {given{Config: config, After: files{"db/a.md": "x", ".sluice/a": "y"}}, pass, nil},
+		"elsewhere":             {given{Config: config, After: files{"db/a.md": "x", "a/LICENSE": "y"}}, pass, nil},
 		"deleted":               {given{Config: config, Before: files{"LICENSE": "x"}}, fail, []string{"LICENSE:0: deleted"}},
 		"binary":                {given{Config: config, After: files{"db/a.sql": "\x00"}}, fail, []string{"db/a.sql:0: added"}},
 		"old name":              {given{Config: config, Before: files{"LICENSE": "x"}, After: files{"a": "x"}}, fail, []string{"LICENSE:0: moved away"}},

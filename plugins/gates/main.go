@@ -16,7 +16,7 @@ func init() {
 	sdk.Gate("scope", scope, version,
 		sdk.Description("Keeps a change inside its task's files and leases."))
 	sdk.Gate("protected-paths", protectedPaths, version,
-		sdk.Description("Refuses a change that touches a protected path."))
+		sdk.Description("Refuses a change to a protected path, and holds one to what judges changes."))
 	sdk.Gate("size", size, version,
 		sdk.Description("Refuses a change that is too large to review."))
 	sdk.Gate("companion", companion, version,

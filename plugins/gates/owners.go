@@ -11,15 +11,16 @@ import (
 )
 
 type ownersConfig struct {
-	Teams        map[string]people `json:"teams" description:"The reviewers behind each @org/team or email address in CODEOWNERS."`
+	Teams        map[string]people `json:"teams" description:"The reviewers behind each @org/team, @@role or email address in CODEOWNERS."`
 	Min          int               `json:"min" default:"1" minimum:"1" description:"How many of a path's owners must pass the change, if it has that many."`
 	HumansOnly   bool              `json:"humans_only" description:"Pass over the reviews of agents and bots."`
 	TrustAuthors bool              `json:"trust_authors" description:"Need no approval for a path that every author of the change owns."`
 	RequireOwner bool              `json:"require_owner" description:"Fail for a changed path that nobody owns."`
+	Syntax       codeowners.Syntax `json:"syntax" enum:"github,gitlab" description:"Whose rules the file follows. By default GitLab's if it is in .gitlab or has a section or a role, and else GitHub's."`
 }
 
 func owners(in *sdk.Input, cfg ownersConfig) (sdk.Result, error) {
-	source, file, err := readCodeowners(in)
+	source, file, err := readCodeowners(in, cfg.Syntax)
 	if err != nil {
 		return sdk.Result{}, err
 	}
@@ -27,9 +28,11 @@ func owners(in *sdk.Input, cfg ownersConfig) (sdk.Result, error) {
 	owned := map[*codeowners.Rule][]string{}
 	for _, changed := range in.Change.Files {
 		for _, path := range changed.Paths() {
-			if rule := file.Match(path); rule != nil && len(rule.Owners) > 0 {
+			rules := file.Match(path)
+			for _, rule := range rules {
 				owned[rule] = append(owned[rule], path)
-			} else if cfg.RequireOwner {
+			}
+			if rules == nil && cfg.RequireOwner {
 				wrong = append(wrong, sdk.FileFindingf(path, "has no owner; give it one in %s, in a change of its own", source))
 			}
 		}
@@ -37,14 +40,14 @@ func owners(in *sdk.Input, cfg ownersConfig) (sdk.Result, error) {
 	teams := newRoster(cfg.Teams)
 	for _, rule := range file.Rules {
 		paths := owned[rule]
-		if paths == nil {
+		if paths == nil || rule.Section.Optional {
 			continue
 		}
 		subject := fmt.Sprintf("owned by %s (%s:%d)", strings.Join(rule.Owners, " "), source, rule.Line)
 		if len(paths) > 1 {
 			subject = fmt.Sprintf("this and %d more are %s", len(paths)-1, subject)
 		}
-		switch verdict, advice := cfg.judge(in, teams, rule.Owners); verdict {
+		switch verdict, advice := cfg.judge(in, teams, rule); verdict {
 		case sdk.VerdictFail:
 			wrong = append(wrong, sdk.FileFindingf(paths[0], "%s; %s", subject, advice))
 		case sdk.VerdictPending:
@@ -53,24 +56,25 @@ func owners(in *sdk.Input, cfg ownersConfig) (sdk.Result, error) {
 		}
 	}
 	for _, fault := range file.Faults {
-		remarks = append(remarks, sdk.FileFindingf(source, "line %d is skipped, as on GitHub: %v; correct it", fault.Line, fault.Err))
+		remarks = append(remarks, sdk.FileFindingf(source, "line %d is skipped, as the forge skips it: %v; correct it", fault.Line, fault.Err))
 	}
 	return decide(wrong, awaited, remarks...), nil
 }
 
 // judge says whether one rule's owners have approved, and if not what to do.
-func (cfg ownersConfig) judge(in *sdk.Input, teams roster, owners []string) (sdk.Verdict, string) {
-	members, unknown := teams.resolve(owners)
+func (cfg ownersConfig) judge(in *sdk.Input, teams roster, rule *codeowners.Rule) (sdk.Verdict, string) {
+	members, unknown := teams.resolve(rule.Owners)
 	p := panel{members: members, humansOnly: cfg.HumansOnly}
 	t := p.hear(in)
 	needed := cfg.Min
 	if len(unknown) == 0 {
 		needed = max(1, min(needed, len(t.approved)+len(t.waiting)))
 	}
-	switch authors := people(in.Task.Authors); {
+	needed = max(needed, rule.Section.Approvals)
+	switch {
 	case len(t.objected) > 0:
 		return sdk.VerdictFail, objection(t.objected[0])
-	case len(t.approved) >= needed, cfg.TrustAuthors && len(authors) > 0 && len(authors.without(members...)) == 0:
+	case len(t.approved) >= needed, cfg.TrustAuthors && members.wroteAll(in):
 		return sdk.VerdictPass, ""
 	case len(unknown) > 0 && len(t.approved)+len(t.waiting) < needed:
 		return sdk.VerdictPending, fmt.Sprintf(`list the members of %s under this gate's "teams"`, anyOf(unknown))
@@ -80,42 +84,53 @@ func (cfg ownersConfig) judge(in *sdk.Input, teams roster, owners []string) (sdk
 
 // readCodeowners reads the base's file, so that a change cannot choose its own
 // reviewers. Where GitHub would quietly ask for no review, it fails.
-func readCodeowners(in *sdk.Input) (source string, file *codeowners.File, err error) {
-	for path, text := range in.ReadFiles(sdk.Base, codeowners.Locations()) {
+func readCodeowners(in *sdk.Input, syntax codeowners.Syntax) (source string, file *codeowners.File, err error) {
+	for path, text := range in.ReadFiles(sdk.Base, syntax.Locations()) {
 		if len(text) >= codeowners.SizeLimit {
 			return "", nil, fmt.Errorf("%s has %d bytes, and must be under 3 MB; merge its rules with wildcards", path, len(text))
 		}
-		file = codeowners.Parse(text)
+		if syntax == "" {
+			syntax = codeowners.Detect(path, text)
+		}
+		file = codeowners.Parse(text, syntax)
 		if !slices.ContainsFunc(file.Rules, func(rule *codeowners.Rule) bool { return len(rule.Owners) > 0 }) {
 			return "", nil, fmt.Errorf(`%s has no valid line with an owner; write lines such as "/docs/ @user", in UTF-8 with LF or CRLF`, path)
 		}
 		return path, file, nil
 	}
 	return "", nil, fmt.Errorf("the base has no %s; commit one before using this gate, or rebase onto a commit that has one",
-		anyOf(codeowners.Locations()))
+		anyOf(syntax.Locations()))
 }
 
-// roster holds the members of each team, by its handle.
+// roster holds the members of each team, by its teamKey.
 type roster map[string]people
 
 func newRoster(teams map[string]people) roster {
 	r := roster{}
 	for _, team := range slices.Sorted(maps.Keys(teams)) {
-		r[handle(team)] = append(r[handle(team)], teams[team]...)
+		r[teamKey(team)] = append(r[teamKey(team)], teams[team]...)
 	}
 	return r
+}
+
+// teamKey is the handle of a team. A role may be written in the plural.
+func teamKey(team string) string {
+	if codeowners.IsRole(team) {
+		return strings.TrimSuffix(handle(team), "s")
+	}
+	return handle(team)
 }
 
 // resolve replaces teams, and the teams within them, by their members.
 func (r roster) resolve(owners []string) (members, unknownTeams people) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(owners); len(queue) > 0; queue = queue[1:] {
-		name := handle(queue[0])
+		name := teamKey(queue[0])
 		switch team, listed := r[name]; {
 		case seen[name]:
 		case listed:
 			queue = append(queue, team...)
-		case strings.Contains(name, "/"):
+		case strings.Contains(name, "/"), codeowners.IsRole(queue[0]):
 			unknownTeams = append(unknownTeams, queue[0])
 		default:
 			members = append(members, queue[0])

@@ -13,25 +13,28 @@ type protectedPathsConfig struct {
 	From       people       `json:"from" description:"Reviewers whose approval of a change lets it touch them."`
 	Min        int          `json:"min" default:"1" minimum:"1" description:"How many of them must pass the change."`
 	HumansOnly bool         `json:"humans_only" default:"true" description:"Pass over the reviews of agents and bots, whatever name they give."`
+	Judges     bool         `json:"judges" default:"true" description:"Hold a change to any other file that judges changes, until a person's approval names it."`
 }
 
 func protectedPaths(in *sdk.Input, cfg protectedPathsConfig) (sdk.Result, error) {
-	if len(cfg.From) == 0 {
-		return sdk.FailIfAny(cfg.touched(in, "undo that, or ask an operator to make the change")), nil
-	}
-	if err := checkReachable(cfg.Min, "from", cfg.From); err != nil {
+	var wrong, awaited []sdk.Finding
+	if err := checkReachable(cfg.Min, "from", cfg.From); err != nil && len(cfg.From) > 0 {
 		return sdk.Result{}, err
 	}
 	p := panel{members: cfg.From, humansOnly: cfg.HumansOnly}
 	switch t := p.hear(in); {
+	case len(cfg.From) == 0:
+		wrong = cfg.touched(in, "undo that, or ask an operator to make the change")
 	case len(t.objected) > 0:
-		return sdk.FailIfAny(cfg.touched(in, objection(t.objected[0]))), nil
+		wrong = cfg.touched(in, objection(t.objected[0]))
 	case len(t.approved) < cfg.Min:
 		// Not a failure, which would refuse the submission that they are to review.
-		advice := fmt.Sprintf("has %d of %d approvals; %s", len(t.approved), cfg.Min, p.advice(t, cfg.Min))
-		return decide(nil, cfg.touched(in, advice)), nil
+		awaited = cfg.touched(in, fmt.Sprintf("has %d of %d approvals; %s", len(t.approved), cfg.Min, p.advice(t, cfg.Min)))
 	}
-	return sdk.Pass(), nil
+	if cfg.Judges {
+		awaited = append(awaited, unacceptedJudges(in, slices.Concat(cfg.Paths, cfg.Ignore))...)
+	}
+	return decide(wrong, awaited), nil
 }
 
 // touched reports each protected path in the change, with the advice.

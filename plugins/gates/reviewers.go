@@ -32,6 +32,14 @@ func (p people) without(others ...string) (rest people) {
 	return rest
 }
 
+// wroteAll reports whether a change has no author and no writer but these people.
+// A sole writer is taken for the author, whom git may know by another name.
+func (p people) wroteAll(in *sdk.Input) bool {
+	stranger := func(w sdk.Writer) bool { return !slices.ContainsFunc(w.Names, p.has) }
+	authors, writers := people(in.Task.Authors), in.Change.Writers
+	return len(authors) > 0 && len(authors.without(p...)) == 0 && (len(writers) < 2 || !slices.ContainsFunc(writers, stranger))
+}
+
 // panel says whose reviews count.
 type panel struct {
 	members    people
@@ -46,8 +54,7 @@ type tally struct {
 	waiting people
 }
 
-// hear counts the panel's reviews. The host has left out authors and repeated
-// reviewers, but to it "ana" and "@ana" are two people.
+// hear counts the panel's reviews. The host has left out those that do not stand.
 func (p panel) hear(in *sdk.Input) (t tally) {
 	for _, review := range in.Reviews {
 		switch {
@@ -58,9 +65,10 @@ func (p panel) hear(in *sdk.Input) (t tally) {
 			t.objected = append(t.objected, review.Reviewer)
 		}
 	}
-	t.approved = t.approved.without(in.Task.Authors...)
-	t.objected = t.objected.without(in.Task.Authors...)
 	t.waiting = p.members.without(slices.Concat(in.Task.Authors, t.approved)...)
+	for _, writer := range in.Change.Writers {
+		t.waiting = t.waiting.without(writer.Names...)
+	}
 	return t
 }
 

@@ -55,6 +55,14 @@ type Change struct {
 	History bool `json:"history,omitempty"`
 	// Target, if set, is the commit that the files which the change leaves alone are read from.
 	Target string `json:"target,omitempty"`
+	// Writers are the people who wrote those commits.
+	Writers []Writer `json:"writers,omitempty"`
+}
+
+// Writer is someone who wrote, co-wrote or amended a commit of a change.
+type Writer struct {
+	// Names are the spellings that stand for this person, in lower case.
+	Names []string `json:"names"`
 }
 
 // Commit is one commit of a change. A merge has more than one parent.
@@ -105,6 +113,9 @@ type File struct {
 	// Shared marks a file that the policy keeps outside leases and scope. A
 	// renamed one is shared only if both its names are.
 	Shared bool `json:"shared,omitempty"`
+	// Judges is set if the change edits what a command of the policy runs or
+	// obeys. It is a phrase, such as `a script of check "test"`.
+	Judges string `json:"judges,omitempty"`
 }
 
 // Paths returns the file's name and, for a rename, its old name.
@@ -124,14 +135,17 @@ const (
 	ReviewFail ReviewVerdict = "FAIL"
 )
 
-// Review is a verdict on exactly this change. A gate sees each reviewer's
-// latest review, and none by an author.
+// Review is a verdict that stands: an approval of exactly this diff, or a request
+// for changes that was not lifted. A gate sees each reviewer's latest, and no
+// approval by an author or a writer.
 type Review struct {
 	Reviewer string        `json:"reviewer"`
 	Verdict  ReviewVerdict `json:"verdict"`
 	Evidence string        `json:"evidence,omitempty"`
 	// Human is false when the review came from an agent or a bot.
 	Human bool `json:"human"`
+	// Accepts are the paths that a person's approval names, and so vouches for.
+	Accepts []string `json:"accepts,omitempty"`
 }
 
 // CheckStatus is how a check ended.
@@ -142,8 +156,8 @@ const (
 	CheckPassed   CheckStatus = "passed"
 	CheckFailed   CheckStatus = "failed"
 	CheckTimedOut CheckStatus = "timed_out"
-	CheckPending  CheckStatus = "pending" // it has not finished
-	CheckSkipped  CheckStatus = "skipped" // its condition does not hold
+	CheckPending  CheckStatus = "pending" // it has not finished, or waits for a person
+	CheckSkipped  CheckStatus = "skipped" // its condition does not hold, or see Check.External
 )
 
 // Check is the receipt of a command that ran on exactly this change.
@@ -154,6 +168,9 @@ type Check struct {
 	// Reason is the host's own account of a status other than passed, such as
 	// "exit status 1". It never holds the command's output.
 	Reason string `json:"reason,omitempty"`
+	// External marks a result that was reported from elsewhere, as by CI. If it
+	// is skipped, the policy's condition is not why.
+	External bool `json:"external,omitempty"`
 }
 
 // Verdict is a gate's answer.
