@@ -1,0 +1,262 @@
+// Package script finds the files of a repository that a command runs or obeys. It reads
+// the command alone: what a script runs in turn is the code under test.
+//
+// It is not a public API; only sdk/... is.
+package script
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Use is what some commands name.
+type Use struct {
+	// Scripts need not exist.
+	Scripts []Script
+	// Programs are names without folders or versions, such as "python".
+	Programs []string
+}
+
+// Script is a file that a command runs.
+type Script struct {
+	// Path starts at the folder in which the command does. It may be a glob.
+	Path string
+	// Start and End are the bytes of the line that name it. Both are zero if none do
+	// by themselves, as for the makefile that make looks for.
+	Start, End int
+}
+
+// Join returns all that some commands name.
+func Join(uses ...Use) (all Use) {
+	for _, use := range uses {
+		all.Scripts, all.Programs = append(all.Scripts, use.Scripts...), append(all.Programs, use.Programs...)
+	}
+	return all
+}
+
+// Paths returns the paths of the scripts, once each.
+func (u Use) Paths() (paths []string) {
+	for _, script := range u.Scripts {
+		paths = append(paths, script.Path)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
+}
+
+// Line reads a line for the shell. In one that is not in the shell's syntax, as one for
+// cmd.exe may not be, each word counts as a command.
+func Line(line string) Use {
+	s := scanner{dirs: []string{"."}, values: map[string][]string{}}
+	s.line(line, true)
+	return s.Use
+}
+
+// Argv reads a program and its arguments. In a sandbox's, {dir} is the folder.
+func Argv(argv []string) Use {
+	s := scanner{dirs: []string{"."}, values: map[string][]string{}}
+	var words []word
+	for _, arg := range argv {
+		words = append(words, word{text: strings.ReplaceAll(arg, "{dir}", top)})
+	}
+	s.command(words)
+	return s.Use
+}
+
+const (
+	// top stands in a word for the folder in which the command starts.
+	top = "\x00"
+	// unknown stands for what only running the command would tell.
+	unknown = "\x01"
+	// maxChoices bounds the folders and the values that are kept in mind.
+	maxChoices = 32
+)
+
+type word struct {
+	text       string
+	start, end int
+}
+
+type scanner struct {
+	Use
+	// dirs are where a command may be. There is none after a cd out of the repository.
+	dirs []string
+	// left are the earlier dirs, for popd and `cd -`.
+	left   [][]string
+	values map[string][]string
+}
+
+// line reads a line, whose words have places in the outermost one only if it is that.
+func (s *scanner) line(line string, outermost bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		for text := range strings.FieldsSeq(strings.ReplaceAll(line, `\`, "/")) {
+			s.script(word{text: strings.Trim(text, `"`)})
+		}
+		return
+	}
+	s.walk(file, outermost)
+}
+
+func (s *scanner) walk(root syntax.Node, placed bool) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.Subshell, *syntax.CmdSubst:
+			if node != root {
+				dirs := s.dirs
+				s.walk(node, placed)
+				s.dirs = dirs
+				return false
+			}
+		case *syntax.Assign:
+			if n.Name != nil && n.Value != nil {
+				s.values[n.Name.Value] = s.expand(n.Value.Parts)
+			}
+		case *syntax.WordIter:
+			var items []string
+			for _, item := range n.Items {
+				items = append(items, s.expand(item.Parts)...)
+			}
+			s.values[n.Name.Value] = items
+		case *syntax.Stmt:
+			if call, ok := n.Cmd.(*syntax.CallExpr); ok {
+				s.call(call, n.Redirs, placed)
+			}
+		case *syntax.IfClause, *syntax.CaseClause:
+			if node != root { // a cd inside may not happen
+				dirs := s.dirs
+				s.walk(node, placed)
+				s.dirs = slices.Concat(dirs, s.dirs)
+				return false
+			}
+		case *syntax.BinaryCmd:
+			s.pipe(n)
+		}
+		return true
+	})
+}
+
+// call reads a simple command, once for each value that its variables can have.
+func (s *scanner) call(call *syntax.CallExpr, redirects []*syntax.Redirect, placed bool) {
+	args := call.Args
+	if len(args) == 1 && isInterpreter(args[0].Lit()) {
+		for _, redirect := range redirects {
+			if redirect.Op == syntax.RdrIn {
+				args = append(slices.Clip(args), redirect.Word)
+			}
+		}
+	}
+	choices, most := make([][]string, len(args)), 1
+	for i, arg := range args {
+		choices[i] = s.expand(arg.Parts)
+		most = max(most, len(choices[i]))
+	}
+	before, after := s.dirs, []string(nil)
+	for choice := range most {
+		s.dirs = before
+		words := make([]word, len(args))
+		for i, arg := range args {
+			words[i].text = choices[i][choice%len(choices[i])]
+			if placed && len(choices[i]) == 1 {
+				words[i].start, words[i].end = int(arg.Pos().Offset()), int(arg.End().Offset())
+			}
+		}
+		s.command(words)
+		after = append(after, s.dirs...)
+	}
+	after = slices.Compact(slices.Sorted(slices.Values(after)))
+	s.dirs = after[:min(len(after), maxChoices)]
+}
+
+// pipe reads `cat FILE | sh`.
+func (s *scanner) pipe(n *syntax.BinaryCmd) {
+	from, fromOK := n.X.Cmd.(*syntax.CallExpr)
+	to, toOK := n.Y.Cmd.(*syntax.CallExpr)
+	if n.Op == syntax.Pipe && fromOK && toOK && len(from.Args) > 1 && from.Args[0].Lit() == "cat" && len(to.Args) == 1 && isInterpreter(to.Args[0].Lit()) {
+		for _, file := range from.Args[1:] {
+			s.script(word{text: s.expand(file.Parts)[0]})
+		}
+	}
+}
+
+// expand returns the texts that a word can have. There is at least one.
+func (s *scanner) expand(parts []syntax.WordPart) []string {
+	texts := []string{""}
+	for _, part := range parts {
+		var longer []string
+		for _, ending := range s.expandPart(part) {
+			for _, text := range texts {
+				longer = append(longer, text+ending)
+			}
+		}
+		texts = longer[:min(len(longer), maxChoices)]
+	}
+	return texts
+}
+
+func (s *scanner) expandPart(part syntax.WordPart) []string {
+	switch p := part.(type) {
+	case *syntax.Lit:
+		return []string{strings.NewReplacer(`\ `, " ", `\`, "/").Replace(p.Value)}
+	case *syntax.SglQuoted:
+		return []string{p.Value}
+	case *syntax.DblQuoted:
+		return s.expand(p.Parts)
+	case *syntax.ParamExp:
+		switch {
+		case p.Param == nil:
+		case len(s.values[p.Param.Value]) > 0:
+			return s.values[p.Param.Value]
+		case p.Param.Value == "PWD":
+			return s.here()
+		case p.Exp != nil && p.Exp.Word != nil && (p.Exp.Op == syntax.DefaultUnset || p.Exp.Op == syntax.DefaultUnsetOrNull):
+			return s.expand(p.Exp.Word.Parts)
+		}
+	case *syntax.CmdSubst:
+		if len(p.Stmts) == 1 {
+			if call, ok := p.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+				switch call.Args[len(call.Args)-1].Lit() {
+				case "pwd":
+					return s.here()
+				case "--show-toplevel":
+					return []string{top}
+				}
+			}
+		}
+	}
+	return []string{unknown}
+}
+
+// here returns the texts that $PWD can have.
+func (s *scanner) here() []string {
+	if len(s.dirs) == 0 {
+		return []string{unknown}
+	}
+	return []string{top + "/" + s.dirs[0]}
+}
+
+// locate returns the paths in the repository that a word can stand for.
+func (s *scanner) locate(text string) (paths []string) {
+	dirs := s.dirs
+	if rest, ok := strings.CutPrefix(text, top); ok {
+		dirs, text = []string{"."}, "."+rest
+	}
+	if text == "" || path.IsAbs(text) || text[0] == '~' || strings.ContainsAny(text, top+unknown) {
+		return nil
+	}
+	for _, dir := range dirs {
+		if name := path.Join(dir, text); name != ".." && !strings.HasPrefix(name, "../") {
+			paths = append(paths, name)
+		}
+	}
+	return paths
+}
+
+func (s *scanner) script(w word) {
+	for _, name := range s.locate(w.text) {
+		if name != "." {
+			s.Scripts = append(s.Scripts, Script{name, w.start, w.end})
+		}
+	}
+}
