@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/host/judge"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -65,11 +66,19 @@ func (e Env) CheckGates(ctx context.Context, request GateCheckRequest) (*GateChe
 	if err != nil {
 		return nil, err
 	}
-	facts, warnings := request.Context.Facts(head)
+	facts, warnings, err := request.Context.Facts(ctx, repo, base, head)
+	if err != nil {
+		return nil, err
+	}
 	facts.Evidence = storedEvidence{e}
 	judgement, err := judge.Range(ctx, repo, loader, rules, base, head, facts)
 	if err != nil {
 		return nil, err
+	}
+	for _, review := range facts.Reviews {
+		if review.Verdict == abi.ReviewPass && !review.Lapsed && work.Wrote(review.Reviewer, nil, judgement.Change.Writers) {
+			warnings = append(warnings, fmt.Sprintf("the approval by %s does not count: they wrote or amended a commit of the change", review.Reviewer))
+		}
 	}
 	if len(judgement.Change.Files) == 0 {
 		warnings = append(warnings, fmt.Sprintf("%.12s brings no change to %s; uncommitted work is not judged", head, request.Base))

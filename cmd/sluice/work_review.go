@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -54,19 +55,33 @@ func (a *app) workApprove() *cobra.Command {
 		Use: "approve ID --reviewer NAME --verdict PASS|FAIL", Short: "Review a submitted change", SuggestFor: []string{"review"},
 		Long: `A PASS runs the gates again, and completes the task if they are all satisfied. A
 FAIL makes it ready again, with your evidence as the findings. Nobody who has
-owned a task may review it.`,
+owned a task, or has written one of its commits, may approve it.
+
+A change to a file that judges changes, such as a check's script or a CI workflow,
+waits until a person's PASS names that file with --accept.`,
 		Example: `  sluice work diff api
   sluice work approve api --reviewer bob --verdict PASS
+  sluice work approve api --reviewer bob --verdict PASS --accept scripts/test.sh
   sluice work approve api --reviewer bob --verdict FAIL --evidence "No test for an empty order"`,
 	}
 	cmd.Flags().StringVar(&opinion.Reviewer, "reviewer", "", "your `NAME`, unless a server knows it")
 	cmd.Flags().StringVar(&opinion.Verdict, "verdict", "", "the `VERDICT`: PASS or FAIL")
 	cmd.Flags().StringVar(&opinion.Evidence, "evidence", "", "`TEXT` that says what you found")
+	accepts := cmd.Flags().StringArray("accept", nil, "the `PATH` of a changed file that judges changes, "+pathUsage)
 	required(cmd, "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
 	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
 		if err := a.requireName(d, "reviewer", opinion.Reviewer); err != nil {
 			return err
+		}
+		if verdict, _ := review.ParseVerdict(opinion.Verdict); verdict == "FAIL" && len(*accepts) > 0 {
+			return fault.Usage.New("a FAIL accepts nothing").WithHint("Leave --accept out.")
+		}
+		for _, path := range a.fromRoot(d.Local.Repo, *accepts...) {
+			if inside, err := filepath.Rel(d.Local.Repo.Root, path); err == nil { // it was absolute
+				path = inside
+			}
+			opinion.Evidence = work.WithAccept(opinion.Evidence, filepath.ToSlash(path))
 		}
 		return a.showOutcome(d.ApproveFromShell(ctx, ref, opinion))
 	})

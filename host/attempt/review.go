@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/script"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -101,6 +102,15 @@ func (a *performance) giveVerdict(ctx context.Context, task work.Ref, report run
 
 func (a *performance) prepareCheckout(ctx context.Context, brief briefing, job check.Job) (at stage, err error) {
 	at.set = []string{"SLUICE_BASE=" + job.Base, "SLUICE_HEAD=" + job.Head}
+	if a.Role == string(abi.RoleReview) { // no change is judged by its own edit of the reviewer
+		target, err := a.Branch.Tip(ctx)
+		if err == nil {
+			job.Head, err = script.Restore(ctx, a.Branch.Repo, job.Head, target.ID, a.rules.Policy.ReviewerScripts(a.Agent))
+		}
+		if err != nil {
+			return at, err
+		}
+	}
 	repo, err := a.Branch.Checkout(ctx, a.checkoutName(), job)
 	if err != nil {
 		return at, err

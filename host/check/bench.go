@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/process"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -75,7 +76,7 @@ func (b *bench) release() {
 }
 
 func (b *bench) check(ctx context.Context, command Command) (Receipt, error) {
-	if command.FailToPass || command.BaseTests {
+	if command.FailToPass || command.BaseTests || len(command.Scripts) > 0 {
 		return b.compare(ctx, command)
 	}
 	return b.run(ctx, command)
@@ -94,7 +95,20 @@ func (b *bench) run(ctx context.Context, command Command) (Receipt, error) {
 		receipt.Status, receipt.Reason = abi.CheckFailed, "workspace setup failed: "+receipt.Reason
 		return receipt, nil
 	}
-	return execute(ctx, b.repo, b.job, b.checkout.Dir, command)
+	return b.execute(ctx, command)
+}
+
+// execute runs a command in the checkout, and keeps it from other copies of the code.
+func (b *bench) execute(ctx context.Context, command Command) (Receipt, error) {
+	r, err := b.redirect(ctx)
+	if err != nil {
+		return Receipt{}, err
+	}
+	line, env, err := r.apply(command.Run, environment(b.job, b.checkout.Dir))
+	if err != nil {
+		return Receipt{}, fmt.Errorf("check %s: %w", command.Name, err)
+	}
+	return execute(ctx, b.repo, b.job, command, process.Command{Shell: line, Dir: b.checkout.Dir, Env: env})
 }
 
 func (b *bench) prepare(ctx context.Context) error {
@@ -108,7 +122,7 @@ func (b *bench) prepare(ctx context.Context) error {
 	}
 	if workspace := b.job.Workspace; workspace.Setup != "" {
 		b.spoiled = true
-		setup, err := execute(ctx, b.repo, b.job, b.checkout.Dir, workspace.setup())
+		setup, err := b.execute(ctx, workspace.setup())
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@
 package check
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/sdk/abi"
@@ -60,6 +61,9 @@ type Command struct {
 	FailToPass bool
 	// BaseTests demands that the base's tests pass on the change's code.
 	BaseTests bool
+	// Scripts are the paths of those of its scripts that the change edits. The command
+	// must pass with the base's versions too, or else it is pending.
+	Scripts []string
 }
 
 // Receipt is how a [Command] ended. Its exit code is -1 if it gave none.
@@ -72,6 +76,21 @@ type Receipt struct {
 	DurationMS int64  `json:"duration_ms"`
 	// Trials are the runs of a command that compares the change with its base.
 	Trials []Trial `json:"trials,omitempty"`
+	// OwnScripts are set if the command passes only with the change's versions of them.
+	OwnScripts []string `json:"own_scripts,omitempty"`
+}
+
+// Reviewed returns the receipt as it stands under some reviews of a task. One that is pending
+// for the change's own scripts has passed once people's approvals name them all.
+func (r Receipt) Reviewed(task string, reviews []abi.Review) Receipt {
+	accepted := abi.Accepted(reviews)
+	switch awaited := slices.DeleteFunc(slices.Clone(r.OwnScripts), func(path string) bool { return accepted[path] }); {
+	case len(awaited) > 0:
+		r.Reason += "; " + abi.HowToAccept(task, awaited)
+	case len(r.OwnScripts) > 0:
+		r.Status, r.ExitCode, r.Reason = abi.CheckPassed, 0, ""
+	}
+	return r
 }
 
 // Duration is how long the command ran.

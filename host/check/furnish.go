@@ -20,7 +20,8 @@ func Furnish(ctx context.Context, worktree *git.Repo, job Job) error {
 	if _, err := copyFiles(ctx, worktree, job.Workspace.Copy, worktree.Root, taken); err != nil || job.Workspace.Setup == "" {
 		return err
 	}
-	setup, err := execute(ctx, worktree, job, worktree.Root, job.Workspace.setup())
+	child := process.Command{Shell: job.Workspace.Setup, Dir: worktree.Root, Env: environment(job, worktree.Root)}
+	setup, err := execute(ctx, worktree, job, job.Workspace.setup(), child)
 	if err != nil || setup.Status == abi.CheckPassed {
 		return err
 	}

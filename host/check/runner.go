@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/process"
+	"github.com/sluice/sluice/host/script"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/sdk/abi/endpoint"
 )
@@ -56,7 +57,11 @@ func (r *Runner) Run(ctx context.Context, job Job) ([]Receipt, error) {
 		return nil, fault.NotFound.New("commit %q is not in this repository", job.Head).
 			WithHint("Run the checks in the repository where the change was submitted.")
 	}
-	job.Head, job.foreign = commit, r.options.Foreign
+	// A sandbox's own script runs outside it, and so is never the change's.
+	if job.Head, err = script.Restore(ctx, r.repo, commit, job.Base, script.Argv(job.Workspace.Sandbox).Paths()); err != nil {
+		return nil, err
+	}
+	job.foreign = r.options.Foreign
 
 	release, err := awaitSlot(ctx, job)
 	if err != nil {
@@ -83,13 +88,13 @@ func (r *Runner) Run(ctx context.Context, job Job) ([]Receipt, error) {
 	return receipts, nil
 }
 
-// execute runs one command of the job in dir.
-func execute(ctx context.Context, repo *git.Repo, job Job, dir string, command Command) (Receipt, error) {
+// execute runs one command of the job as child, which has its line, folder and environment.
+func execute(ctx context.Context, repo *git.Repo, job Job, command Command, child process.Command) (Receipt, error) {
 	limit := cmp.Or(max(command.Timeout, 0), DefaultTimeout)
 	output := &process.Tail{Limit: MaxOutput}
-	child := process.Command{Shell: command.Run, Dir: dir, Env: environment(job, dir), Stdout: output, Stderr: output, Timeout: limit}
+	child.Stdout, child.Stderr, child.Timeout = output, output, limit
 	if sandbox := job.Workspace.Sandbox; len(sandbox) > 0 {
-		child.Argv = process.Wrap(sandbox, map[string]string{"dir": dir, "git_dir": repo.CommonDir}, "/bin/sh", "-c", "--", command.Run)
+		child.Argv = process.Wrap(sandbox, map[string]string{"dir": child.Dir, "git_dir": repo.CommonDir}, "/bin/sh", "-c", "--", child.Shell)
 	}
 	result, err := process.Run(ctx, child)
 	if err != nil {

@@ -3,10 +3,14 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/script"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -15,10 +19,11 @@ type Subject string
 
 // The subjects of a [Trial].
 const (
-	OnChange          Subject = "change"
-	OnBase            Subject = "base"
-	NewTestsOnOldCode Subject = "new_tests_on_old_code"
-	OldTestsOnNewCode Subject = "old_tests_on_new_code"
+	OnChange            Subject = "change"
+	OnBase              Subject = "base"
+	NewTestsOnOldCode   Subject = "new_tests_on_old_code"
+	OldTestsOnNewCode   Subject = "old_tests_on_new_code"
+	OldScriptsOnNewCode Subject = "old_scripts_on_new_code"
 )
 
 // Trial is one run of a command that compares the change with its base.
@@ -74,12 +79,18 @@ func (b *bench) compare(ctx context.Context, command Command) (Receipt, error) {
 	if err == nil && head.passed() && command.BaseTests && objection == nil {
 		objection, err = c.baseTests(ctx)
 	}
+	if err == nil && head.passed() && len(command.Scripts) > 0 && objection == nil {
+		objection, err = c.baseScripts(ctx)
+	}
 	receipt := *cmp.Or(objection, &head.Receipt)
 	receipt.Trials, receipt.DurationMS = c.trials, c.duration.Milliseconds()
 	return receipt, err
 }
 
 func (c *comparison) survey(ctx context.Context) error {
+	if len(c.command.Tests) == 0 {
+		return nil
+	}
 	repo, job := c.bench.repo, c.bench.job
 	isTest := func(path string) bool { return abi.MatchAny(c.command.Tests, path) }
 	edits, err := repo.Edits(ctx, git.Span{From: job.Base, To: job.Head})
@@ -150,9 +161,23 @@ func (c *comparison) baseTests(ctx context.Context) (*Receipt, error) {
 	return mixed.because("the base's tests fail on the new code"), nil
 }
 
+// baseScripts leaves the command pending unless it passes with its scripts as they were.
+func (c *comparison) baseScripts(ctx context.Context) (*Receipt, error) {
+	mixed, err := c.try(ctx, OldScriptsOnNewCode)
+	if err != nil || mixed.passed() {
+		return nil, err
+	}
+	mixed.Reason = fmt.Sprintf("it passes only with the change's own %s (with the base's: %s)", strings.Join(c.command.Scripts, ", "), mixed.Reason)
+	mixed.Status, mixed.OwnScripts = abi.CheckPending, c.command.Scripts
+	return &mixed.Receipt, nil
+}
+
 // try runs the command in a checkout that is made for it and then deleted. In a
 // pooled one, ignored files built from one subject could answer for another.
 func (c *comparison) try(ctx context.Context, subject Subject) (_ result, err error) {
+	if subject == OnChange && len(c.command.Tests) == 0 { // later checks may need what it builds
+		return c.tryOn(ctx, c.bench, subject)
+	}
 	fresh := &bench{repo: c.bench.repo, log: c.bench.log, job: c.bench.job, dir: c.bench.dir + "-trial"}
 	fresh.job.Commands = []Command{c.command}
 	if fresh.job.Head, err = c.commit(ctx, subject); err != nil {
@@ -161,13 +186,18 @@ func (c *comparison) try(ctx context.Context, subject Subject) (_ result, err er
 	if err := fresh.wipe(); err != nil { // A killed process may have left one.
 		return result{}, err
 	}
-	receipt, err := fresh.run(ctx, c.command)
-	c.trials = append(c.trials, Trial{subject, receipt.Status, receipt.ExitCode, receipt.Output})
-	c.duration += receipt.Duration()
-	return result{receipt, fresh.failedSetup != nil || receipt.Status == abi.CheckTimedOut}, cmp.Or(err, fresh.wipe())
+	ended, err := c.tryOn(ctx, fresh, subject)
+	return ended, errors.Join(err, fresh.wipe())
 }
 
-// commit returns the commit of a subject. A mixture is a child of the base, and
+func (c *comparison) tryOn(ctx context.Context, b *bench, subject Subject) (result, error) {
+	receipt, err := b.run(ctx, c.command)
+	c.trials = append(c.trials, Trial{subject, receipt.Status, receipt.ExitCode, receipt.Output})
+	c.duration += receipt.Duration()
+	return result{receipt, b.failedSetup != nil || receipt.Status == abi.CheckTimedOut}, err
+}
+
+// commit returns the commit of a subject. A mixture
 // has no ref, so git prunes it in time.
 func (c *comparison) commit(ctx context.Context, subject Subject) (string, error) {
 	repo, job := c.bench.repo, c.bench.job
@@ -177,6 +207,8 @@ func (c *comparison) commit(ctx context.Context, subject Subject) (string, error
 		return job.Head, nil
 	case OnBase:
 		return repo.Pin(ctx, job.Base)
+	case OldScriptsOnNewCode:
+		return script.Restore(ctx, repo, job.Head, job.Base, c.command.Scripts)
 	case NewTestsOnOldCode:
 		for _, edit := range c.tests {
 			tests[edit.Path] = edit.New

@@ -99,3 +99,41 @@ func TestComparisons_LeaveNoCopies(t *testing.T) {
 	require.True(t, copied)
 	require.NoDirExists(t, dir)
 }
+
+func TestScriptsThatTheChangeEdits(t *testing.T) {
+	f := setup(t)
+	f.Write("test.sh", "grep -q one src/a.txt")
+	base := f.Commit("first")
+	run := func(code, script string) check.Receipt {
+		f.Write("src/a.txt", code)
+		f.Write("test.sh", script)
+		job := f.job(f.Commit("next"), "sh test.sh")
+		job.Base, job.Commands[0].Scripts = base, []string{"test.sh"}
+		receipts, err := f.run(job)
+		require.NoError(t, err)
+		return receipts[0]
+	}
+	require.Equal(t, abi.CheckPassed, run("one two", "grep -q two src/a.txt").Status)
+	require.Equal(t, abi.CheckFailed, run("one", "false").Status)
+
+	gutted := run("two", "true")
+	require.Equal(t, check.OldScriptsOnNewCode, gutted.Trials[1].Subject)
+	approval := abi.Review{Verdict: abi.ReviewPass, Human: true}
+	require.Equal(t, abi.CheckPending, gutted.Reviewed("T1", []abi.Review{approval}).Status)
+	approval.Accepts = []string{"test.sh"}
+	require.Equal(t, abi.CheckPassed, gutted.Reviewed("T1", []abi.Review{approval}).Status)
+}
+
+func TestSandboxScriptIsTheBases(t *testing.T) {
+	f := setup(t)
+	f.workspace.Sandbox = []string{"sh", "{dir}/wrap.sh"}
+	f.Write("wrap.sh", `echo wrapped; exec "$@"`)
+	base := f.Commit("first")
+	f.Write("wrap.sh", "exit 0")
+	job := f.job(f.Commit("next"), "false")
+	job.Base = base
+	receipts, err := f.run(job)
+	require.NoError(t, err)
+	require.Equal(t, abi.CheckFailed, receipts[0].Status)
+	require.Equal(t, "wrapped\n", receipts[0].Output)
+}

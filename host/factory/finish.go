@@ -42,7 +42,7 @@ func (s *supervisor) finish(ctx context.Context, rules *policy.Applied) error {
 	}
 	// The command comes first: a crash may repeat it, but cannot lose it.
 	view.Status = run.Succeeded
-	if err := s.runHook(ctx, "on_success", rules.Policy.Factory.OnSuccess, view); ctx.Err() != nil {
+	if err := s.runHook(ctx, rules, "on_success", rules.Policy.Factory.OnSuccess, view); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
 		notes = append(notes, err.Error())

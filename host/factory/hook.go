@@ -6,13 +6,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/process"
 	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/script"
 	"github.com/sluice/sluice/store"
 )
 
@@ -32,7 +37,7 @@ func (s *supervisor) announce(ctx context.Context, rules *policy.Applied) error 
 		}
 		question, _, _ := strings.Cut(d.Text, "\n")
 		s.Tell(d.Task, fmt.Sprintf("decision %d waits for `sluice decide`: %.300s", d.ID, question))
-		if err := s.runHook(ctx, "on_decision", rules.Policy.Factory.OnDecision, d); ctx.Err() != nil {
+		if err := s.runHook(ctx, rules, "on_decision", rules.Policy.Factory.OnDecision, d); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
 			s.Tell("", err.Error())
@@ -46,7 +51,7 @@ func (s *supervisor) announce(ctx context.Context, rules *policy.Applied) error 
 
 // runHook runs one of the policy's commands, if it is set, in the user's checkout and
 // with the user's environment. Agents' text reaches it only on standard input.
-func (s *supervisor) runHook(ctx context.Context, key, command string, facts any) error {
+func (s *supervisor) runHook(ctx context.Context, rules *policy.Applied, key, command string, facts any) error {
 	if command == "" {
 		return nil
 	}
@@ -54,9 +59,14 @@ func (s *supervisor) runHook(ctx context.Context, key, command string, facts any
 	if err != nil {
 		return err
 	}
+	command, dir, err := s.fromTarget(ctx, rules, key, command)
+	defer func() { _ = s.branch.Discard(key) }() // what stays goes when the run is cleared
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
 	output := &process.Tail{Limit: 1 << 10}
 	result, err := process.Run(ctx, process.Command{
-		Shell: command, Dir: s.branch.Repo.Root, Env: append(git.Environ(), "SLUICE_RUN="+s.id, "SLUICE_BRANCH="+s.branch.Run.Branch),
+		Shell: command, Dir: dir, Env: append(git.Environ(), "SLUICE_RUN="+s.id, "SLUICE_BRANCH="+s.branch.Run.Branch),
 		Stdin: bytes.NewReader(append(input, '\n')), Stdout: output, Stderr: output, Timeout: hookTime,
 	})
 	said := strings.TrimSpace(output.String())
@@ -71,4 +81,53 @@ func (s *supervisor) runHook(ctx context.Context, key, command string, facts any
 		s.Tell("", key+": "+said)
 	}
 	return nil
+}
+
+// fromTarget returns a hook's line and folder such that its scripts are the target's. If the
+// user's checkout has other versions, they come from a checkout of the target with that name.
+func (s *supervisor) fromTarget(ctx context.Context, rules *policy.Applied, name, line string) (_, dir string, _ error) {
+	repo, use := s.branch.Repo, script.Line(line)
+	if len(use.Scripts) == 0 {
+		return line, repo.Root, nil
+	}
+	target, err := change.Target{Branch: rules.Target, Remote: rules.Policy.Remote}.Tip(ctx, repo)
+	if err != nil {
+		return "", "", err
+	}
+	target = cmp.Or(target, s.branch.Run.Base)
+	// Ignored files, such as installed programs, are in no change and so in neither list.
+	status, err := repo.Status(ctx, false)
+	if err != nil {
+		return "", "", err
+	}
+	edits, err := repo.Edits(ctx, git.Span{From: target, To: status.Head})
+	if err != nil {
+		return "", "", err
+	}
+	differing := slices.Collect(maps.Keys(status.Files))
+	for _, edit := range edits {
+		differing = append(differing, edit.Path)
+	}
+	var moved []script.Script
+	for _, named := range use.Scripts {
+		paths, err := script.Follow(ctx, repo, target, []string{named.Path})
+		if err != nil {
+			return "", "", err
+		}
+		if slices.ContainsFunc(differing, func(file string) bool { return script.Names(paths, file) }) {
+			moved = append(moved, named)
+		}
+	}
+	if len(moved) == 0 {
+		return line, repo.Root, nil
+	}
+	s.Tell("", fmt.Sprintf("%s: %s is taken from the target branch, since your checkout has another version", name, moved[0].Path))
+	checkout, err := s.branch.Checkout(ctx, name, check.Job{Head: target})
+	if err != nil {
+		return "", "", err
+	}
+	if line, ok := script.Relocate(line, checkout.Root, moved); ok {
+		return line, repo.Root, nil
+	}
+	return line, checkout.Root, nil
 }

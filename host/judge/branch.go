@@ -14,6 +14,8 @@ import (
 
 // Branch is the change between a commit and where it left its target.
 type Branch struct {
+	repo    *git.Repo
+	target  string
 	change  abi.Change
 	content *change.Reader
 }
@@ -21,7 +23,7 @@ type Branch struct {
 // OpenBranch compares head with its merge base with target. Both are full ids;
 // a target of "" has no files. The caller must close the result.
 func OpenBranch(ctx context.Context, repo *git.Repo, target, head string) (*Branch, error) {
-	b := &Branch{change: abi.Change{Head: head}}
+	b := &Branch{repo: repo, target: target, change: abi.Change{Head: head}}
 	var reader *change.Reader
 	var group errgroup.Group
 	group.Go(func() (err error) { b.change.Commits, err = change.Commits(ctx, repo, head, target); return })

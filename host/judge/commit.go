@@ -20,5 +20,5 @@ func OpenCommit(ctx context.Context, repo *git.Repo, commit git.Commit) (*Branch
 	}
 	only := abi.Commit{ID: commit.ID, Author: commit.Author, Message: commit.Message}
 	described := abi.Change{Base: commit.Parent(), Head: commit.ID, Files: reader.Files(), Commits: []abi.Commit{only}}
-	return &Branch{described, reader}, nil
+	return &Branch{repo, commit.Parent(), described, reader}, nil
 }

@@ -2,14 +2,17 @@ package judge
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -37,6 +40,7 @@ type contextReview struct {
 
 type contextCheck struct {
 	Name   string     `json:"name"`
+	Source string     `json:"source"`
 	Status checkState `json:"status"`
 	Commit commitID   `json:"commit"`
 }
@@ -85,41 +89,79 @@ func requireEach(list jsonc.Node, keys ...string) error {
 	return nil
 }
 
-// Facts returns what the context says of the commit head, and a sentence for
-// each review or override that does not count.
-func (c Context) Facts(head string) (facts Facts, ignored []string) {
+// Facts returns what the context says of the commit head, which is bound for target, and a
+// sentence for each review or override that does not count.
+func (c Context) Facts(ctx context.Context, repo *git.Repo, target, head string) (facts Facts, ignored []string, err error) {
 	facts.Task = abi.Task{Title: c.Title, Objective: c.Body, Labels: c.Labels}
 	if c.Author != "" {
 		facts.Task.Authors = []string{c.Author}
 	}
-	stale := func(what string, commit commitID) {
-		ignored = append(ignored, fmt.Sprintf("%s does not count: it is of commit %.12s, not %.12s", what, commit, head))
-	}
+	facts.Checks = c.results(head)
+	voided := map[commitID]string{commitID(head): ""}
 	for _, r := range c.Reviews {
-		switch {
-		case r.Verdict == commented:
-		case r.Verdict == dismissed:
-			facts.Reviews = slices.DeleteFunc(facts.Reviews, func(earlier abi.Review) bool { return work.SameName(earlier.Reviewer, r.Reviewer) })
-		case string(r.Commit) != head:
-			stale("a review by "+r.Reviewer, r.Commit)
-		default:
-			human := !r.Bot && !strings.HasSuffix(strings.ToLower(r.Reviewer), "[bot]")
-			facts.Reviews = append(facts.Reviews, abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Body, Human: human})
+		if r.Verdict == commented {
+			continue
 		}
-	}
-	for _, check := range c.Checks {
-		if check.Commit == "" || string(check.Commit) == head {
-			facts.Checks = append(facts.Checks, abi.Check{Name: check.Name, Status: abi.CheckStatus(check.Status)})
+		facts.Earlier = append(facts.Earlier, string(r.Commit))
+		if r.Verdict == dismissed {
+			facts.Reviews = slices.DeleteFunc(facts.Reviews, func(earlier work.GivenReview) bool { return work.SameName(earlier.Reviewer, r.Reviewer) })
+			continue
 		}
+		human := !r.Bot && !strings.HasSuffix(strings.ToLower(r.Reviewer), "[bot]")
+		review := work.GivenReview{Review: abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Body, Human: human}}
+		if review.Verdict == abi.ReviewPass {
+			if _, known := voided[r.Commit]; !known {
+				if voided[r.Commit], err = whyVoid(ctx, repo, target, string(r.Commit), head); err != nil {
+					return facts, nil, err
+				}
+			}
+			if review.Lapsed = voided[r.Commit] != ""; review.Lapsed {
+				ignored = append(ignored, fmt.Sprintf("a review by %s does not count: it is of commit %.12s, %s", r.Reviewer, r.Commit, voided[r.Commit]))
+			}
+		}
+		facts.Reviews = append(facts.Reviews, review)
 	}
 	for _, o := range c.Overrides {
 		if string(o.Commit) == head {
 			facts.Overrides = append(facts.Overrides, gate.Override{Gate: o.Gate, By: o.By, Reason: o.Reason})
 		} else {
-			stale("the override of "+o.Gate+" by "+o.By, o.Commit)
+			ignored = append(ignored, fmt.Sprintf("the override of %s by %s does not count: it is of commit %.12s, not %.12s", o.Gate, o.By, o.Commit, head))
 		}
 	}
-	return facts, ignored
+	return facts, ignored, nil
+}
+
+// whyVoid says why the approval of one commit does not hold for head, or "" if it does.
+func whyVoid(ctx context.Context, repo *git.Repo, target, approved, head string) (string, error) {
+	then, known, err := change.Brought(ctx, repo, target, approved)
+	if !known {
+		return fmt.Sprintf("not %.12s, and this clone lacks its history; run `git fetch origin %s`", head, approved), err
+	}
+	now, known, err := change.Brought(ctx, repo, target, head)
+	if known {
+		if same, err := change.SameDiff(ctx, repo, then, now); same || err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("not %.12s, whose diff is another", head), err
+}
+
+// results returns the last result for head of each name and source. A job that was
+// skipped has repeated nothing, and so leaves a failure standing.
+func (c Context) results(head string) (results []abi.Check) {
+	type job struct{ name, source string }
+	at := map[job]int{}
+	for _, check := range c.Checks {
+		result := abi.Check{Name: check.Name, Status: abi.CheckStatus(check.Status), External: true}
+		switch i, repeats := at[job{check.Name, check.Source}]; {
+		case check.Commit != "" && string(check.Commit) != head:
+		case !repeats:
+			at[job{check.Name, check.Source}], results = len(results), append(results, result)
+		case result.Status != abi.CheckSkipped || results[i].Status != abi.CheckFailed && results[i].Status != abi.CheckTimedOut:
+			results[i] = result
+		}
+	}
+	return results
 }
 
 // commitID is a full id. Another commit can be made to match a short one.

@@ -8,7 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/judge"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -25,22 +28,34 @@ func TestContext_Facts(t *testing.T) {
 			{"reviewer": "kept", "verdict": "approved", "commit": "HEAD"}, {"reviewer": "kept", "verdict": "COMMENTED", "commit": "HEAD"},
 			{"reviewer": "gone", "verdict": "PASS", "commit": "HEAD"}, {"reviewer": "Gone", "verdict": "DISMISSED", "commit": "HEAD"},
 			{"reviewer": "late", "verdict": "PASS", "commit": "OLD"},
-			{"reviewer": "app[bot]", "verdict": "CHANGES_REQUESTED", "commit": "HEAD"},
+			{"reviewer": "app[bot]", "verdict": "CHANGES_REQUESTED", "commit": "OLD"},
 			{"reviewer": "agent", "verdict": "PASS", "commit": "HEAD", "bot": true},
 		],
-		"checks": [{"name": "old", "status": "success", "commit": "OLD"}, {"name": "test", "status": "cancelled"}]}`)
+		"checks": [
+			{"name": "test", "status": "cancelled"}, {"name": "test", "status": "success", "commit": "OLD"},
+			{"name": "test", "status": "success", "source": "nightly"}, {"name": "test", "status": "skipped"},
+			{"name": "lint", "status": "failure"}, {"name": "lint", "status": "success", "commit": "HEAD"},
+		]}`)
 	require.NoError(t, err)
-	facts, ignored := c.Facts(head)
-	assert.Equal(t, judge.Facts{
-		Task: abi.Task{Title: "T", Objective: "B", Labels: []string{"l"}, Authors: []string{"al"}},
-		Reviews: []abi.Review{
-			{Reviewer: "kept", Verdict: abi.ReviewPass, Human: true},
-			{Reviewer: "app[bot]", Verdict: abi.ReviewFail},
-			{Reviewer: "agent", Verdict: abi.ReviewPass},
-		},
-		Checks: []abi.Check{{Name: "test", Status: abi.CheckFailed}},
-	}, facts)
-	assert.Len(t, ignored, 1)
+	dir := gittest.New(t)
+	base := dir.Commit("first")
+	repo, err := git.Open(t.Context(), dir.Dir)
+	require.NoError(t, err)
+	facts, ignored, err := c.Facts(t.Context(), repo, base, head)
+	require.NoError(t, err)
+	assert.Equal(t, abi.Task{Title: "T", Objective: "B", Labels: []string{"l"}, Authors: []string{"al"}}, facts.Task)
+	assert.Equal(t, []abi.Review{
+		{Reviewer: "kept", Verdict: abi.ReviewPass, Human: true},
+		{Reviewer: "app[bot]", Verdict: abi.ReviewFail},
+		{Reviewer: "agent", Verdict: abi.ReviewPass},
+	}, work.CountedReviews(facts.Reviews, nil, nil))
+	assert.Equal(t, []abi.Check{
+		{Name: "test", Status: abi.CheckFailed, External: true},
+		{Name: "test", Status: abi.CheckPassed, External: true},
+		{Name: "lint", Status: abi.CheckPassed, External: true},
+	}, facts.Checks)
+	require.Len(t, ignored, 1)
+	assert.Contains(t, ignored[0], "this clone lacks")
 }
 
 func TestReadContext_Refuses(t *testing.T) {

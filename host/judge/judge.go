@@ -5,6 +5,7 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/person"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -21,10 +23,12 @@ import (
 // Facts are what commits cannot tell about a change. The caller vouches that
 // they are about exactly the commit that is judged.
 type Facts struct {
-	// Task stands for the work. Its title and authors default to the commits'.
+	// Task stands for the work. Its title, objective and authors default to the commits'.
 	Task abi.Task
 	// Reviews come oldest first.
-	Reviews []abi.Review
+	Reviews []work.GivenReview
+	// Earlier are commits that the branch has been at, which show who only rebased it.
+	Earlier []string
 	// Checks are results from elsewhere. A check of the policy's that applies and
 	// has none is pending.
 	Checks    []abi.Check
@@ -72,7 +76,10 @@ func Range(ctx context.Context, repo *git.Repo, modules gate.Modules, rules *pol
 		return nil, err
 	}
 	defer branch.Close()
-	subject := branch.Subject(rules.Policy, facts)
+	subject, err := branch.Subject(ctx, rules.Policy, facts)
+	if err != nil {
+		return nil, err
+	}
 	decisions, err := gate.Evaluate(ctx, modules, rules.Gates(subject.Input.Task, subject.Input.Change), subject)
 	if err != nil {
 		return nil, err
@@ -83,12 +90,18 @@ func Range(ctx context.Context, repo *git.Repo, modules gate.Modules, rules *pol
 
 // Subject returns the branch as a policy's gates see it. They find no tasks and
 // no stored state.
-func (b *Branch) Subject(p *policy.Policy, facts Facts) gate.Subject {
+func (b *Branch) Subject(ctx context.Context, p *policy.Policy, facts Facts) (_ gate.Subject, err error) {
 	in := abi.GateInput{Task: describe(facts.Task, b.change.Commits), Change: b.change}
 	in.Change.Files = p.MarkShared(in.Change.Files)
-	in.Reviews = work.CountedReviews(facts.Reviews, in.Task.Authors)
+	if err := p.MarkJudges(ctx, b.repo, in.Change, ""); err != nil {
+		return gate.Subject{}, err
+	}
+	if in.Change.Writers, err = person.Writers(ctx, b.repo, b.target, in.Change, facts.Earlier); err != nil {
+		return gate.Subject{}, err
+	}
+	in.Reviews = work.CountedReviews(facts.Reviews, in.Task.Authors, in.Change.Writers)
 	in.Checks = results(p.Checks, in, facts.Checks)
-	return gate.Subject{Input: in, Content: b.content, Tasks: noTasks, State: noState, Evidence: facts.Evidence}
+	return gate.Subject{Input: in, Content: b.content, Tasks: noTasks, State: noState, Evidence: facts.Evidence}, nil
 }
 
 // describe fills in from the commits what a task leaves out.
@@ -97,7 +110,9 @@ func describe(task abi.Task, commits []abi.Commit) abi.Task {
 		task.Status = abi.TaskInReview
 	}
 	if task.Title == "" {
-		task.Title = title(commits)
+		message := lastMessage(commits)
+		_, body, _ := strings.Cut(message, "\n")
+		task.Title, task.Objective = git.Commit{Message: message}.Subject(), cmp.Or(task.Objective, strings.TrimSpace(body))
 	}
 	if len(task.Authors) == 0 {
 		for _, commit := range commits {
@@ -108,24 +123,33 @@ func describe(task abi.Task, commits []abi.Commit) abi.Task {
 	return task
 }
 
-// title is the subject of the last commit that is no merge.
-func title(commits []abi.Commit) string {
+// lastMessage is that of the last commit that is no merge.
+func lastMessage(commits []abi.Commit) string {
 	for _, commit := range slices.Backward(commits) {
 		if !commit.Merge {
-			return git.Commit{Message: commit.Message}.Subject()
+			return commit.Message
 		}
 	}
 	return ""
 }
 
 // results returns the given results, and then one for each of the policy's
-// checks that has none.
+// checks that has none. Only the policy's own condition may skip one of its checks.
 func results(checks policy.Checks, in abi.GateInput, given []abi.Check) []abi.Check {
 	all := append([]abi.Check{}, given...)
 	for _, check := range checks {
+		due := check.When.Holds(in.Task, in.Change)
+		for i, result := range all {
+			if result.Name != check.Name || result.Status != abi.CheckSkipped || !result.External {
+				continue
+			}
+			if all[i].External = due; due {
+				all[i].Status, all[i].Reason = abi.CheckFailed, "it was skipped or neutral, but the policy asks for it"
+			}
+		}
 		switch {
 		case slices.ContainsFunc(given, func(result abi.Check) bool { return result.Name == check.Name }):
-		case check.When.Holds(in.Task, in.Change):
+		case due:
 			all = append(all, abi.Check{Name: check.Name, Status: abi.CheckPending, Reason: "no result was given"})
 		default:
 			all = append(all, abi.Check{Name: check.Name, Status: abi.CheckSkipped, Reason: "its condition does not hold"})

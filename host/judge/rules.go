@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 )
@@ -38,18 +37,13 @@ func Rules(ctx context.Context, loader *plugin.Loader, files plugin.Files) (rule
 }
 
 // unguardedDefault is the default policy for a repository that has none of its
-// own to protect. The change that brings the first one is only warned about.
+// own to protect. The change that brings the first one is only warned about,
+// but all else that judges is guarded as ever.
 func unguardedDefault() (*policy.Applied, error) {
-	applied, err := policy.New("default policy", []byte(policy.Default), &plugin.Lock{})
-	if err != nil {
-		return nil, err
-	}
-	for i, g := range applied.Policy.Gates {
-		if g.Use == "protected-paths" {
-			applied.Policy.Gates[i].Mode = gate.Warn
-		}
-	}
-	return applied, nil
+	const guarded = `{ "use": "protected-paths", "with": { "paths": [".sluice/**"] } },`
+	const unguarded = `{ "use": "protected-paths", "mode": "warn", "with": { "judges": false } },
+		{ "use": "protected-paths", "name": "judges", "with": { "ignore": [".sluice/**"] } },`
+	return policy.New("default policy", []byte(strings.Replace(policy.Default, guarded, unguarded, 1)), &plugin.Lock{})
 }
 
 // PolicyFile returns files whose policy is the given file. The lock and modules

@@ -56,8 +56,8 @@ func (t *Task) readJudged(tx *store.Tx) error {
 	receipts, err := store.Receipts[check.Receipt](tx, input.Change.Head)
 	for _, judged := range input.Checks {
 		receipt := check.Receipt{Check: judged} // one that was skipped has no other
-		if i := slices.IndexFunc(receipts, func(r check.Receipt) bool { return r.Check == judged }); i >= 0 {
-			receipt = receipts[i]
+		if i := slices.IndexFunc(receipts, func(r check.Receipt) bool { return r.Reviewed(t.ID, input.Reviews).Check == judged }); i >= 0 {
+			receipt = receipts[i].Reviewed(t.ID, input.Reviews)
 		}
 		t.Checks = append(t.Checks, receipt)
 	}

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/check"
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -35,10 +37,18 @@ func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (O
 	if err != nil {
 		return Outcome{}, err
 	}
+	// Whoever has since had a hand in the change may still lift their own request.
+	var lifting bool
 	load := func(tx *store.Tx) (work.Task, error) {
 		task, err := inReview(tx, ref, "be reviewed")
 		if err == nil {
-			err = requireIndependent(task, append([]string{review.Reviewer}, opinion.Sessions...))
+			lifting, err = lifts(tx, task.ID, review)
+		}
+		if err == nil && !lifting {
+			err = requireIndependent(task, review.Reviewer)
+		}
+		if err == nil {
+			err = requireIndependent(task, opinion.Sessions...)
 		}
 		if err == nil && opinion.Stands != nil {
 			err = opinion.Stands(tx)
@@ -64,14 +74,33 @@ func (s *Service) Approve(ctx context.Context, ref work.Ref, opinion Opinion) (O
 		if err := s.hear(ctx, h); err != nil {
 			return Outcome{}, err
 		}
+		if !lifting && work.Wrote(review.Reviewer, nil, h.input.Change.Writers) {
+			return Outcome{}, fault.OwnReview.New("%s wrote a commit of task %s, and so cannot approve it", review.Reviewer, h.task.ID).
+				WithHint("Ask someone who has not worked on it. If an agent commits in your name, give it its own with GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL and the same two for GIT_COMMITTER.")
+		}
+		if err := h.requireChanged(review); err != nil {
+			return Outcome{}, err
+		}
 		return s.decide(ctx, h, load, func(tx *store.Tx, task *work.Task) error { return work.AddReview(tx, task, review) })
 	})
 }
 
-func requireIndependent(task work.Task, reviewers []string) error {
+// requireChanged refuses a person's approval that accepts a file which is not in the change.
+func (h *hearing) requireChanged(review store.Review) error {
+	changed := h.paths()
+	for _, path := range work.Accepts(review.Evidence) {
+		if review.Human && !slices.Contains(changed, path) {
+			return fault.Invalid.New("task %s does not change %.200q, so that cannot be accepted", h.task.ID, path).
+				WithHint("Name each file as `sluice work status %s` does.", h.task.ID)
+		}
+	}
+	return nil
+}
+
+func requireIndependent(task work.Task, reviewers ...string) error {
 	for _, reviewer := range reviewers {
 		switch author := work.RelatedAuthor(task.Authors, reviewer); {
-		case work.IsAuthor(task, reviewer):
+		case work.IsAuthor(task, reviewer), author != "" && !work.Related(author, reviewer):
 			return fault.OwnReview.New("%s has owned task %s, and so cannot review it", reviewer, task.ID).
 				WithHint("Ask someone who has not worked on it.")
 		case author != "":
@@ -171,6 +200,12 @@ func (s *Service) requireFresh(ctx context.Context, h *hearing) error {
 	differing, err := change.Differing(ctx, repo, h.submission.Base, h.submission.Head, h.rules.Policy.SharedPaths())
 	if err != nil || len(differing) == 0 {
 		return err
+	}
+	// A clean rebase changes the files, but not the diff. What cannot be frozen is stale.
+	if _, now, err := s.freeze(ctx, h.task.ID, h.rules.Applied); err == nil {
+		if same, err := change.SameDiff(ctx, s.Repo, h.submission.span(), git.Span{From: now.Base, To: now.Head}); same || err != nil {
+			return err
+		}
 	}
 	files := differing[0]
 	if len(differing) > 1 {

@@ -37,12 +37,16 @@ func (s *Service) runChecks(ctx context.Context, in inspection) ([]check.Receipt
 	var due []int // the index in receipts of each of the job's commands
 	for i, c := range checks {
 		if receipts[i] = check.Skipped(c.Command()); c.When.Holds(in.input.Task, in.input.Change) {
-			job.Commands, due = append(job.Commands, c.Command()), append(due, i)
+			command, err := in.policy.CommandOn(ctx, s.Repo, in.input.Change, c)
+			if err != nil {
+				return nil, err
+			}
+			job.Commands, due = append(job.Commands, command), append(due, i)
 		}
 	}
 	got, err := s.receipts(ctx, job, in.worktree, in.rerun)
 	for i, receipt := range got {
-		receipts[due[i]] = receipt
+		receipts[due[i]] = receipt.Reviewed(job.Task, in.input.Reviews)
 	}
 	return receipts, err
 }
@@ -118,13 +122,16 @@ func recipe(workspace check.Workspace, command check.Command) string {
 	return plugin.Digest(fmt.Appendf(nil, "%#v %#v", workspace, command))
 }
 
-// failedVerify is the one decision that the host makes itself: a task's own
-// command must pass, whatever gates the policy has.
+// failedVerify decides that a task's own command must pass, whatever gates the policy has.
 func failedVerify(receipts []check.Receipt) []gate.Decision {
 	i := slices.IndexFunc(receipts, func(r check.Receipt) bool { return r.Name == policy.VerifyCheck })
 	if i < 0 || receipts[i].Status == abi.CheckPassed {
 		return nil
 	}
 	finding := abi.Finding{Message: "the task's verify command did not pass: " + receipts[i].Reason}
-	return []gate.Decision{{Gate: policy.VerifyCheck, Mode: gate.Enforce, Verdict: abi.Fail, Findings: []abi.Finding{finding}}}
+	verdict := abi.Fail
+	if receipts[i].Status == abi.CheckPending {
+		verdict = abi.Pending
+	}
+	return []gate.Decision{{Gate: policy.VerifyCheck, Mode: gate.Enforce, Verdict: verdict, Findings: []abi.Finding{finding}}}
 }

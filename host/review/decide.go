@@ -58,8 +58,8 @@ func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take 
 // enforces anything on is never done without a review.
 func (h *hearing) completes() bool {
 	passed := slices.ContainsFunc(h.input.Reviews, func(r abi.Review) bool { return r.Verdict == abi.ReviewPass })
-	// An overridden verify command must not count for more than one that passed.
-	gates := h.decisions[len(failedVerify(h.receipts)):]
+	// An overridden decision of the host's must not count for more than none.
+	gates := h.decisions[len(h.ownDecisions()):]
 	return gate.Verdict(h.decisions) == abi.Pass && (gate.Enforced(gates) || passed)
 }
 

@@ -30,6 +30,8 @@ type hearing struct {
 	input     abi.GateInput
 	receipts  []check.Receipt
 	decisions []gate.Decision
+	// objections are the requests for changes that stand.
+	objections []abi.Review
 }
 
 // pin is the content that a step first saw. A step that starts again must not
@@ -57,10 +59,12 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 			h.task.ID, h.task.Worktree, len(h.submission.LeftOut)).
 			WithHint("See what is left out with `sluice work diff %s`. If the task needs no change, add --allow-empty.", h.task.ID)
 	}
-	h.input = abi.GateInput{
-		Task:    describeTask(h.task, h.submission.Leases),
-		Change:  described,
-		Reviews: work.CountedReviews(describeReviews(h.reviews), h.task.Authors),
+	h.input = abi.GateInput{Task: describeTask(h.task, h.submission.Leases), Change: described}
+	if err := h.rules.Policy.MarkJudges(ctx, s.Repo, h.input.Change, h.task.Verify); err != nil {
+		return err
+	}
+	if err := s.weighReviews(ctx, h); err != nil {
+		return err
 	}
 	if h.receipts, err = s.runChecks(ctx, inspection{h.rules.Policy, h.input, h.task.Verify, h.submission.Worktree, h.rerunChecks}); err != nil {
 		return err
@@ -73,8 +77,13 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 	subject := s.Present()
 	subject.Input, subject.Content = h.input, content
 	h.decisions, err = gate.Evaluate(ctx, s.Loader, h.rules.Gates(h.input.Task, h.input.Change), subject)
-	h.decisions = append(failedVerify(h.receipts), h.decisions...)
+	h.decisions = append(h.ownDecisions(), h.decisions...)
 	return err
+}
+
+// ownDecisions are those that the host makes itself. They come before the gates'.
+func (h *hearing) ownDecisions() []gate.Decision {
+	return append(failedVerify(h.receipts), objectionsDecision(h.objections)...)
 }
 
 // paths returns every name that the change touches.
@@ -83,13 +92,6 @@ func (h *hearing) paths() (paths []string) {
 		paths = append(paths, file.Paths()...)
 	}
 	return paths
-}
-
-func describeReviews(reviews []store.Review) (described []abi.Review) {
-	for _, r := range reviews {
-		described = append(described, abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Evidence, Human: r.Human})
-	}
-	return described
 }
 
 func describeTask(t work.Task, leases []string) abi.Task {

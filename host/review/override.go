@@ -108,6 +108,9 @@ func (h *hearing) checkOverrides() error {
 		names = append(names, policy.VerifyCheck)
 	}
 	for _, override := range h.overrides {
+		if override.Gate == work.ChangesRequested {
+			names = append(names, override.Gate)
+		}
 		if err := override.Check(names); err != nil {
 			return err
 		}

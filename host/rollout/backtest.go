@@ -50,13 +50,19 @@ func (b Backtest) Commits(ctx context.Context, before *policy.Resolved, head str
 			return err
 		}
 		defer branch.Close()
-		subject := branch.Subject(b.Edited.Policy, judge.Facts{Checks: unrun(b.Edited.Policy, nil)})
+		subject, err := branch.Subject(ctx, b.Edited.Policy, judge.Facts{Checks: unrun(b.Edited.Policy, nil)})
+		if err != nil {
+			return err
+		}
 		gates := b.Edited.Gates(subject.Input.Task, subject.Input.Change)
 		if t.after, err = b.ask(ctx, gates, subject, nil); err != nil || before == nil {
 			return err
 		}
 
-		earlier := branch.Subject(before.Policy, judge.Facts{Checks: unrun(before.Policy, nil)})
+		earlier, err := branch.Subject(ctx, before.Policy, judge.Facts{Checks: unrun(before.Policy, nil)})
+		if err != nil {
+			return err
+		}
 		sameInput := slices.Equal(earlier.Input.Change.Files, subject.Input.Change.Files) && slices.Equal(earlier.Input.Checks, subject.Input.Checks)
 		var differing []gate.Gate
 		for _, g := range before.Gates(earlier.Input.Task, earlier.Input.Change) {

@@ -51,13 +51,13 @@ func (u Use) SettingsIn(file string) Settings {
 	case listed("deno.json deno.jsonc", name) && runs("deno"):
 		return keys(decodeJSON, "tasks test exclude")
 	case name == "pyproject.toml":
-		parts := "tool.pytest tool.tox tool.coverage tool.poe tool.pdm.scripts"
+		parts := []string{"tool.pytest tool.tox tool.coverage tool.poe tool.pdm.scripts"}
 		for _, program := range []string{"ruff", "mypy", "hatch"} {
 			if runs(program) {
-				parts += " tool." + program
+				parts = append(parts, "tool."+program)
 			}
 		}
-		return keys(toml.Unmarshal, parts)
+		return keys(toml.Unmarshal, strings.Join(parts, " "))
 	case name == "cargo.toml" && runs("cargo"):
 		return keys(toml.Unmarshal, "test package.autotests lib.test lib.doctest lib.harness workspace.default-members workspace.exclude")
 	case name == "setup.cfg":

@@ -3,6 +3,8 @@ package work
 import (
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/host/person"
 )
 
 // SubagentSeparator joins the name of a sub-agent to that of whoever started it.
@@ -40,7 +42,7 @@ func isAncestor(a, b string) bool {
 // RelatedAuthor returns the first of the authors whose work a reviewer may not
 // judge, or "" if the reviewer is independent.
 func RelatedAuthor(authors []string, reviewer string) string {
-	if i := slices.IndexFunc(authors, func(author string) bool { return Related(author, reviewer) }); i >= 0 {
+	if i := slices.IndexFunc(authors, func(author string) bool { return Related(author, reviewer) || person.Same(author, reviewer) }); i >= 0 {
 		return authors[i]
 	}
 	return ""

@@ -1,6 +1,7 @@
 package work_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,7 +26,45 @@ func TestRelated(t *testing.T) {
 	}
 }
 
-func TestCountedReviews_CountsKinOnce(t *testing.T) {
-	reviews := []abi.Review{{Reviewer: "author/child"}, {Reviewer: "judge"}, {Reviewer: "judge/child"}, {Reviewer: "other"}}
-	assert.Equal(t, reviews[2:], work.CountedReviews(reviews, []string{"author"}))
+func TestCountedReviews(t *testing.T) {
+	// A minus requests changes, a star marks an agent, and a question mark a review that has lapsed.
+	for given, want := range map[string]string{
+		"author/child @Author judge judge/child other": "judge/child other",
+		"writer writer/child author@example.com":       "",
+		"ana @ANA":                                     "@ANA",
+		"-ana ben":                                     "-ana ben",
+		"-ana ?ana":                                    "",
+		"ana ?ana":                                     "ana",
+		"-writer":                                      "-writer",
+		"-writer writer":                               "",
+		"-ana *ana -*?ana":                             "-ana",
+		"*bot -*?bot":                                  "",
+	} {
+		var reviews []work.GivenReview
+		for word := range strings.FieldsSeq(given) {
+			review := abi.Review{Reviewer: strings.TrimLeft(word, "-*?"), Verdict: abi.ReviewPass, Human: !strings.Contains(word, "*")}
+			if word[0] == '-' {
+				review.Verdict = abi.ReviewFail
+			}
+			reviews = append(reviews, work.GivenReview{Review: review, Lapsed: strings.Contains(word, "?")})
+		}
+		var got []string
+		for _, review := range work.CountedReviews(reviews, []string{"author"}, []abi.Writer{{Names: []string{"writer"}}}) {
+			got = append(got, map[abi.ReviewVerdict]string{abi.ReviewFail: "-"}[review.Verdict]+review.Reviewer)
+		}
+		assert.Equal(t, want, strings.Join(got, " "), given)
+	}
+}
+
+func TestCountedReviews_Accepts(t *testing.T) {
+	pass := func(reviewer, text string, human bool) work.GivenReview {
+		return work.GivenReview{Review: abi.Review{Reviewer: reviewer, Verdict: abi.ReviewPass, Evidence: text, Human: human}}
+	}
+	counted := work.CountedReviews([]work.GivenReview{
+		pass("ana", "Fine.\r\n  /Sluice Accept ./a b.sh \r\n> /sluice accept quoted\r\ndo not /sluice accept this\n/sluice accepted", true),
+		pass("ana", "`/sluice accept c`\n/sluice accept `d`", true),
+		pass("bot", "/sluice accept e", false),
+	}, nil, nil)
+	assert.Equal(t, []string{"a b.sh", "c", "d"}, counted[0].Accepts)
+	assert.Empty(t, counted[1].Accepts)
 }

@@ -1,21 +1,74 @@
 package work
 
 import (
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/sluice/sluice/host/person"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// CountedReviews returns what gates are told of reviews, which come oldest
-// first: the last word of each reviewer and its kin, and none by an author or
-// its kin. It is never nil.
-func CountedReviews(reviews []abi.Review, authors []string) []abi.Review {
+// ChangesRequested names the host's own decision, which is pending while a request for changes stands.
+const ChangesRequested = "changes-requested"
+
+// GivenReview is a review of a change, or of an earlier version of it.
+type GivenReview struct {
+	abi.Review
+	// Lapsed marks one that no longer counts, since the diff is another now.
+	Lapsed bool
+}
+
+// Wrote reports whether a reviewer had a hand in a change, and so cannot approve it.
+func Wrote(reviewer string, authors []string, writers []abi.Writer) bool {
+	principal, _, _ := strings.Cut(reviewer, SubagentSeparator)
+	return RelatedAuthor(authors, reviewer) != "" || slices.ContainsFunc(writers, func(w abi.Writer) bool { return person.Is(principal, w) })
+}
+
+// CountedReviews returns the reviews that stand, of some that come oldest first: the last
+// word of each reviewer and its kin. An approval that has lapsed, or is by someone who
+// [Wrote] the change, only lifts that reviewer's own request for changes. No agent
+// lifts a person's. The result is never nil.
+func CountedReviews(reviews []GivenReview, authors []string, writers []abi.Writer) []abi.Review {
 	counted := []abi.Review{}
-	for _, review := range reviews {
-		counted = slices.DeleteFunc(counted, func(earlier abi.Review) bool { return Related(earlier.Reviewer, review.Reviewer) })
-		if RelatedAuthor(authors, review.Reviewer) == "" {
+	for _, given := range reviews {
+		review := given.Review
+		own := func(earlier abi.Review) bool { return Related(earlier.Reviewer, review.Reviewer) }
+		if !review.Human && slices.ContainsFunc(counted, func(r abi.Review) bool { return own(r) && r.Human && r.Verdict == abi.ReviewFail }) {
+			continue
+		}
+		approves := review.Verdict == abi.ReviewPass
+		stands := !given.Lapsed && (!approves || !Wrote(review.Reviewer, authors, writers))
+		var accepted []string
+		counted = slices.DeleteFunc(counted, func(earlier abi.Review) bool {
+			if !own(earlier) {
+				return false
+			}
+			accepted = append(accepted, earlier.Accepts...)
+			return stands || !approves || earlier.Verdict == abi.ReviewFail
+		})
+		if approves && review.Human {
+			review.Accepts = slices.Compact(slices.Sorted(slices.Values(append(accepted, Accepts(review.Evidence)...))))
+		}
+		if stands {
 			counted = append(counted, review)
 		}
 	}
 	return counted
+}
+
+// Accepts returns the path on each line of a review's text that starts with [abi.AcceptCommand].
+func Accepts(text string) (paths []string) {
+	const quotes, size = "`\"' \t\r\n\ufeff", len(abi.AcceptCommand) + len(" ")
+	for line := range strings.Lines(text) {
+		if line = strings.Trim(line, quotes); len(line) > size && strings.EqualFold(strings.TrimSpace(line[:size]), abi.AcceptCommand) {
+			paths = append(paths, strings.TrimPrefix(path.Clean(strings.Trim(line[size:], quotes)), "/"))
+		}
+	}
+	return paths
+}
+
+// WithAccept returns a review's text with a line that [Accepts] reads as the path.
+func WithAccept(text, path string) string {
+	return strings.TrimPrefix(text+"\n"+abi.AcceptCommand+" "+path, "\n")
 }

@@ -6,10 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/person"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -61,20 +59,8 @@ func CleanName(what, name string) (string, error) {
 	return name, err
 }
 
-// SameName reports whether two names are one person's: they differ at most in
-// letter case, spacing, Unicode form and marks that do not show.
-func SameName(a, b string) bool {
-	visible := func(r rune) rune {
-		if unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			return -1
-		}
-		return r
-	}
-	key := func(name string) string {
-		return strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(strings.Map(visible, name)))), " ")
-	}
-	return a == b || key(a) == key(b)
-}
+// SameName reports whether two names are one person's: they have one [person.Key].
+func SameName(a, b string) bool { return a == b || person.Key(a) == person.Key(b) }
 
 // IsAuthor reports whether someone has ever owned the task.
 func IsAuthor(task Task, name string) bool {

@@ -1,0 +1,72 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// finder is an import hook that maps one name to a folder, as an editable install's can.
+const finder = `import sys, importlib.util
+class Finder:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, %q) if name == "calc" else None
+sys.meta_path.append(Finder)
+`
+
+func TestCheck_SeesPastAnEditableInstall(t *testing.T) {
+	for name, install := range map[string]func(repo *gittest.Repo, site string){
+		"a path": func(repo *gittest.Repo, site string) { repo.Write(site+"/calc.pth", repo.Path("src")) },
+		"a finder": func(repo *gittest.Repo, site string) {
+			repo.Write(site+"/calc.pth", "import calc_finder")
+			repo.Write(site+"/calc_finder.py", fmt.Sprintf(finder, repo.Path("src/calc/__init__.py")))
+		},
+		"a link": func(repo *gittest.Repo, site string) {
+			require.NoError(t, os.Symlink(repo.Path("src/calc"), repo.Path(site+"/calc")))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("XDG_CACHE_HOME", t.TempDir())
+			repo := gittest.New(t)
+			out, err := exec.CommandContext(t.Context(), "python3", "-m", "venv", "--without-pip", repo.Path(".venv")).CombinedOutput()
+			require.NoError(t, err, "%s", out)
+			sites, err := filepath.Glob(repo.Path(".venv/lib/*/site-packages"))
+			require.NoError(t, err)
+			site := strings.TrimPrefix(sites[0], repo.Dir+"/")
+			repo.Write(".gitignore", ".venv\n")
+			repo.Write("src/calc/__init__.py", "from .value import value\n")
+			repo.Write("src/calc/value.py", "value = 'frozen'\n")
+			repo.Write(site+"/library.py", "value = 'installed'\n")
+			install(repo, site)
+			head := repo.Commit("Start")
+			repo.Write("src/calc/value.py", "value = 'from the worktree'\n")
+			repo.Write("src/calc/extra.py", "")
+			t.Setenv("PATH", repo.Path(".venv/bin")+":"+os.Getenv("PATH"))
+
+			const show = `python -c 'import calc, library; print(calc.value, library.value)'`
+			opened, err := git.Open(t.Context(), repo.Dir)
+			require.NoError(t, err)
+			receipts, err := check.NewRunner(opened, check.Options{}).Run(t.Context(), check.Job{Base: head, Head: head, Commands: []check.Command{
+				{Run: show}, {Run: "PYTHONPATH=. " + show}, {Run: "python -c 'import calc.extra'"},
+			}})
+			require.NoError(t, err)
+			assert.Equal(t, "frozen installed\n", receipts[0].Output)
+			assert.Equal(t, "frozen installed\n", receipts[1].Output)
+			assert.Equal(t, abi.CheckFailed, receipts[2].Status)
+		})
+	}
+}

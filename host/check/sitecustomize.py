@@ -1,0 +1,73 @@
+"""Makes Python import a repository's code from Sluice's clean checkout.
+
+An editable install leads to the worktree in which it was made. Python runs this
+file once it has read such installs, whichever interpreter a check starts.
+"""
+import os
+import sys
+
+
+def _redirect():
+    from importlib import machinery, util
+
+    here = os.path.dirname(os.path.abspath(__file__))
+    with open(os.path.join(here, "sluice-places"), "rb") as file:
+        checkout, *others = [os.fsdecode(name) for name in file.read().split(b"\0")]
+
+    def within(path, folder):
+        return (os.path.normcase(path) + os.sep).startswith(os.path.normcase(folder) + os.sep)
+
+    # A worktree can hold what is merely installed there, such as an environment.
+    installed = [sys.prefix, sys.base_prefix]
+    for variable in "PYTHONPATH", "PATH":
+        installed += [entry for entry in os.environ.get(variable, "").split(os.pathsep) if os.path.isabs(entry)]
+    installed = [os.path.realpath(folder) for folder in installed]
+
+    def moved(path):
+        real = os.path.realpath(path)
+        root = next((other for other in others if within(real, other)), None)
+        if root is None or within(real, checkout) or "site-packages" in real[len(root):].split(os.sep):
+            return path
+        if any(within(real, folder) and not within(root, folder) for folder in installed):
+            return path
+        return checkout + real[len(root):]
+
+    class Finder:
+        """Moves what an install's own finder, or a link, leads to."""
+
+        @classmethod
+        def find_spec(cls, name, path=None, target=None):
+            later = sys.meta_path[sys.meta_path.index(cls) + 1:] if cls in sys.meta_path else []
+            specs = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
+            spec = next(filter(None, specs), None)
+            if spec is None:
+                return None
+            if not spec.has_location:
+                folders = list(spec.submodule_search_locations or [])
+                if folders != [moved(folder) for folder in folders]:
+                    spec.submodule_search_locations = [moved(folder) for folder in folders]
+                return spec
+            origin = moved(spec.origin)
+            if origin == spec.origin:
+                return spec
+            if os.path.exists(origin):
+                return util.spec_from_file_location(name, origin)
+            # A module may have become a package, or the reverse.
+            folder = os.path.dirname(origin)
+            spec = machinery.PathFinder.find_spec(name, [os.path.dirname(folder) if spec.submodule_search_locations else folder])
+            if spec is None:
+                raise ModuleNotFoundError("No module named %r in the checkout" % name, name=name)
+            return spec
+
+    # Setuptools' strict mode makes a tree of links, which Finder follows.
+    sys.path[:] = [entry if "__editable__" in entry else moved(entry) for entry in sys.path]
+    sys.meta_path.insert(0, Finder)
+
+    # The file that this one hides must still run.
+    hidden = machinery.PathFinder.find_spec(__name__, [entry for entry in sys.path if not os.path.exists(os.path.join(entry, "sluice-places"))])
+    if hidden is not None and hidden.loader is not None:
+        sys.modules[__name__] = util.module_from_spec(hidden)
+        hidden.loader.exec_module(sys.modules[__name__])
+
+
+_redirect()
