@@ -1,12 +1,10 @@
 package change
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
 )
 
@@ -23,50 +21,17 @@ func SameDiff(ctx context.Context, repo *git.Repo, a, b git.Span) (bool, error) 
 	if err := errors.Join(oursErr, theirsErr); err != nil {
 		return false, unlessLacking(ctx, repo, err, a.From, a.To, b.From, b.To)
 	}
-	if !slices.EqualFunc(ours, theirs, func(x, y git.Edit) bool {
-		return x.Path == y.Path && sameStep(x.Old.Mode, x.New.Mode, y.Old.Mode, y.New.Mode)
-	}) {
+	if !slices.EqualFunc(ours, theirs, func(x, y git.Edit) bool { return x.Path == y.Path }) {
 		return false, nil
 	}
-	blobs := repo.Blobs()
-	defer blobs.Close()
-	for i, x := range ours {
-		y := theirs[i]
-		if sameStep(x.Old.ID, x.New.ID, y.Old.ID, y.New.ID) {
-			continue
-		}
-		if !x.Old.Regular() || !x.New.Regular() || !y.Old.Regular() || !y.New.Regular() {
-			return false, nil
-		}
-		if same, err := sameLines(ctx, repo, blobs, x.Path, a, b); !same {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// sameStep reports whether two edits both leave a value alone, or both change it alike.
-func sameStep(oldA, newA, oldB, newB string) bool {
-	return oldA == newA && oldB == newB || oldA == oldB && newA == newB
-}
-
-// sameLines reports whether each span's edit of a file, carried to the other's
-// start, gives the other's end. One way alone would take a part for the whole.
-func sameLines(ctx context.Context, repo *git.Repo, blobs *git.Blobs, path string, a, b git.Span) (bool, error) {
-	text := map[string][]byte{}
-	for _, commit := range []string{a.From, a.To, b.From, b.To} {
-		var err error
-		if text[commit], _, err = blobs.Read(ctx, commit, path); errors.Is(err, fault.TooLarge) {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-	}
-	for _, way := range [][2]git.Span{{a, b}, {b, a}} {
-		edit, other := way[0], way[1]
-		carried, clean, err := repo.MergeText(ctx, text[other.From], text[edit.From], text[edit.To])
-		if !clean || !bytes.Equal(carried, text[other.To]) {
-			return false, err
+	// Each edit, carried to the other's start, must give the other's end. One way alone
+	// would take a part for the whole.
+	for i := range ours {
+		for _, way := range [][2]git.Edit{{ours[i], theirs[i]}, {theirs[i], ours[i]}} {
+			edit, other := way[0], way[1]
+			if same, err := repo.MergesTo(ctx, other.Old, edit.Old, edit.New, other.New); !same {
+				return false, err
+			}
 		}
 	}
 	return true, nil

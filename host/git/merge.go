@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 )
 
@@ -27,6 +28,16 @@ func (r *Repo) Merge(ctx context.Context, ours, theirs string) (tree string, con
 // MergeFile returns ours with the edit from base to theirs, and stores it. It is not clean if they
 // conflict, or if it would take a merge of content that is binary or past [MaxBlobBytes].
 func (r *Repo) MergeFile(ctx context.Context, ours, base, theirs Entry) (merged Entry, clean bool, _ error) {
+	return r.mergeFile(ctx, ours, base, theirs, "-w")
+}
+
+// MergesTo reports whether [Repo.MergeFile] would cleanly give an entry. It stores nothing.
+func (r *Repo) MergesTo(ctx context.Context, ours, base, theirs, want Entry) (bool, error) {
+	merged, clean, err := r.mergeFile(ctx, ours, base, theirs)
+	return clean && merged == want, err
+}
+
+func (r *Repo) mergeFile(ctx context.Context, ours, base, theirs Entry, hashOptions ...string) (merged Entry, clean bool, _ error) {
 	switch {
 	case ours == base || ours == theirs:
 		return theirs, true, nil
@@ -56,7 +67,7 @@ func (r *Repo) MergeFile(ctx context.Context, ours, base, theirs Entry) (merged 
 	} else if err != nil {
 		return ours, false, err
 	}
-	merged.ID, err = feed(r.durable(ctx, "hash-object", "-w", "--no-filters", "--", files[0]), "")
+	merged.ID, err = feed(r.durable(ctx, slices.Concat([]string{"hash-object"}, hashOptions, []string{"--no-filters", "--", files[0]})...), "")
 	return merged, err == nil, err
 }
 

@@ -53,7 +53,12 @@ func (s *Service) CheckLanding(ctx context.Context, rules *policy.Resolved, batc
 		if !judged {
 			c.Tests, c.FailToPass, c.BaseTests = nil, false, false
 		}
-		job.Commands = append(job.Commands, c.Command())
+		// One that edits a script is in a batch of its own.
+		command, err := rules.Policy.CommandOn(ctx, s.Repo, last.hearing.input.Change, c)
+		if err != nil {
+			return nil, err
+		}
+		job.Commands = append(job.Commands, command)
 	}
 	receipts, err := s.receiptsAnywhere(ctx, rules, job, last.Worktree, !judged)
 	if err != nil {
@@ -62,7 +67,7 @@ func (s *Service) CheckLanding(ctx context.Context, rules *policy.Resolved, batc
 
 	b := &Breakage{Candidate: new(*last)}
 	for i, receipt := range receipts {
-		if fails(receipt.Check) {
+		if receipt = receipt.Reviewed(last.Task.ID, last.judged.Reviews); fails(receipt.Check) {
 			b.Failed, b.commands = append(b.Failed, receipt), append(b.commands, job.Commands[i])
 		}
 	}

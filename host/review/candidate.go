@@ -39,6 +39,10 @@ func (s *Service) Rehear(ctx context.Context, rules *policy.Resolved, a *Approva
 		return nil, err
 	}
 	defer content.Close()
+	if err := rules.Policy.MarkJudges(ctx, s.Repo, described, a.Task.Verify); err != nil {
+		return nil, err
+	}
+	described.Writers = a.judged.Change.Writers
 
 	c := &Candidate{Approval: a, hearing: hearing{step: store.StepLand, task: a.Task, rules: rules}}
 	h := &c.hearing
@@ -69,12 +73,17 @@ func (s *Service) presume(ctx context.Context, c *Candidate, due policy.Check) (
 		return passed, nil
 	}
 	// What a change's tests prove of its base is settled where it was made. It has that receipt, unless the check is new.
-	job := check.Job{Task: c.Task.ID, Base: c.Base, Head: c.Head, Workspace: c.hearing.rules.Policy.CheckWorkspace(), Commands: []check.Command{due.Command()}}
+	rules := c.hearing.rules.Policy
+	command, err := rules.CommandOn(ctx, s.Repo, c.hearing.input.Change, due)
+	if err != nil {
+		return passed, err
+	}
+	job := check.Job{Task: c.Task.ID, Base: c.Base, Head: c.Head, Workspace: rules.CheckWorkspace(), Commands: []check.Command{command}}
 	receipts, err := s.receipts(ctx, job, c.Worktree, false)
 	if err != nil {
 		return passed, err
 	}
-	return receipts[0].Check, nil
+	return receipts[0].Reviewed(c.Task.ID, c.judged.Reviews).Check, nil
 }
 
 // ask gives a gate the answers that it had at the approval, but for content. Else it would count
@@ -119,7 +128,8 @@ func (c *Candidate) Objection() string {
 // Exceptional reports whether the candidate is let off something, or changes what judges. It can
 // then share no run of the checks with another.
 func (c *Candidate) Exceptional() bool {
-	return len(c.overrides) > 0 || slices.ContainsFunc(c.judged.Checks, fails)
+	return len(c.overrides) > 0 || slices.ContainsFunc(c.judged.Checks, fails) ||
+		slices.ContainsFunc(c.hearing.input.Change.Files, func(file abi.File) bool { return file.Judges != "" })
 }
 
 // Touches reports whether the candidate changes any of some files.
