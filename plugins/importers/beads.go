@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sluice/sluice/sdk"
@@ -18,26 +20,40 @@ type issue struct {
 	task
 	record  value
 	deleted bool
+	// failed is set for an issue that was closed as a failure.
+	failed bool
+}
+
+// wait is a waits-for edge.
+type wait struct {
+	waiter, parent *task
+	// forFirst is set if one closed child is enough.
+	forFirst bool
 }
 
 func beads(in *sdk.Import) ([]abi.Draft, error) {
 	g := &graph{reader: &reader{Import: in}}
 	issues, byID := g.readIssues()
 	var tasks []*task
-	var awaited [][2]*task
+	var awaited []wait
+	exported := g.lastUpdate(issues)
+	for _, i := range issues { // first, since an edge depends on how its target stands
+		if !i.deleted {
+			g.describeIssue(i, exported)
+		}
+	}
 	for _, i := range issues {
 		if i.deleted {
 			g.Note(i.ID, "deleted issues (tombstones) are left out")
 			continue
 		}
-		g.describeIssue(i)
 		links, waits := g.linkIssue(i, byID)
 		g.writeIssue(i, links)
 		tasks, awaited = append(tasks, &i.task), append(awaited, waits...)
 		i.record = value{}
 	}
 	for _, edge := range awaited { // only now are all children known
-		g.awaitChildren(edge[0], edge[1])
+		g.awaitChildren(edge)
 	}
 	return g.finish(tasks, beadsHint)
 }
@@ -66,7 +82,7 @@ func (r *reader) readIssues() (issues []*issue, byID map[string]*issue) {
 
 // identify returns nil for a record that is no issue.
 func (r *reader) identify(record value) *issue {
-	if !r.is(&record, "the line", object) {
+	if !r.is(&record, "the line", object) || r.take(&record, "_schema").kind != null { // the export's header
 		return nil
 	}
 	line := strconv.Itoa(int(record.line))
@@ -88,22 +104,41 @@ func (r *reader) identify(record value) *issue {
 
 func (r *reader) supersede(kept, next *issue) {
 	r.Note(next.ID, "of records with one id, only the last updated is kept")
-	if !r.updated(next.record).Before(r.updated(kept.record)) {
+	var times [2]time.Time
+	for side, i := range [...]*issue{kept, next} {
+		var err error
+		if times[side], err = r.updated(i.record); err != nil {
+			r.fail(i.record.line, "the id is repeated, and updated_at is not an RFC 3339 time to choose by")
+		}
+	}
+	if !times[1].Before(times[0]) {
 		*kept = *next
 	}
 }
 
-func (r *reader) updated(record value) time.Time {
-	record.members = append([]value(nil), record.members...) // the field is still left out
-	written := r.text(&record, "updated_at")
-	at, err := time.Parse(time.RFC3339, written)
-	if written != "" && err != nil {
-		r.fail(record.line, "the id is repeated, and updated_at %.40q is not an RFC 3339 time to choose by", written)
+// updated returns the zero time for a record that gives none.
+func (r *reader) updated(record value) (time.Time, error) {
+	record.members = slices.Clone(record.members) // the field is still left out
+	if written := r.text(&record, "updated_at"); written != "" {
+		return time.Parse(time.RFC3339, written)
 	}
-	return at
+	return time.Time{}, nil
 }
 
-func (r *reader) describeIssue(i *issue) {
+// lastUpdate returns a time that has surely passed, since a plugin has no clock. It
+// is worked out only if it is asked for.
+func (r *reader) lastUpdate(issues []*issue) func() time.Time {
+	return sync.OnceValue(func() (last time.Time) {
+		for _, i := range issues {
+			if at, err := r.updated(i.record); err == nil && at.After(last) {
+				last = at
+			}
+		}
+		return last
+	})
+}
+
+func (r *reader) describeIssue(i *issue, exported func() time.Time) {
 	record := &i.record
 	if i.Title = r.text(record, "title"); i.Title == "" {
 		r.fail(record.line, "issue %.200s has no title", i.ID)
@@ -120,44 +155,59 @@ func (r *reader) describeIssue(i *issue) {
 	}
 	i.Priority = 2 - priority
 
-	switch status := r.word(record, "status"); status {
+	i.Labels = r.texts(record, "labels")
+	r.readIssueStatus(i)
+	r.holdIfNotWork(i)
+	if until := r.text(record, "defer_until"); until != "" && i.Status != abi.DraftDone {
+		if at, err := time.Parse(time.RFC3339, until); err == nil && !at.After(exported()) {
+			r.Note(i.ID, "a defer_until that has passed is left out")
+		} else {
+			r.hold(&i.task, "it is deferred until a date")
+			i.Reason, i.holdsChildren = "it is deferred until "+until, true
+		}
+	}
+}
+
+// failureWords are those by which Beads knows a close_reason for a failure.
+var failureWords = []string{"abandoned", "aborted", "blocked", "canceled", "cancelled", "error", "failed", "rejected", "timeout", "won't fix", "wontfix"}
+
+func (r *reader) readIssueStatus(i *issue) {
+	switch status := r.word(&i.record, "status"); status {
 	case "", "open":
 	case "closed":
+		reason := strings.ToLower(r.text(&i.record, "close_reason"))
 		i.Status = abi.DraftDone
+		i.failed = slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(reason, word) })
 	case "in_progress", "hooked":
 		r.Note(i.ID, "work in progress arrives unclaimed")
 	case "blocked":
 		i.Status, i.Reason = abi.DraftBlocked, "its status in Beads is blocked"
 	default:
+		i.blocksNothing = status == "pinned"
 		r.hold(&i.task, "its status in Beads is "+status)
 	}
-	for _, flag := range [...]string{"pinned", "is_template"} {
-		if r.flag(record, flag) {
+}
+
+// holdIfNotWork holds the marks and types that `bd ready` never offers.
+func (r *reader) holdIfNotWork(i *issue) {
+	for _, flag := range [...]string{"pinned", "is_template", "ephemeral", "wisp"} {
+		if r.flag(&i.record, flag) {
 			i.Labels = append(i.Labels, strings.TrimPrefix(flag, "is_"))
 			r.hold(&i.task, "it is marked "+flag+" in Beads")
 		}
 	}
-	if i.Status == abi.DraftOpen { // a plugin has no clock to tell if the date has passed
-		if until := r.text(record, "defer_until"); until != "" {
-			r.hold(&i.task, "it is deferred until a date")
-			i.Reason = "it is deferred until " + until
-		}
-	}
-
-	i.Labels = append(i.Labels, r.texts(record, "labels")...)
-	issueType := strings.ToLower(r.text(record, "issue_type"))
+	issueType := strings.ToLower(r.text(&i.record, "issue_type"))
 	if issueType != "" && issueType != "task" {
 		i.Labels = append(i.Labels, "type:"+issueType)
 	}
 	switch issueType {
-	case "message", "gate", "agent", "role", "merge-request":
+	case "agent", "gate", "merge-request", "message", "molecule", "rig", "role":
 		r.hold(&i.task, "an issue of the type "+issueType+" is not work to claim")
 	}
 }
 
-// linkIssue reads an issue's edges. It returns those that block nothing as text, and
-// each waits-for as its two ends.
-func (r *reader) linkIssue(i *issue, byID map[string]*issue) (links []string, waits [][2]*task) {
+// linkIssue reads an issue's edges. It returns those that block nothing as text.
+func (r *reader) linkIssue(i *issue, byID map[string]*issue) (links []string, waits []wait) {
 	for _, edge := range r.list(&i.record, "dependencies") {
 		if !r.is(&edge, "a dependency", object) {
 			break
@@ -168,7 +218,6 @@ func (r *reader) linkIssue(i *issue, byID map[string]*issue) (links []string, wa
 		} else if from != "" && from != i.ID {
 			r.fail(edge.line, "issue %.200s holds a dependency of another issue, %.200s", i.ID, from)
 		}
-		r.leftovers(&edge, "dependencies.", i.ID)
 
 		switch target := byID[id]; {
 		case edgeType != "blocks" && edgeType != "parent_child" && edgeType != "conditional_blocks" && edgeType != "waits_for":
@@ -182,26 +231,46 @@ func (r *reader) linkIssue(i *issue, byID map[string]*issue) (links []string, wa
 		case edgeType == "parent_child":
 			target.adopt(&i.task)
 		case edgeType == "waits_for":
-			waits = append(waits, [2]*task{&i.task, &target.task})
-		case edgeType == "conditional_blocks":
-			i.blockers, i.holdsChildren = append(i.blockers, &target.task), true
+			waits = append(waits, wait{&i.task, &target.task, r.gateOf(&edge) == "any_children"})
+		case edgeType == "conditional_blocks" && !target.failed:
+			r.await(&i.task, &target.task)
+			i.holdsChildren = true
 			links = append(links, "only if "+id+" fails")
 			r.hold(&i.task, "it should run only if a dependency fails")
 		default:
-			i.blockers = append(i.blockers, &target.task)
+			r.await(&i.task, &target.task)
 		}
+		r.leftovers(&edge, "dependencies.", i.ID)
 	}
 	return links, waits
 }
 
-func (g *graph) awaitChildren(waiter, parent *task) {
-	g.Note(waiter.ID+" → "+parent.ID, "waits-for becomes a dependency on each child that the target has now")
-	if !g.spend(waiter, len(parent.children)) {
-		return
+// gateOf returns the gate of a waits-for edge. Its metadata is JSON within a string,
+// and Beads takes any that it cannot read for none.
+func (r *reader) gateOf(edge *value) string {
+	metadata := *r.take(edge, "metadata")
+	if metadata.kind == text {
+		metadata, _ = new(parser).parse(metadata.String(), int(edge.line))
 	}
-	for _, child := range parent.children {
-		if child != waiter {
-			waiter.blockers = append(waiter.blockers, child)
+	return r.word(&metadata, "gate")
+}
+
+func (g *graph) awaitChildren(w wait) {
+	edge := w.waiter.ID + " → " + w.parent.ID
+	switch {
+	case !g.spend(w.waiter, len(w.parent.children)):
+		return
+	case w.forFirst && slices.ContainsFunc(w.parent.children, (*task).isFinished):
+		g.Note(edge, "a waits-for that one closed child has met is left out")
+		return
+	case w.forFirst:
+		g.Note(edge, "a waits-for that any child would meet waits for them all")
+	default:
+		g.Note(edge, "waits-for becomes a dependency on each child that the target has now")
+	}
+	for _, child := range w.parent.children {
+		if child != w.waiter {
+			g.await(w.waiter, child)
 		}
 	}
 }

@@ -18,9 +18,11 @@ type task struct {
 	abi.Draft
 	parents, children []*task
 	blockers          []*task
-	// holdsChildren is set when no child may start while this task is blocked or
-	// cancelled.
+	// holdsChildren is set when no child may start while this task is blocked.
 	holdsChildren bool
+	// blocksNothing is set for a task that will never be done, and that its tracker
+	// lets nothing wait for.
+	blocksNothing bool
 
 	level  int     // from 1, once it has inherited; -1 meanwhile
 	passed []*task // the blockers that its children inherit
@@ -31,6 +33,15 @@ func (t *task) isFinished() bool { return t.Status == abi.DraftDone || t.Status 
 func (t *task) adopt(child *task) {
 	t.children, child.parents = append(t.children, child), append(child.parents, t)
 	child.Labels = append(child.Labels, "parent:"+t.ID)
+}
+
+// await makes one task wait for another, if it does in the tracker.
+func (r *reader) await(waiter, blocker *task) {
+	if blocker.blocksNothing {
+		r.Note(waiter.ID+" → "+blocker.ID, "dependencies on cancelled or pinned tasks block nothing, and are left out")
+		return
+	}
+	waiter.blockers = append(waiter.blockers, blocker)
 }
 
 // hold makes an open task blocked, and says so.
@@ -99,7 +110,7 @@ func (g *graph) inherit(t *task, depth int) {
 		}
 	}
 	t.level = level
-	if t.isFinished() || len(t.children) == 0 {
+	if t.isFinished() || t.blocksNothing || len(t.children) == 0 {
 		return
 	}
 	seen := map[*task]bool{}
@@ -117,12 +128,7 @@ func (g *graph) follow(child, parent *task) {
 		child.blockers = append(child.blockers, parent.passed...)
 		g.Note(child.ID, "also waits for what its parent waits for")
 	}
-	switch {
-	case !parent.holdsChildren:
-	case parent.Status == abi.DraftCancelled:
-		child.Status, child.Reason = abi.DraftCancelled, "its parent is cancelled"
-		g.Note(child.ID, "arrives cancelled: "+child.Reason)
-	case parent.Status == abi.DraftBlocked:
+	if parent.holdsChildren && parent.Status == abi.DraftBlocked {
 		child.holdsChildren = true
 		g.hold(child, "its parent is blocked")
 	}

@@ -69,6 +69,18 @@ func TestGraphs(t *testing.T) {
 			"w<a,b top a b:done", "waits-for", "w → top"},
 		{"conditional-blocks", "beads", bead("a", "closed") + bead("b", "open", "conditional-blocks a") + bead("c", "open", "parent-child b"),
 			"a:done b:blocked<a c:blocked", "only if", "b"},
+		{"conditional-blocks on a failure", "beads", `{"id":"a","title":"T","status":"closed","close_reason":"Build FAILED"}` + "\n" + bead("b", "open", "conditional-blocks a"),
+			"a:done b<a", "only if", ""},
+		{"headers", "beads", `{"_schema":"beads-jsonl/1","_sort":"stable-v1"}` + "\n" + bead("a", "open") + `{"_dolt_branch":"main","_schema":"beads-jsonl/1"}`, "a", "left out", ""},
+		{"never ready", "beads", `{"id":"a","title":"T","issue_type":"molecule"}` + "\n" + `{"id":"b","title":"T","issue_type":"rig"}` + "\n" + `{"id":"c","title":"T","ephemeral":true}` + "\n" +
+			`{"id":"d","title":"T","wisp":true}` + "\n" + bead("step", "open", "parent-child a"), "a:blocked b:blocked c:blocked d:blocked step", "arrives blocked", "a b c d"},
+		{"the status pinned", "beads", bead("a", "open", "blocks pin") + bead("pin", "pinned", "parent-child top", "blocks a") + bead("top", "open") + bead("w", "open", "waits-for top") + bead("c", "open", "parent-child pin"),
+			"a pin:blocked<a top w c", "block nothing", "a → pin w → pin"},
+		{"deferred until a date", "beads", `{"id":"past","title":"T","defer_until":"2026-01-01T00:00:00Z"}` + "\n" + bead("a", "open", "parent-child past") + bead("b", "open", "parent-child later") +
+			`{"id":"later","title":"T","status":"deferred","defer_until":"2026-03-01T00:00:00Z","updated_at":"2026-02-01T00:00:00Z"}`, "past a b:blocked later:blocked", "has passed", "past"},
+		{"waits-for any child", "beads", bead("met", "open") + bead("a", "closed", "parent-child met") + bead("b", "open", "parent-child met") + bead("unmet", "open") + bead("c", "open", "parent-child unmet") +
+			`{"id":"w","title":"T","dependencies":[{"depends_on_id":"met","type":"waits-for","metadata":"{\"gate\":\"any-children\"}"},{"depends_on_id":"unmet","type":"waits-for","metadata":{"gate":"any-children"}}]}`,
+			"met a:done b unmet c w<c", "a waits-for that", "w → met w → unmet"},
 		{"a union merge", "beads", `{"id":"a","title":"T","status":"closed","updated_at":"2026-01-01T23:00:00-08:00"}` + "\n" + `{"id":"a","title":"T","updated_at":"2026-01-02T01:00:00Z"}` + "\n" +
 			`{"id":"b","title":"T"}` + "\n" + `{"id":"b","status":"tombstone","updated_at":"2026-01-02T01:00:00Z"}`, "a:done", "one id", "a b"},
 
@@ -80,6 +92,12 @@ func TestGraphs(t *testing.T) {
 		{"bare dependencies", "taskmaster", `{"tasks":[{"id":1},{"id":3},{"id":5,"subtasks":[{"id":1},{"id":2,"dependencies":[1]},{"id":3,"dependencies":[2,3]}]}]}`,
 			"1 3 5 5.1 5.2<5.1 5.3<5.2,3", "bare", "5.2 → 5.1 5.3 → 3"},
 		{"full ids as numbers", "taskmaster", `{"tasks":[{"id":3,"subtasks":[{"id":3.1},{"id":3.10},{"id":3.2,"dependencies":[3.10]}]}]}`, "3 3.1 3.10 3.2<3.10", "its children", "3"},
+		{"cancelled dependencies", "taskmaster", `{"tasks":[{"id":2,"dependencies":[1,"1.1"],"subtasks":[{"id":1,"status":"cancelled"},{"id":2,"dependencies":["2.1"]}]},{"id":1,"status":"cancelled","subtasks":[{"id":1}]},{"id":3,"dependencies":[2]}]}`,
+			"2 2.1:cancelled 2.2 1:cancelled 1.1:cancelled 3<2", "block nothing", "2 → 1 2 → 1.1 2.2 → 2.1"},
+		{"a done parent", "taskmaster", `{"tasks":[{"id":1,"status":"done","subtasks":[{"id":1},{"id":2,"status":"done"}]}]}`, "1:done 1.1:blocked 1.2:done", "its parent is done", "1.1"},
+		{"a moved subtask", "taskmaster", `{"tasks":[{"id":5,"dependencies":[5],"subtasks":[{"id":"3.1"},{"id":2,"dependencies":["5.1"]}]}]}`, "5 5.1 5.2<5.1", "on itself", "5"},
+		{"both layouts", "taskmaster", `{"tasks":[{"id":1}],"master":{"tasks":[{"id":1,"status":"done"}]}}`, "1:done", "the field tasks", "the file"},
+		{"a tag named tasks", "taskmaster", `{"tasks":{"tasks":[{"id":1}]}}`, "1", "left out", ""},
 		{"parents that hold", "taskmaster", `{"tasks":[{"id":1,"status":"cancelled","subtasks":[{"id":1},{"id":2,"status":"done"}]},{"id":2,"status":"deferred","subtasks":[{"id":1}]}]}`,
 			"1:cancelled 1.1:cancelled 1.2:done 2:blocked 2.1:blocked", "its parent is", "1.1 2.1"},
 	} {

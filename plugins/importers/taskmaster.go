@@ -37,15 +37,15 @@ func (r *reader) findTags(file *value) (tags []*tag) {
 	if r.problem != nil {
 		return nil
 	}
-	if tasks := r.take(file, "tasks"); tasks.kind != list {
-		tasks.taken = false // it may be a tag of that name
-	} else {
-		tags = append(tags, &tag{reader: r, record: file})
-	}
 	for i := range file.members {
 		if member := &file.members[i]; r.take(member, "tasks").kind != null {
 			member.taken, tags = true, append(tags, &tag{reader: r, record: member})
 		}
+	}
+	// The older layout's list became the tag master, and is stale beside it.
+	hasMaster := slices.ContainsFunc(tags, func(t *tag) bool { return t.record.key == "master" })
+	if !hasMaster && r.take(file, "tasks").kind == list {
+		tags = slices.Insert(tags, 0, &tag{reader: r, record: file})
 	}
 	if len(tags) == 0 {
 		r.fail(file.line, `the file has no list of "tasks"`)
@@ -70,10 +70,13 @@ func (t *tag) read() []*task {
 	}
 	for _, waiter := range t.tasks {
 		for _, written := range waiter.Dependencies {
-			if blocker := t.resolve(waiter, written); blocker != nil {
-				waiter.blockers = append(waiter.blockers, blocker)
-			} else {
+			switch blocker := t.resolve(waiter, written); blocker {
+			case nil:
 				t.Note(waiter.ID+" → "+written, "dependencies on tasks that are not in the file are left out")
+			case waiter:
+				t.Note(waiter.ID, "a task's dependency on itself is left out")
+			default:
+				t.await(waiter, blocker)
 			}
 		}
 		waiter.Dependencies = nil
@@ -112,9 +115,8 @@ func (t *tag) readTask(record *value, parent *task) {
 	}
 	next := &task{Draft: abi.Draft{ID: t.prefix + id, Line: int(record.line)}, holdsChildren: true}
 	if parent != nil {
-		if !strings.HasPrefix(next.ID, parent.ID+".") { // some files spell out the full id
-			next.ID = parent.ID + "." + id
-		}
+		// Some files spell out the full id, even with the parent that it had before a move.
+		next.ID = parent.ID + "." + id[strings.LastIndexByte(id, '.')+1:]
 		next.Priority = parent.Priority
 		parent.adopt(next)
 		t.ignore(record, "parentId", "parentTaskId")
@@ -130,6 +132,10 @@ func (t *tag) readTask(record *value, parent *task) {
 	}
 	next.Labels = append(next.Labels, t.texts(record, "tags")...)
 	t.readStanding(record, next)
+	if parent != nil && !next.isFinished() {
+		t.endWithParent(next, parent)
+	}
+	next.blocksNothing = next.Status == abi.DraftCancelled
 	next.Objective = t.compose(next.ID, section{"", t.text(record, "description")},
 		section{"Details", t.text(record, "details")}, section{"Files", bullets(t.readFiles(record, next))})
 	next.Acceptance = t.compose(next.ID, section{"", t.readCriteria(record)}, section{"", t.text(record, "testStrategy")})
@@ -160,6 +166,18 @@ func (r *reader) readStanding(record *value, t *task) {
 		t.Status, t.Reason = abi.DraftBlocked, "its status in Task Master is blocked"
 	default:
 		r.hold(t, "its status in Task Master is "+status)
+	}
+}
+
+// endWithParent keeps an unfinished subtask of a finished task from being claimed,
+// as Task Master never offers one.
+func (r *reader) endWithParent(subtask, parent *task) {
+	switch parent.Status {
+	case abi.DraftCancelled:
+		subtask.Status, subtask.Reason = abi.DraftCancelled, "its parent is cancelled"
+		r.Note(subtask.ID, "arrives cancelled: "+subtask.Reason)
+	case abi.DraftDone:
+		r.hold(subtask, "its parent is done")
 	}
 }
 
