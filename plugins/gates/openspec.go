@@ -95,40 +95,59 @@ func (j specJudge) read(side sdk.Side) (*openspec.Project, error) {
 	return openspec.Open(tree), err
 }
 
-// faults returns the issues that make an item invalid, with their paths as names.
-func (j specJudge) faults(project *openspec.Project) (faults []abi.Issue) {
+// faults returns the issues that make an item invalid, and then those that keep a
+// change from being archived.
+func (j specJudge) faults(project *openspec.Project) (invalid, obstacles []abi.Issue) {
 	for _, item := range project.Validate(abi.ValidateInput{}).Items {
 		for _, issue := range item.Issues {
 			if issue.Level == abi.LevelError || issue.Level == abi.LevelWarning && j.Strict {
-				issue.Path = strings.TrimPrefix(issue.Path, openspec.Root)
-				faults = append(faults, issue)
+				invalid = append(invalid, issue)
 			}
 		}
 	}
-	return faults
+	return invalid, project.Obstacles()
 }
 
 // breakage returns the faults that the base did not have. It looks at every item,
 // since an edit to a spec or a schema can break a change that nobody touched.
-func (j specJudge) breakage(head *openspec.Project) (findings []sdk.Finding, err error) {
-	faults := j.faults(head)
-	if faults == nil {
+func (j specJudge) breakage(head *openspec.Project) ([]sdk.Finding, error) {
+	invalid, obstacles := j.faults(head)
+	if invalid == nil && obstacles == nil {
 		return nil, nil
 	}
 	base, err := j.read(sdk.Base)
+	wasInvalid, oldObstacles := j.faults(base)
+	findings := j.added(base, head, wasInvalid, invalid)
+	// Validation and archiving refuse some things alike, and one finding is enough.
+	told := map[sdk.Finding]bool{}
+	for _, finding := range findings {
+		told[sdk.Finding{Path: finding.Path, Line: finding.Line}] = true
+	}
+	for _, finding := range j.added(base, head, oldObstacles, obstacles) {
+		if !told[sdk.Finding{Path: finding.Path, Line: finding.Line}] {
+			finding.Message = "this change could not be archived: " + finding.Message
+			findings = append(findings, finding)
+		}
+	}
+	return findings, err
+}
+
+// added returns a finding for each of the head's faults that is not among the base's.
+func (j specJudge) added(base, head *openspec.Project, before, after []abi.Issue) (findings []sdk.Finding) {
 	known := map[[2]string]int{}
-	for _, fault := range j.faults(base) {
-		known[[2]string{fault.Path, gist(fault.Message)}]++
+	for _, fault := range before {
+		known[[2]string{strings.TrimPrefix(fault.Path, openspec.Root), openspec.Gist(fault.Message)}]++
 	}
 	moved := j.movedFolders()
-	for _, fault := range faults {
+	for _, fault := range after {
+		fault.Path = strings.TrimPrefix(fault.Path, openspec.Root)
 		old := cmp.Or(j.oldNames[fault.Path], moved[fault.Path], fault.Path)
-		key := [2]string{old, gist(fault.Message)}
+		key := [2]string{old, openspec.Gist(fault.Message)}
 		if known[key]--; known[key] < 0 && !uncovered(base, head, old, fault) {
 			findings = append(findings, sdk.Finding{Path: j.Root + fault.Path, Line: fault.Line, Message: fault.Message})
 		}
 	}
-	return findings, err
+	return findings
 }
 
 // movedFolders holds the old folder of each renamed file, by its new one.
@@ -140,18 +159,6 @@ func (j specJudge) movedFolders() map[string]string {
 		}
 	}
 	return moved
-}
-
-// gist is a message without the numbers, such as lines, that any edit may shift.
-// Those in quoted names stay.
-func gist(message string) string {
-	quoted := false
-	return strings.Map(func(r rune) rune {
-		if quoted = quoted != (r == '"'); !quoted && r >= '0' && r <= '9' {
-			return -1
-		}
-		return r
-	}, message)
 }
 
 // uncovered reports whether a fault lies in an unchanged requirement of a spec that
@@ -176,8 +183,17 @@ func uncovered(base, head *openspec.Project, oldName string, fault abi.Issue) bo
 // hasDelta reports whether the work belongs to an OpenSpec change with a delta: one
 // that its task was imported from, that it edits, or that it archives.
 func (j specJudge) hasDelta(head *openspec.Project) bool {
-	open := openspec.ChangeIDs(head)
-	changes := slices.DeleteFunc(open, func(id string) bool { return !strings.HasPrefix(j.in.Task.ID, abi.IDFrom(id)+"/") })
+	lacksDelta := func(change string) bool {
+		if skips, _ := head.Marker(change, "skip_specs"); skips {
+			return !j.SkipSpecs
+		}
+		return !slices.ContainsFunc(head.Deltas(change), func(d openspec.DeltaFile) bool { return d.Entries() > 0 })
+	}
+	// If it is not known which of several the task came from, each must have one.
+	if origins := openspec.ChangesOfTask(head, j.in.Task.ID, j.in.Task.Objective); len(origins) > 0 && !slices.ContainsFunc(origins, lacksDelta) {
+		return true
+	}
+	var changes []string
 	for _, file := range j.in.Change.Files {
 		name, inside := strings.CutPrefix(file.Path, j.Root+"changes/")
 		change, rest, _ := strings.Cut(name, "/")
@@ -190,10 +206,5 @@ func (j specJudge) hasDelta(head *openspec.Project) bool {
 			changes = append(changes, "archive/"+change)
 		}
 	}
-	return slices.ContainsFunc(changes, func(change string) bool {
-		if skips, _ := head.Marker(change, "skip_specs"); skips {
-			return j.SkipSpecs
-		}
-		return slices.ContainsFunc(head.Deltas(change), func(d openspec.DeltaFile) bool { return d.Entries() > 0 })
-	})
+	return slices.ContainsFunc(changes, func(change string) bool { return !lacksDelta(change) })
 }

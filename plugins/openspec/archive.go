@@ -187,7 +187,11 @@ func (a *archiving) mergeFile(d DeltaFile) (*mergedSpec, *Problem) {
 	if err != nil {
 		return nil, mergeProblem(0, "cannot merge into %s: %s", Root+SpecFile(d.Spec), unreadable(err))
 	}
-	return mergeSpec(base, d.Delta, a.in.Change, d.Spec)
+	merged, problems := mergeSpec(base, d.Delta, a.in.Change, d.Spec)
+	if problems != nil {
+		return nil, &problems[0]
+	}
+	return merged, nil
 }
 
 // settle writes a merged spec, retires it or leaves it as it is.

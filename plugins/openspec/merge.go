@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/sdk/abi"
@@ -78,16 +79,27 @@ type merge struct {
 	totals  abi.Totals
 }
 
-// applyDelta renames, removes, modifies and adds, in that order. It stops at
-// the first problem, whose line is in the delta.
-func applyDelta(base *baseline, d *Delta) (*merge, *Problem) {
+// applyDelta renames, removes, modifies and adds, in that order. It passes over each
+// entry that has a problem, whose line is in the delta.
+func applyDelta(base *baseline, d *Delta) (*merge, []Problem) {
 	m := &merge{base: base, delta: d, edits: newBlockIndex(), origins: map[string]string{}}
-	for _, step := range [...]func() *Problem{m.admit, m.rename, m.remove, m.modify, m.add} {
-		if p := step(); p != nil {
-			return nil, p
-		}
+	if problems := m.admit(); problems != nil {
+		return nil, problems
+	}
+	problems := slices.Concat(tryEach(d.Renamed, m.rename), tryEach(d.Removed, m.remove), tryEach(d.Modified, m.modify), tryEach(d.Added, m.add))
+	if len(problems) > 0 {
+		return nil, problems
 	}
 	return m, nil
+}
+
+func tryEach[T any](entries []T, try func(*T) *Problem) (problems []Problem) {
+	for i := range entries {
+		if p := try(&entries[i]); p != nil {
+			problems = append(problems, *p)
+		}
+	}
+	return problems
 }
 
 func mergeProblem(line int, format string, args ...any) *Problem {
@@ -123,110 +135,101 @@ func (m *merge) misspelt(line int, name, except string) *Problem {
 	return nil
 }
 
-func (m *merge) admit() *Problem {
+// admit returns the problems that keep the whole delta from being tried.
+func (m *merge) admit() []Problem {
 	d := m.delta
 	switch conflicts := d.Conflicts(); {
 	case len(conflicts) > 0:
-		return &conflicts[0]
+		return conflicts
 	case d.Entries() == 0:
-		return mergeProblem(d.SectionLine, `the file changes no requirement; list one under a heading such as "## ADDED Requirements", or delete the file`)
-	case !m.base.exists && len(d.Renamed) > 0:
-		return mergeProblem(d.Renamed[0].Line, "there is no main spec in which to rename %q; correct the folder's name, or add the requirement instead", d.Renamed[0].From)
-	case !m.base.exists && len(d.Modified) > 0:
-		return mergeProblem(d.Modified[0].Line, "there is no main spec in which to modify %q; correct the folder's name, or add the requirement instead", d.Modified[0].Name)
+		return []Problem{{d.SectionLine, `the file changes no requirement; list one under a heading such as "## ADDED Requirements", or delete the file`}}
 	case m.base.unfit != "":
-		return &Problem{Message: m.base.unfit}
+		return []Problem{{Message: m.base.unfit}}
 	}
 	return nil
 }
 
-func (m *merge) rename() *Problem {
-	for _, r := range m.delta.Renamed {
-		source, target := m.find(r.From), m.find(r.To)
-		if source == nil {
-			if p := m.misspelt(r.Line, r.From, r.To); p != nil {
-				return p
-			}
-			if target == nil {
-				return mergeProblem(r.Line, "the main spec has no requirement %q to rename; correct the name, or first archive the change that adds it", r.From)
-			}
-			continue // renamed already
-		}
-		if taken, ok := m.nearMatch(r.To, r.From); ok || target != nil {
-			if target != nil {
-				taken = r.To
-			}
-			return mergeProblem(r.Line, "%q cannot become %q while there is a requirement %q; choose another name", r.From, r.To, taken)
-		}
-		renamed := *source
-		renamed.Name, renamed.Raw = r.To, "### Requirement: "+r.To
-		if _, rest, ok := strings.Cut(source.Raw, "\n"); ok {
-			renamed.Raw += "\n" + rest
-		}
-		m.edits.named[r.From] = nil
-		m.edits.add(&renamed)
-		origin, chained := m.origins[r.From]
-		if !chained {
-			origin = r.From
-		}
-		delete(m.origins, r.From)
-		m.origins[r.To] = origin
-		m.totals.Renamed++
+func (m *merge) rename(r *Rename) *Problem {
+	if !m.base.exists {
+		return mergeProblem(r.Line, "there is no main spec in which to rename %q; correct the folder's name, or add the requirement instead", r.From)
 	}
-	return nil
-}
-
-func (m *merge) remove() *Problem {
-	for _, r := range m.delta.Removed {
-		if m.find(r.Name) != nil {
-			m.edits.named[r.Name] = nil
-			m.totals.Removed++
-		} else if p := m.misspelt(r.Line, r.Name, r.Name); p != nil {
+	source, target := m.find(r.From), m.find(r.To)
+	if source == nil {
+		if p := m.misspelt(r.Line, r.From, r.To); p != nil {
 			return p
-		} else {
-			m.absent = append(m.absent, r)
 		}
+		if target == nil {
+			return mergeProblem(r.Line, "the main spec has no requirement %q to rename; correct the name, or first archive the change that adds it", r.From)
+		}
+		return nil // renamed already
 	}
+	if taken, ok := m.nearMatch(r.To, r.From); ok || target != nil {
+		if target != nil {
+			taken = r.To
+		}
+		return mergeProblem(r.Line, "%q cannot become %q while there is a requirement %q; choose another name", r.From, r.To, taken)
+	}
+	renamed := *source
+	renamed.Name, renamed.Raw = r.To, "### Requirement: "+r.To
+	if _, rest, ok := strings.Cut(source.Raw, "\n"); ok {
+		renamed.Raw += "\n" + rest
+	}
+	m.edits.named[r.From] = nil
+	m.edits.add(&renamed)
+	origin, chained := m.origins[r.From]
+	if !chained {
+		origin = r.From
+	}
+	delete(m.origins, r.From)
+	m.origins[r.To] = origin
+	m.totals.Renamed++
 	return nil
 }
 
-func (m *merge) modify() *Problem {
-	for i := range m.delta.Modified {
-		r := &m.delta.Modified[i]
-		current := m.find(r.Name)
-		if current == nil {
-			if p := m.misspelt(r.Line, r.Name, r.Name); p != nil {
-				return p
-			}
-			return mergeProblem(r.Line, "the main spec has no requirement %q to modify; correct the name, add it instead, or first archive the change that adds it", r.Name)
-		}
-		if lost := LostScenarios(*current, *r); len(lost) > 0 {
-			return mergeProblem(r.Line, "the new text of %q would drop the scenarios %q; copy them in from the main spec", r.Name, lost)
-		}
-		if current.Raw != r.Raw {
-			m.totals.Modified++
-		}
-		m.edits.named[r.Name] = r
+func (m *merge) remove(r *Mention) *Problem {
+	if m.find(r.Name) == nil {
+		m.absent = append(m.absent, *r)
+		return m.misspelt(r.Line, r.Name, r.Name)
 	}
+	m.edits.named[r.Name] = nil
+	m.totals.Removed++
 	return nil
 }
 
-func (m *merge) add() *Problem {
-	for i := range m.delta.Added {
-		r := &m.delta.Added[i]
-		if current := m.find(r.Name); current != nil {
-			if current.Raw == r.Raw {
-				continue
-			}
-			return mergeProblem(r.Line, `the main spec already has %q, with other text; move it under "## MODIFIED Requirements", or choose another name`, r.Name)
-		}
-		if other, ok := m.nearMatch(r.Name, r.Name); ok {
-			return mergeProblem(r.Line, "%q differs from the requirement %q only in letter case or spacing; modify that one, or choose another name", r.Name, other)
-		}
-		m.edits.add(r)
-		m.added = append(m.added, r)
-		m.totals.Added++
+func (m *merge) modify(r *Requirement) *Problem {
+	if !m.base.exists {
+		return mergeProblem(r.Line, "there is no main spec in which to modify %q; correct the folder's name, or add the requirement instead", r.Name)
 	}
+	current := m.find(r.Name)
+	if current == nil {
+		if p := m.misspelt(r.Line, r.Name, r.Name); p != nil {
+			return p
+		}
+		return mergeProblem(r.Line, "the main spec has no requirement %q to modify; correct the name, add it instead, or first archive the change that adds it", r.Name)
+	}
+	if lost := LostScenarios(*current, *r); len(lost) > 0 {
+		return mergeProblem(r.Line, "the new text of %q would drop the scenarios %q; copy them in from the main spec", r.Name, lost)
+	}
+	if current.Raw != r.Raw {
+		m.totals.Modified++
+	}
+	m.edits.named[r.Name] = r
+	return nil
+}
+
+func (m *merge) add(r *Requirement) *Problem {
+	if current := m.find(r.Name); current != nil {
+		if current.Raw == r.Raw {
+			return nil
+		}
+		return mergeProblem(r.Line, `the main spec already has %q, with other text; move it under "## MODIFIED Requirements", or choose another name`, r.Name)
+	}
+	if other, ok := m.nearMatch(r.Name, r.Name); ok {
+		return mergeProblem(r.Line, "%q differs from the requirement %q only in letter case or spacing; modify that one, or choose another name", r.Name, other)
+	}
+	m.edits.add(r)
+	m.added = append(m.added, r)
+	m.totals.Added++
 	return nil
 }
 

@@ -31,19 +31,23 @@ func (f *Forecast) delta(change, spec string) *Delta {
 	return files[i].Delta
 }
 
-// Blocker returns the first reason why a change's delta could not be merged
-// into its spec today, or nil. Files that cannot be read give none.
-func (f *Forecast) Blocker(change, spec string) *Problem {
-	base := remember(&f.baselines, spec, func() *baseline {
+// baseline returns a main spec, or nil if it cannot be read.
+func (f *Forecast) baseline(spec string) *baseline {
+	return remember(&f.baselines, spec, func() *baseline {
 		base, _ := f.project.baselineOf(spec) // the spec's own validation reports the error
 		return base
 	})
-	d := f.delta(change, spec)
+}
+
+// Blocker returns the first reason why a change's delta could not be merged
+// into its spec today, or nil. Files that cannot be read give none.
+func (f *Forecast) Blocker(change, spec string) *Problem {
+	base, d := f.baseline(spec), f.delta(change, spec)
 	if base == nil || d == nil {
 		return nil
 	}
-	if _, p := applyDelta(base, d); p != nil {
-		return &Problem{p.Line, "this change cannot be archived yet: " + p.Message}
+	if _, problems := applyDelta(base, d); problems != nil {
+		return &Problem{problems[0].Line, "this change cannot be archived yet: " + problems[0].Message}
 	}
 	return nil
 }
@@ -55,19 +59,34 @@ func (f *Forecast) Overlaps(change, spec string) (problems []Problem) {
 	if d == nil {
 		return nil
 	}
-	if f.touchers == nil {
-		f.findTouchers()
-	}
 	reported := map[string]bool{}
 	for _, r := range touchedBy(d) {
 		folded := FoldName(r.Name)
-		if changes := f.touchers[requirementKey{spec, folded}]; len(changes) > 1 && !reported[folded] {
+		if changes := f.touchersOf(spec, folded); len(changes) > 1 && !reported[folded] {
 			reported[folded] = true
 			problems = append(problems, Problem{r.Line, fmt.Sprintf(
 				"requirement %q is also touched by %s; after one is archived, bring the rest up to date with the main spec", r.Name, otherChanges(changes, change))})
 		}
 	}
 	return problems
+}
+
+// neighbours returns, sorted, the open changes that name a requirement which this one names.
+func (f *Forecast) neighbours(change string) (changes []string) {
+	for _, d := range f.project.Deltas(change) {
+		for _, r := range touchedBy(d.Delta) {
+			changes = append(changes, f.touchersOf(d.Spec, FoldName(r.Name))...)
+		}
+	}
+	slices.Sort(changes)
+	return slices.Compact(changes)
+}
+
+func (f *Forecast) touchersOf(spec, folded string) []string {
+	if f.touchers == nil {
+		f.findTouchers()
+	}
+	return f.touchers[requirementKey{spec, folded}]
 }
 
 func (f *Forecast) findTouchers() {

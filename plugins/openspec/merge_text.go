@@ -16,10 +16,10 @@ type mergedSpec struct {
 }
 
 // mergeSpec merges a change's delta into the main spec of an id.
-func mergeSpec(base *baseline, d *Delta, change, id string) (*mergedSpec, *Problem) {
-	m, problem := applyDelta(base, d)
-	if problem != nil {
-		return nil, problem
+func mergeSpec(base *baseline, d *Delta, change, id string) (*mergedSpec, []Problem) {
+	m, problems := applyDelta(base, d)
+	if problems != nil {
+		return nil, problems
 	}
 	s := &mergedSpec{merge: m, id: id}
 	for _, r := range d.orphans {

@@ -156,13 +156,34 @@ func (p *taskPlan) draft(s *planStep) abi.Draft {
 	if group := slugOf(s.Group.Title); group != "" {
 		draft.Labels = []string{"group:" + group}
 	}
-	origin := fmt.Sprintf("%s of %s. The change's proposal, design and specs are beside it.", cmp.Or(prefixed("Task ", s.ID), "A task"), Root+s.file.Name)
+	origin := cmp.Or(prefixed("Task ", s.ID), "A task") + originStart + strings.TrimPrefix(s.file.Name, ChangeDir("")) + originEnd
 	paragraphs := []string{"", s.detail, origin}
 	if runes := []rune(s.title); len(runes) > maxTitleRunes {
 		draft.Title, paragraphs[0] = string(runes[:maxTitleRunes])+"…", s.title
 	}
 	draft.Objective = strings.Join(slices.DeleteFunc(paragraphs, func(text string) bool { return text == "" }), "\n\n")
 	return draft
+}
+
+// An imported task's objective names its file between these.
+const (
+	originStart = " of " + Root + "changes/"
+	originEnd   = ". The change's proposal, design and specs are beside it."
+)
+
+// ChangesOfTask returns the open changes that a task may have been imported from.
+// Its id tells, but for names that spell alike as ids, such as "log out" and
+// "log-out". Its objective tells those apart, unless it was rewritten.
+func ChangesOfTask(t Tree, id, objective string) []string {
+	origin := ""
+	if end := strings.LastIndex(objective, originEnd); end >= 0 {
+		if start := strings.LastIndex(objective[:end], originStart); start >= 0 {
+			origin, _, _ = strings.Cut(objective[start+len(originStart):], "/")
+		}
+	}
+	return slices.DeleteFunc(ChangeIDs(t), func(change string) bool {
+		return !strings.HasPrefix(id, abi.IDFrom(change)+"/") || origin != "" && origin != change
+	})
 }
 
 func prefixed(prefix, text string) string {
