@@ -73,7 +73,7 @@ func (r *rehearsal) play(route []string) []abi.Issue {
 		for _, d := range r.Deltas(change) {
 			base := merged[d.Spec]
 			if base == nil {
-				base = r.forecast.baseline(d.Spec)
+				base = r.excerpt(d.Spec, route)
 			}
 			if base == nil || d.Err != nil {
 				continue // validation reports what cannot be read
@@ -89,6 +89,41 @@ func (r *rehearsal) play(route []string) []abi.Issue {
 		}
 	}
 	return nil
+}
+
+// excerpt returns a main spec with only the requirements that some changes name, and
+// the last of the others, so that a rehearsal costs the size of the deltas and not
+// that of the spec. It returns nil if the spec cannot be read.
+func (r *rehearsal) excerpt(id string, changes []string) *baseline {
+	whole := r.forecast.baseline(id)
+	if whole == nil || len(whole.Requirements) == 0 {
+		return whole
+	}
+	blocks := map[int]string{} // by line
+	for _, change := range changes {
+		if d := r.forecast.delta(change, id); d != nil {
+			for _, mention := range touchedBy(d) {
+				for _, name := range whole.blocks.near[FoldName(mention.Name)] {
+					blocks[whole.blocks.named[name].Line] = whole.blocks.named[name].Raw
+				}
+			}
+		}
+	}
+	for _, other := range slices.Backward(whole.Requirements) {
+		if blocks[other.Line] != "" {
+			continue
+		}
+		blocks[0], blocks[other.Line] = whole.Join(0, whole.Requirements[0].Line-1), other.Raw
+		var parts []string
+		for _, line := range slices.Sorted(maps.Keys(blocks)) {
+			parts = append(parts, blocks[line])
+		}
+		text := strings.Join(append(parts, whole.Join(whole.End, len(whole.Lines))), "\n\n")
+		excerpt := newBaseline(text, ParseSpec(text), true)
+		excerpt.unfit = whole.unfit
+		return excerpt
+	}
+	return whole
 }
 
 // merge takes archiving's steps for one delta. It returns the spec's next text, which
