@@ -86,7 +86,8 @@ func (r *reader) identify(record value) *issue {
 		return nil
 	}
 	line := strconv.Itoa(int(record.line))
-	if recordType := r.word(&record, "_type"); recordType != "" && recordType != "issue" {
+	// Beads takes a record of any type but memory for an issue.
+	if recordType := r.word(&record, "_type"); recordType == "memory" || recordType != "" && recordType != "issue" && r.text(&record, "title") == "" {
 		r.Note("line "+line, fmt.Sprintf("records of the type %q are left out", recordType))
 		return nil
 	}

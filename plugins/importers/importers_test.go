@@ -58,6 +58,7 @@ func TestGraphs(t *testing.T) {
 		{"tombstones and dangling edges", "beads", bead("a", "open", "blocks b", "blocks gone", "blocks c") + bead("b", "tombstone") + bead("c", "open"),
 			"a<c c", "edges to", "a → b a → gone"},
 		{"memories", "beads", `{"_type":"memory","key":"k","value":"v"}` + "\n" + `{"_type":"issue","title":"T"}`, "line-2", `"memory"`, "line 1"},
+		{"other records", "beads", `{"_type":"event","id":"e"}` + "\n" + `{"_type":"wisp","id":"a","title":"T"}`, "a", `"event"`, "line 1"},
 		{"no priority", "beads", bead("a", "open"), "a", "no priority", "a"},
 		{"links", "beads", bead("a", "open", "related b") + bead("b", "open", "related a"), "a b", "related links", "a b"},
 		{"inherited blockers", "beads", bead("leaf", "open", "parent-child mid") + bead("mid", "open", "parent-child top") + bead("old", "closed", "parent-child top") +
