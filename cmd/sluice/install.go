@@ -136,9 +136,9 @@ func (a *app) showInstall(report install.Report, done string) error {
 func (a *app) rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rollback [BACKUP]", Short: "Undo the last change to agents' files", Args: arguments("[BACKUP]"),
-		Long: `Restore every byte that the last install, sync, uninstall, mcp add or mcp remove
-changed, in whichever scope. Run it again to undo the one before. It refuses if
-that would lose an edit made since. For operators.`,
+		Long: `Undo the last install, sync, uninstall, mcp add or mcp remove, in whichever scope.
+Run it again to undo the one before. Edits made since are kept; it refuses if it
+would lose one. For operators.`,
 		Example: "  sluice rollback --list\n  sluice rollback",
 	}
 	options, list := planFlags(cmd), cmd.Flags().Bool("list", false, "list the backups, newest first, and undo none")

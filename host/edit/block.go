@@ -71,11 +71,13 @@ func (d *document) applyBlocks(want []Block) error {
 		atEnd = atEnd || wasLast
 	}
 	for _, block := range want {
-		var old *ownedBlock
+		var err error
 		if i := slices.IndexFunc(last, func(old ownedBlock) bool { return old.Name == block.Name }); i >= 0 {
-			old = &last[i]
+			err = d.updateBlock(block, last[i])
+		} else {
+			err = d.putBlock(block)
 		}
-		if err := d.putBlock(block, old); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -88,34 +90,83 @@ func (d *document) applyBlocks(want []Block) error {
 	return nil
 }
 
-// putBlock writes a block and records it. Old is its last record, if any.
-func (d *document) putBlock(block Block, old *ownedBlock) error {
-	at, found, err := d.findBlock(block.Name)
-	if err != nil {
-		return err
-	}
-	owned := ownedBlock{Name: block.Name, Text: block.Text, Spaced: old != nil && old.Spaced}
-	switch body := d.text[at.bodyStart:at.bodyEnd]; {
-	case !found:
-		d.extend("")
-		text := d.marker(beginWord, block.Name) + "\n" + block.Text + d.marker(endWord, block.Name) + "\n"
-		if owned.Spaced = d.text != ""; owned.Spaced {
-			text = "\n" + text
+// putBlock writes and records a block of which there is no record. What is there
+// already stays the user's.
+func (d *document) putBlock(block Block) error {
+	owned := ownedBlock{Name: block.Name}
+	if d.isTOML() {
+		var ours bool
+		if block, ours = d.withoutTheirs(block, owned); !ours {
+			return nil
 		}
-		err = d.rewriteBlock(block, len(d.text), len(d.text), d.native(text))
-	case old == nil && sameLines(body, block.Text):
+	} else if _, theirs := d.readProse().find(block.Text); theirs {
 		return nil
-	case old == nil:
+	}
+	at, found, err := d.findBlock(block.Name)
+	switch owned.Text = block.Text; {
+	case err != nil || found && d.same(d.text[at.bodyStart:at.bodyEnd], block.Text):
+		return err
+	case found:
 		return d.taken(at.start, fmt.Sprintf("a different block %q", block.Name))
-	case old.Text != block.Text && plain(body) != block.Text:
-		var guests string
-		if guests, err = d.vacate(at, *old); err == nil {
-			endLine := d.native(d.marker(endWord, block.Name) + "\n")
-			err = d.rewriteBlock(block, at.bodyStart, at.end, d.native(block.Text)+endLine+guests)
-		}
+	case d.isTOML():
+		err = d.addTables(block, tablesOf(block.Text), &owned)
+	default:
+		err = d.appendBlock(block, &owned)
 	}
 	d.record.Blocks = append(d.record.Blocks, owned)
 	return err
+}
+
+// updateBlock brings a block up to date, and records it.
+func (d *document) updateBlock(block Block, owned ownedBlock) error {
+	if d.isTOML() {
+		var ours bool
+		if block, ours = d.withoutTheirs(block, owned); !ours {
+			_, err := d.removeBlock(owned)
+			return err
+		}
+	}
+	at, found, err := d.locateBlock(owned)
+	switch body := d.text[at.bodyStart:at.bodyEnd]; {
+	case err != nil:
+	case !found && d.isTOML():
+		err = d.mergeTables(block, &owned)
+	case !found:
+		err = d.appendBlock(block, &owned)
+	case owned.Text == block.Text || plain(body) == block.Text:
+	case !d.same(body, owned.Text):
+		err = d.editedBlock(at, owned)
+	default:
+		err = d.rewriteBlock(block, at.start, at.end, d.marked(block))
+	}
+	owned.Text = block.Text
+	d.record.Blocks = append(d.record.Blocks, owned)
+	return err
+}
+
+// locateBlock returns where a block that Sluice wrote now stands. A TOML block that
+// is not intact is not found, and is left to [document.mergeTables].
+func (d *document) locateBlock(old ownedBlock) (at span, found bool, err error) {
+	if d.isTOML() {
+		at, found = d.findTables(old)
+		return at, found, nil
+	}
+	return d.findProse(old)
+}
+
+// appendBlock writes a block at the end of the file, and notes a blank line above it.
+func (d *document) appendBlock(block Block, owned *ownedBlock) error {
+	d.extend("")
+	text := d.marked(block)
+	if owned.Spaced = d.text != ""; owned.Spaced {
+		text = d.ending + text
+	}
+	return d.rewriteBlock(block, len(d.text), len(d.text), text)
+}
+
+// marked returns a block between its markers.
+func (d *document) marked(block Block) string {
+	return d.native(d.marker(beginWord, block.Name) + "\n" + block.Text + d.marker(endWord, block.Name) + "\n")
 }
 
 // rewriteBlock replaces a range with text that holds the block, if that does not clash.
@@ -129,42 +180,31 @@ func (d *document) rewriteBlock(block Block, start, end int, text string) error 
 
 // removeBlock also reports whether the block ended the file.
 func (d *document) removeBlock(old ownedBlock) (wasLast bool, err error) {
-	at, found, err := d.findBlock(old.Name)
-	if !found {
+	at, found, err := d.locateBlock(old)
+	switch {
+	case !found && d.isTOML():
+		return false, d.mergeTables(Block{Name: old.Name}, &old)
+	case !found || err != nil:
 		return false, err
+	case !d.same(d.text[at.bodyStart:at.bodyEnd], old.Text):
+		return false, d.editedBlock(at, old)
+	case old.Spaced:
+		at.start = d.withBlankAbove(at.start)
 	}
-	guests, err := d.vacate(at, old)
-	if err != nil {
-		return false, err
-	}
-	if old.Spaced && at.start > 0 {
-		if above := d.lineStart(at.start - 1); plain(d.text[above:at.start]) == "\n" {
-			at.start = above
-		}
-	}
-	wasLast = at.end == len(d.text) && guests == ""
-	d.replace(at.start, at.end, guests)
+	wasLast = at.end == len(d.text)
+	d.replace(at.start, at.end, "")
 	return wasLast, nil
 }
 
-// vacate makes sure that a block's body can go, and returns the lines in it that
-// are someone else's and must stay.
-func (d *document) vacate(at span, old ownedBlock) (guests string, err error) {
-	body := d.text[at.bodyStart:at.bodyEnd]
-	own := body
-	if d.isTOML() {
-		if own, guests, err = d.splitTables(at, old); err != nil {
-			return "", err
-		}
-	}
-	if !sameLines(own, old.Text) {
-		return "", d.edited(at.bodyStart+firstDifference(body, old.Text), fmt.Sprintf("block %q", old.Name))
-	}
-	return guests, nil
+func (d *document) editedBlock(at span, old ownedBlock) error {
+	return d.edited(at.bodyStart+firstDifference(d.text[at.bodyStart:at.bodyEnd], old.Text), fmt.Sprintf("block %q", old.Name))
 }
 
-// sameLines compares texts but for the white space that editors and formatters change.
-func sameLines(a, b string) bool {
+// same compares two texts of a block, but for what editors and formatters change.
+func (d *document) same(a, b string) bool {
+	if !d.isTOML() {
+		return wording(a) == wording(b)
+	}
 	lines := func(text string) (lines []string) {
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); line != "" {

@@ -12,12 +12,13 @@ const byteOrderMark = "\uFEFF"
 
 // document is a file while it is being edited.
 type document struct {
-	name   string
-	exists bool
-	mark   string // the byte order mark, if the file has one
-	text   string // all that follows the mark
-	ending string // of the first line, and so of new lines
-	record Record
+	name     string
+	exists   bool
+	mark     string // the byte order mark, if the file has one
+	text     string // all that follows the mark
+	ending   string // of the first line, and so of new lines
+	record   Record
+	warnings []string
 	// splices lead back to the text as it is on disk, whose lines messages name.
 	splices []splice
 	onDisk  string
@@ -94,7 +95,7 @@ func (d *document) tidy() {
 	if rest, found := strings.CutSuffix(d.text, d.native(d.record.Tail)); found {
 		d.replace(len(rest), len(d.text), "")
 	}
-	if d.record.Created && d.text == "" {
+	if d.record.Created && strings.TrimSpace(d.text) == "" {
 		d.exists, d.mark = false, ""
 	}
 	d.record = Record{}
@@ -120,6 +121,34 @@ func (d *document) taken(offset int, what string) error {
 func (d *document) edited(offset int, what string) error {
 	return fault.Conflict.New("%s: %s was edited since Sluice wrote it, and Sluice now has to change or remove it", d.place(offset), what).
 		WithHint("Undo the edit, or save what you need of it and delete it. Then run the command again.")
+}
+
+func (d *document) warn(offset int, format string, args ...any) {
+	d.warnings = append(d.warnings, d.place(offset)+": "+fmt.Sprintf(format, args...))
+}
+
+// warnOfAdded names the keys that go with an entry of Sluice's. Left alone, as a
+// server with no command, they would break the agent.
+func (d *document) warnOfAdded(offset int, what string, drift drift) {
+	if len(drift.added) > 0 {
+		d.warn(offset, "%s goes with the keys that were added to it: %s. The backup keeps them.", what, strings.Join(drift.added, ", "))
+	}
+}
+
+// lineEnd returns the offset of the line after the one that holds an offset.
+func (d *document) lineEnd(offset int) int {
+	if i := strings.IndexByte(d.text[offset:], '\n'); i >= 0 {
+		return offset + i + 1
+	}
+	return len(d.text)
+}
+
+// withBlankAbove returns the start of the line above one that starts at an offset, if that is empty.
+func (d *document) withBlankAbove(start int) int {
+	if above := d.lineStart(max(0, start-1)); plain(d.text[above:start]) == "\n" {
+		return above
+	}
+	return start
 }
 
 // lineStart returns the offset of the line that holds an offset.

@@ -5,8 +5,10 @@
 package edit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/sluice/sluice/host/fault"
 )
@@ -65,20 +67,47 @@ type Record struct {
 // IsZero reports whether Sluice owns nothing in the file.
 func (r Record) IsZero() bool { return r.Whole == nil && len(r.Blocks)+len(r.Values) == 0 }
 
+// Join adds what another record owns, for when a link has made two files one.
+func (r *Record) Join(other Record) {
+	r.Created = r.Created && other.Created
+	r.Whole = cmp.Or(r.Whole, other.Whole)
+	r.Blocks = union(r.Blocks, other.Blocks, func(a, b ownedBlock) bool { return a.Name == b.Name })
+	r.Values = union(r.Values, other.Values, ownedValue.same)
+}
+
+func union[T any](all, more []T, same func(a, b T) bool) []T {
+	for _, each := range more {
+		if !slices.ContainsFunc(all, func(known T) bool { return same(known, each) }) {
+			all = append(slices.Clip(all), each)
+		}
+	}
+	return all
+}
+
+// Result is what [Apply] makes of a file.
+type Result struct {
+	File File
+	// Record is for the next call.
+	Record Record
+	// Warnings tell the user what went with Sluice's part, and what stays of it.
+	Warnings []string
+}
+
 // Apply returns the file with the wanted edits in it and without those of the last
-// record that are no longer wanted, and the record for the next call. With nothing
-// wanted it uninstalls; the result may then be a file that does not exist.
+// record that are no longer wanted. With nothing wanted it uninstalls; the result may
+// then be a file that does not exist.
 //
 // Each edit is merged three ways: what the user has changed since stays, as long as
 // Sluice need not change or remove the same thing. What is missing is put back.
-// What was already as wanted remains the user's, and is never removed.
+// What was already as wanted remains the user's, and is never removed. Sluice knows
+// its part by what it says, so another program may rewrite the file in any layout.
 //
 // It fails with [fault.Conflict] rather than overwrite what someone else wrote,
 // and with [fault.Invalid] if the file cannot be parsed. Both name the line.
-func Apply(file File, last Record, want []Edit) (File, Record, error) {
+func Apply(file File, last Record, want []Edit) (Result, error) {
 	wanted, err := sortEdits(file.Name, want)
 	if err != nil {
-		return File{}, Record{}, err
+		return Result{}, err
 	}
 	d := open(file, last)
 	// A file may pass from one type of edit to another, so the old type goes first.
@@ -93,13 +122,13 @@ func Apply(file File, last Record, want []Edit) (File, Record, error) {
 			err = d.applyValues(wanted.values)
 		}
 		if err != nil {
-			return File{}, Record{}, err
+			return Result{}, err
 		}
 	}
 	if d.record.IsZero() {
 		d.record = Record{}
 	}
-	return d.file(), d.record, nil
+	return Result{d.file(), d.record, d.warnings}, nil
 }
 
 // Plain returns a JSONC or TOML file as standard JSON, and a blank one as {}. It

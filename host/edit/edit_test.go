@@ -27,9 +27,10 @@ func push(path, value string) edit.Edit {
 
 // session is a file that Sluice and its user edit in turn.
 type session struct {
-	t      *testing.T
-	file   edit.File
-	record edit.Record
+	t        *testing.T
+	file     edit.File
+	record   edit.Record
+	warnings []string
 }
 
 func start(t *testing.T, name, text string, edits ...edit.Edit) *session {
@@ -44,13 +45,13 @@ func (s *session) apply(edits ...edit.Edit) string {
 	s.t.Helper()
 	var results [2]string
 	for i := range results {
-		next, record, err := edit.Apply(s.file, s.record, edits)
+		result, err := edit.Apply(s.file, s.record, edits)
 		require.NoError(s.t, err, "%s", s.file.Data)
-		kept, err := json.Marshal(record)
+		kept, err := json.Marshal(result.Record)
 		require.NoError(s.t, err)
-		s.file, s.record = next, edit.Record{}
+		s.file, s.record, s.warnings = result.File, edit.Record{}, append(s.warnings, result.Warnings...)
 		require.NoError(s.t, json.Unmarshal(kept, &s.record))
-		results[i] = string(next.Data) + string(kept)
+		results[i] = string(s.file.Data) + string(kept)
 	}
 	require.Equal(s.t, results[0], results[1])
 	require.True(s.t, len(edits) > 0 || s.record.IsZero())
@@ -65,7 +66,7 @@ func (s *session) userReplaces(old, with string) {
 
 func (s *session) refuses(code fault.Code, message string, edits ...edit.Edit) {
 	s.t.Helper()
-	_, _, err := edit.Apply(s.file, s.record, edits)
+	_, err := edit.Apply(s.file, s.record, edits)
 	require.ErrorIs(s.t, err, code)
 	assert.ErrorContains(s.t, err, message)
 	assert.True(s.t, code != fault.Conflict || fault.From(err).Hint != "", "a conflict says what to do")
@@ -204,7 +205,7 @@ func TestApply_MarkdownBlock(t *testing.T) {
 func TestApply_TOMLBlock(t *testing.T) {
 	one, two := edit.Block{Name: "b", Text: "[mcp.sluice]\nv = 1\n"}, edit.Block{Name: "b", Text: "[mcp.sluice]\nv = 2\n"}
 	t.Run("clashes are reported at the user's line", func(t *testing.T) {
-		for _, text := range []string{"[mcp.other]\n['mcp'.sluice]", "a = 1\nmcp = { other = 1 }", "[mcp]\nsluice.v = 1", "\n[[mcp]]"} {
+		for _, text := range []string{"[mcp.other]\n['mcp'.sluice]", "a = 1\nmcp = { sluice = 1 }", "[mcp]\nsluice.v = 3", "\n[[mcp]]"} {
 			start(t, "f.toml", text).refuses(fault.Conflict, "f.toml:2: ", one)
 		}
 	})
@@ -213,7 +214,7 @@ func TestApply_TOMLBlock(t *testing.T) {
 		s := start(t, "f.toml", "model = 'm'\n", one)
 		s.userReplaces("# sluice:end", guest+"# sluice:end")
 		updated := *s
-		assert.Contains(t, updated.apply(two), "v = 2\n# sluice:end b\n"+guest)
+		assert.Contains(t, updated.apply(two), guest+"\n# sluice:begin b\n"+two.Text)
 		assert.Equal(t, "model = 'm'\n"+guest, updated.apply())
 		assert.Equal(t, "model = 'm'\n"+guest, s.apply())
 	})
@@ -221,11 +222,6 @@ func TestApply_TOMLBlock(t *testing.T) {
 		s := start(t, "f.toml", "[mine]\n", one)
 		s.userReplaces("end b\n", "end b\nmodel = 'm'\n")
 		s.refuses(fault.Conflict, `f.toml:7: "mcp.sluice.model" stands below block "b"`)
-	})
-	t.Run("a table beneath its own is an edit", func(t *testing.T) {
-		s := start(t, "f.toml", "", one)
-		s.userReplaces("# sluice:end", "[mcp.sluice.env]\n# sluice:end")
-		s.refuses(fault.Conflict, `f.toml:4: block "b" was edited`)
 	})
 }
 

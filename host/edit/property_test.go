@@ -219,7 +219,7 @@ func FuzzApply(f *testing.F) {
 		if kind%3 > 0 {
 			original.Name, edits = []string{"f.toml", "f.md"}[kind%3-1], a.blocks()
 		}
-		if _, _, err := edit.Apply(original, edit.Record{}, edits); err != nil {
+		if _, err := edit.Apply(original, edit.Record{}, edits); err != nil {
 			require.True(t, errors.Is(err, fault.Conflict) || errors.Is(err, fault.Invalid), err)
 			return
 		}

@@ -22,32 +22,55 @@ const (
 
 // statement is a table's header or an assignment.
 type statement struct {
-	kind   unstable.Kind
-	key    []string // from the top of the file
-	offset int      // of its line
+	kind       unstable.Kind
+	key        []string // from the top of the file
+	start, end int      // a header starts with its line
+	// inline is set for a member of an inline table, and brace is where one that is assigned opens.
+	inline bool
+	brace  int
 }
 
 func (s statement) isHeader() bool { return s.kind != unstable.KeyValue }
 
-// statements lists those of valid TOML.
+// isUnder reports whether a statement has the key, or one beneath it.
+func (s statement) isUnder(key []string) bool { return sharedKeys(s.key, key) == len(key) }
+
+// statements lists those of valid TOML, in order.
 func statements(text string) (all []statement) {
 	var parser unstable.Parser
 	var table []string
 	for parser.Reset([]byte(text)); parser.NextExpression(); {
 		node := parser.Expression()
+		if node.Kind == unstable.KeyValue {
+			all = appendAssignment(all, node, table, false)
+			continue
+		}
 		s := statement{kind: node.Kind}
-		if !s.isHeader() {
-			s.key = slices.Clone(table)
-		}
 		for parts := node.Key(); parts.Next(); {
-			s.key = append(s.key, string(parts.Node().Data))
-			s.offset = int(parts.Node().Raw.Offset)
+			part := parts.Node()
+			s.key, s.end = append(s.key, string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
 		}
-		s.offset = strings.LastIndexByte(text[:s.offset], '\n') + 1
-		if s.isHeader() {
-			table = s.key
-		}
-		all = append(all, s)
+		s.start = strings.LastIndexByte(text[:s.end], '\n') + 1
+		s.end = len(text) - len(strings.TrimLeft(strings.TrimLeft(text[s.end:], blanks), "]"))
+		all, table = append(all, s), s.key
+	}
+	return all
+}
+
+// appendAssignment adds an assignment in a table and, if it is of an inline table, its members.
+func appendAssignment(all []statement, node *unstable.Node, table []string, inline bool) []statement {
+	s := statement{kind: node.Kind, key: slices.Clone(table), start: int(node.Raw.Offset), end: int(node.Raw.Offset + node.Raw.Length), inline: inline}
+	for parts := node.Key(); parts.Next(); {
+		s.key = append(s.key, string(parts.Node().Data))
+	}
+	value := node.Value()
+	if value.Kind != unstable.InlineTable {
+		return append(all, s)
+	}
+	s.brace = int(value.Raw.Offset)
+	all = append(all, s)
+	for members := value.Children(); members.Next(); {
+		all = appendAssignment(all, members.Node(), s.key, true)
 	}
 	return all
 }
@@ -109,7 +132,7 @@ func (d *document) checkClash(block Block, start, end int, text string) error {
 	var rival statement
 	nearest := 0
 	for _, theirs := range statements(d.text) {
-		if start <= theirs.offset && theirs.offset < end {
+		if start <= theirs.start && theirs.start < end {
 			continue
 		}
 		reopened := false
@@ -117,7 +140,7 @@ func (d *document) checkClash(block Block, start, end int, text string) error {
 			shared := sharedKeys(our.key, theirs.key)
 			reopened = reopened || our.kind == unstable.ArrayTable && slices.Equal(our.key, theirs.key)
 			if theirs.kind == unstable.ArrayTable && shared == len(theirs.key) && !reopened {
-				return d.taken(theirs.offset, keyName(theirs.key))
+				return d.taken(theirs.start, keyName(theirs.key))
 			}
 			// An assignment closes all beneath it, which a header does not.
 			if !theirs.isHeader() && shared == len(theirs.key) {
@@ -135,50 +158,8 @@ func (d *document) checkClash(block Block, start, end int, text string) error {
 		return fault.Invalid.New("%s cannot take block %q: %w", d.name, block.Name, broken).
 			WithHint("Delete the block's lines or shorten the file, then run the command again.")
 	}
-	return fault.Conflict.New("%s: %s clashes with Sluice's block %q: %w", d.place(rival.offset), keyName(rival.key), block.Name, broken).
+	return fault.Conflict.New("%s: %s clashes with Sluice's block %q: %w", d.place(rival.start), keyName(rival.key), block.Name, broken).
 		WithHint("Remove it if it is an older entry for the same thing, or else write it as a [table] of its own. Then run the command again.")
-}
-
-// splitTables parts a block's body into Sluice's tables and those of others: a
-// program that appends a table may put it above the file's last comment, which is
-// the end marker. It refuses keys below the marker, which belong to Sluice's table.
-func (d *document) splitTables(at span, old ownedBlock) (own, guests string, err error) {
-	ours := slices.DeleteFunc(statements(old.Text), func(s statement) bool { return !s.isHeader() })
-	var parts [2]strings.Builder
-	mine, theirs := &parts[0], &parts[1]
-	into, from := mine, at.bodyStart
-	for _, s := range statements(d.text) {
-		if s.offset >= at.end {
-			if !s.isHeader() && len(ours) > 0 && into == mine {
-				return "", "", fault.Conflict.New("%s: %s stands below block %q, but belongs to a table in it", d.place(s.offset), keyName(s.key), old.Name).
-					WithHint("Move the line under the table that it is meant for, or delete it. Then run the command again.")
-			}
-			break
-		}
-		if s.offset < at.bodyStart || !s.isHeader() {
-			continue
-		}
-		cut := d.commentsAbove(s.offset, from)
-		into.WriteString(d.text[from:cut])
-		into, from = theirs, cut
-		if slices.ContainsFunc(ours, func(our statement) bool { return sharedKeys(our.key, s.key) == len(our.key) }) {
-			into = mine
-		}
-	}
-	into.WriteString(d.text[from:at.bodyEnd])
-	return mine.String(), theirs.String(), nil
-}
-
-// commentsAbove returns the start of the comments and blank lines that lead up to a line.
-func (d *document) commentsAbove(line, limit int) int {
-	for line > limit {
-		above := d.lineStart(line - 1)
-		if text := strings.TrimSpace(d.text[above:line]); text != "" && text[0] != '#' {
-			break
-		}
-		line = above
-	}
-	return line
 }
 
 // sharedKeys returns the length of the start that two paths have in common.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -28,8 +29,8 @@ type tree struct {
 
 // item is a member of an object or an element of an array.
 type item struct {
-	key   string
-	start int // of the key, if there is one
+	key   string // of an element, its index
+	start int    // of the key, if there is one
 	value *hujson.Value
 }
 
@@ -71,16 +72,16 @@ func items(container *hujson.Value) (all []item) {
 		}
 	case *hujson.Array:
 		for i := range v.Elements {
-			all = append(all, item{"", v.Elements[i].StartOffset, &v.Elements[i]})
+			all = append(all, item{strconv.Itoa(i), v.Elements[i].StartOffset, &v.Elements[i]})
 		}
 	}
 	return all
 }
 
-// member returns an object's value for a key, or nil.
-func member(object *hujson.Value, key string) *hujson.Value {
-	if isObject(object) {
-		for _, each := range items(object) {
+// member returns a container's value for a key, or nil.
+func member(container *hujson.Value, key string) *hujson.Value {
+	if container != nil {
+		for _, each := range items(container) {
 			if each.key == key {
 				return each.value
 			}
@@ -255,6 +256,14 @@ func compact(v *hujson.Value) []byte {
 	return clone.Pack()
 }
 
+// decoded returns nil for a value with a number that is out of range.
+func decoded(v *hujson.Value) (value any) {
+	if v == nil || json.Unmarshal(compact(v), &value) != nil {
+		return nil
+	}
+	return value
+}
+
 // canonical spells equal values alike, whatever their layout and order of keys.
 // An absent value is "".
 func canonical(v *hujson.Value) string {
@@ -262,8 +271,7 @@ func canonical(v *hujson.Value) string {
 		return ""
 	}
 	text := compact(v)
-	var value any
-	if json.Unmarshal(text, &value) == nil { // a number may be out of range
+	if value := decoded(v); value != nil {
 		text, _ = json.Marshal(value)
 	}
 	return string(text)

@@ -1,12 +1,12 @@
 package edit
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -123,13 +123,20 @@ func (t *tree) locate(old ownedValue, last []ownedValue) (container, v *hujson.V
 	}
 	for _, each := range items(container) {
 		digest, namesake := digestOf(each.value)
-		known := ownedValue{Path: old.Path, JSON: compact(each.value), Element: true}.same
-		if namesake && !slices.Contains(old.Namesakes, digest) && !slices.ContainsFunc(slices.Concat(last, t.record.Values), known) {
+		grewFrom := func(o ownedValue) bool { return slices.Equal(o.Path, old.Path) && o.driftIn(each.value).onlyAdds() }
+		switch {
+		case !namesake || slices.Contains(old.Namesakes, digest):
+		case grewFrom(old):
 			return container, each.value
+		case v == nil && !slices.ContainsFunc(slices.Concat(last, t.record.Values), grewFrom):
+			v = each.value
 		}
 	}
-	return container, nil
+	return container, v
 }
+
+// driftIn compares what now stands for an edit with it.
+func (o ownedValue) driftIn(v *hujson.Value) drift { return driftOf(decoded(v), decoded(o.value())) }
 
 // element returns an array's last element that equals v, or nil.
 func element(array, v *hujson.Value) *hujson.Value {
@@ -150,17 +157,20 @@ func digestOf(v *hujson.Value) (digest string, mentionsSluice bool) {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))), strings.Contains(strings.ToLower(text), "sluice")
 }
 
-// drop takes an earlier edit back. One that was edited is a conflict, because the
-// user's part alone, such as a server with no command, could break the agent.
+// drop takes an earlier edit back, with any keys that were added to it. One whose own
+// values were changed is a conflict. An element has no name to know it by, so it must
+// also have kept them all.
 func (t *tree) drop(old ownedValue, last []ownedValue) error {
-	switch container, v := t.locate(old, last); {
-	case v == nil:
+	container, v := t.locate(old, last)
+	if v == nil {
 		return nil
-	case canonical(v) != canonical(old.value()):
-		return t.edited(v.StartOffset, old.what())
-	default:
-		return t.remove(container, v)
 	}
+	drift := old.driftIn(v)
+	if drift.changed > 0 || drift.replaces() && drift.kept == 0 || old.Element && !drift.onlyAdds() {
+		return t.edited(v.StartOffset, old.what())
+	}
+	t.warnOfAdded(v.StartOffset, old.what(), drift)
+	return t.remove(container, v)
 }
 
 func (o ownedValue) what() string {
@@ -188,42 +198,60 @@ func (t *tree) put(want ownedValue, old *ownedValue, last []ownedValue) (err err
 		return t.taken(present.StartOffset, "a different "+want.what())
 	case current == nil:
 		return nil
+	case !want.Element && old.driftIn(current).replaces():
+		if canonical(old.value()) != canonical(want.value()) {
+			return t.edited(current.StartOffset, old.what())
+		}
 	case !want.Element:
 		err = t.merge(want.Path, old.value(), want.value())
 	case want.same(*old) || present == current:
 	case present != nil:
 		return t.drop(*old, last)
-	case canonical(current) != canonical(old.value()):
-		return t.edited(current.StartOffset, old.what())
-	default:
+	case canonical(current) == canonical(old.value()):
 		err = t.overwrite(current, want.JSON)
+	case old.driftIn(current).onlyAdds():
+		position := slices.IndexFunc(items(t.find(want.Path)), func(each item) bool { return each.value == current })
+		err = t.merge(append(slices.Clip(want.Path), strconv.Itoa(position)), old.value(), want.value())
+	default:
+		return t.edited(current.StartOffset, old.what())
 	}
 	t.record.Values = append(t.record.Values, want)
 	return err
 }
 
 // merge brings Sluice's change from base to want into the value under a path, key
-// by key. Any of the three may be absent.
+// by key, and puts back what is missing. Any of the three may be absent.
 func (t *tree) merge(path []string, base, want *hujson.Value) error {
 	object, current := t.find(path[:len(path)-1]), t.find(path)
 	switch {
-	case canonical(base) == canonical(want) || canonical(current) == canonical(want):
+	case canonical(current) == canonical(want):
 		return nil
-	case isObject(base) && isObject(current) && isObject(want):
+	case current == nil:
+		return t.insert(object, quoteKey(path[len(path)-1]), compact(want))
+	case alike(base, current) && alike(base, want):
 		for _, each := range slices.Concat(items(want), items(base)) {
 			if err := t.merge(append(slices.Clip(path), each.key), member(base, each.key), member(want, each.key)); err != nil {
 				return err
 			}
 		}
 		return nil
+	case canonical(base) == canonical(want):
+		return nil
 	case canonical(current) != canonical(base):
-		return t.edited(cmp.Or(current, object).StartOffset, keyName(path))
+		return t.edited(current.StartOffset, keyName(path))
 	case want == nil:
 		return t.remove(object, current)
-	case current == nil:
-		return t.insert(object, quoteKey(path[len(path)-1]), compact(want))
 	}
 	return t.overwrite(current, compact(want))
+}
+
+// alike reports whether two values can be merged item by item: they are objects, or
+// lists of one object each, as a group of hooks has.
+func alike(a, b *hujson.Value) bool {
+	if isArray(a) && isArray(b) && len(items(a)) == 1 && len(items(b)) == 1 {
+		a, b = items(a)[0].value, items(b)[0].value
+	}
+	return isObject(a) && isObject(b)
 }
 
 func quoteKey(key string) string { return string(hujson.String(key)) + ":" }

@@ -1,6 +1,10 @@
 package edit
 
-import "strings"
+import (
+	"path"
+	"reflect"
+	"strings"
+)
 
 // applyWhole makes the file's content what is wanted, or with nil removes the file.
 func (d *document) applyWhole(want *string) error {
@@ -13,12 +17,12 @@ func (d *document) applyWhole(want *string) error {
 		return nil
 	case !d.exists:
 		d.replace(0, 0, *want)
-	case last == nil && holds(want):
+	case last == nil && (holds(want) || d.says(*want)):
 		return nil
 	case last == nil:
 		return d.taken(firstDifference(d.text, *want), "a different file")
 	case holds(want), want != nil && *want == *last:
-	case !holds(last):
+	case !holds(last) && !d.says(*last):
 		return d.edited(firstDifference(d.text, *last), "the file")
 	case want == nil:
 		d.replace(0, len(d.text), "")
@@ -29,4 +33,14 @@ func (d *document) applyWhole(want *string) error {
 	}
 	d.record.Whole = want
 	return nil
+}
+
+// says reports whether a Markdown or TOML file differs from a text only in its layout.
+func (d *document) says(text string) bool {
+	if !d.isTOML() {
+		return strings.EqualFold(path.Ext(d.name), ".md") && wording(d.text) == wording(text)
+	}
+	now, err := parseTOML(d.text)
+	written, _ := parseTOML(text)
+	return err == nil && reflect.DeepEqual(now, written)
 }

@@ -3,7 +3,6 @@ package filetx
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,15 +60,15 @@ func (j Journal) backupIDs() (ids []int64, err error) {
 }
 
 // Undo plans to reverse a kept transaction; applying the plan uses the backup up,
-// and keeps no new one. It fails with [fault.Conflict] if a file has been edited
-// since. A folder that has gained other entries stays.
-func (p *Plan) Undo(id string) error {
+// and keeps no new one. It leaves the files that have been edited since, and returns
+// them for the caller to merge or refuse. A folder that has gained other entries stays.
+func (p *Plan) Undo(id string) (edited []string, err error) {
 	if !p.journal.hasBackup(id) {
-		return noBackup(id)
+		return nil, noBackup(id)
 	}
 	r, err := p.journal.load(id + backupSuffix)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	p.undoes = id
 	for _, c := range slices.Backward(r.Changes) {
@@ -78,18 +77,17 @@ func (p *Plan) Undo(id string) error {
 		case err != nil:
 		case now.is(c.Old):
 		case !now.is(c.New):
-			err = fault.Conflict.New("%s has changed since backup %s, and undoing that would lose the edit", filepath.Join(p.journal.Root, path), id).
-				WithHint("Undo later backups first, or take the edit back.")
+			edited = append(edited, path)
 		case now.Kind == folder:
 			err = p.Prune(path)
 		default:
 			err = p.want(path, c.Old)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return edited, nil
 }
 
 // Discard deletes a kept backup.

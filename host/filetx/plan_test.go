@@ -157,7 +157,7 @@ func TestUndoKeepsLaterWork(t *testing.T) {
 	update(t, j, keep)
 	tree{"dir/file": "600:edited", "dir/other": "600:theirs"}.write(t, j.Root)
 	_, err := j.Update(t.Context(), undoLatest)
-	require.ErrorIs(t, err, fault.Conflict)
+	require.EqualError(t, err, `edited: ["dir/file"]`)
 
 	tree{"dir/file": "600:ours"}.write(t, j.Root)
 	second := j.Plan()
@@ -171,7 +171,8 @@ func TestUndoKeepsLaterWork(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, j.Discard(t.Context(), backups[0].ID))
 	for _, id := range []string{backups[0].ID, "../x", ""} {
-		require.ErrorIs(t, j.Plan().Undo(id), fault.NotFound)
+		_, err := j.Plan().Undo(id)
+		require.ErrorIs(t, err, fault.NotFound)
 	}
 	assert.NoDirExists(t, j.Dir)
 }

@@ -87,5 +87,9 @@ func undoLatest(p *Plan) error {
 	if err != nil {
 		return err
 	}
-	return p.Undo(backups[0].ID)
+	edited, err := p.Undo(backups[0].ID)
+	if edited != nil {
+		return fmt.Errorf("edited: %q", edited)
+	}
+	return err
 }

@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -28,11 +27,11 @@ func (s *Service) change(ctx context.Context, command string, options Options, f
 		if err := fill(d); err != nil {
 			return Report{}, err
 		}
-		if err := d.tidy(); err != nil {
+		if err := d.finish(); err != nil {
 			return Report{}, err
 		}
 		p.Keep = d.label(command)
-		return Report{Agents: d.agents, Warnings: d.warnings}, d.record.save(p, s.recordPath())
+		return Report{Agents: d.agents, Warnings: d.warnings}, nil
 	})
 }
 
@@ -153,29 +152,4 @@ func (s *Service) backups() ([]filetx.Backup, error) {
 		backups[i].Changes = visible(backups[i].Changes, record)
 	}
 	return backups, err
-}
-
-// Rollback restores every byte that one command changed: the one with that backup
-// or, with "", the latest. It fails rather than lose an edit made since.
-func (s *Service) Rollback(ctx context.Context, id string, options Options) (Report, error) {
-	return s.transact(ctx, options, func(p *filetx.Plan) (Report, error) {
-		backups, err := s.backups()
-		if err != nil {
-			return Report{}, err
-		}
-		at := slices.IndexFunc(backups, func(b filetx.Backup) bool { return id == "" || b.ID == id })
-		if at < 0 && id == "" {
-			return Report{}, fault.NotFound.New("there is nothing to roll back").WithHint("To take Sluice out of an agent, run `sluice uninstall`.")
-		} else if at < 0 {
-			return Report{}, fault.NotFound.New("there is no backup %q", id).WithHint("See `sluice rollback --list`.")
-		}
-		err = p.Undo(backups[at].ID)
-		switch {
-		case errors.Is(err, fault.Conflict) && at > 0:
-			err = fault.Conflict.New("%w", err).WithHint("Roll back the later commands first: see `sluice rollback --list`.")
-		case errors.Is(err, fault.Conflict):
-			err = fault.Conflict.New("%w", err).WithHint("Take the edit back, or run `sluice uninstall`, which keeps it.")
-		}
-		return Report{Backup: &backups[at]}, err
-	})
 }

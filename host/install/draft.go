@@ -37,36 +37,25 @@ type draft struct {
 
 func (s *Service) newDraft(p *filetx.Plan, at site) (*draft, error) {
 	r, err := readRecord(p, s.recordPath())
-	return &draft{service: s, site: at, plan: p, record: r, dirty: map[string]bool{}}, err
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{service: s, site: at, plan: p, record: r, dirty: map[string]bool{}}
+	d.followLinks()
+	return d, nil
 }
 
 // release drops an installation's claims.
 func (d *draft) release(target installation) error {
 	id := target.id()
-	for _, path := range slices.Sorted(maps.Keys(d.record.Files)) {
-		owned := d.record.Files[path]
-		claims := owned.Claims[id]
-		if len(claims) == 0 {
-			continue
+	if err := d.follow(id); err != nil {
+		return err
+	}
+	for path, owned := range d.record.Files {
+		if len(owned.Claims[id]) > 0 {
+			delete(owned.Claims, id)
+			d.dirty[path] = true
 		}
-		// The user may have moved the file among their dotfiles, and left a link.
-		resolve := d.resolve
-		if claims[0].Op == opHide {
-			resolve = d.plan.Resolve
-		}
-		now, err := resolve(path)
-		if err != nil {
-			return err
-		}
-		delete(owned.Claims, id)
-		delete(d.record.Files, path)
-		if there := d.record.Files[now]; there != nil {
-			maps.Copy(there.Claims, owned.Claims)
-		} else {
-			d.record.Files[now] = owned
-		}
-		delete(d.dirty, path)
-		d.dirty[now] = true
 	}
 	return nil
 }
@@ -112,10 +101,11 @@ func (d *draft) write() error {
 		if err != nil {
 			return err
 		}
-		after, err := owned.apply(before, edits)
+		after, warnings, err := owned.apply(before, edits)
 		if err != nil {
 			return err
 		}
+		d.warnings = append(d.warnings, warnings...)
 		if len(edits) == 0 {
 			delete(d.record.Files, path)
 		}
@@ -176,14 +166,14 @@ func (f *ownedFile) merge(path string) (edits []abi.Edit, err error) {
 }
 
 // apply returns the file with the edits and without earlier ones, and notes that.
-func (f *ownedFile) apply(file edit.File, edits []abi.Edit) (_ edit.File, err error) {
+func (f *ownedFile) apply(file edit.File, edits []abi.Edit) (_ edit.File, warnings []string, err error) {
 	if f.Hidden.Text != "" || len(edits) > 0 && edits[0].Op == opHide {
-		return f.Hidden.apply(file, edits), nil
+		return f.Hidden.apply(file, edits), nil, nil
 	}
 	want := make([]edit.Edit, len(edits))
 	for i, e := range edits {
 		if want[i], err = translate(e); err != nil {
-			return file, err
+			return file, nil, err
 		}
 		if e.Block != "" {
 			f.KnownAs = e.Path
@@ -192,8 +182,20 @@ func (f *ownedFile) apply(file edit.File, edits []abi.Edit) (_ edit.File, err er
 	if f.KnownAs != "" && isTOML(f.KnownAs) != isTOML(file.Name) {
 		file.Name = f.KnownAs
 	}
-	file, f.Written, err = edit.Apply(file, f.Written, want)
-	return file, err
+	result, err := edit.Apply(file, f.Written, want)
+	f.Written = result.Record
+	return result.File, result.Warnings, err
+}
+
+// finish plans what is left of the change: the files that are still dirty, the folders and the record.
+func (d *draft) finish() error {
+	if err := d.write(); err != nil {
+		return err
+	}
+	if err := d.tidy(); err != nil {
+		return err
+	}
+	return d.record.save(d.plan, d.service.recordPath())
 }
 
 // tidy notes the folders that the plan makes, and removes those of Sluice's making

@@ -160,7 +160,7 @@ func (s *Service) Uninstall(ctx context.Context, agents []string, options Option
 			d.report(gone, nil)
 		}
 		d.warnOfOtherSites(agents)
-		return d.write()
+		return nil
 	})
 }
 

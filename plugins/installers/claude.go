@@ -51,7 +51,7 @@ func installClaude(s *sdk.Setup) error {
 	}
 	s.File(folder, "rules", "sluice.md").Write(instructions)
 	for _, r := range roles {
-		s.File(folder, "agents", r.agent+".md").Write(markdown(r.prompt, "name", r.agent, "description", r.purpose))
+		s.File(folder, "agents", r.agent+".md").Write(r.subAgent())
 		s.File(folder, "commands", r.command+".md").Write(markdown(r.commandPrompt(), "description", r.purpose))
 	}
 

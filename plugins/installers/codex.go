@@ -57,7 +57,11 @@ func installCodex(s *sdk.Setup) error {
 }
 
 // trustRecord is a table under hooks.state in the user's config.toml.
-type trustRecord struct{ key, hash string }
+type trustRecord struct {
+	key, hash string
+	// inPlace says that hooks.json has the hook, as the hash describes it.
+	inPlace bool
+}
 
 // addCodexHooks appends the groups to a hooks.json and has Codex trust them, and
 // no others. Codex knows a hook by its position, which shows once it is in place.
@@ -76,10 +80,11 @@ func addCodexHooks(s *sdk.Setup, file string, groups []wiring.HookGroup) (record
 			var other wiring.HookGroup
 			return json.Unmarshal(entry, &other) == nil && other == group
 		})
-		if position < 0 {
+		inPlace := position >= 0
+		if !inPlace {
 			position, next = next, next+1
 		}
-		record := trustRecord{wiring.CodexKey(native(s, file), position), group.CodexHash()}
+		record := trustRecord{wiring.CodexKey(native(s, file), position), group.CodexHash(), inPlace}
 		records = append(records, record)
 		tables = append(tables, fmt.Sprintf("[hooks.state.%s]\ntrusted_hash = %s\n", wiring.Quote(record.key), wiring.Quote(record.hash)))
 	}

@@ -36,7 +36,10 @@ func checkCodex(s *sdk.Setup, records []trustRecord) error {
 	for _, record := range records {
 		state := config.Hooks.State[record.key]
 		enabled = enabled && !isFalse(state.Enabled)
-		if state.Hash != record.hash {
+		if !record.inPlace {
+			trust.Problem = "one of Sluice's hooks is gone or was edited, and Codex skips a hook that is not as it was trusted"
+			trust.Fix = "Delete what is left of it from hooks.json, and run `sluice sync codex`."
+		} else if state.Hash != record.hash {
 			trust.Problem = file + " does not trust the hook " + record.key + ", so Codex skips it"
 			trust.Fix = "Run `sluice sync codex`."
 		}

@@ -77,6 +77,12 @@ If Sluice says that you are an author of the task, stop and say so: the review n
 // place of $ARGUMENTS.
 func (r role) commandPrompt() string { return r.prompt + "\n" + r.request + ": $ARGUMENTS\n" }
 
+// subAgent is the role's file for both Claude Code and OpenCode. Each passes over the
+// field that is the other's, so the two can share one folder of agents through a link.
+func (r role) subAgent() string {
+	return markdown(r.prompt, "name", r.agent, "description", r.purpose, "mode", "all")
+}
+
 // markdown puts YAML front matter, given as names and values in turn, before a body.
 func markdown(body string, fields ...string) string {
 	var text strings.Builder

@@ -215,6 +215,8 @@ func TestCodex_ReportsWhyItWouldSkipTheGuard(t *testing.T) {
 	for key, hash := range trusted(t, install(t, "codex", inProject, nil)) {
 		records = append(records, fmt.Sprintf(`%q:{"enabled":true,"trusted_hash":%q}`, key, hash))
 	}
+	hooks, err := json.Marshal(wiring.Sluice{Path: program}.CodexHooks())
+	require.NoError(t, err)
 	sound := `{"features":{"hooks":true},"projects":{"` + project + `":{"trust_level":"trusted"}},"hooks":{"state":{` + strings.Join(records, ",") + `}}}`
 	for _, c := range []struct {
 		from, to string
@@ -222,12 +224,16 @@ func TestCodex_ReportsWhyItWouldSkipTheGuard(t *testing.T) {
 	}{
 		{"", "", nil},
 		{"sha256:", "sha256:0", []string{"hook trust"}},
+		{`"apply_patch"`, `"edited"`, []string{"hook trust"}},
 		{":1:0", ":2:0", []string{"hook trust"}},
 		{`"enabled":true`, `"enabled":false`, []string{"hooks enabled"}},
 		{`"hooks":true`, `"hooks":false`, []string{"hooks enabled"}},
 		{`"trusted"`, `"untrusted"`, []string{"project trust"}},
 	} {
-		files := sdktest.Files{home + "/.codex/config.toml": strings.Replace(sound, c.from, c.to, 1)}
+		files := sdktest.Files{
+			home + "/.codex/config.toml":   strings.Replace(sound, c.from, c.to, 1),
+			project + "/.codex/hooks.json": `{"hooks":{"PreToolUse":` + strings.Replace(string(hooks), c.from, c.to, 1) + `}}`,
+		}
 		assert.Equal(t, c.problems, problems(install(t, "codex", inProject, files)), c.to)
 	}
 }

@@ -37,7 +37,7 @@ func installOpenCode(s *sdk.Setup) error {
 	}
 	s.File(root, "AGENTS.md").MarkdownBlock(block, instructions)
 	for _, r := range roles {
-		s.File(folder, "agents", r.agent+".md").Write(markdown(r.prompt, "description", r.purpose, "mode", "all"))
+		s.File(folder, "agents", r.agent+".md").Write(r.subAgent())
 		s.File(folder, "commands", r.command+".md").Write(markdown(r.commandPrompt(), "description", r.purpose))
 	}
 
@@ -67,11 +67,12 @@ func keepFallback(s *sdk.Setup, file, fallback, name string) error {
 	if err != nil || hasOwnText(text) && !strings.Contains(text, strings.TrimSpace(pointer)) {
 		return err
 	}
-	_, found, err := s.Read(fallback)
-	if found {
-		s.File(file).MarkdownBlock(block+"-fallback", pointer)
+	// The same text is, as a rule, the same file through a link.
+	if theirs, found, err := s.Read(fallback); err != nil || !found || theirs == text && text != "" {
+		return err
 	}
-	return err
+	s.File(file).MarkdownBlock(block+"-fallback", pointer)
+	return nil
 }
 
 // hasOwnText reports whether Markdown holds anything outside Sluice's blocks.
