@@ -61,8 +61,9 @@ func (j Journal) backupIDs() (ids []int64, err error) {
 
 // Undo plans to reverse a kept transaction; applying the plan uses the backup up,
 // and keeps no new one. It leaves the files that have been edited since, and returns
-// them for the caller to merge or refuse. A folder that has gained other entries stays.
-func (p *Plan) Undo(id string) (edited []string, err error) {
+// what each held before, for the caller to merge or refuse. A folder that has gained
+// other entries stays.
+func (p *Plan) Undo(id string) (edited map[string][]byte, err error) {
 	if !p.journal.hasBackup(id) {
 		return nil, noBackup(id)
 	}
@@ -70,14 +71,14 @@ func (p *Plan) Undo(id string) (edited []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.undoes = id
+	p.undoes, edited = id, map[string][]byte{}
 	for _, c := range slices.Backward(r.Changes) {
 		path, now, err := p.resolve(string(c.Path), false)
 		switch {
 		case err != nil:
 		case now.is(c.Old):
 		case !now.is(c.New):
-			edited = append(edited, path)
+			edited[path] = c.Old.Content
 		case now.Kind == folder:
 			err = p.Prune(path)
 		default:

@@ -157,7 +157,7 @@ func TestUndoKeepsLaterWork(t *testing.T) {
 	update(t, j, keep)
 	tree{"dir/file": "600:edited", "dir/other": "600:theirs"}.write(t, j.Root)
 	_, err := j.Update(t.Context(), undoLatest)
-	require.EqualError(t, err, `edited: ["dir/file"]`)
+	require.EqualError(t, err, `edited: map["dir/file":""]`)
 
 	tree{"dir/file": "600:ours"}.write(t, j.Root)
 	second := j.Plan()

@@ -88,7 +88,7 @@ func undoLatest(p *Plan) error {
 		return err
 	}
 	edited, err := p.Undo(backups[0].ID)
-	if edited != nil {
+	if len(edited) > 0 {
 		return fmt.Errorf("edited: %q", edited)
 	}
 	return err

@@ -186,3 +186,25 @@ func TestAddServer_RefusesWithoutQuotingAValue(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestRollback_MergesAFileEditedSinceOrKeepsItsBackup(t *testing.T) {
+	home := newHome(t)
+	s := service(home, answering("agent", func(in abi.InstallInput) abi.InstallPlan {
+		return abi.InstallPlan{Edits: []abi.Edit{{Op: abi.EditSet, Path: in.Home + "/.agent/config.json", Keys: []string{"sluice"}, Value: []byte(`{"run":"s"}`)}}}
+	}))
+	save := func(text string) {
+		require.NoError(t, os.WriteFile(filepath.Join(home, "dotfile"), []byte(text), 0o600))
+	}
+	rollBackUninstall := func(installed string) error {
+		save(installed)
+		_, err := s.Uninstall(t.Context(), nil, user)
+		require.NoError(t, err)
+		save(`{"starts":2}`)
+		_, err = s.Rollback(t.Context(), "", user)
+		return err
+	}
+	mustInstall(t, s, "agent")
+	require.NoError(t, rollBackUninstall(`{"starts":1,"sluice":{"run":"s"}}`))
+	assert.Equal(t, `-rw------- {"starts":2, "sluice":{"run":"s"}}`, snapshot(t, home)["dotfile"])
+	require.ErrorIs(t, rollBackUninstall(`{"starts":1,"sluice":{"run":"s","key":"mine"}}`), fault.Conflict)
+}

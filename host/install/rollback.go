@@ -3,8 +3,10 @@ package install
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
 
+	"github.com/sluice/sluice/host/edit"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/filetx"
 )
@@ -38,7 +40,7 @@ func (s *Service) Rollback(ctx context.Context, id string, options Options) (Rep
 func (s *Service) undo(p *filetx.Plan, id, hint string) (warnings []string, err error) {
 	later, _ := readRecord(p, s.recordPath()) // a damaged one is among the edited files
 	edited, err := p.Undo(id)
-	if err != nil || edited == nil {
+	if err != nil || len(edited) == 0 {
 		return nil, err
 	}
 	refuse := func(path string) error {
@@ -48,7 +50,7 @@ func (s *Service) undo(p *filetx.Plan, id, hint string) (warnings []string, err 
 	if later == nil || err != nil {
 		return nil, refuse(s.recordPath())
 	}
-	for _, path := range edited {
+	for _, path := range slices.Sorted(maps.Keys(edited)) {
 		was, is := d.record.Files[path], later.Files[path]
 		if was == nil {
 			was = new(ownedFile)
@@ -61,10 +63,22 @@ func (s *Service) undo(p *filetx.Plan, id, hint string) (warnings []string, err 
 		if now, err := p.Resolve(path); err != nil || now != path || bytes.Equal(encode(was.Claims), encode(is.Claims)) {
 			return nil, refuse(path)
 		}
+		if was.losesMore(edit.File{Name: path, Exists: true, Data: edited[path]}, is) {
+			return nil, refuse(path)
+		}
 		is.Claims = was.Claims
 		d.record.Files[path], d.dirty[path] = is, true
 	}
 	d.record.Folders = append(d.record.Folders, later.Folders...)
 	err = d.finish()
 	return d.warnings, err
+}
+
+// losesMore reports whether going on to the next claims takes more from a file than
+// Sluice put in it, such as keys added to an entry. Claims cannot bring that back.
+func (f *ownedFile) losesMore(file edit.File, next *ownedFile) bool {
+	trial := *f
+	edits, _ := next.merge(file.Name) // they were merged when they were recorded
+	_, warnings, _ := trial.apply(file, edits)
+	return len(warnings) > 0
 }

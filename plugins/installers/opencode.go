@@ -68,7 +68,7 @@ func keepFallback(s *sdk.Setup, file, fallback, name string) error {
 		return err
 	}
 	// The same text is, as a rule, the same file through a link.
-	if theirs, found, err := s.Read(fallback); err != nil || !found || theirs == text && text != "" {
+	if theirs, found, err := s.Read(fallback); err != nil || !found || theirs == text {
 		return err
 	}
 	s.File(file).MarkdownBlock(block+"-fallback", pointer)
