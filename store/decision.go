@@ -59,6 +59,11 @@ func (tx *Tx) LatestEvaluation(task string) (Evaluation, error) {
 	return tx.evaluation(`WHERE task_id = $1 AND step <> $2 ORDER BY id DESC LIMIT 1`, task, StepLand)
 }
 
+// TriedToLand reports whether the landing queue has ever had the gates judge a task.
+func (tx *Tx) TriedToLand(task string) (bool, error) {
+	return first(each(tx, scalar[bool], `SELECT EXISTS (SELECT 1 FROM evaluations WHERE task_id = $1 AND step = $2)`, task, StepLand))
+}
+
 func (tx *Tx) evaluation(where string, args ...any) (Evaluation, error) {
 	evaluationColumns := func(e *Evaluation) []any {
 		return []any{&e.ID, &e.Task, &e.Step, &e.PolicyVersion, document{&e.Input}, &e.CreatedAt}

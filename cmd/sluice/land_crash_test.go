@@ -104,21 +104,23 @@ func TestLand_InterruptedAtAnyStep(t *testing.T) {
 func TestSubmit_LeavesOutWhatANeighbourWritesMeanwhile(t *testing.T) {
 	t.Parallel()
 	const claim = `sluice work claim b --owner bob | sed -n 's/^ *Token *//p' >"$HOME/token"; echo half >b.txt`
-	for reason, commands := range map[string]string{
-		"leased": claim,
-		"done":   claim + `; sluice work transition b --to in_review --claim-token @stdin <"$HOME/token" >/dev/null`,
+	const submit = `; sluice work transition b --to in_review --claim-token @stdin <"$HOME/token" >/dev/null`
+	for name, c := range map[string]struct{ commands, reason string }{
+		"leased": {claim, "leased"},
+		"done":   {claim + submit, "done"},
+		"landed": {`(git worktree add -q "$HOME/b" && cd "$HOME/b" && ` + claim + submit + `; sluice work land b >/dev/null) </dev/null`, "done"},
 	} {
-		t.Run(reason, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t)
 			p.enforce(`{"gates": [{"use": "scope"}]}`)
 			p.Commit("Policy")
 			p.must(nil, "work", "create", "b", "B", "--file", "b.txt")
 			claim := p.startTask("a", "A")
-			slow, _ := p.sabotaged(`echo " $* " | grep -q ' status '`, 1, commands)
+			slow, _ := p.sabotaged(`echo " $* " | grep -q ' status '`, 1, c.commands)
 			r := slow.run(submitArgs(claim)...)
 			require.Zero(t, r.status, r.stdout)
-			assert.Contains(t, r.stdout, `{"path":"b.txt","reason":"`+reason+`","task_id":"b"}`)
+			assert.Contains(t, r.stdout, `{"path":"b.txt","reason":"`+c.reason+`","task_id":"b"}`)
 		})
 	}
 }

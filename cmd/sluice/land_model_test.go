@@ -38,9 +38,6 @@ type player struct {
 	approved, landed bool
 }
 
-// leakedKey is in pieces so that this file holds no key.
-var leakedKey = "AK" + "IA" + "Q7ZP4MXK2WRT6BNV"
-
 // TestLand_Model plays random histories, and holds each of their steps to the promise.
 func TestLand_Model(t *testing.T) {
 	t.Parallel()

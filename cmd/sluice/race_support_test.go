@@ -104,3 +104,6 @@ func submitArgs(claim work.Claim) []string {
 func passArgs(id, reviewer string) []string {
 	return []string{"work", "approve", id, "--reviewer", reviewer, "--verdict", "PASS"}
 }
+
+// leakedKey is in pieces so that this file holds no key.
+const leakedKey = "AK" + "IA" + "Q7ZP4MXK2WRT6BNV"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -58,16 +59,65 @@ func TestTeam_MergingTheTargetClearsAConflict(t *testing.T) {
 	assert.Equal(t, []string{"README.md"}, ann.submitted(submit))
 }
 
-func TestTeam_CommitsFromBeforeTheClaimAreNotJudged(t *testing.T) {
-	m := newTeam(t, `{"remote": "origin", "gates": [{"use": "approvals"}, {"use": "size", "with": {"max_commits": 1}}]}`)
+func TestTeam_CommitsFromBeforeTheClaimAreJudged(t *testing.T) {
+	m := newTeam(t, `{"remote": "origin", "gates": [{"use": "size", "with": {"max_commits": 2}}]}`)
 	ann := m.member("ann", "--role=implement,plan")
 	ann.Write("earlier.txt", "x\n")
-	ann.Commit("An earlier task's")
+	ann.Commit("Before the claim")
 	ann.must(nil, "work", "create", "a", "Task")
 	submit := ann.take()
 	ann.Write("a.txt", "one\n")
 	ann.Commit("Write one")
-	assert.Equal(t, []string{"a.txt"}, ann.submitted(submit))
+	assert.Equal(t, []string{"a.txt", "earlier.txt"}, ann.submitted(submit))
+	ann.must(nil, "work", "land", "--all")
+
+	// The branch goes on, though the target has its work as another commit.
+	var claim work.Claim
+	ann.must(nil, "work", "create", "b", "Task")
+	ann.must(&claim, "work", "claim", "b")
+	ann.Write("b.txt", "two\n")
+	ann.Commit("Write two")
+	assert.Equal(t, []string{"b.txt"}, ann.submitted(submitArgs(claim)))
+}
+
+// holds reports whether any object of the team's remote has a text.
+func (m *team) holds(text string) bool {
+	return strings.Contains(m.Git("--git-dir", m.origin, "cat-file", "--batch-all-objects", "--batch"), text)
+}
+
+func TestTeam_RefusedContentStaysInItsClone(t *testing.T) {
+	for _, way := range []string{"server", "store"} {
+		t.Run(way, func(t *testing.T) {
+			m := newTeam(t, `{"remote": "origin", "gates": [{"use": "secrets"}]}`)
+			ann := m.member("ann", "--role=implement,plan")
+			if way == "store" {
+				ann = m.clone("SLUICE_DB=" + cmp.Or(m.variable("SLUICE_DB"), m.storePath()))
+			}
+			ann.must(nil, "work", "create", "a", "Task")
+			submit := ann.take("--owner=ann")
+			ann.Write("settings", "id = "+leakedKey+"\n")
+			assert.Contains(t, ann.refused("gate_refused", submit...), `"path":"settings"`)
+			assert.False(t, m.holds(leakedKey))
+
+			m.must(nil, "work", "override", "a", "--gate=secrets", "--reason=It is revoked")
+			assert.Equal(t, []string{"settings"}, ann.submitted(submit))
+			assert.True(t, m.holds(leakedKey))
+			m.must(nil, "work", "land", "a")
+		})
+	}
+}
+
+func TestTeam_ARunPushesNoKey(t *testing.T) {
+	m := newTeam(t, `{"remote": "origin", "gates": [{"use": "secrets"}], "factory": {"pools": {"implement": ["dev"]}, "max_attempts": 1},
+		"agents": {"dev": {"use": "command", "with": {"argv": ["sh", "-c", "echo kept-$((6 * 7)) >good; echo id = AK''IA''`+leakedKey[4:]+` >settings"]}}}}`)
+	m.must(nil, "work", "create", "a", "Task")
+	m.Write("mine", "id = "+leakedKey+"\n")
+	m.Commit("Not pushed")
+	m.refused("gate_refused", "run", "start", "--board=default")
+
+	assert.Contains(t, m.run("run", "start", "--board=default", "--base=HEAD~").stdout, `"escalated"`)
+	assert.True(t, m.holds("kept-42"))
+	assert.False(t, m.holds(leakedKey))
 }
 
 func TestTeam_TheServerShowsNoFileOfItsOwn(t *testing.T) {

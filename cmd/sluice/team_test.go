@@ -72,7 +72,8 @@ func TestTeam_ATaskGoesFromOneMachineToAnother(t *testing.T) {
 	m.must(&pruned, "prune", "--older-than=0s", "--yes")
 	assert.Positive(t, pruned.Records)
 	assert.Empty(t, m.Git("-C", m.origin, "for-each-ref", "refs/sluice"))
-	assert.Contains(t, m.refused("not_found", "gate", "replay", "1"), "pruned")
+	assert.Contains(t, m.refused("not_found", "gate", "replay", "1"), "never sent")
+	assert.Contains(t, m.refused("not_found", "gate", "replay", "4"), "pruned")
 	bob.must(nil, "work", "log", "a")
 
 	ann.must(nil, "work", "create", "b", "Next", "--depends=a")
@@ -89,10 +90,10 @@ func TestTeam_WhatAClientPutsBeneathItsChangeDoesNotCount(t *testing.T) {
 	ann.must(nil, "work", "create", "a", "Task", "--file=a.txt")
 	submit := ann.take()
 	ann.Write("a.txt", "one\n")
-	m.Write("later.txt", "x\n")
-	m.Commit("Move on")
-	m.Git("push", "--quiet", "origin", "main")
+	m.moveOn("later.txt", "x\n")
+	assert.Contains(t, ann.refused("gate_refused", submit...), "backdoor.txt")
 
+	ann.Git("update-ref", "refs/remotes/origin/main", "HEAD") // as if the target had it
 	var outcome review.Outcome
 	ann.must(&outcome, submit...)
 	assert.Equal(t, strings.TrimSpace(m.Git("rev-parse", "main")), outcome.Change.Base)

@@ -134,9 +134,9 @@ func (d Depot) Lacking(ctx context.Context, worktree *git.Repo, submissions []Su
 
 // Derive freezes, and sends, what a change that someone else has sent would bring to the
 // remote's target branch. Whatever they put beneath their head is neither judged nor landed.
-// Tip is their last commit, or "" if they have none.
-func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Frozen, error) {
-	if !git.IsID(head) || tip != "" && !git.IsID(tip) {
+// Own are the commits that they call theirs, oldest first.
+func (d Depot) Derive(ctx context.Context, req Request, head string, own []string) (*Frozen, error) {
+	if !git.IsID(head) || slices.ContainsFunc(own, func(id string) bool { return !git.IsID(id) }) {
 		return nil, fault.Invalid.New("a change is named by the full ids of commits").WithHint("Submit it with `sluice work transition`.")
 	}
 	onto, err := d.Refs().Describe(ctx, "refs/heads/"+req.Target)
@@ -161,8 +161,13 @@ func (d Depot) Derive(ctx context.Context, req Request, head, tip string) (*Froz
 			WithHint("Land the tasks that it builds on, merge %s/%s into your worktree, and submit again.", d.Remote, req.Target)
 	}
 	frozen := &Frozen{Base: onto.ID, Sent: head}
-	if frozen.Commits, err = Commits(ctx, d.Repo, tip, onto.ID); err != nil {
-		return nil, err
+	if len(own) > 0 {
+		lacked, err := Commits(ctx, d.Repo, own[len(own)-1], onto.ID)
+		if err != nil {
+			return nil, err
+		}
+		named := set(own)
+		frozen.Commits = slices.DeleteFunc(lacked, func(commit abi.Commit) bool { return !named[commit.ID] })
 	}
 	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, req.Message, time.Unix(0, 0), onto.ID); err != nil {
 		return nil, err

@@ -135,7 +135,8 @@ func (s steps) submitter(content git.Entry) (step, bool) {
 // the change that was frozen on the first.
 func Overtaken(ctx context.Context, repo *git.Repo, frozen *Frozen, before, after Request) (bool, error) {
 	leased := parseLeases(added(before.Leases, after.Leases), nil)
-	submitted, err := repo.CommitEdits(ctx, added(neighbours(before.Accepted), neighbours(after.Accepted)))
+	submitted, err := repo.CommitEdits(ctx, slices.Concat(
+		added(neighbours(before.Accepted), neighbours(after.Accepted)), added(landed(before.Accepted), landed(after.Accepted))))
 	touched := map[string]bool{}
 	for made := range versionsIn(submitted) {
 		touched[made.path] = true
@@ -151,6 +152,11 @@ func neighbours(accepted []Submission) (heads []string) {
 		}
 	}
 	return heads
+}
+
+// landed returns the heads of the submissions that have landed.
+func landed(accepted []Submission) []string {
+	return headsOf(slices.DeleteFunc(slices.Clone(accepted), func(other Submission) bool { return other.Landed == "" }))
 }
 
 // added returns the members of after that before lacks.

@@ -74,7 +74,10 @@ func (d *Desk) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (r
 	if err := rules.Depot(d.repo()).Send(ctx, frozen); err != nil {
 		return review.Outcome{}, err
 	}
-	parcel := review.Parcel{Head: frozen.Head, Tip: frozen.Tip(), Author: frozen.Author, LeftOut: frozen.LeftOut}
+	parcel := review.Parcel{Head: frozen.Head, Author: frozen.Author, LeftOut: frozen.LeftOut}
+	for _, commit := range frozen.Commits {
+		parcel.Commits = append(parcel.Commits, commit.ID)
+	}
 	return submitSent(ctx, d, submitRequest{proof, parcel, allowEmpty})
 }
 

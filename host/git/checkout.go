@@ -14,6 +14,7 @@ import (
 // checkoutConfig overrides the user's settings that would run their programs
 // or make a checkout depend on more than its commit.
 const checkoutConfig = `[core]
+	bigFileThreshold = 32m
 	hooksPath = /dev/null
 	excludesFile = /dev/null
 	fsmonitor = false

@@ -203,8 +203,8 @@ func (q Queue) Recover(ctx context.Context) error {
 	if _, err := os.Lstat(q.journal()); err != nil {
 		return nil //nolint:nilerr // with no journal there is nothing to do
 	}
-	unlock, err := q.Repo.Lock(ctx) // the landing may well be alive
-	if err != nil {
+	unlock, err := q.Repo.TryLock()
+	if unlock == nil { // the landing is alive, and may be waiting for this very process, from a hook
 		return err
 	}
 	defer unlock()

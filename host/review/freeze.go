@@ -90,14 +90,17 @@ func noChange(task work.Task) error {
 }
 
 // Freeze commits what a task has changed in its worktree, which must be of this clone. A neighbour
-// may lease a file and write it while git is reading, so it surveys again afterwards, and starts
+// may lease and write a file, or land one, while git is reading, so it surveys again afterwards, and starts
 // over if that has happened.
-func Freeze(ctx context.Context, clone *git.Repo, rules *policy.Applied, survey func() (Survey, error)) (Survey, *change.Frozen, error) {
-	unlock, err := clone.RLock(ctx)
-	if err != nil {
-		return Survey{}, nil, err
+func Freeze(ctx context.Context, clone *git.Repo, rules *policy.Applied, read func() (Survey, error)) (Survey, *change.Frozen, error) {
+	survey := func() (Survey, error) { // a landing writes files before it is recorded
+		unlock, err := clone.Lock(ctx)
+		if err != nil {
+			return Survey{}, err
+		}
+		unlock()
+		return read()
 	}
-	defer unlock()
 	before, err := survey()
 	if err != nil {
 		return Survey{}, nil, err

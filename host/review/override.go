@@ -23,7 +23,7 @@ const EventOverridden store.EventKind = "gate.overridden"
 
 const stepOverride = "override"
 
-// Override sets gates aside for the content that a task has in review or waiting to land,
+// Override sets gates aside for the content that a task has in review or could not land,
 // or else for that which was last refused, and runs the gates on it. A task in review
 // may then complete; refused content has to be submitted again. The overrides
 // are kept even if another gate still refuses.
@@ -74,7 +74,11 @@ func overridable(tx *store.Tx, load taskLoader, rules *policy.Resolved) (*hearin
 	if task.Status == work.InReview {
 		return reopen(tx, task, rules)
 	}
-	if waiting, err := waitsToLand(tx, task); err != nil {
+	waiting, err := waitsToLand(tx, task)
+	if err == nil && waiting {
+		waiting, err = tx.TriedToLand(task.ID)
+	}
+	if err != nil {
 		return nil, err
 	} else if waiting {
 		return reopen(tx, task, rules)

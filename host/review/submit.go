@@ -36,8 +36,8 @@ type freezer func(ctx context.Context, id string, rules *policy.Applied) (Survey
 // Parcel is a change that a client has frozen, and sent to the remote.
 type Parcel struct {
 	Head string `json:"head,omitzero"`
-	// Tip is the last of the author's own commits, or "" if there are none.
-	Tip string `json:"tip,omitzero"`
+	// Commits are the ids of the author's own, oldest first.
+	Commits []string `json:"commits,omitzero"`
 	// Author is credited with the work that is in no commit.
 	Author string `json:"author,omitzero"`
 	// LeftOut is only shown.
@@ -52,7 +52,7 @@ func (s *Service) SubmitSent(ctx context.Context, proof work.Proof, parcel Parce
 			return v, nil, err
 		}
 		v.Request.Target = cmp.Or(v.Request.Target, rules.Target)
-		frozen, err := rules.Depot(s.Repo).Derive(ctx, v.Request, parcel.Head, parcel.Tip)
+		frozen, err := rules.Depot(s.Repo).Derive(ctx, v.Request, parcel.Head, parcel.Commits)
 		if err == nil {
 			frozen.Author, frozen.LeftOut = parcel.Author, parcel.LeftOut
 		}

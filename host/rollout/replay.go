@@ -41,6 +41,10 @@ func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.
 		return nil, err
 	}
 	was := past.decisions[slices.IndexFunc(evaluation.Decisions, func(d store.Decision) bool { return d.ID == id })]
+	if evaluation.Step == store.StepWithhold {
+		return nil, fault.NotFound.New("decision %d is of a change that its author's clone refused, and never sent", id).
+			WithHint("Look at it there, with `sluice work diff %s`.", evaluation.Task)
+	}
 	if was.Digest == "" {
 		return nil, fault.Invalid.New("decision %d is the result of a command, not of a plugin", id).
 			WithHint("Run the checks again with `sluice work recheck %s`.", evaluation.Task)
