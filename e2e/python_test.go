@@ -70,3 +70,20 @@ func TestCheck_SeesPastAnEditableInstall(t *testing.T) {
 		})
 	}
 }
+
+func TestCheck_UsesNoBytecodeOfAnotherCommit(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("PYTHONDONTWRITEBYTECODE", "")
+	repo := gittest.New(t)
+	repo.Write(".gitignore", "__pycache__\n")
+	repo.Write("calc.py", "print(1)\n")
+	head := repo.Commit("Start")
+	opened, err := git.Open(t.Context(), repo.Dir)
+	require.NoError(t, err)
+	// The second version has the first one's size, and is written later in the same second.
+	const line = `touch -t 203001010000 calc.py && python3 -c 'import calc' && touch -r calc.py __pycache__/* &&
+		echo 'print(2)' >calc.py && touch -d 2030-01-01T00:00:00.5 calc.py && python3 -c 'import calc'`
+	receipts, err := check.NewRunner(opened, check.Options{}).Run(t.Context(), check.Job{Base: head, Head: head, Commands: []check.Command{{Run: line}}})
+	require.NoError(t, err)
+	assert.Equal(t, "1\n2\n", receipts[0].Output)
+}

@@ -3,6 +3,7 @@
 An editable install leads to the worktree in which it was made. Python runs this
 file once it has read such installs, whichever interpreter a check starts.
 """
+import contextlib
 import os
 import sys
 
@@ -32,6 +33,13 @@ def _redirect():
             return path
         return checkout + real[len(root):]
 
+    def forget_if_stale(spec):
+        """Python tells versions apart only by size and second, and a checkout can change faster."""
+        if within(spec.origin, checkout) and spec.cached:
+            with contextlib.suppress(OSError):
+                if os.path.getmtime(spec.origin) > os.path.getmtime(spec.cached):
+                    os.remove(spec.cached)
+
     class Finder:
         """Moves what an install's own finder, or a link, leads to."""
 
@@ -49,9 +57,12 @@ def _redirect():
                 return spec
             origin = moved(spec.origin)
             if origin == spec.origin:
+                forget_if_stale(spec)
                 return spec
             if os.path.exists(origin):
-                return util.spec_from_file_location(name, origin)
+                spec = util.spec_from_file_location(name, origin)
+                forget_if_stale(spec)
+                return spec
             # A module may have become a package, or the reverse.
             folder = os.path.dirname(origin)
             spec = machinery.PathFinder.find_spec(name, [os.path.dirname(folder) if spec.submodule_search_locations else folder])

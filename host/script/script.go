@@ -71,6 +71,8 @@ const (
 	unknown = "\x01"
 	// maxChoices bounds the folders and the values that are kept in mind.
 	maxChoices = 32
+	// maxText bounds a word, and all the lines within lines, since a variable can hold itself.
+	maxText = 1 << 20
 )
 
 type word struct {
@@ -85,10 +87,15 @@ type scanner struct {
 	// left are the earlier dirs, for popd and `cd -`.
 	left   [][]string
 	values map[string][]string
+	// read is how many bytes of lines have been read.
+	read int
 }
 
 // line reads a line, whose words have places in the outermost one only if it is that.
 func (s *scanner) line(line string, outermost bool) {
+	if s.read += len(line) + 1<<10; s.read > maxText && !outermost {
+		return
+	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
 		for text := range strings.FieldsSeq(strings.ReplaceAll(line, `\`, "/")) {
@@ -127,7 +134,7 @@ func (s *scanner) walk(root syntax.Node, placed bool) {
 			if node != root { // a cd inside may not happen
 				dirs := s.dirs
 				s.walk(node, placed)
-				s.dirs = slices.Concat(dirs, s.dirs)
+				s.dirs = choices(slices.Concat(dirs, s.dirs))
 				return false
 			}
 		case *syntax.BinaryCmd:
@@ -147,26 +154,31 @@ func (s *scanner) call(call *syntax.CallExpr, redirects []*syntax.Redirect, plac
 			}
 		}
 	}
-	choices, most := make([][]string, len(args)), 1
+	texts, most := make([][]string, len(args)), 1
 	for i, arg := range args {
-		choices[i] = s.expand(arg.Parts)
-		most = max(most, len(choices[i]))
+		texts[i] = s.expand(arg.Parts)
+		most = max(most, len(texts[i]))
 	}
 	before, after := s.dirs, []string(nil)
 	for choice := range most {
 		s.dirs = before
 		words := make([]word, len(args))
 		for i, arg := range args {
-			words[i].text = choices[i][choice%len(choices[i])]
-			if placed && len(choices[i]) == 1 {
+			words[i].text = texts[i][choice%len(texts[i])]
+			if placed && len(texts[i]) == 1 {
 				words[i].start, words[i].end = int(arg.Pos().Offset()), int(arg.End().Offset())
 			}
 		}
 		s.command(words)
 		after = append(after, s.dirs...)
 	}
-	after = slices.Compact(slices.Sorted(slices.Values(after)))
-	s.dirs = after[:min(len(after), maxChoices)]
+	s.dirs = choices(after)
+}
+
+// choices returns as many distinct texts as are kept in mind.
+func choices(texts []string) []string {
+	texts = slices.Compact(slices.Sorted(slices.Values(texts)))
+	return texts[:min(len(texts), maxChoices)]
 }
 
 // pipe reads `cat FILE | sh`.
@@ -187,10 +199,13 @@ func (s *scanner) expand(parts []syntax.WordPart) []string {
 		var longer []string
 		for _, ending := range s.expandPart(part) {
 			for _, text := range texts {
+				if len(text)+len(ending) > maxText {
+					return []string{unknown}
+				}
 				longer = append(longer, text+ending)
 			}
 		}
-		texts = longer[:min(len(longer), maxChoices)]
+		texts = choices(longer)
 	}
 	return texts
 }

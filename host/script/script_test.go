@@ -43,6 +43,12 @@ func TestLine(t *testing.T) {
 	assert.Equal(t, []string{"ci/wrap.sh"}, script.Argv([]string{"{dir}/ci/wrap.sh", "--bind", "{dir}"}).Paths())
 }
 
+func TestLine_Ends(t *testing.T) {
+	for _, start := range []string{`A='eval "$A"'; eval "$A";`, "A=a;" + strings.Repeat("A=$A$A;", 99), strings.Repeat("case a in esac;", 99)} {
+		assert.Equal(t, []string{"t"}, script.Line(start+"./t").Paths())
+	}
+}
+
 func FuzzLine(f *testing.F) {
 	f.Add(`cd a && for f in *.sh; do env PYTHONPATH=x sh -c "$f" <b; done | cat`)
 	f.Fuzz(func(t *testing.T, line string) {
