@@ -64,7 +64,8 @@ func orNull(value json.RawMessage) json.RawMessage {
 type instance struct {
 	call Call // with its limits filled in
 	// stop ends the call. The first cause given is the call's error.
-	stop context.CancelCauseFunc
+	stop  context.CancelCauseFunc
+	clock *clock
 
 	log       []byte
 	exchanges []Exchange
@@ -85,12 +86,9 @@ func (m *Module) run(ctx context.Context, export string, input []byte, call Call
 	call.Limits = call.Limits.withDefaults()
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	timer := time.AfterFunc(call.Limits.Time, func() {
-		stop(failure(CauseTimeout, "ran past its time limit of %s", call.Limits.Time))
-	})
-	defer timer.Stop()
+	in := &instance{call: call, stop: stop, clock: startClock(call.Limits, len(input), stop)}
+	defer in.clock.end()
 
-	in := &instance{call: call, stop: stop}
 	output, err := in.run(limited, m, export, input)
 	result := Result{Exchanges: in.exchanges, Log: string(in.log)}
 	if ctx.Err() != nil {

@@ -31,6 +31,7 @@ func FuzzMessage(f *testing.F) {
 			return abi.PathList{}, nil
 		}
 		in := &instance{call: Call{Grants: []abi.Capability{"repo.read:docs"}, Host: host, Limits: Limits{}.withDefaults()}}
+		in.clock = &clock{}
 		reply, err := in.answer(t.Context(), []byte(message))
 		require.NoError(t, err)
 		require.True(t, json.Valid(reply))

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // Scope is the paths or hosts to which a capability is granted. The zero Scope has none.
 type Scope struct {
 	whole     bool
-	patterns  []abi.Pattern
+	patterns  *abi.PatternSet
 	endpoints endpoint.Set
 }
 
@@ -21,7 +22,7 @@ func (s Scope) Endpoints() endpoint.Set { return s.endpoints }
 
 // Allows reports whether the path is in scope.
 func (s Scope) Allows(path string) bool {
-	return s.whole || slices.ContainsFunc(s.patterns, func(p abi.Pattern) bool { return p.Match(path) })
+	return s.whole || s.patterns.Match(path)
 }
 
 // CheckCapability says what is wrong with a manifest's request, if anything.
@@ -90,7 +91,8 @@ func authorize(grants []abi.Capability, request abi.Request) (Scope, error) {
 			scope.whole = true
 		} else if whole == needed && readsRepository(needed) {
 			if pattern, err := abi.ParsePattern(narrowing); err == nil {
-				scope.patterns = append(scope.patterns, pattern)
+				scope.patterns = cmp.Or(scope.patterns, &abi.PatternSet{})
+				scope.patterns.Add(pattern)
 			}
 		}
 	}

@@ -132,7 +132,9 @@ func (in *instance) serve(ctx context.Context, request abi.Request) ([]byte, err
 	if in.call.Host == nil {
 		return nil, Refuse(abi.CodeUnavailable, "%s is not available here", request.Method)
 	}
+	answered := in.clock.wait()
 	result, err := in.call.Host(ctx, request, scope)
+	answered()
 	if err != nil {
 		return nil, err
 	}

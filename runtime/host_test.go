@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -128,7 +129,14 @@ func TestHost_EndsTheCall(t *testing.T) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}
-		requireBlame(t, call(waiting, brief), runtime.CauseTimeout, "time limit")
+		requireBlame(t, call(waiting, runtime.Limits{Wait: brief.Time}), runtime.CauseTimeout, "waited for the host")
+	})
+	t.Run("not by being slower than the guest may be", func(t *testing.T) {
+		slow := func(context.Context, abi.Request, runtime.Scope) (any, error) {
+			time.Sleep(2 * brief.Time)
+			return 1, nil
+		}
+		assert.NotRegexp(t, "time limit", fmt.Sprint(call(slow, brief)))
 	})
 	t.Run("with a reply that memory cannot hold", func(t *testing.T) {
 		err := call(answering(strings.Repeat("x", 16<<20), nil), runtime.Limits{Memory: 16 << 20})

@@ -7,8 +7,13 @@ import (
 
 // Limits bound one call. A zero field takes its default. Sizes are in bytes.
 type Limits struct {
-	// Time includes starting the guest and serving its requests. Default 10 s.
+	// Time is the processor time of the call's thread, which starts the guest, runs it
+	// and serves its requests. It grows by as much again for every 8 MiB of input
+	// and of content that is [Served]. Default 10 s.
 	Time time.Duration
+	// Wait is how long its requests may take in all, by the clock. It grows as Time
+	// does, and only ends a call whose host hangs. Default 5 min.
+	Wait time.Duration
 	// Memory is the guest's and the Extism kernel's together. Default 256 MiB.
 	Memory int
 	// Input is the whole message that the guest is given. Default 32 MiB.
@@ -31,6 +36,7 @@ type Limits struct {
 func (l Limits) withDefaults() Limits {
 	return Limits{
 		Time:      cmp.Or(l.Time, 10*time.Second),
+		Wait:      cmp.Or(l.Wait, 5*time.Minute),
 		Memory:    cmp.Or(l.Memory, 256<<20),
 		Input:     cmp.Or(l.Input, 32<<20),
 		Output:    cmp.Or(l.Output, 16<<20),

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"context"
 	"encoding/json"
 	"testing"
 
@@ -46,4 +47,16 @@ func TestCall_LimitsAtTheirEdge(t *testing.T) {
 			require.Nil(t, result.Output)
 		})
 	}
+}
+
+func TestCall_TimeGrowsOnceWithWhatIsServed(t *testing.T) {
+	host := func(ctx context.Context, _ abi.Request, _ runtime.Scope) (any, error) {
+		runtime.Served(ctx, "the same file", 8<<20)
+		return 1, nil
+	}
+	_, err := loadGuest(t).Call(t.Context(), runtime.Call{
+		Plugin: "flood-calls", Config: script{Say: `{"method":"tasks.read"}`}.config(), Grants: []abi.Capability{abi.TasksRead}, Host: host,
+		Limits: runtime.Limits{Time: brief.Time, HostCalls: 1 << 30, Record: 1 << 30},
+	})
+	requireBlame(t, err, runtime.CauseTimeout, "time limit of 300ms, and 300ms more for what it read")
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"maps"
+	"slices"
 
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/sdk/internal/guest"
@@ -34,7 +36,11 @@ func (in *Input) failOn(err error) {
 // [ChangeRead].
 func (in *Input) AddedLines() iter.Seq[Line] {
 	return func(yield func(Line) bool) {
-		for patch := range in.Patches(in.Change.Files) {
+		files := in.Change.Files
+		if addsNone := func(file File) bool { return file.Additions == 0 }; slices.ContainsFunc(files, addsNone) {
+			files = slices.DeleteFunc(slices.Clone(files), addsNone)
+		}
+		for patch := range in.Patches(files) {
 			for line := range patch.Lines() {
 				if line.Kind == LineAdded && !yield(line) {
 					return
@@ -46,7 +52,7 @@ func (in *Input) AddedLines() iter.Seq[Line] {
 
 // Patches yields the patches of some of the change's files. It passes over
 // files that have none, such as binary files and pure renames, and files
-// outside a narrowed grant. It needs [ChangeRead].
+// outside a narrowed grant. A patch may be of any size. It needs [ChangeRead].
 func (in *Input) Patches(files []File) iter.Seq[Patch] {
 	return func(yield func(Patch) bool) {
 		if len(files) == 0 {
@@ -57,17 +63,19 @@ func (in *Input) Patches(files []File) iter.Seq[Patch] {
 			wanted[files[i].Path] = &files[i]
 		}
 		// Naming no paths asks for all, and spares sending them with each batch.
-		var paths []string
-		if len(files) != len(in.Change.Files) || &files[0] != &in.Change.Files[0] {
-			for _, file := range files {
-				paths = append(paths, file.Path)
-			}
+		requests := [][]string{nil}
+		if len(wanted) != len(in.Change.Files) {
+			requests = slices.Collect(slices.Chunk(slices.Sorted(maps.Keys(wanted)), requestItems))
 		}
-		params := func(from int) any { return abi.ChangeReadParams{Paths: paths, From: from} }
-		in.failOn(in.host.Contents(abi.HostChangeRead, params, func(patch abi.Content) bool {
-			file, ok := wanted[patch.Path]
-			return !ok || yield(Patch{File: *file, text: patch.Text, in: in})
-		}))
+		more := true
+		for i := 0; i < len(requests) && more; i++ {
+			params := func(from int) any { return abi.ChangeReadParams{Paths: requests[i], From: from, Split: true} }
+			in.failOn(in.host.Contents(abi.HostChangeRead, params, func(patch abi.Content) bool {
+				file, ok := wanted[patch.Path]
+				more = !ok || yield(Patch{File: *file, Decoded: patch.Decoded, first: patch, in: in})
+				return more
+			}))
+		}
 	}
 }
 
@@ -90,13 +98,17 @@ func (in *Input) ReadFile(side Side, path string) (string, error) {
 // needs [RepoRead].
 func (in *Input) ReadFiles(side Side, paths []string) iter.Seq2[string, string] {
 	return func(yield func(path, content string) bool) {
-		if len(paths) == 0 {
-			return
+		more := true
+		for some := range slices.Chunk(paths, requestItems) {
+			params := func(from int) any { return abi.RepoReadParams{Paths: some, Side: side, From: from} }
+			in.failOn(in.host.Contents(abi.HostRepoRead, params, func(file abi.Content) bool {
+				more = file.Missing || yield(file.Path, file.Text)
+				return more
+			}))
+			if !more {
+				return
+			}
 		}
-		params := func(from int) any { return abi.RepoReadParams{Paths: paths, Side: side, From: from} }
-		in.failOn(in.host.Contents(abi.HostRepoRead, params, func(file abi.Content) bool {
-			return file.Missing || yield(file.Path, file.Text)
-		}))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 func replying(reply string) *Input {
 	return &Input{
-		Change: Change{Files: []File{{Path: "a"}}},
+		Change: Change{Files: []File{{Path: "a", Additions: 1}}},
 		host:   func([]byte) ([]byte, error) { return []byte(reply), nil },
 	}
 }

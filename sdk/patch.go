@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/sdk/internal/scan"
 )
 
@@ -13,9 +14,11 @@ import (
 // [Input.Patches].
 type Patch struct {
 	File File
+	// Decoded is true if the file is UTF-16, which the lines show as UTF-8.
+	Decoded bool
 
-	text string
-	in   *Input
+	first abi.Content
+	in    *Input
 }
 
 // Hunk is a run of changed lines with up to three unchanged ones on each side.
@@ -33,7 +36,8 @@ const (
 	LineUnchanged LineKind = ' '
 )
 
-// Line is one line of a [Patch].
+// Line is one line of a [Patch] or a file. One past 8 MiB comes as several, which
+// overlap and have the same numbers.
 type Line struct {
 	Kind LineKind
 	// Path is the Path of the patch's [File].
@@ -50,6 +54,15 @@ func (l Line) Findingf(format string, args ...any) Finding {
 	finding := FileFindingf(l.Path, format, args...)
 	finding.Line = l.Number
 	return finding
+}
+
+// WithoutNULs returns the line less its NUL bytes, and whether it had any. That is
+// how a shell reads it, and what is left of ASCII that was written as UTF-16.
+func (l Line) WithoutNULs() (_ Line, had bool) {
+	if had = scan.Contains(l.Text, 0); had {
+		l.Text = strings.ReplaceAll(l.Text, "\x00", "")
+	}
+	return l, had
 }
 
 // Lines yields the lines of every hunk, in order.
@@ -78,8 +91,16 @@ func (p Patch) Hunks() iter.Seq[Hunk] {
 func (p Patch) parse(onHunk func() bool, onLine func(Line) bool) {
 	var oldNumber, number int
 	inHunk := false
-	for text := range scan.Lines(p.text) {
-		line := Line{Kind: LineKind(text[0]), Path: p.File.Path}
+	var line Line
+	rest := func(offset int64) any {
+		return abi.ChangeReadParams{Paths: []string{p.File.Path}, Split: true, Offset: offset}
+	}
+	p.in.eachLine(p.first, abi.HostChangeRead, rest, func(text string, continues bool) bool {
+		if continues {
+			line.Text = lineText(text, false)
+			return onLine(line)
+		}
+		line = Line{Kind: LineKind(text[0]), Path: p.File.Path}
 		valid := inHunk
 		switch line.Kind {
 		case LineAdded:
@@ -93,29 +114,21 @@ func (p Patch) parse(onHunk func() bool, onLine func(Line) bool) {
 			number++
 			oldNumber++
 		case '\\': // "\ No newline at end of file"
-			continue
+			return true
 		default:
 			if oldNumber, number, inHunk = parseHunkHeader(text); inHunk {
-				if !onHunk() {
-					return
-				}
-				continue
+				return onHunk()
 			}
 			valid = false
 		}
 		if !valid {
 			// The line is not quoted: it may hold a secret.
 			p.in.failOn(fmt.Errorf("the patch of %s is not a unified diff", p.File.Path))
-			return
+			return false
 		}
-		line.Text = strings.TrimSuffix(strings.TrimSuffix(text[1:], "\n"), "\r")
-		if line.Number == 1 || line.OldNumber == 1 {
-			line.Text = strings.TrimPrefix(line.Text, "\ufeff")
-		}
-		if !onLine(line) {
-			return
-		}
-	}
+		line.Text = lineText(text[1:], line.Number == 1 || line.OldNumber == 1)
+		return onLine(line)
+	})
 }
 
 // parseHunkHeader reads the two starts of "@@ -12,3 +14,5 @@".

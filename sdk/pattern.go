@@ -49,6 +49,15 @@ func ParsePatterns(texts ...string) (Patterns, error) {
 	return patterns, nil
 }
 
+// Set indexes the patterns. Use it to match many paths against a long list.
+func (ps Patterns) Set() *abi.PatternSet {
+	set := &abi.PatternSet{}
+	for _, p := range ps {
+		set.Add(p.parsed)
+	}
+	return set
+}
+
 // Match reports whether any of the patterns selects the path.
 func (ps Patterns) Match(path string) bool {
 	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.Match(path) })

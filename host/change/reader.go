@@ -3,6 +3,7 @@ package change
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -34,17 +35,17 @@ func checkName(path string) error {
 }
 
 // Reader reads the difference between two commits, and the files of both. What
-// it says depends on their content alone. It is safe for concurrent use.
+// it says depends on their files alone. It is safe for concurrent use, and must be closed.
 type Reader struct {
 	repo       *git.Repo
 	base, head string
-	diffs      []git.FileDiff // sorted by path
-	blobs      *git.Blobs
-	target     *target  // nil without [Reader.Against]
-	tips       []string // of the history
+	diff       *git.Diff // with its files sorted by path
+	target     *target   // nil without [Reader.Against]
+	tips       []string  // of the history
 
-	mu    sync.Mutex
-	lists map[string][]string // by commit
+	mu      sync.Mutex
+	lists   map[string][]string // by commit
+	history []abi.Revision      // nil until it is read
 }
 
 // Open compares any two commits. A base of "" has no files. It fails with
@@ -59,28 +60,31 @@ func Open(ctx context.Context, repo *git.Repo, base, head string) (*Reader, erro
 	if head, err = repo.Pin(ctx, head); err != nil {
 		return nil, err
 	}
-	diffs, err := repo.Diff(ctx, git.Span{From: base, To: head})
+	diff, err := repo.Diff(ctx, git.Span{From: base, To: head})
 	if err != nil {
 		return nil, err
 	}
-	if err := checkCount(len(diffs)); err != nil {
+	if err := checkFiles(diff.Files); err != nil {
+		diff.Close()
 		return nil, err
 	}
-	for _, diff := range diffs {
-		for _, path := range []string{diff.Path, diff.OldPath} {
-			if err := checkName(path); err != nil {
-				return nil, err
-			}
+	slices.SortFunc(diff.Files, func(a, b git.FileDiff) int { return strings.Compare(a.Path, b.Path) })
+	return &Reader{repo: repo, base: base, head: head, diff: diff, lists: map[string][]string{}}, nil
+}
+
+func checkFiles(files []git.FileDiff) error {
+	for _, file := range files {
+		if err := errors.Join(checkName(file.Path), checkName(file.OldPath)); err != nil {
+			return err
 		}
 	}
-	slices.SortFunc(diffs, func(a, b git.FileDiff) int { return strings.Compare(a.Path, b.Path) })
-	return &Reader{repo: repo, base: base, head: head, diffs: diffs, blobs: repo.Blobs(), lists: map[string][]string{}}, nil
+	return checkCount(len(files))
 }
 
 // Files returns the changed files, sorted by path. The caller may alter them.
 func (r *Reader) Files() []abi.File {
-	files := make([]abi.File, len(r.diffs))
-	for i, diff := range r.diffs {
+	files := make([]abi.File, len(r.diff.Files))
+	for i, diff := range r.diff.Files {
 		status := abi.Modified
 		switch {
 		case diff.OldPath != "":
@@ -99,22 +103,42 @@ func (r *Reader) Files() []abi.File {
 	return files
 }
 
-// Patch returns a file's hunks from the first "@@", with three lines of context.
-// A binary or unchanged file has none. The caller must not alter them.
+// file returns the difference in a file, which is empty if the change leaves it alone.
+func (r *Reader) file(path string) *git.FileDiff {
+	i, found := slices.BinarySearchFunc(r.diff.Files, path, func(diff git.FileDiff, path string) int { return strings.Compare(diff.Path, path) })
+	if !found {
+		return &git.FileDiff{}
+	}
+	return &r.diff.Files[i]
+}
+
+// OpenPatch opens a file's hunks from the first "@@", with three lines of context,
+// and copies what is read to seen. A binary or unchanged file has none.
+func (r *Reader) OpenPatch(ctx context.Context, path string, seen io.Writer) io.ReadCloser {
+	hunks := r.diff.Hunks(ctx, r.file(path))
+	return readCloser{io.TeeReader(hunks, seen), hunks}
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+// Decoded reports whether a file's patch shows UTF-16 as UTF-8.
+func (r *Reader) Decoded(path string) bool { return r.file(path).Decoded }
+
+// The most bytes of hunks that are held in memory to be shown. Gates read them all.
+const (
+	maxShownPatch = 32 << 20
+	maxShownDiff  = 128 << 20
+)
+
+// Patch returns a file's hunks to be shown, or the lines of them that fit in 32 MiB.
 func (r *Reader) Patch(ctx context.Context, path string) ([]byte, error) {
-	i, found := slices.BinarySearchFunc(r.diffs, path, func(diff git.FileDiff, path string) int { return strings.Compare(diff.Path, path) })
-	if !found || r.diffs[i].Binary {
-		return nil, ctx.Err()
-	}
-	var patch []byte
-	for _, section := range r.diffs[i].Sections {
-		if header := bytes.Index(section, []byte("\n@@ ")); header >= 0 && patch == nil {
-			patch = section[header+1:]
-		} else if header >= 0 {
-			patch = slices.Concat(patch, section[header+1:])
-		}
-	}
-	return patch, ctx.Err()
+	hunks := r.diff.Hunks(ctx, r.file(path))
+	defer hunks.Close()
+	patch, err := io.ReadAll(io.LimitReader(hunks, maxShownPatch))
+	return patch[:bytes.LastIndexByte(patch, '\n')+1], errors.Join(err, ctx.Err())
 }
 
 // Read returns a file's content and object id. It fails as [git.Blobs.Read] does.
@@ -123,7 +147,7 @@ func (r *Reader) Read(ctx context.Context, side abi.Side, path string) (content 
 	if err != nil {
 		return nil, "", err
 	}
-	return r.blobs.Read(ctx, commit, path)
+	return r.diff.Blobs.Read(ctx, commit, path)
 }
 
 // list returns the sorted paths of a commit. The caller must not alter them.
@@ -148,24 +172,23 @@ func (r *Reader) commit(side abi.Side) string {
 }
 
 // WriteDiff writes the whole change in git's format. It holds the files' bytes
-// as they are, control characters included.
+// as they are, control characters included. Hunks past 32 MiB in a file, or 128 MiB
+// in all, give way to a line that counts them.
 func (r *Reader) WriteDiff(ctx context.Context, w io.Writer) error {
-	for _, diff := range r.diffs {
-		if err := ctx.Err(); err != nil {
+	room := maxShownDiff
+	for i := range r.diff.Files {
+		written, err := r.diff.Format(ctx, w, &r.diff.Files[i], min(room, maxShownPatch))
+		if err != nil {
 			return err
 		}
-		for _, section := range diff.Sections {
-			if _, err := w.Write(section); err != nil {
-				return err
-			}
-		}
+		room -= written
 	}
 	return nil
 }
 
-// Close ends the reader's git process.
+// Close ends the reader's git process, and frees its patches.
 func (r *Reader) Close() error {
-	r.blobs.Close()
+	r.diff.Close()
 	return nil
 }
 

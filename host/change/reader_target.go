@@ -29,7 +29,7 @@ func (r *Reader) Against(commit string) {
 		return
 	}
 	r.target = &target{commit: commit, touched: map[string]bool{}}
-	for _, diff := range r.diffs {
+	for _, diff := range r.diff.Files {
 		r.target.touched[diff.Path] = true
 		if diff.OldPath != "" {
 			r.target.touched[diff.OldPath] = true

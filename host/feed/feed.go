@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
@@ -31,7 +30,10 @@ type Sides interface {
 // Commits serves repo.read and repo.list from the two sides of a change.
 func Commits(sides Sides) runtime.Host {
 	file := func(ctx context.Context, side abi.Side, path string, _ runtime.Scope) ([]byte, error) {
-		content, _, err := sides.Read(ctx, side, path)
+		content, id, err := sides.Read(ctx, side, path)
+		if err == nil {
+			runtime.Served(ctx, "file "+id+path, int64(len(content)))
+		}
 		return content, err
 	}
 	return server{file, sides.List}.serve
@@ -102,8 +104,8 @@ func (s server) read(ctx context.Context, params abi.RepoReadParams, scope runti
 // Fill reads items, starting at an index, until the batch is full. An item that
 // reads as nil is passed over.
 func Fill[T any](ctx context.Context, items []T, from int, read func(T) (*abi.Content, error)) (abi.Batch, error) {
-	if from < 0 || from > len(items) {
-		return abi.Batch{}, runtime.Refuse(abi.CodeInvalid, `"from" is %d, which is not the "next" of an earlier reply`, from)
+	if err := CheckFrom(from, len(items)); err != nil {
+		return abi.Batch{}, err
 	}
 	batch, size := abi.Batch{Files: []abi.Content{}}, 0
 	for i := from; i < len(items); i++ {
@@ -123,6 +125,14 @@ func Fill[T any](ctx context.Context, items []T, from int, read func(T) (*abi.Co
 	return batch, nil
 }
 
+// CheckFrom refuses a starting point outside a list.
+func CheckFrom(from, length int) error {
+	if from < 0 || from > length {
+		return runtime.Refuse(abi.CodeInvalid, `"from" is %d, which is not the "next" of an earlier reply`, from)
+	}
+	return nil
+}
+
 // Content makes one part of a batch, unless it is too large.
 func Content(path string, text []byte) (*abi.Content, error) {
 	if len(text) > maxFileBytes {
@@ -139,11 +149,13 @@ func (s server) list(ctx context.Context, params abi.RepoListParams, scope runti
 	if len(params.Patterns) > maxPatterns {
 		return abi.PathList{}, runtime.Refuse(abi.CodeTooLarge, "%s takes at most %d patterns", abi.HostRepoList, maxPatterns)
 	}
-	patterns := make([]abi.Pattern, len(params.Patterns))
-	for i, text := range params.Patterns {
-		if patterns[i], err = abi.ParsePattern(text); err != nil {
+	var patterns abi.PatternSet
+	for _, text := range params.Patterns {
+		pattern, err := abi.ParsePattern(text)
+		if err != nil {
 			return abi.PathList{}, runtime.Refuse(abi.CodeInvalid, "%v", err)
 		}
+		patterns.Add(pattern)
 	}
 	all, err := s.files(ctx, side)
 	if err != nil {
@@ -154,7 +166,7 @@ func (s server) list(ctx context.Context, params abi.RepoListParams, scope runti
 		if err := ctx.Err(); err != nil {
 			return abi.PathList{}, err
 		}
-		selected := len(patterns) == 0 || slices.ContainsFunc(patterns, func(p abi.Pattern) bool { return p.Match(path) })
+		selected := len(params.Patterns) == 0 || patterns.Match(path)
 		if selected && scope.Allows(path) {
 			list.Paths = append(list.Paths, path)
 		}

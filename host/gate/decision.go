@@ -89,6 +89,21 @@ func (d Decision) failed(broken *runtime.Error) Decision {
 	return d
 }
 
+// wayOut says what to do about a gate that met a limit, since nothing in the
+// change is there to be mended.
+func wayOut(cause runtime.Cause, refusedForSize bool) string {
+	const otherwise = `list large files under the gate's "ignore" if it has one, or have an operator waive the gate with ` + "`sluice work override`"
+	switch {
+	case cause == runtime.CauseTimeout:
+		return "; raise `limits.timeout` in the policy, " + otherwise
+	case cause == runtime.CauseMemory:
+		return "; raise `limits.memory` in the policy, " + otherwise
+	case cause == runtime.CauseInput, cause == runtime.CauseHostCalls, cause == runtime.CauseReported && refusedForSize:
+		return "; split the change, " + otherwise
+	}
+	return ""
+}
+
 func parseResult(output json.RawMessage) (result abi.GateResult, err error) {
 	if err := json.Unmarshal(output, &result); err != nil {
 		return result, fmt.Errorf(`a result is {"verdict","findings":[{"message","path","line"}]}: %w`, err)

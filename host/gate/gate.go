@@ -11,11 +11,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	goruntime "runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/host/feed"
 	"github.com/sluice/sluice/host/telemetry"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
@@ -59,9 +61,12 @@ type Modules interface {
 // Content is the repository on both sides of a change. A file that is not
 // there gives fs.ErrNotExist, and one too large to read fault.TooLarge.
 type Content interface {
-	Patch(ctx context.Context, path string) ([]byte, error)
-	Read(ctx context.Context, side abi.Side, path string) (content []byte, id string, err error)
-	List(ctx context.Context, side abi.Side) ([]string, error)
+	feed.Sides
+	// OpenPatch and Scan tell seen of the bytes that they go through.
+	OpenPatch(ctx context.Context, path string, seen io.Writer) io.ReadCloser
+	Scan(ctx context.Context, id string, form abi.Form, seen io.Writer) (io.ReadCloser, error)
+	Decoded(path string) bool
+	History(ctx context.Context) ([]abi.Revision, error)
 }
 
 // Subject is what gates judge, and all that they can look at. Its sources are
@@ -93,7 +98,7 @@ func Evaluate(ctx context.Context, modules Modules, gates []Gate, subject Subjec
 	}
 	decisions := make([]Decision, len(gates))
 	group, running := errgroup.WithContext(ctx)
-	// Time limits go by the clock, so gates must not starve one another.
+	// More at once would only take more memory.
 	group.SetLimit(max(2, goruntime.GOMAXPROCS(0)))
 	for i, gate := range gates {
 		group.Go(func() (err error) {
@@ -133,6 +138,7 @@ func (g Gate) undecided() Decision {
 
 // ask calls the plugin. Its requests go to serve, which keeps its state in host.
 func (g Gate) ask(ctx context.Context, module *runtime.Module, input json.RawMessage, host *host, serve runtime.Host) (Decision, error) {
+	defer host.cursor.Close()
 	decision := g.undecided()
 	g.Limits.Output = cmp.Or(g.Limits.Output, maxOutputBytes)
 	started := time.Now()
@@ -143,6 +149,7 @@ func (g Gate) ask(ctx context.Context, module *runtime.Module, input json.RawMes
 	decision.Duration = time.Since(started)
 	decision.Record.Exchanges, decision.Log, decision.StateReads = result.Exchanges, result.Log, entries(host.state.reads)
 	if broken, ok := errors.AsType[*runtime.Error](err); ok {
+		broken.Detail += wayOut(broken.Cause, host.tooLarge)
 		return decision.failed(broken), nil
 	} else if err != nil {
 		return Decision{}, err

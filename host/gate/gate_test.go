@@ -77,7 +77,7 @@ func TestEvaluate_KeepsOrder(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `[
 		{"gate":"slow","mode":"shadow","verdict":"fail","findings":[
-			{"message":"plugin \"loop\" ran past its time limit of 200ms","path":"","line":0}]},
+			{"message":"plugin \"loop\" ran past its time limit of 200ms; raise `+"`limits.timeout`"+` in the policy, list large files under the gate's \"ignore\" if it has one, or have an operator waive the gate with `+"`sluice work override`"+`","path":"","line":0}]},
 		{"gate":"my-gate","mode":"enforce","verdict":"pass","findings":[]},
 		{"gate":"my-gate","mode":"enforce","verdict":"pending","findings":[{"message":"wait","path":"a","line":3}]}
 	]`, string(printed))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/feed"
@@ -18,7 +17,13 @@ type host struct {
 	state   *state
 	// position indexes the change's files by path, once a request names any.
 	position map[string]int
-	fetches  int
+	// versions are those that may be scanned: the change's, and then its history's.
+	versions     map[abi.FileVersion]bool
+	knowsHistory bool
+	cursor       feed.Cursor
+	fetches      int
+	// tooLarge is true if the latest request was refused for its size.
+	tooLarge bool
 }
 
 // serve is a [runtime.Host].
@@ -26,10 +31,12 @@ func (h *host) serve(ctx context.Context, request abi.Request, scope runtime.Sco
 	result, err := h.dispatch(ctx, request, scope)
 	switch {
 	case errors.Is(err, fault.TooLarge):
-		return nil, runtime.Refuse(abi.CodeTooLarge, "%v", err)
+		err = runtime.Refuse(abi.CodeTooLarge, "%v", err)
 	case errors.Is(err, fault.NotFound):
-		return nil, runtime.Refuse(abi.CodeNotFound, "%v", err)
+		err = runtime.Refuse(abi.CodeNotFound, "%v", err)
 	}
+	refusal, refused := errors.AsType[*abi.Error](err)
+	h.tooLarge = refused && refusal.Code == abi.CodeTooLarge
 	return result, err
 }
 
@@ -37,6 +44,10 @@ func (h *host) dispatch(ctx context.Context, request abi.Request, scope runtime.
 	switch method, s := request.Method, h.subject; {
 	case method == abi.HostChangeRead && s.Content != nil:
 		return feed.Handle(ctx, request, scope, h.readChange)
+	case method == abi.HostHistory && s.Content != nil:
+		return feed.Handle(ctx, request, scope, h.readHistory)
+	case method == abi.HostRepoScan && s.Content != nil:
+		return feed.Handle(ctx, request, scope, h.scan)
 	case method.Capability() == abi.RepoRead && s.Content != nil:
 		return feed.Commits(s.Content)(ctx, request, scope)
 	case method == abi.HostTasksRead && s.Tasks != nil:
@@ -53,47 +64,6 @@ func (h *host) dispatch(ctx context.Context, request abi.Request, scope runtime.
 		return feed.Handle(ctx, request, scope, h.fetch)
 	}
 	return nil, feed.Unavailable(request)
-}
-
-func (h *host) readChange(ctx context.Context, params abi.ChangeReadParams, scope runtime.Scope) (abi.Batch, error) {
-	return feed.Fill(ctx, h.changedFiles(params.Paths), params.From, func(file abi.File) (*abi.Content, error) {
-		// The new name decides, or a rename could carry an edit past a gate.
-		if file.Binary || !scope.Allows(file.Path) {
-			return nil, nil
-		}
-		patch, err := h.subject.Content.Patch(ctx, file.Path)
-		if err != nil || len(patch) == 0 {
-			return nil, err
-		}
-		return feed.Content(file.Path, patch)
-	})
-}
-
-// changedFiles returns those of the change's files that are named, or all if
-// none is, in the change's order.
-func (h *host) changedFiles(paths []string) []abi.File {
-	all := h.subject.Input.Change.Files
-	if len(paths) == 0 {
-		return all
-	}
-	if h.position == nil {
-		h.position = make(map[string]int, len(all))
-		for i, file := range all {
-			h.position[file.Path] = i
-		}
-	}
-	var positions []int
-	for _, path := range paths {
-		if i, changed := h.position[path]; changed {
-			positions = append(positions, i)
-		}
-	}
-	slices.Sort(positions)
-	var files []abi.File
-	for _, i := range slices.Compact(positions) {
-		files = append(files, all[i])
-	}
-	return files
 }
 
 func (h *host) readTasks(ctx context.Context, params abi.TasksReadParams, _ runtime.Scope) (abi.TaskList, error) {

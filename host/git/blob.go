@@ -38,6 +38,7 @@ type Blobs struct {
 	requests io.Writer
 	replies  *bufio.Reader
 	stderr   bytes.Buffer
+	lfs      string // the folder of Git LFS, once it is known
 }
 
 // Blobs returns a reader of this repository's files.
@@ -51,21 +52,10 @@ func (b *Blobs) Read(ctx context.Context, rev, path string) (content []byte, id 
 	if !fs.ValidPath(path) || path == "." || rev == "" || strings.ContainsRune(rev+path, 0) {
 		return nil, "", missing
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, "", err
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := b.start(ctx); err != nil {
-		return nil, "", err
-	}
-	keep := context.AfterFunc(ctx, b.stop)
-	object, content, err := b.fetch(rev + ":" + path)
-	if !keep() || err != nil {
-		b.end() // the next read starts afresh
-		return nil, "", fmt.Errorf("read %q from git: %w %s", path, errors.Join(ctx.Err(), err), bytes.TrimSpace(b.stderr.Bytes()))
-	}
+	object, content, err := b.load(ctx, rev+":"+path, MaxBlobBytes)
 	switch {
+	case err != nil:
+		return nil, "", fmt.Errorf("read %q from git: %w", path, err)
 	case object.kind != "blob":
 		return nil, "", missing
 	case object.size > MaxBlobBytes:
@@ -73,6 +63,40 @@ func (b *Blobs) Read(ctx context.Context, rev, path string) (content []byte, id 
 			WithHint("Keep files of this size out of git, or in Git LFS.")
 	}
 	return content, object.id, nil
+}
+
+// Open streams the blob with a full id, whatever its size.
+func (b *Blobs) Open(ctx context.Context, id string) (_ io.ReadCloser, size int64, _ error) {
+	const streamedFrom = 2 << 20 // a process of its own costs less than the wait for more
+	object, content, err := b.load(ctx, id, streamedFrom)
+	switch {
+	case err != nil:
+		return nil, 0, fmt.Errorf("read %s from git: %w", id, err)
+	case object.kind != "blob":
+		return nil, 0, fmt.Errorf("git has no blob %s", id)
+	case object.size > streamedFrom:
+		return stream(b.repo.reading(ctx, "cat-file", "blob", id)), object.size, nil
+	}
+	return io.NopCloser(bytes.NewReader(content)), object.size, nil
+}
+
+// load is fetch with a process to ask, which ends if ctx does.
+func (b *Blobs) load(ctx context.Context, name string, limit int64) (object, []byte, error) {
+	if err := ctx.Err(); err != nil {
+		return object{}, nil, err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.start(ctx); err != nil {
+		return object{}, nil, err
+	}
+	keep := context.AfterFunc(ctx, b.stop)
+	found, content, err := b.fetch(name, limit)
+	if !keep() || err != nil {
+		b.end() // the next read starts afresh
+		return object{}, nil, fmt.Errorf("%w %s", errors.Join(ctx.Err(), err), bytes.TrimSpace(b.stderr.Bytes()))
+	}
+	return found, content, nil
 }
 
 // Close ends the git process.
@@ -87,7 +111,7 @@ func (b *Blobs) start(ctx context.Context) error {
 		return nil
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	cmd := b.repo.command(ctx, "cat-file", "--batch-command", "-z")
+	cmd := b.repo.reading(ctx, "cat-file", "--batch-command", "-z")
 	b.stderr.Reset()
 	cmd.Stderr = &b.stderr
 	requests, inErr := cmd.StdinPipe()
@@ -119,9 +143,9 @@ type object struct {
 }
 
 // fetch describes an object and, if it is a blob within the limit, reads it.
-func (b *Blobs) fetch(name string) (object, []byte, error) {
+func (b *Blobs) fetch(name string, limit int64) (object, []byte, error) {
 	found, err := b.ask("info", name)
-	if err != nil || found.kind != "blob" || found.size > MaxBlobBytes {
+	if err != nil || found.kind != "blob" || found.size > limit {
 		return found, nil, err
 	}
 	if found, err = b.ask("contents", found.id); err != nil {
@@ -152,7 +176,7 @@ func (b *Blobs) ask(verb, name string) (object, error) {
 		return object{}, nil
 	}
 	var found object
-	if _, err := fmt.Sscan(line, &found.id, &found.kind); err == nil && found.kind == "submodule" {
+	if _, err := fmt.Sscan(line, &found.id, &found.kind); err == nil && (found.kind == "submodule" || found.kind == "missing") {
 		return found, nil
 	}
 	_, err = fmt.Sscan(line, &found.id, &found.kind, &found.size)

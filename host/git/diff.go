@@ -1,22 +1,30 @@
 package git
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
+	"os/exec"
 	"strconv"
 	"strings"
-
-	"github.com/sluice/sluice/host/fault"
 )
 
-// MaxDiffBytes is the size of the largest diff that is read.
-const MaxDiffBytes = 128 << 20
+// MaxDiffBytes is the size of the largest diff that is read. Files that are
+// added or deleted whole do not count if they are past [MaxBlobBytes].
+const MaxDiffBytes = 1 << 30
+
+// Diff is the difference between two commits. It is safe for concurrent use, and
+// must be closed.
+type Diff struct {
+	Files []FileDiff
+	// Blobs reads the repository's files until the diff is closed.
+	Blobs *Blobs
+
+	spool spool
+}
 
 // FileDiff is the difference in one file.
 type FileDiff struct {
@@ -25,29 +33,37 @@ type FileDiff struct {
 	OldPath              string
 	Additions, Deletions int
 	Binary               bool
-	// Sections are the file's diff in git's format, each with its header. There
-	// are two if its type changed: a removal, then an addition.
-	Sections [][]byte
+	// Decoded is true if the patch shows a side that is UTF-16, as UTF-8.
+	Decoded bool
+
+	// There are two sections if the file's type changed: a removal, then an addition.
+	sections []section
+}
+
+// section is a diff in git's format.
+type section struct {
+	header []byte
+	// The hunks are those in the spool, and then one for each whole text.
+	hunks extent
+	whole []wholeText
 }
 
 // Diff compares the ends of a span, given as full ids, and finds renames. The
-// result depends on their content alone, and on no attribute, setting or
-// variable. It fails with [fault.TooLarge] past [MaxDiffBytes].
-func (r *Repo) Diff(ctx context.Context, span Span) ([]FileDiff, error) {
-	diffs, err := r.isolatedDiff(ctx, span)
+// result depends on their names and content alone, and on no attribute, setting
+// or variable. It fails with [fault.TooLarge] past [MaxDiffBytes].
+func (r *Repo) Diff(ctx context.Context, span Span) (*Diff, error) {
+	diff, err := r.isolatedDiff(ctx, span)
 	if _, ok := errors.AsType[*exitError](err); !ok || span.From == "" {
-		return diffs, err
+		return diff, err
 	}
 	// A partial clone fetches content as it is needed, which takes its settings.
-	if _, err := r.output(ctx, "diff-tree", "-r", "--shortstat", "--end-of-options", span.From, span.To, "--"); err != nil {
+	if _, err := run(r.reading(ctx, "diff-tree", "-r", "--shortstat", "--end-of-options", span.From, span.To, "--")); err != nil {
 		return nil, err
 	}
 	return r.isolatedDiff(ctx, span)
 }
 
-// isolatedDiff runs git in an empty bare repository that borrows our objects.
-// No option turns off info/attributes, or the hunk headers of a diff driver.
-func (r *Repo) isolatedDiff(ctx context.Context, span Span) ([]FileDiff, error) {
+func (r *Repo) isolatedDiff(ctx context.Context, span Span) (*Diff, error) {
 	format, emptyTree := "sha1", "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 	if len(span.To) == sha256Length {
 		format, emptyTree = "sha256", "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"
@@ -55,106 +71,180 @@ func (r *Repo) isolatedDiff(ctx context.Context, span Span) ([]FileDiff, error) 
 	if span.From == "" {
 		span.From = emptyTree
 	}
-	dir, err := os.MkdirTemp("", "sluice-diff-")
+	x, err := r.isolate(format)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	config := "[core]\nrepositoryFormatVersion = 1\nbare = true\nquotePath = false\n[extensions]\nobjectFormat = " + format + "\n"
-	if err := errors.Join(
-		os.Mkdir(filepath.Join(dir, "refs"), 0o700),
-		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/none\n"), 0o600),
-		os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o600),
-	); err != nil {
+	defer x.remove()
+	diff := &Diff{Blobs: r.Blobs(), spool: spool{limit: MaxDiffBytes}}
+	if err := diff.fill(ctx, x, span); err != nil {
+		diff.Close()
 		return nil, err
 	}
+	return diff, nil
+}
 
-	cmd := r.command(ctx, "-c", "core.attributesFile="+os.DevNull, "diff-tree", "-r", "-z", "--raw", "--numstat", "--patch",
+func (d *Diff) fill(ctx context.Context, x *isolated, span Span) error {
+	if err := x.hideLarge(ctx, span); err != nil {
+		return err
+	}
+	cmd := x.command(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", "--patch",
 		"--find-renames", "--full-index", "--ignore-submodules=none", "--end-of-options", span.From, span.To, "--")
-	cmd.Dir = dir
-	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "GIT_") }),
-		"GIT_DIR="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.CommonDir, "objects"),
-		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1")
-	var out diffBuffer
-	cmd.Stdout = &out
-	_, err = run(cmd)
-	if out.size > MaxDiffBytes {
-		return nil, fault.TooLarge.New("the change's diff has more than %d MiB", MaxDiffBytes>>20).
-			WithHint("Split the change, or add generated files to .gitignore.")
+	if err := consume(cmd, d.parse); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, err
+	for i := range d.Files {
+		if file := &d.Files[i]; file.Binary {
+			if err := d.uncover(ctx, x, file); err != nil {
+				return err
+			}
+		}
 	}
-	return parseDiff(bytes.Join(out.chunks, nil))
+	return d.spool.flush()
 }
 
-// diffBuffer collects up to MaxDiffBytes. Unlike a buffer that doubles, it
-// leaves no garbage as it grows.
-type diffBuffer struct {
-	chunks [][]byte
-	size   int
+// Close ends the diff's git process, and frees its patches.
+func (d *Diff) Close() {
+	d.Blobs.Close()
+	d.spool.close()
 }
 
-func (b *diffBuffer) Write(p []byte) (int, error) {
-	if b.size += len(p); b.size > MaxDiffBytes {
-		return 0, io.ErrShortWrite
-	}
-	b.chunks = append(b.chunks, bytes.Clone(p))
-	return len(p), nil
+// consume runs a command while read takes what it prints. If the command fails
+// before read has, that is the error.
+func consume(cmd *exec.Cmd, read func(*bufio.Reader) error) error {
+	out := stream(cmd)
+	defer out.Close()
+	return read(bufio.NewReaderSize(out, 64<<10))
 }
 
-// parseDiff reads raw records, numstat records, an empty record and a patch.
+// stream runs a command for its output, which ends with the command's error if
+// it has one. Closing the result ends the command, as a broken pipe does.
+func stream(cmd *exec.Cmd) io.ReadCloser {
+	out, in := io.Pipe()
+	cmd.Stdout = in
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, err := run(cmd)
+		in.CloseWithError(err)
+	}()
+	return readCloser{out, func() { _ = out.Close(); <-ended }}
+}
+
+type readCloser struct {
+	io.Reader
+	close func()
+}
+
+func (r readCloser) Close() error {
+	r.close()
+	return nil
+}
+
+// parse reads raw records, numstat records, an empty record and a patch.
 // The three lists name the same files in the same order.
-func parseDiff(out []byte) ([]FileDiff, error) {
-	next := func() string {
-		var record []byte
-		record, out, _ = bytes.Cut(out, []byte{0})
-		return string(record)
+func (d *Diff) parse(out *bufio.Reader) error {
+	var err error
+	next := func() (record string) {
+		if err == nil {
+			record, err = out.ReadString(0)
+		}
+		return strings.TrimSuffix(record, "\x00")
 	}
-	var diffs []FileDiff
-	for bytes.HasPrefix(out, []byte(":")) {
-		edit, status := parseRaw(next())
-		diff := FileDiff{Edit: edit, Sections: make([][]byte, 1)}
+	for startsWith(out, ":") {
+		record := next()
+		if err != nil {
+			return err
+		}
+		edit, status := parseRaw(record)
+		file := FileDiff{Edit: edit, sections: make([]section, 1)}
 		switch status {
 		case 'R':
-			diff.OldPath = next()
+			file.OldPath = next()
 		case 'T':
-			diff.Sections = make([][]byte, 2)
+			file.sections = make([]section, 2)
 		}
-		diff.Path = next()
-		diffs = append(diffs, diff)
+		file.Path = next()
+		d.Files = append(d.Files, file)
 	}
-	for i := range diffs {
-		diff := &diffs[i]
-		additions, rest, _ := strings.Cut(next(), "\t")
-		deletions, path, _ := strings.Cut(rest, "\t")
-		if diff.OldPath != "" {
+	for i := range d.Files {
+		file := &d.Files[i]
+		path := file.count(next())
+		if file.OldPath != "" {
 			_, path = next(), next()
 		}
-		if path != diff.Path {
-			return nil, fmt.Errorf("git counted the lines of %q in place of %q", path, diff.Path)
-		}
-		diff.Binary = additions == "-"
-		diff.Additions, _ = strconv.Atoi(additions)
-		diff.Deletions, _ = strconv.Atoi(deletions)
-	}
-	next()
-	// Every line of content has a prefix, so none can pass for a header.
-	const header = "diff --git "
-	for _, diff := range diffs {
-		for i := range diff.Sections {
-			if !bytes.HasPrefix(out, []byte(header)) {
-				return nil, fmt.Errorf("git printed no diff for %q", diff.Path)
-			}
-			end := bytes.Index(out, []byte("\n"+header)) + 1
-			if end == 0 {
-				end = len(out)
-			}
-			diff.Sections[i], out = out[:end:end], out[end:]
+		if path != file.Path && err == nil {
+			err = fmt.Errorf("git counted the lines of %q in place of %q", path, file.Path)
 		}
 	}
-	if len(out) > 0 {
-		return nil, errors.New("git printed more diffs than files")
+	if len(d.Files) > 0 {
+		next()
 	}
-	return diffs, nil
+	for _, file := range d.Files {
+		for i := 0; i < len(file.sections) && err == nil; i++ {
+			file.sections[i], err = d.readSection(out)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return requireEnd(out)
+}
+
+// count reads a numstat record, and returns its path.
+func (f *FileDiff) count(record string) (path string) {
+	additions, rest, _ := strings.Cut(record, "\t")
+	deletions, path, _ := strings.Cut(rest, "\t")
+	f.Binary = additions == "-"
+	f.Additions, _ = strconv.Atoi(additions)
+	f.Deletions, _ = strconv.Atoi(deletions)
+	return path
+}
+
+// Every line of content has a prefix, so none can pass for this.
+const sectionStart = "diff --git "
+
+func (d *Diff) readSection(out *bufio.Reader) (s section, err error) {
+	for s.header == nil || !startsWith(out, "@@ ") && !endsSection(out) {
+		line, err := out.ReadBytes('\n')
+		if err != nil {
+			return s, fmt.Errorf("git printed fewer diffs than files: %w", err)
+		}
+		s.header = append(s.header, line...)
+	}
+	if !bytes.HasPrefix(s.header, []byte(sectionStart)) {
+		return s, errors.New("git printed a diff with no header")
+	}
+	s.hunks.start = d.spool.size
+	for midLine := false; midLine || !endsSection(out); {
+		part, err := out.ReadSlice('\n')
+		if midLine = errors.Is(err, bufio.ErrBufferFull); err != nil && !midLine {
+			return s, err
+		}
+		if _, err := d.spool.Write(part); err != nil {
+			return s, err
+		}
+	}
+	s.hunks.end = d.spool.size
+	return s, nil
+}
+
+func startsWith(out *bufio.Reader, prefix string) bool {
+	start, _ := out.Peek(len(prefix)) // the next read meets the error again
+	return string(start) == prefix
+}
+
+func endsSection(out *bufio.Reader) bool {
+	start, _ := out.Peek(len(sectionStart)) // as above
+	return len(start) == 0 || string(start) == sectionStart
+}
+
+func requireEnd(out *bufio.Reader) error {
+	switch _, err := out.ReadByte(); {
+	case err == nil:
+		return errors.New("git printed more diffs than files")
+	case !errors.Is(err, io.EOF):
+		return err
+	}
+	return nil
 }

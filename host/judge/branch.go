@@ -33,13 +33,17 @@ func OpenBranch(ctx context.Context, repo *git.Repo, target, head string) (*Bran
 		}
 		return err
 	})
-	if err := group.Wait(); err != nil {
-		return nil, err // a reader that has read nothing holds nothing
-	}
+	err := group.Wait()
 	// Past a cut there may be more commits, and a better merge base.
 	cuts := repo.Cuts()
-	if slices.ContainsFunc(b.change.Commits, func(c abi.Commit) bool { return slices.Contains(cuts, c.ID) }) {
-		return nil, tooShallow(target, head)
+	if err == nil && slices.ContainsFunc(b.change.Commits, func(c abi.Commit) bool { return slices.Contains(cuts, c.ID) }) {
+		err = tooShallow(target, head)
+	}
+	if err != nil {
+		if reader != nil {
+			_ = reader.Close() // it only reads
+		}
+		return nil, err
 	}
 	reader.Against(target)
 	b.change.Files, b.content = reader.Files(), reader.WithHistory(b.change.Commits)

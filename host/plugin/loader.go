@@ -106,14 +106,31 @@ func (l *Loader) load(digest string) (*runtime.Module, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !l.isBuiltin(digest) {
+		if module := l.runtime.Compiled(l.background, digest); module != nil {
+			return module, nil
+		}
+		if err := (trial{l.cacheDir, runtime.CompileLimitsFor(len(wasm))}).run(l.background, wasm); err != nil {
+			return nil, err
+		}
+	}
 	return l.runtime.Load(l.background, wasm)
+}
+
+func (l *Loader) isBuiltin(digest string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Contains(slices.Collect(maps.Values(l.builtins)), digest)
 }
 
 // holds reports whether a module's bytes are known to match its digest.
 func (l *Loader) holds(digest string) bool {
+	if l.isBuiltin(digest) {
+		return true
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.verified[digest] != nil || slices.Contains(slices.Collect(maps.Values(l.builtins)), digest)
+	return l.verified[digest] != nil
 }
 
 // Bytes returns a module's bytes. It fails with [fault.DigestMismatch] if the

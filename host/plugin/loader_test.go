@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,6 +13,7 @@ import (
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/internal/wasmtest"
+	"github.com/sluice/sluice/runtime"
 )
 
 func newLoader(t *testing.T, source plugin.Source) *plugin.Loader {
@@ -60,4 +62,17 @@ func TestLoader_RechecksItsSource(t *testing.T) {
 	served = wasm
 	_, err = loader.Module(t.Context(), plugin.Digest(wasm))
 	require.NoError(t, err, "a failure is not remembered")
+}
+
+func TestTrial_StopsAtItsLimits(t *testing.T) {
+	wasm := pair(t).Wasm
+	enough := runtime.CompileLimitsFor(len(wasm))
+	for want, limits := range map[string]runtime.CompileLimits{
+		"the module took more than 50ms of processor time to compile": {Time: 50 * time.Millisecond, Memory: enough.Memory},
+		"the module took more than 24 MiB of memory to compile":       {Time: enough.Time, Memory: 24 << 20},
+	} {
+		err := plugin.Trial(t.Context(), wasm, limits)
+		require.ErrorAs(t, err, new(*runtime.Error))
+		require.ErrorContains(t, err, want)
+	}
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/sdk"
@@ -26,49 +26,80 @@ type ban struct {
 	Message string         `json:"message" description:"What to do instead."`
 
 	clues clues
+	// judges is Paths and both lists of exceptions in one.
+	judges func(path string) bool
 }
 
 func banned(in *sdk.Input, cfg bannedConfig) (sdk.Result, error) {
+	ignored := cfg.Ignore.Set().Match
 	for i := range cfg.Rules {
-		if err := cfg.Rules[i].prepare(); err != nil {
+		if err := cfg.Rules[i].prepare(ignored); err != nil {
 			return sdk.Result{}, fmt.Errorf("with.rules[%d]: %w", i, err)
 		}
 	}
-	files := in.Change.Files
-	if unjudged := func(file sdk.File) bool { return file.Additions == 0 || cfg.rulesFor(file.Path) == nil }; slices.ContainsFunc(files, unjudged) {
-		files = slices.DeleteFunc(slices.Clone(files), unjudged)
+	var patched []sdk.File
+	var moved []sdk.FileVersion
+	newRules := map[string][]*ban{} // by the new name of a moved file
+	for _, file := range in.Change.Files {
+		version, exists := sdk.VersionOf(file, sdk.Head)
+		if !exists || file.Binary {
+			continue
+		}
+		added, whole := cfg.rulesFor(file)
+		if added != nil && file.Additions > 0 {
+			patched = append(patched, file)
+		}
+		if whole != nil {
+			moved, newRules[file.Path] = append(moved, version), whole
+		}
 	}
 	var findings []sdk.Finding
-	for patch := range in.Patches(files) {
-		rules := cfg.rulesFor(patch.File.Path)
-		for line := range patch.Lines() {
-			if line.Kind != sdk.LineAdded {
-				continue
-			}
-			for _, rule := range rules {
-				if rule.matches(line.Text) && (cfg.Excuse == "" || !strings.Contains(line.Text, cfg.Excuse)) {
-					findings = append(findings, rule.finding(line))
-				}
-			}
-		}
+	for patch := range in.Patches(patched) {
+		rules, _ := cfg.rulesFor(patch.File)
+		findings = append(findings, cfg.judge(patch.Lines(), rules)...)
+	}
+	for version, lines := range in.Scan(moved, sdk.AsText) {
+		findings = append(findings, cfg.judge(lines, newRules[version.Path])...)
 	}
 	return sdk.FailIfAny(findings), nil
 }
 
-// rulesFor passes over the policy, which has to spell out what it bans.
-func (cfg bannedConfig) rulesFor(path string) (rules []*ban) {
-	if path == ".sluice/policy.jsonc" || cfg.Ignore.Match(path) {
-		return nil
-	}
-	for i := range cfg.Rules {
-		if rule := &cfg.Rules[i]; (len(rule.Paths) == 0 || rule.Paths.Match(path)) && !rule.Ignore.Match(path) {
-			rules = append(rules, rule)
+func (cfg bannedConfig) judge(lines iter.Seq[sdk.Line], rules []*ban) (findings []sdk.Finding) {
+	for line := range lines {
+		if line.Kind != sdk.LineAdded {
+			continue
+		}
+		narrow, hadNULs := line.WithoutNULs()
+		for _, rule := range rules {
+			if (rule.matches(line.Text) || hadNULs && rule.matches(narrow.Text)) && (cfg.Excuse == "" || !strings.Contains(narrow.Text, cfg.Excuse)) {
+				findings = append(findings, rule.finding(line))
+			}
 		}
 	}
-	return rules
+	return findings
 }
 
-func (b *ban) prepare() error {
+// rulesFor returns the rules that judge a file's added lines, and those that judge all of
+// it because it was moved to where they apply.
+func (cfg bannedConfig) rulesFor(file sdk.File) (added, whole []*ban) {
+	for i := range cfg.Rules {
+		switch rule := &cfg.Rules[i]; {
+		case !rule.judges(file.Path):
+		case file.OldPath != "" && !rule.judges(file.OldPath):
+			whole = append(whole, rule)
+		default:
+			added = append(added, rule)
+		}
+	}
+	return added, whole
+}
+
+func (b *ban) prepare(ignored func(string) bool) error {
+	paths, exceptions := b.Paths.Set(), b.Ignore.Set()
+	b.judges = func(path string) bool {
+		// The policy has to spell out what it bans.
+		return path != ".sluice/policy.jsonc" && !ignored(path) && (len(b.Paths) == 0 || paths.Match(path)) && !exceptions.Match(path)
+	}
 	if (b.Text == "") == (b.Regexp == nil || b.Regexp.String() == "") {
 		return errors.New(`give either "text" or "regexp"`)
 	}

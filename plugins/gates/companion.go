@@ -59,12 +59,13 @@ func (r companionRule) check() error {
 
 // triggers passes over companions, which often match If too.
 func (r companionRule) triggers(files []sdk.File) (found []trigger) {
+	needs, excepted := r.If.Set(), slices.Concat(r.Ignore, r.Then).Set()
 	for _, file := range files {
 		if len(r.On) > 0 && !slices.Contains(r.On, file.Status) {
 			continue
 		}
 		for _, name := range file.Paths() {
-			if r.If.Match(name) && !r.Ignore.Match(name) && !r.Then.Match(name) {
+			if needs.Match(name) && !excepted.Match(name) {
 				found = append(found, trigger{file, name})
 				break
 			}
@@ -83,10 +84,10 @@ func edited(file sdk.File) bool { return file.Status != sdk.Deleted && file.ID !
 
 func (r companionRule) judgeWhole(files []sdk.File) []sdk.Finding {
 	alone := r.triggers(files)
-	tried := map[sdk.FileStatus]bool{}
+	companions, tried := r.Then.Set(), map[sdk.FileStatus]bool{}
 	for _, file := range files {
 		// Unedited companions of one status all answer the same triggers.
-		if len(alone) > 0 && (edited(file) || !tried[file.Status]) && r.Then.Match(file.Path) {
+		if len(alone) > 0 && (edited(file) || !tried[file.Status]) && companions.Match(file.Path) {
 			tried[file.Status] = true
 			alone = slices.DeleteFunc(alone, func(t trigger) bool { return t.answeredBy(file) })
 		}

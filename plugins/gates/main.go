@@ -17,13 +17,13 @@ func init() {
 		sdk.Description("Keeps a change inside its task's files and leases."))
 	sdk.Gate("protected-paths", protectedPaths, version,
 		sdk.Description("Refuses a change to a protected path, and holds one to what judges changes."))
-	sdk.Gate("size", size, version,
+	sdk.Gate("size", size, version, sdk.RepoRead,
 		sdk.Description("Refuses a change that is too large to review."))
 	sdk.Gate("companion", companion, version,
 		sdk.Description("Refuses a change to some files that leaves their companions alone."))
 	sdk.Gate("message", message, version,
 		sdk.Description("Holds titles, descriptions and commit trailers to a convention."))
-	sdk.Gate("banned", banned, version, sdk.ChangeRead,
+	sdk.Gate("banned", banned, version, sdk.ChangeRead, sdk.RepoRead,
 		sdk.Description("Refuses a change that adds banned text."))
 	sdk.Gate("secrets", secrets, version, sdk.ChangeRead, sdk.RepoRead,
 		sdk.Description("Refuses a change that adds a provider's key or a private key."))

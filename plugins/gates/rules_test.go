@@ -26,6 +26,10 @@ func TestSize(t *testing.T) {
 			given{Config: `{"ignore":["gen"]}`, Before: files{"a": "x\n"}, After: files{"gen/a": lines(502)}, Renames: map[string]string{"a": "gen/a"}},
 			fail, []string{"501 lines"},
 		},
+		"moved out of the ignored": {given{Config: `{"ignore":["gen"]}`, Before: files{"gen/a": lines(501)}, After: files{"a": lines(501)}}, fail, []string{"501 lines"}},
+		"moved":                    {given{Before: files{"a": lines(501)}, After: files{"b": lines(501)}}, pass, nil},
+		"source with a NUL":        {given{After: files{"a.js": "//\x00\x01\n" + lines(500)}}, fail, []string{"501 lines"}},
+		"picture":                  {given{After: files{"a.png": "\x89PNG\r\n\x1a\n\x00" + lines(501)}}, pass, nil},
 		"other limits": {
 			given{Config: `{"max_files":1,"max_file_lines":2,"max_commits":1}`, After: files{"a": lines(2), "b": lines(3)}, Commits: make([]sdk.Commit, 2)},
 			fail, []string{"b:0: changes 3 lines", "2 files", "2 commits"},
@@ -106,6 +110,13 @@ func TestBanned(t *testing.T) {
 		},
 		"old lines": {given{Config: config, Before: files{"a": "NOCOMMIT 1\nNOCOMMIT 2\n"}, After: files{"a": "NOCOMMIT 1\nb\n"}}, pass, nil},
 		"excused":   {given{Config: config, After: files{"a": "NOCOMMIT # allow-banned"}}, pass, nil},
+
+		"moved under a rule":       {given{Config: config, Before: files{"tools/a.py": "NOCOMMIT\nprint(1)"}, After: files{"a.py": "NOCOMMIT\nprint(1)"}}, fail, []string{"a.py:2: adds a match"}},
+		"moved out of the ignored": {given{Config: config, Before: files{"vendor/a": "NOCOMMIT"}, After: files{"a": "NOCOMMIT"}}, fail, []string{"a:1:"}},
+		"moved within a rule":      {given{Config: config, Before: files{"a": "NOCOMMIT"}, After: files{"b": "NOCOMMIT"}}, pass, nil},
+		"NUL in the text":          {given{Config: config, After: files{"a.sh": "\nNO\x00COMMIT"}}, fail, []string{"a.sh:2:"}},
+		"UTF-16":                   {given{Config: `{"rules":[{"text":"é"}]}`, After: files{"a": "\xfe\xff\x00\n\x00\xe9"}}, fail, []string{"a:2:"}},
+		"picture":                  {given{Config: config, After: files{"a.png": "\x89PNG\r\n\x1a\n\x00NOCOMMIT"}}, pass, nil},
 	}.run(t, "banned")
 }
 

@@ -14,10 +14,11 @@ func scope(in *sdk.Input, _ struct{}) (sdk.Result, error) {
 	if len(allowed) == 0 {
 		return sdk.Pass(), nil
 	}
+	set := allowed.Set()
 	var findings []sdk.Finding
 	for _, file := range in.Change.Files {
 		for _, path := range file.Paths() {
-			if !file.Shared && !allowed.Match(path) {
+			if !file.Shared && !set.Match(path) {
 				findings = append(findings, sdk.FileFindingf(path,
 					"%s, but outside the task's files and leases; undo that, or lease the path", action(file, path)))
 			}

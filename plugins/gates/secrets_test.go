@@ -157,3 +157,41 @@ func TestSecrets(t *testing.T) {
 		"hash further down": {adding("-----BEGIN PRIVATE KEY-----" + strings.Repeat("\n", 9) + material()), pass, nil},
 	}.run(t, "secrets")
 }
+
+func TestSecretsInHistory(t *testing.T) {
+	n := newNoise()
+	token, other := "ghp_"+n.of(base62, 36)+"\n", "ghp_"+n.of(base62, 36)+"\n"
+	sameStart := "-----BEGIN OPENSSH PRIVATE KEY-----\n" + n.of(base64, 70) + "\n"
+	key, nextKey := sameStart+n.of(base64, 70)+"\n", sameStart+n.of(base64, 70)+"\n"
+	through := func(before files, history ...files) given {
+		c := given{Config: `{"ignore":["fixtures"]}`, Before: before, After: history[len(history)-1], History: history}
+		for i := range history {
+			c.Commits = append(c.Commits, sdk.Commit{ID: fmt.Sprint("c", i+1)})
+		}
+		return c
+	}
+	const inFirst = "a:0: GitHub token on line 1 in commit c1, which would be pushed; revoke it, and rewrite that commit with `git rebase -i c1^`"
+	table{
+		"added and removed":       {through(nil, files{"a": token}, files{"a": token + "x"}, files{}), fail, []string{inFirst}},
+		"still there":             {through(nil, files{"a": token}, files{"a": "\n" + token}), fail, []string{"at run time; commit c1 holds it"}},
+		"replaced by another":     {through(nil, files{"a": token}, files{"a": other}), fail, []string{"commit c2 holds it", inFirst}},
+		"moved into the ignored":  {through(nil, files{"a": token}, files{"fixtures/a": token}), fail, []string{inFirst}},
+		"out and back":            {through(files{"fixtures/a": token}, files{"a": token}, files{"fixtures/a": token}), fail, []string{inFirst}},
+		"in a binary":             {through(nil, files{"a": "\x01\x00" + token}, files{}), fail, []string{inFirst}},
+		"only ever ignored":       {through(nil, files{"fixtures/a": token}, files{}), pass, nil},
+		"from before":             {through(files{"a": token + key}, files{"b": "x\n" + token + key}, files{"b": "y\n" + token + key}, files{}), pass, nil},
+		"beside one from before":  {through(files{"a": token}, files{"a": other + token}, files{}), fail, []string{inFirst}},
+		"a key that starts alike": {through(files{"a": key}, files{"a": nextKey}, files{}), fail, []string{"private key on line 3 in commit c1"}},
+	}.run(t, "secrets")
+}
+
+func TestSecretsInMixedEncodings(t *testing.T) {
+	token := "ghp_" + newNoise().of(base62, 36) + "\r\n"
+	widen := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	long := strings.Repeat("padding\n", 2000)
+	table{
+		"UTF-16 after UTF-8": {given{Before: files{"a": long}, After: files{"a": long + widen(token)}}, fail, []string{"a:2001:"}},
+		"UTF-8 after UTF-16": {given{After: files{"a": "\xff\xfe" + widen("x\n") + token}}, fail, []string{"a:2:"}},
+		"between NULs":       {given{After: files{"a.env": "A=b\x00" + strings.TrimSpace(token) + "\x00C=d"}}, fail, []string{"a.env:1:"}},
+	}.run(t, "secrets")
+}

@@ -20,13 +20,18 @@ func size(in *sdk.Input, cfg sizeConfig) (sdk.Result, error) {
 	var findings []sdk.Finding
 	var lines, files, most int
 	var largest string
+	ignored := cfg.Ignore.Set().Match
+	exposed := exposedLines(in, ignored)
 	for _, file := range in.Change.Files {
-		if !cfg.counts(file) {
+		if !cfg.counts(file, ignored) {
 			continue
 		}
 		n := file.Additions
 		if !cfg.AdditionsOnly {
 			n += file.Deletions
+		}
+		if all, ok := exposed[file.Path]; ok {
+			n = all
 		}
 		lines, files = lines+n, files+1
 		if n > most {
@@ -51,9 +56,27 @@ func size(in *sdk.Input, cfg sizeConfig) (sdk.Result, error) {
 }
 
 // counts is true of a renamed file unless both its names are ignored.
-func (cfg sizeConfig) counts(file sdk.File) bool {
+func (cfg sizeConfig) counts(file sdk.File, ignored func(string) bool) bool {
 	if file.Shared || cfg.AdditionsOnly && file.Status == sdk.Deleted {
 		return false
 	}
-	return slices.ContainsFunc(file.Paths(), func(path string) bool { return !cfg.Ignore.Match(path) })
+	return slices.ContainsFunc(file.Paths(), func(path string) bool { return !ignored(path) })
+}
+
+// exposedLines counts all the lines of each text that is moved out of the ignored
+// files, since no review has had to read them.
+func exposedLines(in *sdk.Input, ignored func(string) bool) map[string]int {
+	var versions []sdk.FileVersion
+	for _, file := range in.Change.Files {
+		if version, exists := sdk.VersionOf(file, sdk.Head); exists && !file.Binary && file.OldPath != "" && ignored(file.OldPath) && !ignored(file.Path) {
+			versions = append(versions, version)
+		}
+	}
+	counts := map[string]int{}
+	for version, lines := range in.Scan(versions, sdk.AsText) {
+		for line := range lines {
+			counts[version.Path] = line.Number
+		}
+	}
+	return counts
 }

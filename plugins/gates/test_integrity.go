@@ -2,12 +2,15 @@ package main
 
 import (
 	"cmp"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/plugins/gates/runconfig"
 	"github.com/sluice/sluice/plugins/gates/suitediff"
 	"github.com/sluice/sluice/plugins/gates/testfile"
 	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi/text"
 )
 
 type testIntegrityConfig struct {
@@ -72,16 +75,20 @@ func readSide[T any](in *sdk.Input, side sdk.Side, items []T, fileOf func(T) sdk
 	var paths []string
 	byPath := map[string]T{}
 	for _, item := range items {
-		file := fileOf(item)
-		path, mode := file.Path, file.Mode
-		if side == sdk.Base {
-			path, mode = cmp.Or(file.OldPath, file.Path), file.OldMode
-		}
-		if mode != "" && mode != sdk.ModeSubmodule && wanted(path) {
-			paths, byPath[path] = append(paths, path), item
+		if version, exists := sdk.VersionOf(fileOf(item), side); exists && wanted(version.Path) {
+			paths, byPath[version.Path] = append(paths, version.Path), item
 		}
 	}
-	for path, text := range in.ReadFiles(side, paths) {
-		use(byPath[path], path, text)
+	for path, content := range in.ReadFiles(side, paths) {
+		use(byPath[path], path, sourceOf(content))
 	}
+}
+
+// sourceOf returns what an interpreter reads in a file: no UTF-16, and no NUL.
+func sourceOf(content string) string {
+	if _, had := (sdk.Line{Text: content}).WithoutNULs(); !had {
+		return content
+	}
+	decoded, _ := io.ReadAll(text.Decode(strings.NewReader(content))) // a string can be read
+	return strings.ReplaceAll(string(decoded), "\x00", "")
 }

@@ -224,3 +224,12 @@ func TestTestIntegrityKnowsMarkers(t *testing.T) {
 		}
 	}
 }
+
+func TestIntegrityReadsUTF16(t *testing.T) {
+	wide := func(ascii string) string { return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00" }
+	s := suites[2]
+	table{
+		"re-encoded": {given{Before: files{s.path: s.text()}, After: files{s.path: wide(s.text())}}, pass, nil},
+		"removed":    {given{Before: files{s.path: wide(s.text())}, After: files{s.path: wide(s.head + s.other)}}, fail, []string{"adds"}},
+	}.run(t, "test-integrity")
+}

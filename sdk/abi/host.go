@@ -39,6 +39,8 @@ type HostMethod string
 // The host's methods, each with its parameters and result.
 const (
 	HostChangeRead HostMethod = "change.read"     // ChangeReadParams → Batch
+	HostHistory    HostMethod = "change.history"  // HistoryParams → History
+	HostRepoScan   HostMethod = "repo.scan"       // ScanParams → Batch
 	HostRepoRead   HostMethod = "repo.read"       // RepoReadParams → Batch
 	HostRepoList   HostMethod = "repo.list"       // RepoListParams → PathList
 	HostRepoWalk   HostMethod = "repo.walk"       // RepoWalkParams → EntryList
@@ -55,9 +57,9 @@ const (
 // no such method.
 func (m HostMethod) Capability() Capability {
 	switch m {
-	case HostChangeRead:
+	case HostChangeRead, HostHistory:
 		return ChangeRead
-	case HostRepoRead, HostRepoList, HostRepoWalk:
+	case HostRepoRead, HostRepoList, HostRepoWalk, HostRepoScan:
 		return RepoRead
 	case HostTasksRead:
 		return TasksRead
@@ -117,6 +119,12 @@ type ChangeReadParams struct {
 	Paths []string `json:"paths,omitempty"`
 	// From is the [Batch.Next] of the reply before.
 	From int `json:"from,omitempty"`
+	// Split lets a patch of any size be read: a long one comes in pieces, each
+	// marked [Content.More] but the last. Ask for the next with only that path,
+	// and the bytes that you have as the Offset.
+	Split bool `json:"split,omitempty"`
+	// Offset is how many bytes of the first patch to pass over.
+	Offset int64 `json:"offset,omitempty"`
 }
 
 // Side is one of the two commits of a change.
@@ -140,7 +148,7 @@ type RepoReadParams struct {
 	From int `json:"from,omitempty"`
 }
 
-// Batch holds whole files or patches, as many as fit in one reply.
+// Batch holds files or patches, as many as fit in one reply.
 type Batch struct {
 	Files []Content `json:"files"`
 	// Next, unless zero, is the From with which to repeat the request for
@@ -155,6 +163,10 @@ type Content struct {
 	// Text is absent from a raw reply.
 	Text    string `json:"text,omitempty"`
 	Missing bool   `json:"missing,omitempty"`
+	// More marks a piece that the content goes on after.
+	More bool `json:"more,omitempty"`
+	// Decoded marks the patch of a file in UTF-16, which shows it as UTF-8.
+	Decoded bool `json:"decoded,omitempty"`
 	// Error says why a file of a worktree cannot be read.
 	Error string `json:"error,omitempty"`
 }

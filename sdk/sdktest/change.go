@@ -6,22 +6,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/sdk/abi/text"
 )
 
-// binaryProbe is how far git looks into a file for a NUL byte.
-const binaryProbe = 8000
-
 // compare returns the case's change, and the patch of each file that has one.
-func (c Case) compare() (abi.Change, map[string]string, error) {
+func (c Case) compare() (abi.Change, map[string]abi.Content, error) {
 	origins, err := c.origins()
 	if err != nil {
 		return abi.Change{}, nil, err
 	}
 	change := abi.Change{Base: objectID("commit", "base"), Head: objectID("commit", "head"), Commits: c.Commits}
-	patches := map[string]string{}
+	patches := map[string]abi.Content{}
 	add := func(file abi.File, before, after string) {
 		if file.Status != abi.Added {
 			file.OldMode, file.OldID = abi.ModeFile, objectID("blob", before)
@@ -30,9 +27,7 @@ func (c Case) compare() (abi.Change, map[string]string, error) {
 			file.Mode, file.ID = abi.ModeFile, objectID("blob", after)
 		}
 		file.Shared = abi.MatchAny(c.Shared, file.Path) && abi.MatchAny(c.Shared, cmp.Or(file.OldPath, file.Path))
-		if file.Binary = isBinary(before) || isBinary(after); !file.Binary {
-			patches[file.Path], file.Additions, file.Deletions = diff(before, after)
-		}
+		patches[file.Path] = patchOf(&file, before, after)
 		change.Files = append(change.Files, file)
 	}
 
@@ -85,8 +80,19 @@ func only(path string, in, notIn Files) bool {
 	return here && !there
 }
 
-func isBinary(content string) bool {
-	return strings.Contains(content[:min(len(content), binaryProbe)], "\x00")
+// patchOf sets a file's counts of lines, or marks it as binary. Text that takes the place
+// of a binary file is all new.
+func patchOf(file *abi.File, before, after string) abi.Content {
+	wasText := text.Is(cmp.Or(file.OldPath, file.Path), []byte(before))
+	if file.Binary = !text.Is(file.Path, []byte(after)) || file.Status == abi.Deleted && !wasText; file.Binary {
+		return abi.Content{}
+	}
+	if !wasText {
+		before = ""
+	}
+	patch := abi.Content{Path: file.Path, Decoded: text.IsUTF16([]byte(before)) || text.IsUTF16([]byte(after))}
+	patch.Text, file.Additions, file.Deletions = diff(converted(before, text.Decode), converted(after, text.Decode))
+	return patch
 }
 
 // objectID names content as git does.

@@ -17,9 +17,11 @@ const batchBytes = 4 << 10
 // host serves one call from a case, as package abi describes.
 type host struct {
 	Case
-	grants  []abi.Capability
-	change  abi.Change
-	patches map[string]string
+	grants    []abi.Capability
+	change    abi.Change
+	patches   map[string]abi.Content
+	revisions []abi.Revision
+	versions  map[abi.FileVersion]string
 }
 
 func newHost(c Case, requested []abi.Capability) (*host, error) {
@@ -37,6 +39,7 @@ func newHost(c Case, requested []abi.Capability) (*host, error) {
 		}
 		h.State[key] = value
 	}
+	h.revisions, h.versions = c.history()
 	var err error
 	h.change, h.patches, err = c.compare()
 	return h, err
@@ -96,13 +99,17 @@ func (h *host) authorize(method abi.HostMethod) (scope, error) {
 	if patterns == nil {
 		return nil, refuse(abi.CodeDenied, "%s needs the capability %s, which is not granted", method, needed)
 	}
-	return func(path string) bool { return abi.MatchAny(patterns, path) }, nil
+	return abi.NewPatternSet(patterns...).Match, nil
 }
 
 func (h *host) serve(request abi.Request, allows scope) (any, error) {
 	switch request.Method {
 	case abi.HostChangeRead:
 		return withParams(request, allows, h.readChange)
+	case abi.HostHistory:
+		return withParams(request, allows, h.readHistory)
+	case abi.HostRepoScan:
+		return withParams(request, allows, h.scan)
 	case abi.HostRepoRead:
 		return withParams(request, allows, h.readFiles)
 	case abi.HostRepoList:
@@ -142,8 +149,8 @@ func (h *host) readChange(p abi.ChangeReadParams, allows scope) (any, error) {
 			continue
 		}
 		// The new name decides, or a rename could carry an edit past a gate.
-		if patch := h.patches[file.Path]; patch != "" && allows(file.Path) {
-			patches = append(patches, abi.Content{Path: file.Path, Size: len(patch), Text: patch})
+		if patch := h.patches[file.Path]; patch.Text != "" && allows(file.Path) {
+			patches, p.Offset = append(patches, piece(patch, p.Offset, p.Split)), 0
 		}
 	}
 	return batch(patches, p.From), nil

@@ -39,6 +39,9 @@ type Case struct {
 
 	Task    sdk.Task
 	Commits []sdk.Commit
+	// History is the whole repository after each of the Commits, if those are
+	// pushed with the change.
+	History []Files
 	Reviews []sdk.Review
 	Checks  []sdk.Check
 

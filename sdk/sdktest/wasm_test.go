@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -122,4 +123,20 @@ func TestBuiltInGatesAsWasm(t *testing.T) {
 			assert.Equal(t, want.line, got.Findings[0].Line)
 		})
 	}
+}
+
+// Each key lies across the end of a piece, or of a part of a long line.
+func TestSecretsAsWasmReadsInPieces(t *testing.T) {
+	const key, piece = " AKIA" + "Q7ZP3WN5" + "RT2KM6VD ", 4 << 20
+	filler := strings.Repeat("word ", 2*piece/5+1)
+	got, err := load(t, "../../plugins/gates").evaluate(t.Context(), "secrets", Case{After: Files{
+		"binary": "\x00\x01\n" + filler[:piece-10] + key,
+		"line":   "\n" + filler[:2*piece-30] + key + filler + "\n" + key,
+	}})
+	require.NoError(t, err)
+	var places []string
+	for _, finding := range got.Findings {
+		places = append(places, fmt.Sprint(finding.Path, ":", finding.Line))
+	}
+	assert.Equal(t, []string{"line:2", "line:3", "binary:2"}, places)
 }

@@ -18,7 +18,8 @@ const (
 // no secret, since code that parses keys has one. Material after it is, even
 // if the header is unchanged, as when one key replaces another.
 type armor struct {
-	until int // the last line on which material would belong to a key
+	until    int // the last line on which material would belong to a key
+	material int // the last line that had some
 }
 
 // addsKey reports whether the line is the first of a block to add key material.
@@ -31,6 +32,9 @@ func (a *armor) addsKey(line sdk.Line) bool {
 			if material && line.Kind == sdk.LineAdded {
 				a.until = 0
 				return true
+			}
+			if material {
+				a.material = line.Number
 			}
 			if closed {
 				a.until = 0
@@ -48,6 +52,13 @@ func (a *armor) addsKey(line sdk.Line) bool {
 
 // afterHeader returns what follows the first header of a private key.
 func afterHeader(text string) (rest string, found bool) {
+	// Any five dashes in a row have one at such a place, so most lines are passed over quickly.
+	const dashes = 5
+	start := dashes - 1
+	for start < len(text) && text[start] != '-' {
+		start += dashes
+	}
+	text = text[min(len(text), start-(dashes-1)):]
 	for {
 		if _, text, found = strings.Cut(text, "-----BEGIN "); !found {
 			return "", false

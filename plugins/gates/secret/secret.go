@@ -33,6 +33,21 @@ func Scan(lines iter.Seq[sdk.Line]) iter.Seq2[sdk.Line, string] {
 	}
 }
 
+// Lines yields every line that is part of a secret, where [Scan] gives only the
+// first of a private key.
+func Lines(lines iter.Seq[sdk.Line]) iter.Seq[sdk.Line] {
+	return func(yield func(sdk.Line) bool) {
+		var armor armor
+		for line := range lines {
+			line.Kind = sdk.LineUnchanged
+			armor.addsKey(line)
+			if (armor.material == line.Number || providerKey(line.Text) != "") && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
 // Find returns the kind of the first secret in a text, or "".
 func Find(text string) string {
 	lines := func(yield func(sdk.Line) bool) {

@@ -27,6 +27,9 @@ func indexByte(text string, c byte) int {
 	return -1
 }
 
+// Contains reports whether a text holds a byte.
+func Contains(text string, c byte) bool { return indexByte(text, c) >= 0 }
+
 // Lines yields what [strings.Lines] does.
 func Lines(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
