@@ -16,18 +16,25 @@ const (
 )
 
 // eachLine yields the lines of content that starts with a piece, and asks for the
-// rest as it goes. A part of a long line is marked as continuing the one before.
+// rest as it goes. A part of a long line is marked as continuing the one before. Empty
+// lines in a row come as one text, since the strings of a binary file are little else.
 func (in *Input) eachLine(piece abi.Content, method abi.HostMethod, params func(offset int64) any, yield func(text string, continues bool) bool) {
 	var offset int64
 	var open string // a line that the pieces so far do not end
 	continues := false
 	for {
 		offset += int64(len(piece.Text))
-		for text := range scan.Lines(piece.Text) {
-			if open != "" {
+		for rest := piece.Text; rest != ""; {
+			var text string
+			if rest[0] == '\n' && open == "" {
+				text = rest[:scan.Blanks(rest)]
+			} else {
+				text = scan.FirstLine(rest)
+			}
+			if rest = rest[len(text):]; open != "" {
 				text, open = open+text, ""
 			}
-			if piece.More && !strings.HasSuffix(text, "\n") {
+			if piece.More && text[len(text)-1] != '\n' {
 				if open = text; len(text) < maxLineBytes {
 					break
 				}

@@ -21,8 +21,8 @@ type (
 const (
 	// AsText is the file as a patch would show it, with UTF-16 decoded.
 	AsText = abi.AsText
-	// AsStrings keeps only the runs of 16 or more ASCII characters of each line, so it
-	// suits binary files. For a Git LFS pointer it is the object's too, if the clone has that.
+	// AsStrings keeps only the runs of 16 or more ASCII characters of each line, and
+	// only the lines that have one, so it suits binary files. For a Git LFS pointer it is the object's too, if the clone has that.
 	AsStrings = abi.AsStrings
 )
 
@@ -82,7 +82,19 @@ func (in *Input) linesOf(version FileVersion, form Form, first abi.Content) iter
 		}
 		line := Line{Kind: LineAdded, Path: version.Path}
 		in.eachLine(first, abi.HostRepoScan, rest, func(text string, continues bool) bool {
-			if !continues {
+			switch {
+			case text[0] == '\n' && form == AsStrings:
+				line.Number += len(text)
+				return true
+			case text[0] == '\n':
+				line.Text = ""
+				for range len(text) {
+					if line.Number++; !yield(line) {
+						return false
+					}
+				}
+				return true
+			case !continues:
 				line.Number++
 			}
 			line.Text = lineText(text, line.Number == 1)

@@ -98,7 +98,7 @@ func wayOut(cause runtime.Cause, refusedForSize bool) string {
 		return "; raise `limits.timeout` in the policy, " + otherwise
 	case cause == runtime.CauseMemory:
 		return "; raise `limits.memory` in the policy, " + otherwise
-	case cause == runtime.CauseInput, cause == runtime.CauseHostCalls, cause == runtime.CauseReported && refusedForSize:
+	case cause == runtime.CauseInput, cause == runtime.CauseHostCalls, refusedForSize:
 		return "; split the change, " + otherwise
 	}
 	return ""

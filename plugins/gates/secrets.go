@@ -31,14 +31,13 @@ type search struct {
 
 func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 	s := search{in, cfg.Ignore.Set().Match}
-	kept := s.inResult()
-	commits, earlier := s.inHistory(kept)
+	kept, earlier := s.inResult(), s.inHistory()
 
 	var findings []sdk.Finding
 	for _, l := range kept {
 		finding := l.Findingf("%s added; remove it, revoke it, and load its successor at run time", l.kind)
-		if first, ok := earlier.take(l.Text); ok {
-			finding.Message += fmt.Sprintf("; commit %.12s holds it, so %s", first.commit.ID, rewrite(first.commit))
+		if commit := earlier.take(l); commit != nil {
+			finding.Message += fmt.Sprintf("; commit %.12s holds it, so %s", commit.ID, rewrite(commit))
 		}
 		findings = append(findings, finding)
 	}
@@ -47,7 +46,7 @@ func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 			l.kind, l.Number, l.commit.ID, rewrite(l.commit)))
 	}
 	seen := map[string]bool{}
-	for _, commit := range slices.Concat(in.Change.Commits, commits) {
+	for _, commit := range slices.Concat(in.Change.Commits, earlier.commits) {
 		if seen[commit.ID] {
 			continue
 		}
@@ -123,9 +122,8 @@ func pointsToLFS(patch sdk.Patch) bool {
 func (s search) inWhole(versions []sdk.FileVersion, before func() []sdk.FileVersion) (leaks []leak) {
 	var suspects []sdk.FileVersion
 	for version, lines := range s.in.Scan(versions, sdk.AsStrings) {
-		for range secret.Scan(readings(lines)) {
-			suspects = append(suspects, version)
-			break
+		if found := leaksIn(lines, version, nil); found != nil {
+			suspects, leaks = append(suspects, version), append(leaks, found...)
 		}
 	}
 	if suspects == nil {
@@ -138,6 +136,10 @@ func (s search) inWhole(versions []sdk.FileVersion, before func() []sdk.FileVers
 			old[strings.Clone(line.Text)] = true
 		}
 	}
+	if len(old) == 0 {
+		return leaks
+	}
+	leaks = nil
 	for version, lines := range s.in.Scan(suspects, sdk.AsStrings) {
 		leaks = append(leaks, leaksIn(lines, version, old)...)
 	}

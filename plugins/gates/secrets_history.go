@@ -6,43 +6,49 @@ import (
 	"github.com/sluice/sluice/sdk"
 )
 
-// inHistory returns the commits that would be pushed, and the keys in their files. It
-// passes over the versions of the result, which are judged already, unless one has a
-// leak whose commit is yet to be named.
-func (s search) inHistory(kept []leak) (commits []sdk.Commit, _ *trail) {
-	var versions []sdk.FileVersion
-	first := map[sdk.FileVersion]*sdk.Commit{}
-	var judged map[string]string // ids by path
-	for revision := range s.in.History() {
-		if judged == nil {
-			judged = s.clean(kept)
-		}
-		commit := revision.Commit
-		commits = append(commits, commit)
-		for _, version := range revision.Added {
-			if judged[version.Path] != version.ID && first[version] == nil && !s.ignored(version.Path) {
-				versions, first[version] = append(versions, version), &commit
-			}
-		}
-	}
-	found := &trail{byText: map[string]int{}, taken: map[int]bool{}}
-	for _, l := range s.inWhole(versions, s.replaced) {
-		l.commit = first[l.version]
-		found.add(l)
-	}
-	return commits, found
+// trail is what the commits that would be pushed hold.
+type trail struct {
+	commits []sdk.Commit
+	// final is the first commit with the result's version of a file, by path.
+	final map[string]*sdk.Commit
+	// leaks have each line of the other versions once, at the first commit that holds it.
+	leaks  []leak
+	byText map[string]int
+	taken  map[int]bool
 }
 
-// clean returns the ids of the result's files that have no leak, by path.
-func (s search) clean(leaks []leak) map[string]string {
-	ids := make(map[string]string, len(s.in.Change.Files))
+// inHistory passes over the versions of the result, which [search.inResult] judges.
+func (s search) inHistory() *trail {
+	t := &trail{final: map[string]*sdk.Commit{}, byText: map[string]int{}, taken: map[int]bool{}}
+	result := make(map[string]string, len(s.in.Change.Files)) // ids by path
 	for _, file := range s.in.Change.Files {
-		ids[file.Path] = file.ID
+		result[file.Path] = file.ID
 	}
-	for _, l := range leaks {
-		delete(ids, l.Path)
+	var versions []sdk.FileVersion
+	first := map[sdk.FileVersion]*sdk.Commit{}
+	for revision := range s.in.History() {
+		commit := revision.Commit
+		t.commits = append(t.commits, commit)
+		for _, version := range revision.Added {
+			switch {
+			case first[version] != nil:
+				continue
+			case result[version.Path] == version.ID:
+				t.final[version.Path] = &commit
+			case !s.ignored(version.Path):
+				versions = append(versions, version)
+			}
+			first[version] = &commit
+		}
 	}
-	return ids
+	for _, l := range s.inWhole(versions, s.replaced) {
+		text := strings.TrimSpace(l.Text)
+		if _, known := t.byText[text]; !known {
+			l.commit = first[l.version]
+			t.byText[text], t.leaks = len(t.leaks), append(t.leaks, l)
+		}
+	}
+	return t
 }
 
 // replaced returns what the history edits or removes of the files before it.
@@ -53,28 +59,15 @@ func (s search) replaced() (versions []sdk.FileVersion) {
 	return versions
 }
 
-// trail holds each leaking line of a history once, at the first commit that has it.
-type trail struct {
-	leaks  []leak
-	byText map[string]int
-	taken  map[int]bool
-}
-
-func (t *trail) add(l leak) {
-	text := strings.TrimSpace(l.Text)
-	if _, known := t.byText[text]; !known {
-		t.byText[text], t.leaks = len(t.leaks), append(t.leaks, l)
-	}
-}
-
-// take returns the leak of a line, and leaves it out of the rest.
-func (t *trail) take(text string) (leak, bool) {
-	i, known := t.byText[strings.TrimSpace(text)]
+// take returns the first commit that holds a leak of the result, if any does, and
+// leaves that line out of the rest.
+func (t *trail) take(l leak) *sdk.Commit {
+	i, known := t.byText[strings.TrimSpace(l.Text)]
 	if !known {
-		return leak{}, false
+		return t.final[l.Path]
 	}
 	t.taken[i] = true
-	return t.leaks[i], true
+	return t.leaks[i].commit
 }
 
 func (t *trail) rest() (leaks []leak) {

@@ -54,6 +54,18 @@ func suite(t *testing.T, evaluate func(Case) (Outcome, error)) {
 				"renamed [new old] +0 -0 binary=false", "renamed [now was] +1 -1 binary=false",
 			},
 		},
+		"text with NULs": {
+			Case: Case{
+				Config: `{"do":"added"}`,
+				Before: Files{"a.js": "1\n", "was": "\x00\x01\nkept\n"},
+				After:  Files{"a.js": "1\n\x00\x01\n", "was": "kept\n", "wide": "\xff\xfe\xe9\x00\n\x00"},
+			},
+			want: []string{`a.js:2 "\x00\x01"`, `was:1 "kept"`, `wide:1 "é"`},
+		},
+		"whole versions": {
+			Case: Case{Config: `{"do":"scan"}`, After: Files{"a": "\n\nshort\r\n\x00\x01long enough to keep\xff", "b": ""}},
+			want: []string{`text a:1 ""`, `text a:2 ""`, `text a:3 "short"`, `text a:4 "\x00\x01long enough to keep\xff"`, `strings a:4 "long enough to keep "`},
+		},
 		"objects and shared files": {
 			Case: Case{
 				Config: `{"do":"objects"}`, Shared: []string{"*.lock"},

@@ -6,7 +6,6 @@ package scan
 
 import (
 	"encoding/binary"
-	"iter"
 	"math/bits"
 	"strings"
 )
@@ -30,17 +29,22 @@ func indexByte(text string, c byte) int {
 // Contains reports whether a text holds a byte.
 func Contains(text string, c byte) bool { return indexByte(text, c) >= 0 }
 
-// Lines yields what [strings.Lines] does.
-func Lines(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for rest := text; rest != ""; {
-			line := rest
-			if end := indexByte(rest, '\n'); end >= 0 {
-				line = rest[:end+1]
-			}
-			if rest = rest[len(line):]; !yield(line) {
-				return
-			}
-		}
+// Blanks counts the line breaks that a text starts with.
+func Blanks(text string) (n int) {
+	const word = "\n\n\n\n\n\n\n\n"
+	for n+len(word) <= len(text) && text[n:n+len(word)] == word {
+		n += len(word)
 	}
+	for n < len(text) && text[n] == '\n' {
+		n++
+	}
+	return n
+}
+
+// FirstLine returns the start of a text, up to and with its first line break.
+func FirstLine(text string) string {
+	if end := indexByte(text, '\n'); end >= 0 {
+		return text[:end+1]
+	}
+	return text
 }

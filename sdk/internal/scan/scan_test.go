@@ -23,7 +23,11 @@ func TestLines(t *testing.T) {
 		for i := range text {
 			text[i] = "\n\x0b\x09\x8a\x00\xffabcdef"[random.Intn(12)]
 		}
-		require.Equal(t, slices.Collect(strings.Lines(string(text))), slices.Collect(Lines(string(text))))
+		for line := range strings.Lines(string(text)) {
+			require.Equal(t, line, FirstLine(string(text)))
+			require.Equal(t, len(text)-len(strings.TrimLeft(string(text), "\n"))+11, Blanks(strings.Repeat("\n", 11)+string(text)))
+			text = text[len(line):]
+		}
 	}
 }
 

@@ -61,6 +61,19 @@ func evaluate(in *sdk.Input, cfg config) (result sdk.Result, err error) {
 				}
 			}
 		}
+	case "scan":
+		var versions []sdk.FileVersion
+		for _, file := range in.Change.Files {
+			version, _ := sdk.VersionOf(file, cfg.Side)
+			versions = append(versions, version)
+		}
+		for _, form := range []sdk.Form{sdk.AsText, sdk.AsStrings} {
+			for _, lines := range in.Scan(versions, form) {
+				for line := range lines {
+					say("%s %s:%d %q", form, line.Path, line.Number, line.Text)
+				}
+			}
+		}
 	case "read":
 		var text string
 		if text, err = in.ReadFile(cfg.Side, cfg.Paths[0]); errors.Is(err, fs.ErrNotExist) {
