@@ -62,6 +62,9 @@ func (h *host) changedFiles(paths []string) []abi.File {
 }
 
 func (h *host) readHistory(ctx context.Context, params abi.HistoryParams, scope runtime.Scope) (abi.History, error) {
+	if h.subject.Content == nil { // as for a note, which is no commit
+		return abi.History{Revisions: []abi.Revision{}}, nil
+	}
 	all, err := h.subject.Content.History(ctx)
 	if err != nil {
 		return abi.History{}, err

@@ -44,7 +44,7 @@ func (h *host) dispatch(ctx context.Context, request abi.Request, scope runtime.
 	switch method, s := request.Method, h.subject; {
 	case method == abi.HostChangeRead && s.Content != nil:
 		return feed.Handle(ctx, request, scope, h.readChange)
-	case method == abi.HostHistory && s.Content != nil:
+	case method == abi.HostHistory:
 		return feed.Handle(ctx, request, scope, h.readHistory)
 	case method == abi.HostRepoScan && s.Content != nil:
 		return feed.Handle(ctx, request, scope, h.scan)
