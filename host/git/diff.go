@@ -100,6 +100,7 @@ func (d *Diff) fill(ctx context.Context, x *isolated, span Span) error {
 			}
 		}
 	}
+	d.Blobs.Close() // until someone reads
 	return d.spool.flush()
 }
 
@@ -121,7 +122,7 @@ func consume(cmd *exec.Cmd, read func(*bufio.Reader) error) error {
 // it has one. Closing the result ends the command, as a broken pipe does.
 func stream(cmd *exec.Cmd) io.ReadCloser {
 	out, in := io.Pipe()
-	cmd.Stdout = in
+	cmd.Stdout, cmd.WaitDelay = in, 0 // the reader may take any time over the last of it
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
