@@ -62,15 +62,16 @@ func (c Commit) Prose() string {
 	if len(c.Trailers) == 0 || last < 0 {
 		return c.Message
 	}
-	prose := c.Message[:last+2]
+	var prose strings.Builder
+	prose.WriteString(c.Message[:last+2])
 	for line := range strings.Lines(c.Message[last+2:]) {
 		key, _, _ := strings.Cut(line, ":")
 		folded := strings.TrimLeft(line, " \t") != line
 		if !folded && !slices.ContainsFunc(c.Trailers, func(trailer string) bool { return strings.HasPrefix(trailer, key+":") }) {
-			prose += line
+			prose.WriteString(line)
 		}
 	}
-	return strings.TrimSpace(prose)
+	return strings.TrimSpace(prose.String())
 }
 
 // Log returns the commits that head reaches and none of the others do, oldest
