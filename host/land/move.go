@@ -200,8 +200,8 @@ func (q Queue) writeJournal(m move) error {
 // Recover finishes or undoes a landing that was cut short in this clone. It nearly always only
 // looks for one file.
 func (q Queue) Recover(ctx context.Context) error {
-	if _, err := os.Lstat(q.journal()); err != nil {
-		return nil //nolint:nilerr // with no journal there is nothing to do
+	if _, err := os.Lstat(q.journal()); errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	unlock, err := q.Repo.TryLock()
 	if unlock == nil { // the landing is alive, and may be waiting for this very process, from a hook

@@ -51,11 +51,11 @@ func (q Queue) newTrain(ctx context.Context, b Branch, first *review.Approval) (
 	if start == "" {
 		start, err = t.startOfBranch(ctx, first)
 	}
-	if err != nil {
-		return nil, err
-	} else if start == "" {
+	switch {
+	case err != nil:
+	case start == "":
 		t.start.Tree, err = q.Repo.WriteTree(ctx, "", nil)
-	} else {
+	default:
 		t.start, err = q.Repo.Describe(ctx, start)
 	}
 	return t, err
