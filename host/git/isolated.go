@@ -40,6 +40,7 @@ func (r *Repo) isolate(format string) (*isolated, error) {
 	config := "[core]\nrepositoryFormatVersion = 1\nbare = true\nquotePath = false\n[extensions]\nobjectFormat = " + format + "\n"
 	if err := errors.Join(
 		os.Mkdir(x.path("refs"), 0o700),
+		os.Mkdir(x.path("stand-ins"), 0o700),
 		os.WriteFile(x.path("HEAD"), []byte("ref: refs/heads/none\n"), 0o600),
 		os.WriteFile(x.path("config"), []byte(config), 0o600),
 	); err != nil {
@@ -69,7 +70,7 @@ func (x *isolated) hideLarge(ctx context.Context, span Span) error {
 	if err != nil || len(large) == 0 {
 		return err
 	}
-	errs := []error{os.Mkdir(x.path("stand-ins"), 0o700), os.Mkdir(x.path("refs/replace"), 0o700)}
+	errs := []error{os.Mkdir(x.path("refs/replace"), 0o700)}
 	for _, id := range large {
 		errs = append(errs, os.WriteFile(x.path(id), []byte("\x00"+id), 0o600))
 	}

@@ -75,10 +75,11 @@ func TestStrings_AgreesWithAPlainReading(t *testing.T) {
 	run, nuls := regexp.MustCompile("([ -~\t]\x00?){16,}"), regexp.MustCompile("\x00+")
 	parts := []string{"a", "bcdefgh", "ijklmnopqrstuvw", "\x00", "\x00\x00\x00", "\n", "\x01", "\x7f\x02\x03\x04\x05"}
 	for range 3000 {
-		var file string
+		var built strings.Builder
 		for range random.IntN(40) {
-			file += parts[random.IntN(len(parts))]
+			built.WriteString(parts[random.IntN(len(parts))])
 		}
+		file := built.String()
 		var want []string
 		for line := range strings.SplitSeq(nuls.ReplaceAllString(file, "\x00"), "\n") {
 			want = append(want, strings.Join(run.FindAllString(line, -1), " "))
