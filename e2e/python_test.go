@@ -51,13 +51,17 @@ func TestCheck_SeesPastAnEditableInstall(t *testing.T) {
 			repo.Write("src/calc/__init__.py", "from .value import value\n")
 			repo.Write("src/calc/value.py", "value = 'frozen'\n")
 			repo.Write(site+"/library.py", "value = 'installed'\n")
+			const show = `python -c 'import calc, library; print(calc.value, library.value)'`
+			repo.Write("outer.sh", "sh inner.sh\n")
+			repo.Write("inner.sh", "export PYTHONPATH=tests\n"+show)
+			repo.Write("src.sh", `PYTHONPATH="$PWD/src" `+show)
+			repo.Write("kept.sh", "PYTHONPATH=tests:$PYTHONPATH "+show)
 			install(repo, site)
 			head := repo.Commit("Start")
 			repo.Write("src/calc/value.py", "value = 'from the worktree'\n")
 			repo.Write("src/calc/extra.py", "")
 			t.Setenv("PATH", repo.Path(".venv/bin")+":"+os.Getenv("PATH"))
 
-			const show = `python -c 'import calc, library; print(calc.value, library.value)'`
 			opened, err := git.Open(t.Context(), repo.Dir)
 			require.NoError(t, err)
 			receipts, err := check.NewRunner(opened, check.Options{}).Run(t.Context(), check.Job{Base: head, Head: head, Commands: []check.Command{
@@ -67,6 +71,20 @@ func TestCheck_SeesPastAnEditableInstall(t *testing.T) {
 			assert.Equal(t, "frozen installed\n", receipts[0].Output)
 			assert.Equal(t, "frozen installed\n", receipts[1].Output)
 			assert.Equal(t, abi.CheckFailed, receipts[2].Status)
+
+			for line, refused := range map[string]bool{
+				"python -I -c 'import calc'":                   true,
+				repo.Path(".venv/bin/python") + " -uE -c pass": true,
+				"unset PYTHONPATH; " + show:                    true,
+				"sh outer.sh":                                  true,
+				"sh src.sh":                                    false,
+				"sh kept.sh":                                   false,
+			} {
+				receipts, err := check.NewRunner(opened, check.Options{}).Run(t.Context(), check.Job{Base: head, Head: head, Commands: []check.Command{{Run: line}}})
+				require.NoError(t, err)
+				assert.Equal(t, refused, strings.Contains(receipts[0].Reason, "editable install"), line)
+				assert.Equal(t, refused, receipts[0].Output != "frozen installed\n", line)
+			}
 		})
 	}
 }

@@ -95,11 +95,12 @@ func (b *bench) run(ctx context.Context, command Command) (Receipt, error) {
 		receipt.Status, receipt.Reason = abi.CheckFailed, "workspace setup failed: "+receipt.Reason
 		return receipt, nil
 	}
-	return b.execute(ctx, command)
+	return b.execute(ctx, command, true)
 }
 
-// execute runs a command in the checkout, and keeps it from other copies of the code.
-func (b *bench) execute(ctx context.Context, command Command) (Receipt, error) {
+// execute runs a command in the checkout, and keeps it from other copies of the code. One that
+// judges fails if it cannot be kept from them; the setup may be what ends that.
+func (b *bench) execute(ctx context.Context, command Command, judges bool) (Receipt, error) {
 	r, err := b.redirect(ctx)
 	if err != nil {
 		return Receipt{}, err
@@ -108,7 +109,15 @@ func (b *bench) execute(ctx context.Context, command Command) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, fmt.Errorf("check %s: %w", command.Name, err)
 	}
-	return execute(ctx, b.repo, b.job, command, process.Command{Shell: line, Dir: b.checkout.Dir, Env: env})
+	child := process.Command{Shell: line, Dir: b.checkout.Dir, Env: env}
+	if judges {
+		if refusal, err := b.refuseEscape(ctx, r, command, child); err != nil {
+			return Receipt{}, err
+		} else if refusal != nil {
+			return *refusal, nil
+		}
+	}
+	return execute(ctx, b.repo, b.job, command, child)
 }
 
 func (b *bench) prepare(ctx context.Context) error {
@@ -122,7 +131,7 @@ func (b *bench) prepare(ctx context.Context) error {
 	}
 	if workspace := b.job.Workspace; workspace.Setup != "" {
 		b.spoiled = true
-		setup, err := b.execute(ctx, workspace.setup())
+		setup, err := b.execute(ctx, workspace.setup(), false)
 		if err != nil {
 			return err
 		}

@@ -24,8 +24,8 @@ type redirect struct {
 	// others are the worktrees, and the pool's checkouts, at which a setup may have aimed
 	// a shared install. One inside another comes first.
 	others []string
-	// tracked reports whether the change, before or after, has a file at or beneath a path.
-	tracked func(name string) bool
+	// files lists those that the change has, before or after.
+	files func() ([]string, error)
 }
 
 func (b *bench) redirect(ctx context.Context) (redirect, error) {
@@ -43,18 +43,23 @@ func (b *bench) redirect(ctx context.Context) (redirect, error) {
 		}
 	}
 	slices.SortFunc(r.others, func(a, b string) int { return len(b) - len(a) })
-	lists := sync.OnceValues(func() ([]string, error) {
+	r.files = sync.OnceValues(func() ([]string, error) {
 		base, baseErr := b.repo.List(ctx, b.job.Base)
 		head, err := b.repo.List(ctx, b.job.Head)
 		return append(base.Paths(), head.Paths()...), errors.Join(baseErr, err)
 	})
-	r.tracked = func(name string) bool {
-		paths, err := lists()
-		// If that cannot be told, the command is kept from the other copy.
-		return err != nil || name == "." || slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path+"/", name+"/") })
-	}
 	return r, err
 }
+
+// tracked reports whether the change, before or after, has a file at or beneath a path.
+func (r redirect) tracked(name string) bool {
+	paths, err := r.files()
+	// If that cannot be told, the command is kept from the other copy.
+	return err != nil || name == "." || slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path+"/", name+"/") })
+}
+
+// python is the folder that a command's PYTHONPATH starts with.
+func (r redirect) python() string { return filepath.Join(r.checkout, ".git", "sluice", "python") }
 
 // resolve follows the links in as much of a path as exists.
 func resolve(path string) string {
@@ -84,8 +89,9 @@ func (r redirect) locate(path string) (name string, ok bool) {
 // apply returns a command's line and environment, redirected. What it needs on disk goes in
 // the checkout's git folder, which a sandbox shows and the next command does not get.
 func (r redirect) apply(line string, env []string) (string, []string, error) {
-	dir := filepath.Join(r.checkout, ".git", "sluice")
-	python, modules := filepath.Join(dir, "python"), filepath.Join(dir, "modules")
+	python := r.python()
+	dir := filepath.Dir(python)
+	modules := filepath.Join(dir, "modules")
 	places := strings.Join(append([]string{r.checkout}, r.others...), "\x00")
 	err := errors.Join(git.RemoveAll(dir), os.MkdirAll(python, 0o700),
 		os.WriteFile(filepath.Join(python, "sitecustomize.py"), siteCustomize, 0o600), os.WriteFile(filepath.Join(python, "sluice-places"), []byte(places), 0o600))

@@ -203,6 +203,7 @@ func (s *checkState) DecodeJSONC(n jsonc.Node) error {
 		"action_required": abi.CheckFailed, "startup_failure": abi.CheckFailed, "stale": abi.CheckFailed,
 		"timed_out": abi.CheckTimedOut,
 		"pending":   abi.CheckPending, "queued": abi.CheckPending, "in_progress": abi.CheckPending,
+		"waiting": abi.CheckPending, "requested": abi.CheckPending,
 	})
 	*s = checkState(status)
 	return err

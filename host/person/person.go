@@ -70,18 +70,35 @@ func (i ident) handle() string {
 
 // spellings returns each way to name someone.
 func (i ident) spellings() []string {
-	all := []string{i.name, i.address, i.handle()}
-	for _, separator := range []string{"", ".", "-", "_"} {
-		all = append(all, strings.ReplaceAll(i.name, " ", separator))
-	}
+	all := append([]string{i.name, i.address, i.handle()}, i.names()...)
 	return slices.DeleteFunc(slices.Compact(all), func(spelling string) bool { return spelling == "" })
+}
+
+// names returns the name as a login may have it: without accents, with the family name
+// last if a comma put it first, and with its words joined.
+func (i ident) names() (all []string) {
+	plain := norm.NFC.String(strings.Map(func(r rune) rune {
+		if r >= '\u0300' && r <= '\u036f' { // not the marks of other scripts, which make other letters
+			return -1
+		}
+		return r
+	}, norm.NFD.String(i.name)))
+	if family, given, ok := strings.Cut(plain, ", "); ok {
+		plain = given + " " + family
+	}
+	for _, name := range slices.Compact([]string{i.name, plain}) {
+		for _, separator := range []string{" ", "", ".", "-", "_"} {
+			all = append(all, strings.ReplaceAll(name, " ", separator))
+		}
+	}
+	return all
 }
 
 // among reports whether some spellings stand for this person. Two addresses are two
 // people's if they have no more in common than a local part.
 func (i ident) among(spellings []string) bool {
 	has := func(spelling string) bool { return spelling != "" && slices.Contains(spellings, spelling) }
-	if has(i.name) || has(i.address) {
+	if slices.ContainsFunc(i.names(), has) || has(i.address) {
 		return true
 	}
 	namesake := func(spelling string) bool {

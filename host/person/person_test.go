@@ -30,6 +30,9 @@ func TestSame(t *testing.T) {
 		{"bob", "Bob Smith <smith@example.com>"}:                false,
 		{"admin", "R <admin@example.com>"}:                      false,
 		{"Ana <me@ana.example>", "Ben <me@ben.example>"}:        false,
+		{"jose-nunez", "José Núñez <r@example.com>"}:            true,
+		{"Bob Smith", "Smith, Bob <r@example.com>"}:             true,
+		{"かき", "かぎ"}:                                            false,
 		{"claude", "claude@run.1"}:                              false,
 	} {
 		assert.Equal(t, want, person.Same(pair[0], pair[1]), pair)

@@ -78,6 +78,11 @@ func (p *Policy) MarkJudges(ctx context.Context, repo *git.Repo, c abi.Change, v
 	for _, check := range p.Checks {
 		tests = script.Join(tests, script.Line(check.Run))
 	}
+	launched, err := tests.Launched(ctx, repo, c.Base)
+	if err != nil {
+		return err
+	}
+	named["the checks"] = launched
 	for _, purpose := range slices.Sorted(maps.Keys(named)) {
 		edited, err := editedScripts(ctx, repo, c, named[purpose], purpose == own)
 		if err != nil {

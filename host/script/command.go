@@ -44,7 +44,14 @@ func toolNamed(name string) (t tool, known bool) {
 	case "python", "pypy", "py":
 		return tool{kind: interpreter, valued: "-W -X", inline: "-c"}, true
 	case "node", "nodejs", "tsx", "ts-node", "zx":
-		return tool{kind: interpreter, files: "-r --require --import --loader --env-file", inline: "-e --eval -p --print -c --check --test --run"}, true
+		return tool{
+			kind: interpreter, files: "-r --require --import --loader --env-file", inline: "-e --eval -p --print -c --check --test --run",
+			valued: "-C --conditions --test-reporter --test-reporter-destination --test-name-pattern --tsconfig --project",
+		}, true
+	case "java":
+		return tool{kind: interpreter, valued: "-cp -classpath --class-path -p --module-path --source", inline: "-jar"}, true
+	case "cmake":
+		return tool{files: "-P"}, true
 	case "deno", "bun":
 		return tool{kind: interpreter, verbs: "run", files: "--config --preload", chdirs: "--cwd"}, true
 	case "ruby", "perl":
@@ -109,22 +116,40 @@ func (s *scanner) command(words []word) {
 	case name == "cd" || name == "pushd" || name == "popd":
 		s.changeDir(args)
 	case name == "eval" && len(args) > 0:
-		s.line(args[0].text, false)
-	case name == "go" && len(args) > 1 && args[0].text == "run":
-		s.goRun(args[1:])
+		s.run(args[0])
+	case name == "go":
+		s.goCommand(args)
 	case known:
 		dirs := s.dirs
+		earlier := len(s.Scripts)
 		s.arguments(t, args)
+		if t.defaults != "" {
+			s.taskFiles = append(s.taskFiles, Use{Scripts: s.Scripts[earlier:]}.Paths()...)
+		} else if listed("npm pnpm yarn bun", name) {
+			s.taskFiles = append(s.taskFiles, s.locate("package.json")...)
+		}
 		s.dirs = dirs
 	case first.text == unknown: // as in `$PYTHON check.py`
 		s.arguments(tool{kind: interpreter}, args)
 	default:
-		// A program that is not known may wrap another, as docker and bwrap do.
+		// A program that is not known may wrap another, as docker and bwrap do. To a
+		// linter a script is data, so one that stands alone counts only after a likely wrapper.
+		wraps := listed("docker podman bwrap firejail flock retry nix nix-shell devbox direnv dotenv doppler find parallel", name)
 		if i := slices.IndexFunc(args, func(w word) bool {
-			return isInterpreter(w.text) && w.text != "." && w.text != "source" || w.text == "make"
+			return isInterpreter(w.text) && w.text != "." && w.text != "source" || w.text == "make" ||
+				wraps && listed(".sh .bash .py", path.Ext(w.text)) && strings.Contains(w.text, "/") && !strings.ContainsAny(w.text, "*:=")
 		}); i >= 0 && !listed("echo printf grep test [ which", name) {
 			s.command(args[i:])
 		}
+	}
+}
+
+// run reads a word that is a line for the shell, or the content of a file.
+func (s *scanner) run(w word) {
+	if strings.HasPrefix(w.text, contentOf) {
+		s.script(w)
+	} else {
+		s.line(w.text, false)
 	}
 }
 
@@ -134,6 +159,20 @@ func (s *scanner) changeDir(args []word) {
 	} else if last := len(s.left) - 1; last >= 0 {
 		s.left, s.dirs = s.left[:last], s.left[last]
 	}
+}
+
+// goCommand reads what go runs that is not the code under test.
+func (s *scanner) goCommand(args []word) {
+	dirs := s.dirs
+	if len(args) > 1 && args[0].text == "-C" {
+		s.dirs, args = s.locate(args[1].text), args[2:]
+	}
+	if len(args) > 0 && args[0].text == "run" {
+		s.goRun(args[1:])
+	} else {
+		s.arguments(tool{files: "-exec -toolexec -vettool"}, args)
+	}
+	s.dirs = dirs
 }
 
 // goRun reads the files or the folder that `go run` is given.
@@ -186,7 +225,7 @@ func (s *scanner) arguments(t tool, args []word) {
 			value()
 		case flags:
 			isLine = isLine || strings.Contains(option, "c")
-		case option == "-m" && t.kind != runner && i+1 < len(args):
+		case (option == "-m" || t.kind == interpreter && listed("-um -Im -Em -Bm -Om -sm -Pm", option)) && t.kind != runner && i+1 < len(args):
 			s.module(args[i+1:])
 			return
 		case t.kind == runner, strings.HasPrefix(option, "-"), listed(t.verbs, option):
@@ -195,7 +234,7 @@ func (s *scanner) arguments(t tool, args []word) {
 			s.command(args[i:])
 			return
 		case isLine:
-			s.line(args[i].text, false)
+			s.run(args[i])
 			return
 		default:
 			s.script(args[i])

@@ -18,6 +18,8 @@ type Use struct {
 	Scripts []Script
 	// Programs are names without folders or versions, such as "python".
 	Programs []string
+	// taskFiles are where a package manager or a task runner looks up what to run.
+	taskFiles []string
 }
 
 // Script is a file that a command runs.
@@ -33,6 +35,7 @@ type Script struct {
 func Join(uses ...Use) (all Use) {
 	for _, use := range uses {
 		all.Scripts, all.Programs = append(all.Scripts, use.Scripts...), append(all.Programs, use.Programs...)
+		all.taskFiles = append(all.taskFiles, use.taskFiles...)
 	}
 	return all
 }
@@ -69,6 +72,8 @@ const (
 	top = "\x00"
 	// unknown stands for what only running the command would tell.
 	unknown = "\x01"
+	// contentOf comes before the name of a file whose content a word is, as for $(cat FILE).
+	contentOf = "\x02"
 	// maxChoices bounds the folders and the values that are kept in mind.
 	maxChoices = 32
 	// maxText bounds a word, and all the lines within lines, since a variable can hold itself.
@@ -147,7 +152,7 @@ func (s *scanner) walk(root syntax.Node, placed bool) {
 // call reads a simple command, once for each value that its variables can have.
 func (s *scanner) call(call *syntax.CallExpr, redirects []*syntax.Redirect, placed bool) {
 	args := call.Args
-	if len(args) == 1 && isInterpreter(args[0].Lit()) {
+	if readsScript(args) {
 		for _, redirect := range redirects {
 			if redirect.Op == syntax.RdrIn {
 				args = append(slices.Clip(args), redirect.Word)
@@ -175,6 +180,11 @@ func (s *scanner) call(call *syntax.CallExpr, redirects []*syntax.Redirect, plac
 	s.dirs = choices(after)
 }
 
+// readsScript reports whether a command is an interpreter with no more than options, which runs its input.
+func readsScript(args []*syntax.Word) bool {
+	return len(args) > 0 && isInterpreter(args[0].Lit()) && !slices.ContainsFunc(args[1:], func(arg *syntax.Word) bool { return !strings.HasPrefix(arg.Lit(), "-") })
+}
+
 // choices returns as many distinct texts as are kept in mind.
 func choices(texts []string) []string {
 	texts = slices.Compact(slices.Sorted(slices.Values(texts)))
@@ -185,7 +195,7 @@ func choices(texts []string) []string {
 func (s *scanner) pipe(n *syntax.BinaryCmd) {
 	from, fromOK := n.X.Cmd.(*syntax.CallExpr)
 	to, toOK := n.Y.Cmd.(*syntax.CallExpr)
-	if n.Op == syntax.Pipe && fromOK && toOK && len(from.Args) > 1 && from.Args[0].Lit() == "cat" && len(to.Args) == 1 && isInterpreter(to.Args[0].Lit()) {
+	if n.Op == syntax.Pipe && fromOK && toOK && len(from.Args) > 1 && from.Args[0].Lit() == "cat" && readsScript(to.Args) {
 		for _, file := range from.Args[1:] {
 			s.script(word{text: s.expand(file.Parts)[0]})
 		}
@@ -229,14 +239,24 @@ func (s *scanner) expandPart(part syntax.WordPart) []string {
 			return s.expand(p.Exp.Word.Parts)
 		}
 	case *syntax.CmdSubst:
-		if len(p.Stmts) == 1 {
-			if call, ok := p.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-				switch call.Args[len(call.Args)-1].Lit() {
-				case "pwd":
-					return s.here()
-				case "--show-toplevel":
-					return []string{top}
-				}
+		return s.output(p.Stmts)
+	case *syntax.ProcSubst:
+		return s.output(p.Stmts)
+	}
+	return []string{unknown}
+}
+
+// output returns the texts that some commands can print.
+func (s *scanner) output(commands []*syntax.Stmt) []string {
+	if len(commands) == 1 {
+		if call, ok := commands[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			switch last := call.Args[len(call.Args)-1]; {
+			case last.Lit() == "pwd":
+				return s.here()
+			case last.Lit() == "--show-toplevel":
+				return []string{top}
+			case len(call.Args) == 2 && call.Args[0].Lit() == "cat":
+				return []string{contentOf + s.expand(last.Parts)[0]}
 			}
 		}
 	}
@@ -257,7 +277,7 @@ func (s *scanner) locate(text string) (paths []string) {
 	if rest, ok := strings.CutPrefix(text, top); ok {
 		dirs, text = []string{"."}, "."+rest
 	}
-	if text == "" || path.IsAbs(text) || text[0] == '~' || strings.ContainsAny(text, top+unknown) {
+	if text == "" || path.IsAbs(text) || text[0] == '~' || strings.ContainsAny(text, top+unknown+contentOf) {
 		return nil
 	}
 	for _, dir := range dirs {
@@ -269,6 +289,9 @@ func (s *scanner) locate(text string) (paths []string) {
 }
 
 func (s *scanner) script(w word) {
+	if name, ok := strings.CutPrefix(w.text, contentOf); ok {
+		w = word{text: name}
+	}
 	for _, name := range s.locate(w.text) {
 		if name != "." {
 			s.Scripts = append(s.Scripts, Script{name, w.start, w.end})

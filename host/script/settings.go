@@ -30,13 +30,13 @@ func (u Use) SettingsIn(file string) Settings {
 	}
 	packages := runs("npm pnpm yarn bun turbo nx lerna")
 	switch {
-	case listed("pytest.ini .pytest.ini pytest.toml .pytest.toml conftest.py tox.ini tox.toml .coveragerc .rspec phpunit.xml phpunit.xml.dist phpunit.dist.xml nextest.toml", name),
+	case listed("pytest.ini .pytest.ini pytest.toml .pytest.toml conftest.py tox.ini tox.toml .coveragerc .rspec phpunit.xml phpunit.xml.dist phpunit.dist.xml nextest.toml junit-platform.properties testng.xml", name),
 		listed("jest.config vitest.config vitest.workspace playwright.config cypress.config karma.conf ava.config .mocharc .nycrc .c8rc", stem),
 		listed(".nycrc .c8rc .taprc", name),
 		packages && listed(".npmrc .yarnrc bunfig.toml turbo.json", name),
 		runs("make gmake") && path.Ext(name) == ".mk",
 		runs("cargo") && strings.HasSuffix(path.Dir(file), "/.cargo"),
-		runs("mvn mvnw") && strings.HasSuffix(file, "/.mvn/maven.config"),
+		strings.HasSuffix(file, "/.mvn/maven.config"), strings.HasSuffix(file, "/.mvn/jvm.config"),
 		runs("golangci-lint") && stem == ".golangci",
 		runs("eslint") && (listed("eslint.config .eslintrc", stem) || listed(".eslintrc .eslintignore", name)),
 		runs("ruff") && listed("ruff.toml .ruff.toml", name),
@@ -60,6 +60,10 @@ func (u Use) SettingsIn(file string) Settings {
 		return keys(toml.Unmarshal, strings.Join(parts, " "))
 	case name == "cargo.toml" && runs("cargo"):
 		return keys(toml.Unmarshal, "test package.autotests lib.test lib.doctest lib.harness workspace.default-members workspace.exclude")
+	case name == "pom.xml":
+		return mavenSettings
+	case strings.HasSuffix(strings.TrimSuffix(name, ".kts"), ".gradle"), name == "gradle.properties":
+		return gradleSettings
 	case name == "setup.cfg":
 		return testSections
 	case stem == "vite.config":

@@ -32,13 +32,14 @@ func TestCountedReviews(t *testing.T) {
 		"author/child @Author judge judge/child other": "judge/child other",
 		"writer writer/child author@example.com":       "",
 		"ana @ANA":                                     "@ANA",
-		"-ana ben":                                     "-ana ben",
-		"-ana ?ana":                                    "",
-		"ana ?ana":                                     "ana",
-		"-writer":                                      "-writer",
-		"-writer writer":                               "",
-		"-ana *ana -*?ana":                             "-ana",
-		"*bot -*?bot":                                  "",
+		"ana ana@example.com *ana@run.1 *ana@run.2":    "ana@example.com ana@run.1 ana@run.2",
+		"-ana ben":         "-ana ben",
+		"-ana ?ana":        "",
+		"ana ?ana":         "ana",
+		"-writer":          "-writer",
+		"-writer writer":   "",
+		"-ana *ana -*?ana": "-ana",
+		"*bot -*?bot":      "",
 	} {
 		var reviews []work.GivenReview
 		for word := range strings.FieldsSeq(given) {

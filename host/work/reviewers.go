@@ -41,7 +41,9 @@ func CountedReviews(reviews []GivenReview, authors []string, writers []abi.Write
 		stands := !given.Lapsed && (!approves || !Wrote(review.Reviewer, authors, writers))
 		var accepted []string
 		counted = slices.DeleteFunc(counted, func(earlier abi.Review) bool {
-			if !own(earlier) {
+			// One person is one approval, under however many names.
+			again := stands && approves && earlier.Verdict == abi.ReviewPass && earlier.Human == review.Human && person.Same(earlier.Reviewer, review.Reviewer)
+			if !own(earlier) && !again {
 				return false
 			}
 			accepted = append(accepted, earlier.Accepts...)
