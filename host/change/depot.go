@@ -3,6 +3,7 @@ package change
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -110,13 +111,12 @@ func (d Depot) OpenJudged(ctx context.Context, c *abi.Change) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A reader that has read nothing holds nothing.
-	if c.Commits, err = WithMessages(ctx, d.Repo, c.Commits); err != nil {
-		return nil, err
+	var against string
+	if c.Commits, err = WithMessages(ctx, d.Repo, c.Commits); err == nil {
+		against, err = backdrop(ctx, d.Repo, c.Target, c.Base)
 	}
-	against, err := backdrop(ctx, d.Repo, c.Target, c.Base)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, content.Close())
 	}
 	if content.Against(against); c.History {
 		content.WithHistory(c.Commits)

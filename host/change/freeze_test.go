@@ -453,6 +453,19 @@ func TestFreeze_TrustsNothingFromBeforeTheClaim(t *testing.T) {
 	}
 }
 
+func TestFreeze_NoGraftMovesTheBase(t *testing.T) {
+	t.Parallel()
+	main := newTree(t, files{"f": "0"})
+	w := main.linked("topic")
+	w.Write("hidden", "h")
+	hidden := w.Commit("hidden")
+	tip := main.Commit("move on")
+	main.Write(".git/info/grafts", tip+" "+hidden+"\n")
+	main.Git("replace", "--graft", tip, hidden)
+	main.Git("config", "core.useReplaceRefs", "true")
+	assert.Equal(t, []string{"added hidden"}, w.changed(w.freeze(w.begin("t"))))
+}
+
 func TestFreeze_ATeamsRemoteIsTheTarget(t *testing.T) {
 	t.Parallel()
 	w := newTree(t, files{"f": "0"}).clone()

@@ -82,7 +82,7 @@ func (t Target) fork(ctx context.Context, repo *git.Repo, commit string, tips []
 	case t.Branch == "":
 		return "", fault.Usage.New("there is no target branch to compare the change with").WithHint(choose)
 	case len(tips) == 0:
-		return "", fault.NotFound.New("this clone has no branch %s, which work is bound for", t.Branch).WithHint("Fetch it. If it is gone: " + choose)
+		return "", fault.NotFound.New("this clone has no branch %s, which work is bound for", t.Branch).WithHint("Fetch it, if it still exists. " + choose)
 	case slices.Contains(tips, commit):
 		return commit, nil
 	}

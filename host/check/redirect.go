@@ -107,7 +107,7 @@ func (r redirect) apply(line string, env []string) (string, []string, error) {
 		case name == "PYTHONPATH":
 			pythonPath = append(pythonPath, value)
 		case name == "NODE_PATH":
-			err = errors.Join(err, r.relink(modules, filepath.SplitList(value)))
+			err = errors.Join(err, r.relink(modules, strings.Split(value, separator)))
 			value = modules + separator + value
 		}
 		env[i] = name + "=" + value

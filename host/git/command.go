@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -43,10 +44,14 @@ func (e *exitError) Error() string {
 }
 
 // command prepares git to run in the worktree. Paths are never patterns, and
-// git neither prompts, takes optional locks nor follows replacement refs.
+// git neither prompts nor takes optional locks. It sees objects as a push would
+// send them, with no graft or replacement.
 func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	env := append(Environ(),
-		"LC_ALL=C", "GIT_LITERAL_PATHSPECS=1", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")
+		"LC_ALL=C", "GIT_LITERAL_PATHSPECS=1", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1",
+		"GIT_GRAFT_FILE="+filepath.Join(os.DevNull, "none"))
+	// Before git 2.42 this setting overrules GIT_NO_REPLACE_OBJECTS.
+	args = append([]string{"-c", "core.useReplaceRefs=false"}, args...)
 	cmd := program.Command(ctx, r.Root, env, "git", args...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return stop(cmd.Process) }, gracePeriod
 	return cmd

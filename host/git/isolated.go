@@ -14,14 +14,9 @@ import (
 // smallWindows keep git from mapping a whole pack to read through it once.
 var smallWindows = []string{"-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=64m"}
 
-// reading prepares a command that sees objects as a push would send them, with
-// no graft or replacement, and that streams large ones.
+// reading prepares a command that streams large objects.
 func (r *Repo) reading(ctx context.Context, args ...string) *exec.Cmd {
-	// Before git 2.42 this setting overrules GIT_NO_REPLACE_OBJECTS.
-	settings := []string{"-c", "core.useReplaceRefs=false", "-c", "core.bigFileThreshold=1m"}
-	cmd := r.command(ctx, slices.Concat(settings, smallWindows, args)...)
-	cmd.Env = append(cmd.Env, "GIT_GRAFT_FILE="+os.DevNull)
-	return cmd
+	return r.command(ctx, slices.Concat([]string{"-c", "core.bigFileThreshold=1m"}, smallWindows, args)...)
 }
 
 // isolated is an empty bare repository that borrows another's objects, and none of
@@ -55,7 +50,7 @@ func (x *isolated) path(name string) string { return filepath.Join(x.dir, name) 
 func (x *isolated) remove() { _ = os.RemoveAll(x.dir) }
 
 func (x *isolated) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := x.repo.command(ctx, slices.Concat([]string{"-c", "core.attributesFile=" + os.DevNull}, smallWindows, args)...)
+	cmd := x.repo.command(ctx, slices.Concat([]string{"-c", "core.attributesFile=" + os.DevNull, "-c", "core.useReplaceRefs=true"}, smallWindows, args)...)
 	cmd.Dir = x.dir
 	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "GIT_") }),
 		"GIT_DIR="+x.dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(x.repo.CommonDir, "objects"), "GIT_ALTERNATE_OBJECT_DIRECTORIES=stand-ins",

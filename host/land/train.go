@@ -72,6 +72,9 @@ func (t *train) startOfBranch(ctx context.Context, first *review.Approval) (stri
 	if err != nil || origin == "" {
 		return "", err
 	}
+	if branches, err := t.Repo.Refs(ctx, "refs/heads/"); err != nil || len(branches) == 0 { // as when a backup is all that is left
+		return origin, err
+	}
 	return target.Fork(ctx, t.Repo, origin)
 }
 

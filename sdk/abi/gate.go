@@ -107,7 +107,7 @@ type File struct {
 	// Additions and Deletions count lines. Both are zero for a binary file.
 	Additions int `json:"additions"`
 	Deletions int `json:"deletions"`
-	// Binary is judged by content alone, never by git attributes. A binary
+	// Binary is judged by name and content, never by git attributes. A binary
 	// file has no patch.
 	Binary bool `json:"binary,omitempty"`
 	// Shared marks a file that the policy keeps outside leases and scope. A
