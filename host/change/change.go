@@ -36,6 +36,9 @@ type Request struct {
 	Target string `json:"target,omitzero"`
 	// Remote is the policy's, if it has one.
 	Remote string `json:"-"`
+	// History is true if the author's commits travel with the change. Other commits then make
+	// another change of the same files, for which no override has been given.
+	History bool `json:"-"`
 	// Own are the task's files and leases, as patterns for [abi.Match].
 	Own []string `json:"own,omitzero"`
 	// Leases are the live leases of other tasks.

@@ -169,7 +169,7 @@ func (d Depot) Derive(ctx context.Context, req Request, head string, own []strin
 		named := set(own)
 		frozen.Commits = slices.DeleteFunc(lacked, func(commit abi.Commit) bool { return !named[commit.ID] })
 	}
-	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, req.Message, time.Unix(0, 0), onto.ID); err != nil {
+	if frozen.Head, err = d.Repo.WriteCommit(ctx, tree, frozen.message(req), time.Unix(0, 0), onto.ID); err != nil {
 		return nil, err
 	}
 	if err := frozen.keep(ctx, d.Repo); err != nil {

@@ -49,7 +49,7 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 	for _, path := range slices.Sorted(maps.Keys(split.leftOut)) {
 		frozen.LeftOut = append(frozen.LeftOut, split.leftOut[path])
 	}
-	if frozen.Base, frozen.Head, err = split.commit(ctx, s); err != nil {
+	if frozen.Base, frozen.Head, err = split.commit(ctx, s, frozen.message(req)); err != nil {
 		return nil, err
 	}
 	return frozen, frozen.keep(ctx, repo)
@@ -60,6 +60,13 @@ func (f *Frozen) keep(ctx context.Context, repo *git.Repo) error {
 		return err
 	}
 	return repo.SetRef(ctx, commitRefs+f.Head+"-"+f.Tip(), f.Tip()) // their messages must outlive an amend or a rebase
+}
+
+func (f *Frozen) message(req Request) string {
+	if !req.History || f.Tip() == "" {
+		return req.Message
+	}
+	return req.Message + "\n\nWith the commits up to " + f.Tip()
 }
 
 // Message is that of a task's frozen commits.
@@ -160,7 +167,7 @@ func (d division) ownCommits(s *survey) []abi.Commit {
 }
 
 // commit stores the change's base and head, dated at the task's start.
-func (d division) commit(ctx context.Context, s *survey) (base, head string, err error) {
+func (d division) commit(ctx context.Context, s *survey, message string) (base, head string, err error) {
 	base = s.origin
 	var group errgroup.Group
 	if len(d.done) > 0 || base == "" {
@@ -179,6 +186,6 @@ func (d division) commit(ctx context.Context, s *survey) (base, head string, err
 	if err := group.Wait(); err != nil {
 		return "", "", err
 	}
-	head, err = s.repo.WriteCommit(ctx, tree, s.req.Message, s.start.Time, base)
+	head, err = s.repo.WriteCommit(ctx, tree, message, s.start.Time, base)
 	return base, head, err
 }

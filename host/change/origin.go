@@ -25,11 +25,20 @@ type Target struct {
 	Remote string
 }
 
+func (t Target) tracking() string {
+	return "refs/remotes/" + cmp.Or(t.Remote, "origin") + "/" + t.Branch
+}
+
+// Fetched returns the remote's commit of the target as the user last fetched it, or "".
+func (t Target) Fetched(ctx context.Context, repo *git.Repo) (string, error) {
+	return repo.Resolve(ctx, t.tracking())
+}
+
 // tips returns the commits at which this clone knows the target, and fetches nothing. A team's
 // remote overrules the clone's own branch, whose other commits would travel with a change.
 func (t Target) tips(ctx context.Context, repo *git.Repo) (tips []string, local bool, _ error) {
 	own := "refs/heads/" + t.Branch
-	tracking := "refs/remotes/" + cmp.Or(t.Remote, "origin") + "/" + t.Branch
+	tracking := t.tracking()
 	var choices [][]string
 	if run, ok := strings.CutPrefix(t.Branch, RunBranches); ok {
 		choices = append(choices, []string{RunTips + run, git.Seen(RunTips + run)})
@@ -108,14 +117,31 @@ func findOrigin(ctx context.Context, repo *git.Repo, req Request, status *git.St
 		return "", err
 	case !onTarget || !local:
 		return target.fork(ctx, repo, status.Head, tips)
-	case req.Start.Commit == "":
+	}
+	return originOnTarget(ctx, repo, target, req.Start.Commit, status.Head)
+}
+
+// originOnTarget has what was committed on the target itself since the claim judged too, as far as
+// that can be told from what was pulled.
+func originOnTarget(ctx context.Context, repo *git.Repo, target Target, start, head string) (string, error) {
+	if start == "" {
 		return "", nil
 	}
-	// What was committed on the target itself since the claim is judged too, if it can be told.
-	if kept, err := repo.Has(ctx, status.Head, req.Start.Commit); err != nil || kept {
-		return req.Start.Commit, err
+	if kept, err := repo.Has(ctx, head, start); err != nil || !kept {
+		return head, err
 	}
-	return status.Head, nil
+	fetched, err := target.Fetched(ctx, repo)
+	if err != nil || fetched == "" {
+		return start, err
+	}
+	pulled, err := repo.MergeBase(ctx, head, fetched)
+	if err != nil {
+		return "", err
+	}
+	if later, err := repo.Has(ctx, pulled, start); err != nil || !later {
+		return start, err
+	}
+	return pulled, nil
 }
 
 // takenFromTarget returns what the target has brought to a worktree since a task's start.

@@ -31,7 +31,7 @@ func (r *Repo) Pin(ctx context.Context, rev string) (string, error) {
 func (r *Repo) BranchRef(ctx context.Context, branch string) (string, error) {
 	ref := "refs/heads/" + branch
 	valid, err := r.optional(ctx, "check-ref-format", "--normalize", ref)
-	if err == nil && (valid != ref || branch == "HEAD" || strings.HasPrefix(branch, "-")) {
+	if err == nil && (valid != ref || branch == "HEAD" || strings.HasPrefix(branch, "refs/") || strings.HasPrefix(branch, "-")) {
 		err = fault.Invalid.New("%q is not a valid branch name", branch).WithHint("Name a branch, such as main.")
 	}
 	return ref, err

@@ -94,9 +94,9 @@ func (r *Repo) remove(name string) error {
 	return nil
 }
 
-// Stage sets entries of the worktree's index, and removes those that are zero, all at once. The
-// paths in sparse are marked as left off the disk.
-func (r *Repo) Stage(ctx context.Context, files Entries, sparse []string) error {
+// Stage sets entries of the worktree's index, and removes those that are zero, all at once. Any
+// that are in unwatched are marked as in [Index.Unwatched].
+func (r *Repo) Stage(ctx context.Context, files Entries, unwatched map[string]bool) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -104,17 +104,26 @@ func (r *Repo) Stage(ctx context.Context, files Entries, sparse []string) error 
 	draft := filepath.Join(r.GitDir, draftPrefix+rand.Text())
 	defer os.Remove(draft)
 	update := func(ctx context.Context, input string, args ...string) (string, error) {
-		cmd := r.command(ctx, args...)
+		// In a sparse index, git would add a file beside the entry that stands for its folder.
+		cmd := r.command(ctx, append([]string{"-c", "index.sparse=false"}, args...)...)
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+draft)
 		return feed(cmd, input)
+	}
+	marked := map[bool][]string{}
+	for path, sparse := range unwatched {
+		if files[path].Exists() {
+			marked[sparse] = append(marked[sparse], path)
+		}
 	}
 	for deadline := time.Now().Add(indexLockWait); ; {
 		before, err := copyIndex(index, draft)
 		if err == nil {
 			err = setEntries(ctx, files, update)
 		}
-		if err == nil && len(sparse) > 0 {
-			_, err = update(ctx, terminated(sparse), "update-index", "--skip-worktree", "-z", "--stdin")
+		for sparse, mark := range map[bool]string{true: "--skip-worktree", false: "--assume-unchanged"} {
+			if err == nil && marked[sparse] != nil {
+				_, err = update(ctx, terminated(marked[sparse]), "update-index", mark, "-z", "--stdin")
+			}
 		}
 		if err != nil {
 			return err

@@ -23,19 +23,27 @@ type committer struct {
 	onto git.Commit
 	// tree is that of onto with the change merged in, which every method ends at.
 	tree string
+	// changed are the files in which they differ. The gates have judged no others, so no commit may touch any.
+	changed git.Entries
 }
 
 // commit returns the last of the commits, and how many there are by first parents.
 func (c committer) commit(ctx context.Context, method policy.Method) (git.Commit, int, error) {
-	own, err := c.ownCommits(ctx)
-	switch {
-	case err != nil:
+	own, err := c.repo.Commits(ctx, c.ids())
+	if err != nil {
 		return git.Commit{}, 0, err
-	case method == policy.Rebase:
-		return c.rebase(ctx, own)
-	case method == policy.Squash || c.onto.ID == "":
+	}
+	if method == policy.Squash || method == policy.Merge && c.onto.ID == "" {
 		last, err := c.squash(ctx, own, c.onto.ID)
 		return last, 1, err
+	}
+	edits, err := c.repo.Edits(ctx, git.Span{From: c.onto.ID, To: c.tree})
+	if err != nil {
+		return git.Commit{}, 0, err
+	}
+	c.changed = git.Outcome(edits)
+	if method == policy.Rebase {
+		return c.rebase(ctx, own)
 	}
 	side, err := c.branch(ctx, own)
 	if err != nil {
@@ -47,13 +55,13 @@ func (c committer) commit(ctx context.Context, method policy.Method) (git.Commit
 	return merge, 1, err
 }
 
-// ownCommits returns the author's, oldest first.
-func (c committer) ownCommits(ctx context.Context) ([]git.Commit, error) {
+// ids returns those of the author's commits, oldest first.
+func (c committer) ids() []string {
 	ids := make([]string, len(c.Commits))
 	for i, commit := range c.Commits {
 		ids[i] = commit.ID
 	}
-	return c.repo.Commits(ctx, ids)
+	return ids
 }
 
 // squash makes one commit of all that a parent lacks of the tree.
@@ -122,7 +130,7 @@ func (c committer) rebase(ctx context.Context, own []git.Commit) (last git.Commi
 	return last, count + 1, err
 }
 
-// replay returns a commit's copy on another, without the files that were left out of the change.
+// replay returns a commit's copy on another, without the files that are not in the change.
 // That is the other itself if nothing is left, and the very commit if nothing about it would differ.
 func (c committer) replay(ctx context.Context, commit, onto git.Commit) (_ git.Commit, applies bool, err error) {
 	tree := commit.Tree
@@ -131,11 +139,11 @@ func (c committer) replay(ctx context.Context, commit, onto git.Commit) (_ git.C
 			return onto, false, nil
 		}
 		var conflicts []string
-		if tree, conflicts, err = change.Apply(ctx, c.repo, onto, commit.Parent(), commit.ID); err != nil || len(conflicts) > 0 {
+		if tree, conflicts, err = change.Apply(ctx, c.repo, onto, commit.Parent(), commit.ID); err != nil || slices.ContainsFunc(conflicts, c.changes) {
 			return onto, false, err
 		}
 	}
-	if tree, err = c.withoutLeftOut(ctx, onto, tree); err != nil || tree == onto.Tree {
+	if tree, err = c.confine(ctx, onto, tree); err != nil || tree == onto.Tree {
 		return onto, true, err
 	}
 	if commit.Parent() == onto.ID && tree == commit.Tree && !c.sign {
@@ -146,16 +154,15 @@ func (c committer) replay(ctx context.Context, commit, onto git.Commit) (_ git.C
 	return commit, true, err
 }
 
-func (c committer) withoutLeftOut(ctx context.Context, onto git.Commit, tree string) (string, error) {
-	leftOut := map[string]bool{}
-	for _, file := range c.LeftOut {
-		leftOut[file.Path] = true
-	}
-	if len(leftOut) == 0 {
-		return tree, nil
-	}
+func (c committer) changes(path string) bool {
+	_, changed := c.changed[path]
+	return changed
+}
+
+// confine undoes what a tree does to a commit outside the change's files.
+func (c committer) confine(ctx context.Context, onto git.Commit, tree string) (string, error) {
 	edits, err := c.repo.Edits(ctx, git.Span{From: onto.ID, To: tree})
-	if edits = slices.DeleteFunc(edits, func(edit git.Edit) bool { return !leftOut[edit.Path] }); err != nil || len(edits) == 0 {
+	if edits = slices.DeleteFunc(edits, func(edit git.Edit) bool { return c.changes(edit.Path) }); err != nil || len(edits) == 0 {
 		return tree, err
 	}
 	return c.repo.WriteTree(ctx, tree, git.Outcome(git.Reverse(edits)))
@@ -164,20 +171,34 @@ func (c committer) withoutLeftOut(ctx context.Context, onto git.Commit, tree str
 // branch returns the second parent of a merge: the author's last commit, if that brings exactly
 // the change and its commits, and else a rebase of them.
 func (c committer) branch(ctx context.Context, own []git.Commit) (git.Commit, error) {
-	if len(own) > 0 {
-		tip := own[len(own)-1]
-		brought, err := c.repo.Log(ctx, tip.ID, c.onto.ID)
-		if err != nil {
-			return tip, err
-		}
-		frozen, err := c.repo.Describe(ctx, c.Head)
-		if err != nil {
-			return tip, err
-		}
-		if known, err := c.repo.Contains(ctx, c.onto.ID, c.Base); err != nil || known && tip.Tree == frozen.Tree && len(brought) == len(own) {
-			return tip, err
-		}
+	if exact, err := c.exact(ctx, own); err != nil {
+		return git.Commit{}, err
+	} else if exact {
+		return own[len(own)-1], nil
 	}
 	side, _, err := c.rebase(ctx, own)
 	return side, err
+}
+
+func (c committer) exact(ctx context.Context, own []git.Commit) (bool, error) {
+	if len(own) == 0 {
+		return false, nil
+	}
+	tip := own[len(own)-1]
+	if frozen, err := c.repo.Describe(ctx, c.Head); err != nil || frozen.Tree != tip.Tree {
+		return false, err
+	}
+	if brought, err := c.repo.Log(ctx, tip.ID, c.onto.ID); err != nil || len(brought) != len(own) {
+		return false, err
+	}
+	edits, err := c.repo.CommitEdits(ctx, c.ids())
+	if err != nil {
+		return false, err
+	}
+	for _, some := range edits {
+		if slices.ContainsFunc(some, func(edit git.Edit) bool { return !c.changes(edit.Path) }) {
+			return false, nil
+		}
+	}
+	return c.repo.Contains(ctx, c.onto.ID, c.Base)
 }

@@ -44,6 +44,9 @@ type line struct {
 	parked []*Refusal
 	// red is true while the branch is known to fail its checks, so that no batch could pass but by luck.
 	red bool
+	// length, unless 0, is the most cars in a train. It halves after a failure and doubles after a pass,
+	// so that many failures do not each pay for a long one.
+	length int
 	// onRefusal is told of each refusal when it is final.
 	onRefusal func(context.Context, *Refusal) error
 
@@ -99,9 +102,13 @@ func (l *line) dispatch(ctx context.Context) error {
 	if err != nil || len(t.cars) == 0 {
 		return err
 	}
+	tried := len(t.cars)
 	culprit, breakage, err := t.test(ctx)
 	if err != nil {
 		return err
+	}
+	if l.length = min(2*l.length, t.rules.Policy.Land.Batch); culprit != nil {
+		l.length = max(tried/2, 1)
 	}
 	if culprit != nil && t.end().ID == t.start.ID { // nothing shows that the checks passed before it
 		if l.red, err = l.FailsBefore(ctx, t.rules, breakage); err != nil {
@@ -117,7 +124,7 @@ func (l *line) dispatch(ctx context.Context) error {
 		}
 	}
 	switch {
-	case culprit == nil:
+	case culprit == nil, breakage.Innocent:
 		return nil
 	case l.red:
 		return l.refuse(ctx, t.redBranch(breakage))
@@ -148,7 +155,7 @@ func (l *line) assemble(ctx context.Context) (*train, error) {
 		if alone && last > 0 {
 			t.cars = t.cars[:last]
 		}
-		if alone || l.red || len(t.cars) == t.rules.Policy.Land.Batch {
+		if alone || l.red || len(t.cars) == l.length || len(t.cars) == t.rules.Policy.Land.Batch {
 			break
 		}
 	}
@@ -161,7 +168,7 @@ func (l *line) arrive(ctx context.Context, t *train) (blocked bool, err error) {
 	if o, ok := errors.AsType[*obstacle](err); ok {
 		cars := slices.DeleteFunc(slices.Clone(t.cars), func(c *car) bool { return c.candidate == nil || !c.candidate.Touches(o.paths) })
 		for _, c := range cars {
-			l.park(t.waits(c.Approval, o.Error(), "Commit, stash or undo those edits, and land again."))
+			l.park(refusalOf(c.Approval, Waiting, o.Error(), "Commit, stash or undo those edits, and land again."))
 		}
 		if len(cars) > 0 {
 			return true, nil

@@ -55,10 +55,6 @@ func refusalOf(a *review.Approval, reason Reason, message, hint string) *Refusal
 	return &Refusal{Task: a.Task, Reason: reason, Message: message, Hint: hint, Gates: []work.Ruling{}, Checks: []check.Receipt{}, approval: a}
 }
 
-func (t *train) waits(a *review.Approval, message, hint string) *Refusal {
-	return refusalOf(a, Waiting, message, hint)
-}
-
 // mend says how a change that has gone back comes to land.
 func (t *train) mend(id, step string) string {
 	return fmt.Sprintf("Claim task %s again, merge %s into its worktree, %s, and submit it.", id, t.branch.Name, step)
@@ -90,6 +86,6 @@ func (t *train) refused(c *review.Candidate) *Refusal {
 func (t *train) redBranch(b *review.Breakage) *Refusal {
 	r := t.refused(b.Candidate)
 	r.Reason, r.Message = RedBranch, r.Message+"; "+t.branch.Name+" fails that without it too"
-	r.Hint = fmt.Sprintf("Land a change that mends %s first. An operator can let this one through with `sluice work override %s`.", t.branch.Name, r.ID)
+	r.Hint = fmt.Sprintf("Land a change that mends %s first. An operator can let this one through with `sluice work override %s --gate GATE --reason TEXT`.", t.branch.Name, r.ID)
 	return r
 }

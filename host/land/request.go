@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +98,7 @@ func (q Queue) newLine(ctx context.Context, branch string) (_ *line, target stri
 	}
 	l := &line{Queue: q, branch: b}
 	if b.Home {
-		l.onRefusal = q.sendBack
+		l.onRefusal = func(ctx context.Context, r *Refusal) error { return q.sendBack(ctx, b.Name, r) }
 	}
 	return l, rules.Target, err
 }
@@ -141,19 +140,24 @@ func (q Queue) admit(tx *store.Tx, request Request, target string) (ordered []*r
 }
 
 // sendBack returns a task to its author or its reviewers, if the fault is in its change.
-func (q Queue) sendBack(ctx context.Context, r *Refusal) error {
+func (q Queue) sendBack(ctx context.Context, target string, r *Refusal) error {
 	to, faulty := map[Reason]work.Status{Conflict: work.Ready, Failed: work.Ready, Pending: work.InReview}[r.Reason]
 	if !faulty {
 		return nil
 	}
-	err := q.DB.Update(ctx, func(tx *store.Tx) (err error) {
-		r.Task, err = work.Return(tx, r.ID, r.approval.ID, to, q.Caller.Name, r.Evidence()+"\n"+r.Hint)
+	a := r.approval
+	return q.DB.Update(ctx, func(tx *store.Tx) error {
+		run, err := tx.RunBranch(r.Board)
+		if err != nil {
+			return err
+		}
+		if run != "" || a.Landed != "" && (a.LandedOn == "" || a.LandedOn == target || strings.HasPrefix(a.LandedOn, change.RunBranches)) {
+			r.Hint = "It stays done, since it has landed before or is a run's. Mend this in a new task."
+			return nil
+		}
+		r.Task, err = work.Return(tx, r.ID, a.ID, to, q.Caller.Name, r.Evidence()+"\n"+r.Hint)
 		return err
 	})
-	if errors.Is(err, work.ErrKept) {
-		r.Hint, err = "It stays done, since it has landed elsewhere or is a run's. Mend this in a new task.", nil
-	}
-	return err
 }
 
 // refusal returns nil if every task has landed. A failure counts for more than a conflict.

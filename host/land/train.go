@@ -3,7 +3,6 @@ package land
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/git"
@@ -89,6 +88,12 @@ func (t *train) end() git.Commit {
 // couple adds a change, unless it conflicts, must wait, or does not pass the gates as it would land.
 func (t *train) couple(ctx context.Context, a *review.Approval) (*Refusal, error) {
 	onto := t.end()
+	if merged, err := t.mergedByHand(ctx, a, onto); err != nil {
+		return nil, err
+	} else if merged != "" {
+		t.cars = append(t.cars, &car{Approval: a, end: onto, landing: store.Landing{Landed: merged, LandedOn: t.branch.Name}})
+		return nil, nil
+	}
 	if refusal, err := t.awaited(ctx, a, onto); refusal != nil || err != nil {
 		return refusal, err
 	}
@@ -117,7 +122,7 @@ func (t *train) couple(ctx context.Context, a *review.Approval) (*Refusal, error
 
 	c := &car{Approval: a}
 	var count int
-	if c.end, count, err = (committer{t.Repo, t.sign, a, onto, tree}).commit(ctx, t.rules.Policy.Land.Method); err != nil {
+	if c.end, count, err = (committer{repo: t.Repo, sign: t.sign, Approval: a, onto: onto, tree: tree}).commit(ctx, t.rules.Policy.Land.Method); err != nil {
 		return nil, err
 	}
 	c.landing = store.Landing{Landed: c.end.ID, LandedOn: t.branch.Name, LandedCommits: count}
@@ -129,28 +134,6 @@ func (t *train) couple(ctx context.Context, a *review.Approval) (*Refusal, error
 	}
 	t.cars = append(t.cars, c)
 	return nil, nil
-}
-
-// awaited refuses a change that must follow others which have not landed.
-func (t *train) awaited(ctx context.Context, a *review.Approval, onto git.Commit) (*Refusal, error) {
-	aboard := func(id string) bool { return slices.ContainsFunc(t.cars, func(c *car) bool { return c.Task.ID == id }) }
-	if t.branch.Name == t.rules.Target && a.Landed == "" {
-		upstream, err := store.Read(ctx, t.DB, func(tx *store.Tx) ([]change.Submission, error) { return work.Upstream(tx, a.Task, "") })
-		if err != nil {
-			return nil, err
-		}
-		for _, dependency := range upstream {
-			if dependency.Landed == "" && !aboard(dependency.Task) {
-				return t.waits(a, "it depends on task "+dependency.Task+", which has not landed", "Land that first, or all in order with `sluice work land --all`."), nil
-			}
-		}
-	}
-	unready, err := change.Unready(ctx, t.Repo, onto.ID, a.Base, a.Head)
-	if err != nil || len(unready) == 0 {
-		return nil, err
-	}
-	return t.waits(a, "it builds on other tasks' work in "+change.ListPaths(unready)+", which is not on "+t.branch.Name,
-		"Land the tasks that changed those files first, or all in order with `sluice work land --all`."), nil
 }
 
 // coupleEmpty adds a change that is there already, and looks for the commit that brought it.

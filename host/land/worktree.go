@@ -18,8 +18,8 @@ type update struct {
 	Root  string     `json:"root"`
 	Files []git.Edit `json:"files"`
 	Index []git.Edit `json:"index"`
-	// Sparse are the paths that it keeps off the disk.
-	Sparse []string `json:"sparse"`
+	// Unwatched are the marks that those files have, or get, in the index.
+	Unwatched map[string]bool `json:"unwatched"`
 }
 
 // obstacle is uncommitted work that a landing would overwrite, or that would undo it if committed.
@@ -45,7 +45,7 @@ type planner struct {
 
 // plan fails with an [obstacle] if it must.
 func plan(ctx context.Context, worktree *git.Repo, edits []git.Edit, submitted git.Entries) (_ update, err error) {
-	p := planner{update: update{Root: worktree.Root}, worktree: worktree, submitted: submitted}
+	p := planner{update: update{Root: worktree.Root, Unwatched: map[string]bool{}}, worktree: worktree, submitted: submitted}
 	if p.staged, err = worktree.Index(ctx); err != nil {
 		return p.update, err
 	}
@@ -59,6 +59,9 @@ func plan(ctx context.Context, worktree *git.Repo, edits []git.Edit, submitted g
 	for _, edit := range edits {
 		_, missing := worktree.Lstat(edit.Path)
 		offDisk := missing != nil && (outside[edit.Path] || p.staged.Unwatched[edit.Path])
+		if sparse, marked := p.staged.Unwatched[edit.Path]; marked || offDisk {
+			p.Unwatched[edit.Path] = sparse || offDisk
+		}
 		if err := p.add(ctx, edit, offDisk); err != nil {
 			return p.update, err
 		}
@@ -73,9 +76,7 @@ func (p *planner) add(ctx context.Context, edit git.Edit, offDisk bool) (err err
 	staged, file := p.staged.Files[edit.Path], p.disk[edit.Path]
 	next, clean := edit.New, !p.staged.Unmerged[edit.Path]
 	switch {
-	case !clean:
-	case offDisk:
-		p.Sparse = append(p.Sparse, edit.Path)
+	case !clean, offDisk:
 	case edit.Old.Submodule(): // as git does, it leaves the folder to `git submodule update`
 	default:
 		if next, clean, err = p.carry(ctx, edit, file); next != file && clean {
@@ -165,13 +166,7 @@ func (u update) apply(ctx context.Context, worktree *git.Repo) error {
 	if err != nil || edited != nil {
 		return cmp.Or[error](err, &obstacle{u.Root, edited})
 	}
-	return worktree.Stage(ctx, git.Outcome(u.Index), u.kept(u.Index))
-}
-
-// kept returns the sparse paths among those that some edits leave in the index.
-func (u update) kept(edits []git.Edit) []string {
-	files := git.Outcome(edits)
-	return slices.DeleteFunc(slices.Clone(u.Sparse), func(path string) bool { return !files[path].Exists() })
+	return worktree.Stage(ctx, git.Outcome(u.Index), u.Unwatched)
 }
 
 // undo takes back as much of the update as was made, but for what has since been edited or committed.
@@ -203,7 +198,7 @@ func (u update) undo(ctx context.Context, worktree *git.Repo) error {
 		}))
 	}
 	unstaged := made(u.Index, index.Files)
-	if err := worktree.Stage(ctx, git.Outcome(unstaged), u.kept(unstaged)); err != nil {
+	if err := worktree.Stage(ctx, git.Outcome(unstaged), u.Unwatched); err != nil {
 		return err
 	}
 	_, err = worktree.ApplyToFiles(ctx, index, made(u.Files, disk))

@@ -18,6 +18,8 @@ type Breakage struct {
 	// Overridden is true if every gate that minds has been set aside for the change. That was for
 	// the change as it was made, so it covers only what the branch fails without it.
 	Overridden bool
+	// Innocent is true if all that fails is the verify command of an earlier task, which a later one may well outdate.
+	Innocent bool
 
 	commands []check.Command
 }
@@ -67,10 +69,16 @@ func (s *Service) CheckLanding(ctx context.Context, rules *policy.Resolved, batc
 
 	b := &Breakage{Candidate: new(*last)}
 	for i, receipt := range receipts {
-		if receipt = receipt.Reviewed(last.Task.ID, last.judged.Reviews); fails(receipt.Check) {
+		if receipt = receipt.Reviewed(last.Task.ID, last.judged.Reviews); !fails(receipt.Check) {
+			continue
+		}
+		if excused, err := s.stillExcused(ctx, rules, last, job.Commands[i], judged); err != nil {
+			return nil, err
+		} else if !excused {
 			b.Failed, b.commands = append(b.Failed, receipt), append(b.commands, job.Commands[i])
 		}
 	}
+	b.Innocent = !slices.ContainsFunc(b.commands, func(c check.Command) bool { return c.Name != policy.VerifyCheck || c.Run == last.Task.Verify })
 	if b.Failed == nil {
 		return nil, nil
 	}
@@ -120,14 +128,33 @@ func (s *Service) weigh(ctx context.Context, b *Breakage, presumed []gate.Decisi
 
 // FailsBefore reports whether the commit that a broken candidate was built on fails all of the same checks.
 func (s *Service) FailsBefore(ctx context.Context, rules *policy.Resolved, b *Breakage) (bool, error) {
-	before := b.hearing.submission.Base
-	if before == "" || failedVerify(b.Failed) != nil {
+	if failedVerify(b.Failed) != nil {
 		return false, nil
 	}
-	job := check.Job{Task: b.Task.ID, Base: before, Head: before, Workspace: rules.Policy.CheckWorkspace()}
-	for _, c := range b.commands {
-		job.Commands = append(job.Commands, check.Command{Name: c.Name, Run: c.Run, Timeout: c.Timeout})
+	return s.failOn(ctx, rules, b.Candidate, b.hearing.submission.Base, b.commands...)
+}
+
+// stillExcused reports whether a check that fails is one that a change was approved without. If that
+// was because the branch failed it, the excuse has ended once the branch passes.
+func (s *Service) stillExcused(ctx context.Context, rules *policy.Resolved, c *Candidate, command check.Command, sameTree bool) (bool, error) {
+	if _, excused := c.excuses(command.Name); !excused || sameTree {
+		return excused, nil
 	}
-	receipts, err := s.receiptsAnywhere(ctx, rules, job, b.Worktree, true)
+	if failedThen, err := s.failOn(ctx, rules, c, c.Base, command); err != nil || !failedThen {
+		return true, err
+	}
+	return s.failOn(ctx, rules, c, c.hearing.submission.Base, command)
+}
+
+// failOn reports whether a commit by itself fails each of some commands.
+func (s *Service) failOn(ctx context.Context, rules *policy.Resolved, c *Candidate, commit string, commands ...check.Command) (bool, error) {
+	if commit == "" {
+		return false, nil
+	}
+	job := check.Job{Task: c.Task.ID, Base: commit, Head: commit, Workspace: rules.Policy.CheckWorkspace()}
+	for _, command := range commands {
+		job.Commands = append(job.Commands, check.Command{Name: command.Name, Run: command.Run, Timeout: command.Timeout})
+	}
+	receipts, err := s.receiptsAnywhere(ctx, rules, job, c.Worktree, true)
 	return !slices.ContainsFunc(receipts, func(r check.Receipt) bool { return !fails(r.Check) }), err
 }

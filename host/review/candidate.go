@@ -65,6 +65,9 @@ func (s *Service) presume(ctx context.Context, c *Candidate, due policy.Check) (
 		return check.Skipped(due.Command()).Check, nil
 	}
 	if excused, ok := c.excuses(due.Name); ok {
+		if len(c.overrides) > 0 { // else the policy does not mind
+			c.checks = append(c.checks, due)
+		}
 		return excused, nil
 	}
 	c.checks = append(c.checks, due)

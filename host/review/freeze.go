@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -35,6 +36,8 @@ type detail struct {
 	LeftOut []change.LeftOut `json:"left_out"`
 	// Author is credited with the work that is in no commit.
 	Author string `json:"author,omitzero"`
+	// Brief is a digest of what the task asked for. An approval does not outlast an edit of that.
+	Brief string `json:"brief,omitzero"`
 	// Sent is the commit that a client sent, from which a server made this one.
 	Sent string `json:"sent,omitzero"`
 }
@@ -135,6 +138,7 @@ func (v Survey) freeze(ctx context.Context, clone *git.Repo, rules *policy.Appli
 			WithHint("Run this there. Or release the task, and claim it again in the worktree that has its work.")
 	}
 	request.Target, request.Remote = cmp.Or(request.Target, rules.Target), rules.Policy.Remote
+	request.History = rules.Policy.CommitsTravel()
 	request.Shared, request.PolicyFiles = rules.Policy.SharedPaths(), map[string]func([]byte) bool{}
 	for path := range rules.Files() {
 		request.PolicyFiles[path] = func(content []byte) bool { return rules.Owns(path, content) }
@@ -149,6 +153,7 @@ func (v Survey) submission(frozen *change.Frozen) (result submission, err error)
 		detail{
 			Commits: change.WithoutMessages(frozen.Commits), Leases: v.Leases, LeftOut: append([]change.LeftOut{}, frozen.LeftOut...),
 			Author: frozen.Author, Sent: frozen.Sent,
+			Brief: plugin.Digest(fmt.Appendf(nil, "%q", []string{v.Task.Title, v.Task.Objective, v.Task.Acceptance})),
 		},
 	}
 	result.Detail, err = json.Marshal(result.detail)

@@ -57,7 +57,7 @@ func (s *Service) Override(ctx context.Context, ref work.Ref, gates []string, re
 			return Outcome{}, err
 		}
 		outcome, err := s.decide(ctx, h, load, func(*store.Tx, *work.Task) error { return nil })
-		if outcome.ID != "" {
+		if outcome.ID != "" && !h.submission.Approved { // else it is for the landing
 			outcome.Warnings = h.idleOverrides()
 		}
 		return outcome, err

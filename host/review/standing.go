@@ -79,7 +79,8 @@ func (s *Service) weighReviews(ctx context.Context, h *hearing) error {
 				return err
 			}
 		}
-		given = append(given, work.GivenReview{Review: describeReview(review.Review), Lapsed: !lasting && !same[review.Submission]})
+		sameBrief := past.submissions[review.Submission].Brief == past.submissions[h.submission.ID].Brief
+		given = append(given, work.GivenReview{Review: describeReview(review.Review), Lapsed: !lasting && (!same[review.Submission] || !sameBrief)})
 	}
 	for _, review := range h.reviews {
 		given = append(given, work.GivenReview{Review: describeReview(review)})

@@ -51,7 +51,7 @@ func (s *Service) SubmitSent(ctx context.Context, proof work.Proof, parcel Parce
 		if err := cmp.Or(err, RequireRemote(rules), work.CheckText("author", parcel.Author)); err != nil {
 			return v, nil, err
 		}
-		v.Request.Target = cmp.Or(v.Request.Target, rules.Target)
+		v.Request.Target, v.Request.History = cmp.Or(v.Request.Target, rules.Target), true
 		frozen, err := rules.Depot(s.Repo).Derive(ctx, v.Request, parcel.Head, parcel.Commits)
 		if err == nil {
 			frozen.Author, frozen.LeftOut = parcel.Author, parcel.LeftOut

@@ -107,9 +107,8 @@ func (s *Service) grantClaim(tx *store.Tx, request ClaimRequest, owner string, a
 		return Claim{}, err
 	}
 	upstream, err := Upstream(tx, task, request.From.Address)
-	// Another clone's start would make that clone's commits look undone.
-	if err == nil && (task.Start == nil || !git.SameClone(task.Worktree, request.From.Address)) {
-		task.Start, err = json.Marshal(request.From.Start)
+	if err == nil {
+		task.Start, err = startOf(tx, task, *request.From)
 	}
 	if err != nil {
 		return Claim{}, err
@@ -119,6 +118,27 @@ func (s *Service) grantClaim(tx *store.Tx, request ClaimRequest, owner string, a
 	claim, err := take(tx, task, owner, until, ledger, regions)
 	claim.Upstream = upstream
 	return claim, err
+}
+
+// startOf returns the start that a task has once it is claimed somewhere.
+func startOf(tx *store.Tx, task Task, at Workplace) ([]byte, error) {
+	// Another clone's start would make that clone's commits look undone.
+	if task.Start == nil || !git.SameClone(task.Worktree, at.Address) {
+		return json.Marshal(at.Start)
+	}
+	if task.Submission == 0 {
+		return task.Start, nil
+	}
+	if last, err := tx.Submission(task.Submission); err != nil || !last.Approved {
+		return task.Start, err
+	}
+	// It could not land on what the target had gained, which is therefore not its own work.
+	var start change.Start
+	if err := json.Unmarshal(task.Start, &start); err != nil {
+		return nil, err
+	}
+	start.Commit = at.Start.Commit
+	return json.Marshal(start)
 }
 
 func countAttempt(task *Task, owner string) {

@@ -1,7 +1,6 @@
 package work
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/sluice/sluice/host/inert"
@@ -46,9 +45,6 @@ func Land(tx *store.Tx, a Arrival, actor string) error {
 	}{a.LandedOn, a.Landed})
 }
 
-// ErrKept is what [Return] says of a task that is not the queue's to send back.
-var ErrKept = errors.New("the task has landed, or belongs to a run")
-
 // Return takes a task whose approved submission cannot land back to ready or to review, with the
 // evidence as its note. What waited for the task, and has not begun, waits again.
 func Return(tx *store.Tx, id string, submission int64, to Status, actor, evidence string) (Task, error) {
@@ -56,14 +52,8 @@ func Return(tx *store.Tx, id string, submission int64, to Status, actor, evidenc
 	if err != nil || task.Submission != submission || task.Status != Done && task.Status != Ready {
 		return task, err // someone has taken it up meanwhile
 	}
-	approved, err := tx.Submission(submission)
-	if err != nil {
+	if err := tx.MarkLanded(submission, store.Landing{}); err != nil { // one on a side branch no longer counts
 		return task, err
-	}
-	if run, err := tx.RunBranch(task.Board); err != nil {
-		return task, err
-	} else if run != "" || approved.Landed != "" {
-		return task, ErrKept
 	}
 	if to == Ready {
 		if to, err = openStatus(tx, id); err != nil {
