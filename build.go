@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/sluice/sluice/host/program"
+	"github.com/sluice/sluice/host/sys/lookpath"
 )
 
 // ErrNoGo means that a plugin had to be built, and Go is not installed.
@@ -19,7 +19,7 @@ var ErrBuild = errors.New("go build failed")
 // BuildPlugin compiles the Go main package in dir to the Wasm module out. The
 // same source and toolchain give the same bytes, wherever they are.
 func BuildPlugin(ctx context.Context, dir, out string) error {
-	goCommand, err := program.Find("go", dir)
+	goCommand, err := lookpath.Find("go", dir)
 	if err != nil {
 		return ErrNoGo
 	}
@@ -27,7 +27,7 @@ func BuildPlugin(ctx context.Context, dir, out string) error {
 		return err
 	}
 	// Panics still show files and lines without the symbols that -s drops.
-	cmd := program.Command(ctx, dir, nil, goCommand, "build", "-buildmode=c-shared", "-trimpath", "-ldflags=-s -buildid=", "-o", out, ".")
+	cmd := lookpath.Command(ctx, dir, nil, goCommand, "build", "-buildmode=c-shared", "-trimpath", "-ldflags=-s -buildid=", "-o", out, ".")
 	// GOFLAGS must not be empty, or the user's own, such as -race, would apply.
 	cmd.Env = append(cmd.Env, "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false")
 	output, err := cmd.CombinedOutput()

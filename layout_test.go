@@ -27,7 +27,7 @@ const (
 // mayImport gives, for each top folder, the trees of this module that it may
 // import besides its own. "." is the root package alone.
 var mayImport = map[string][]string{
-	".":        {"host/program"},
+	".":        {"host/sys/lookpath"},
 	"cmd":      {"host"},
 	"host":     {"store", "runtime", "sdk/abi", "."},
 	"store":    nil,
@@ -39,12 +39,12 @@ var mayImport = map[string][]string{
 }
 
 var (
-	surfaces = []string{"host/mcp", "host/web", "host/tui", "host/serve"}
+	surfaces = []string{"host/surface/mcp", "host/surface/web", "host/surface/tui", "host/surface/server"}
 	// Few packages start programs at all, so git cannot hide in a variable.
-	mayStartPrograms = []string{".", "host/git", "host/process", "host/program", "internal"}
-	mayRunGit        = []string{"host/git", "internal"}
-	// All others find programs through host/program, and so never in the repository.
-	maySearchPath = []string{"host/program", "internal"}
+	mayStartPrograms = []string{".", "host/sys/git", "host/sys/process", "host/sys/lookpath", "internal"}
+	mayRunGit        = []string{"host/sys/git", "internal"}
+	// All others find programs through host/sys/lookpath, and so never in the repository.
+	maySearchPath = []string{"host/sys/lookpath", "internal"}
 )
 
 func TestLayout(t *testing.T) {
@@ -57,7 +57,7 @@ func TestLayout_CanFail(t *testing.T) {
 	for _, c := range []struct{ dir, source, fault string }{
 		{"cmd/sluice", ours("store"), "may not import store"},
 		{"host/work", ours("sdk"), "may not import sdk"},
-		{"host/work", ours("host/web/page"), "may not import host/web/page"},
+		{"host/work", ours("host/surface/web/page"), "may not import host/surface/web/page"},
 		{"host/work", ours("internal/gittest"), "may not import internal/gittest"},
 		{"store", ours("."), "may not import ."},
 		{"runtime", ours("store"), "may not import store"},
@@ -65,11 +65,11 @@ func TestLayout_CanFail(t *testing.T) {
 		{"examples/a", ours("plugins/gates"), "may not import plugins/gates"},
 		{"sdk", header + `import _ "golang.org/x/text"`, "may not import golang.org/x/text"},
 		{"host/work", header + `import _ "os/exec"`, "may not import os/exec"},
-		{"host/process", header + `var _ = program.Command(ctx, "", nil, "git", "status")`, "may not run git"},
-		{"host/process", header + `var _ = exec.CommandContext(ctx, "node")`, "may not search PATH but through host/program"},
-		{"host/git", header + `var find = exec.LookPath`, "may not search PATH but through host/program"},
-		{"host/install", header + `var _ = filepath.SplitList(os.Getenv("PATH"))`, "may not search PATH but through host/program"},
-		{"host/check", header + `var _ = process.Command{Argv: []string{"git"}}`, "may not run git"},
+		{"host/sys/process", header + `var _ = program.Command(ctx, "", nil, "git", "status")`, "may not run git"},
+		{"host/sys/process", header + `var _ = exec.CommandContext(ctx, "node")`, "may not search PATH but through host/sys/lookpath"},
+		{"host/sys/git", header + `var find = exec.LookPath`, "may not search PATH but through host/sys/lookpath"},
+		{"host/agent/install", header + `var _ = filepath.SplitList(os.Getenv("PATH"))`, "may not search PATH but through host/sys/lookpath"},
+		{"host/policy/check", header + `var _ = process.Command{Argv: []string{"git"}}`, "may not run git"},
 		{"store", "// Package p is a store.\npackage p", "does not end its package comment with: " + privateNotice},
 		{"util", header, "is in no known layer"},
 	} {
@@ -141,7 +141,7 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 		faults = append(faults, dir+" may not run git")
 	}
 	if !within(dir, maySearchPath...) && searchesPath(file) {
-		faults = append(faults, dir+" may not search PATH but through host/program")
+		faults = append(faults, dir+" may not search PATH but through host/sys/lookpath")
 	}
 	return faults
 }

@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/author"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy/authoring"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/sdk/abi"
@@ -82,7 +82,7 @@ func scriptProject(t *testing.T, source string) (dir string, loader *plugin.Load
 
 func TestAssemblyScript_Example(t *testing.T) {
 	dir, loader := scriptProject(t, "../examples/npm-deps")
-	report, err := author.Test(t.Context(), loader, author.TestRequest{Dir: dir})
+	report, err := authoring.Test(t.Context(), loader, authoring.TestRequest{Dir: dir})
 	require.NoError(t, err)
 	for _, result := range report.Cases {
 		assert.Empty(t, result.Problems, result.Name)
@@ -94,17 +94,17 @@ func TestAssemblyScript_ManualCompilesAndErrorsHaveLines(t *testing.T) {
 	_, source, _ := strings.Cut(textOf(t, "../docs/assemblyscript.md"), "```ts\n")
 	source, _, _ = strings.Cut(source, "```")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "gate.ts"), []byte(source), 0o600))
-	_, err := author.Build(t.Context(), loader, dir, false)
+	_, err := authoring.Build(t.Context(), loader, dir, false)
 	require.NoError(t, err)
 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "gate.ts"), []byte(strings.Replace(source, "line.path", "line.pth", 1)), 0o600))
-	_, err = author.Build(t.Context(), loader, dir, false)
+	_, err = authoring.Build(t.Context(), loader, dir, false)
 	require.ErrorContains(t, err, "gate.ts(9,")
 }
 
 // probe is testdata/probe, ready to be put before scenes.
 type probe struct {
-	stage  author.Stage
+	stage  authoring.Stage
 	plugin plugin.Plugin
 }
 
@@ -117,7 +117,7 @@ type probeConfig struct {
 }
 
 // judge returns the probe's one finding.
-func (p probe) judge(t *testing.T, config probeConfig, scene author.Scene) string {
+func (p probe) judge(t *testing.T, config probeConfig, scene authoring.Scene) string {
 	t.Helper()
 	var err error
 	scene.Config, err = json.Marshal(config)
@@ -128,7 +128,7 @@ func (p probe) judge(t *testing.T, config probeConfig, scene author.Scene) strin
 	return decision.Findings[0].Message
 }
 
-func (p probe) saw(t *testing.T, config probeConfig, scene author.Scene) (seen []string) {
+func (p probe) saw(t *testing.T, config probeConfig, scene authoring.Scene) (seen []string) {
 	t.Helper()
 	message := p.judge(t, config, scene)
 	require.NoError(t, json.Unmarshal([]byte(message), &seen), message)
@@ -137,17 +137,17 @@ func (p probe) saw(t *testing.T, config probeConfig, scene author.Scene) (seen [
 
 func TestAssemblyScript_SDK(t *testing.T) {
 	dir, loader := scriptProject(t, "testdata/probe")
-	built, err := author.Build(t.Context(), loader, dir, false)
+	built, err := authoring.Build(t.Context(), loader, dir, false)
 	require.NoError(t, err)
 	repo, err := git.NewScratch(t.Context())
 	require.NoError(t, err)
 	defer repo.Close()
-	p := probe{author.Stage{Modules: loader, Repo: repo}, built.Plugins[0]}
+	p := probe{authoring.Stage{Modules: loader, Repo: repo}, built.Plugins[0]}
 
 	t.Run("host calls", func(t *testing.T) {
 		const text = "é😀\x00\"\\\u2028"
 		task := abi.Task{ID: "T1", Title: text}
-		seen := p.saw(t, probeConfig{Action: "read", Count: 7, Strict: true}, author.Scene{
+		seen := p.saw(t, probeConfig{Action: "read", Count: 7, Strict: true}, authoring.Scene{
 			Before: map[string]string{"docs/a.md": "\ufeffé😀\r\nsame\n"},
 			After:  map[string]string{"docs/a.md": "\ufeff😀\r\nsame\n@@ -1\n\xf0", "docs/raw.bin": "\n\x00\xff", "z": "z\n"},
 			Task:   task, Tasks: []abi.Task{{ID: "T0"}, task}, State: map[string]json.RawMessage{"runs": []byte("41")},
@@ -161,7 +161,7 @@ func TestAssemblyScript_SDK(t *testing.T) {
 
 	t.Run("batches", func(t *testing.T) {
 		big := strings.Repeat(strings.Repeat("x", 99)+"\n", 42_000)
-		scene := author.Scene{After: map[string]string{"a": big, "b": "in the second batch\n"}}
+		scene := authoring.Scene{After: map[string]string{"a": big, "b": "in the second batch\n"}}
 		assert.Equal(t, []string{"42001"}, p.saw(t, probeConfig{Action: "count"}, scene))
 	})
 
@@ -170,7 +170,7 @@ func TestAssemblyScript_SDK(t *testing.T) {
 		for action, cause := range map[string]string{"throw": "gave up ✗", "index": "Index out of range", "denied": "repo.read: denied"} {
 			before, _, _ := strings.Cut(source, fmt.Sprintf("== %q", action))
 			want := fmt.Sprintf("probing\ngate.ts:%d: %s", 1+strings.Count(before, "\n"), cause)
-			assert.Contains(t, p.judge(t, probeConfig{Action: action}, author.Scene{}), want)
+			assert.Contains(t, p.judge(t, probeConfig{Action: action}, authoring.Scene{}), want)
 		}
 	})
 
@@ -179,7 +179,7 @@ func TestAssemblyScript_SDK(t *testing.T) {
 			` {"a": [1, -0.5, 2e3, 1E-7, 1e21, true, false, null, {}], "": []} `, `"\ud83d\ude00\u00e9\/\b\f\n\r\t\"\\"`, `9007199254740991`,
 			``, `[1,]`, `{"a":1,}`, `{"a"}`, `{a:1}`, `01`, `1.`, `-`, `1e`, `"\x"`, `"\u12"`, `"open`, "\"\n\"", `nul`, `1 2`, `[`,
 		}
-		for i, got := range p.saw(t, probeConfig{Action: "parse", Texts: texts}, author.Scene{}) {
+		for i, got := range p.saw(t, probeConfig{Action: "parse", Texts: texts}, authoring.Scene{}) {
 			if json.Valid([]byte(texts[i])) {
 				assert.JSONEq(t, texts[i], got)
 			} else {
@@ -202,7 +202,7 @@ func TestAssemblyScript_SDK(t *testing.T) {
 		paths := words(40, "a a B a/ b/ [a] {a,b} - 😀 σ i")
 		for range 10 {
 			patterns := words(80, `a b / * * ** **/ ? [a] [!a] [a-c] [ ] - ^ {a,b} { , } \ . 😀 Σ İ`)
-			for i, got := range p.saw(t, probeConfig{Action: "match", Texts: patterns, Paths: paths}, author.Scene{}) {
+			for i, got := range p.saw(t, probeConfig{Action: "match", Texts: patterns, Paths: paths}, authoring.Scene{}) {
 				for j, path := range paths {
 					require.Equal(t, abi.Match(patterns[i], path), got[j] == '1', "pattern %q, path %q", patterns[i], path)
 				}
@@ -250,7 +250,7 @@ func TestAssemblyScript_OneCompilerVersion(t *testing.T) {
 	pin := regexp.MustCompile(`"assemblyscript": "[\d.]+"`).FindString(textOf(t, "package.json"))
 	require.NotEmpty(t, pin)
 	assert.Contains(t, textOf(t, "../examples/npm-deps/package.json"), pin)
-	assert.Contains(t, textOf(t, "../host/author/templates/assemblyscript/common/package.json.tmpl"), pin)
+	assert.Contains(t, textOf(t, "../host/policy/authoring/templates/assemblyscript/common/package.json.tmpl"), pin)
 }
 
 func textOf(t *testing.T, path string) string {

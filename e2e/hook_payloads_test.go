@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/guard"
+	"github.com/sluice/sluice/host/agent/guard"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/wasmtest"
@@ -45,7 +45,7 @@ func TestHook_CapturedPayloads(t *testing.T) {
 		require.NoError(t, err)
 		denials := 0
 		for payload := range strings.Lines(strings.ReplaceAll(string(captured), `"/repo`, `"`+repo.Dir)) {
-			answer := desk.Hook(t.Context(), env, guard.Request{Agent: adapter, Payload: strings.NewReader(payload)}, 10*desk.HookDeadline)
+			answer := api.Hook(t.Context(), env, guard.Request{Agent: adapter, Payload: strings.NewReader(payload)}, 10*api.HookDeadline)
 			if edits := strings.Contains(payload, "leased.txt") || strings.Contains(payload, "moved.txt"); edits && !strings.Contains(payload, "echo hi") {
 				assert.Contains(t, answer.Stdout+answer.Stderr, "is leased to alice", payload)
 				denials++

@@ -19,21 +19,21 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/tools/cover"
 
-	"github.com/sluice/sluice/host/evidence"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/knowledge/impact"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
-func openEvidence(t *testing.T, repo *gittest.Repo) *evidence.Service {
+func openEvidence(t *testing.T, repo *gittest.Repo) *impact.Service {
 	t.Helper()
 	opened, err := git.Open(t.Context(), repo.Dir)
 	require.NoError(t, err)
 	db, err := store.Create(t.Context(), filepath.Join(t.TempDir(), "sluice.db"))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	return &evidence.Service{DB: db, Repo: opened, Progress: func(string) {}}
+	return &impact.Service{DB: db, Repo: opened, Progress: func(string) {}}
 }
 
 // The truth is each test's own coverage, less what loading its package covers.
@@ -53,7 +53,7 @@ func TestImpact_ListsEveryTestThatExecutesAFunction(t *testing.T) {
 			var found, missed, listed, count int
 			for file, byLine := range executed {
 				for _, function := range functionsOf(t, repo.Path(file)) {
-					impact, err := graph.Of(t.Context(), evidence.Target{Path: file, Symbol: strconv.Itoa(function.first)}, abi.ImpactParams{})
+					impact, err := graph.Of(t.Context(), impact.Target{Path: file, Symbol: strconv.Itoa(function.first)}, abi.ImpactParams{})
 					require.NoError(t, err)
 					truth := map[abi.Test]bool{}
 					for line := function.first; line <= function.last; line++ {

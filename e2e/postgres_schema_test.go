@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/pgtest"

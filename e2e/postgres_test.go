@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/pgtest"
@@ -42,7 +42,7 @@ func TestPostgres_PassesTheSameSuite(t *testing.T) {
 	server := startPostgres(t, "fsync=off")
 	const scripts = "checks|files|impact|import|json|land|land_queue|notes|openspec_tasks|operators|review|run|run_decisions|run_evidence|run_money|tokens|tour"
 	for _, args := range [][]string{
-		{"./store", "./host/work", "./host/memory", "./host/policy", "./host/serve"},
+		{"./store", "./host/work", "./host/knowledge/note", "./host/policy", "./host/surface/server"},
 		{"./cmd/sluice", "-run", "^Test(Race|Team|Land_Model|MCP_AClaimBrings|Release1_Backup)|^TestScript$/^(" + scripts + ")$"},
 	} {
 		cmd := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1"}, args...)...)

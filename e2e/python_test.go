@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/evidence"
+	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -51,7 +51,7 @@ export const idle = () => {
 	}
 	repo.Commit("Start")
 	graph := openEvidence(t, repo)
-	index := func() evidence.Indexed {
+	index := func() impact.Indexed {
 		cmd := exec.CommandContext(t.Context(), indexer, "index")
 		cmd.Dir = repo.Path("web")
 		out, err := cmd.CombinedOutput()
@@ -61,8 +61,8 @@ export const idle = () => {
 		require.Empty(t, indexed.Warnings)
 		return indexed
 	}
-	impactOf := func(name string) evidence.Impact {
-		impact, err := graph.Of(t.Context(), evidence.Target{Path: "web/price.ts", Symbol: name}, abi.ImpactParams{})
+	impactOf := func(name string) impact.Impact {
+		impact, err := graph.Of(t.Context(), impact.Target{Path: "web/price.ts", Symbol: name}, abi.ImpactParams{})
 		require.NoError(t, err)
 		return impact
 	}

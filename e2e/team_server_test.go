@@ -17,9 +17,9 @@ import (
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sluice/sluice/host/access"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/review"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/team/auth"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/pgtest"
@@ -66,7 +66,7 @@ echo line > t0.txt`)
 	server, url := f.machine().server("--profile", "agents", "--monitor-addr", "127.0.0.1:0")
 	f.machine("USER=worker", "PGPASSWORD=secret").worker("one", "--server", url)
 
-	token := printed[access.Issued](f.plant, "token", "create", "ann", "--role", "implement,plan").Token
+	token := printed[auth.Issued](f.plant, "token", "create", "ann", "--role", "implement,plan").Token
 	ann := f.machine("SLUICE_DB=", "SLUICE_SERVER="+url, "SLUICE_TOKEN="+string(token))
 	ann.must("board", "create", "mine")
 	ann.must("work", "create", "a", "Task", "--board", "mine")
@@ -108,7 +108,7 @@ func TestServer_AClientsCheckSeesNoSecretAndLeavesNothing(t *testing.T) {
 	worker := f.machine("PGPASSWORD=secret")
 	worker.Write("key.pem", "secret")
 	worker.worker("one")
-	token := printed[access.Issued](f.plant, "token", "create", "ann", "--role", "implement,plan").Token
+	token := printed[auth.Issued](f.plant, "token", "create", "ann", "--role", "implement,plan").Token
 	ann := f.machine("SLUICE_DB=", "SLUICE_SERVER="+url, "SLUICE_TOKEN="+string(token))
 	ann.must("work", "create", "a", "Task")
 	submit := []string{"work", "transition", "a", "--to=in_review", "--claim-token=" + string(printed[work.Claim](ann, "work", "claim", "a").Token)}

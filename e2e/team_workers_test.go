@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/store"
 )
 

@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/author"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy/authoring"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/jsonc"
 )
 
-// NewPlugin makes a project as [author.New] does, unless its name is that of a
+// NewPlugin makes a project as [authoring.New] does, unless its name is that of a
 // built-in, which no repository would accept.
-func (e Env) NewPlugin(ctx context.Context, dir, kind, language string) (*author.Scaffold, error) {
+func (e Env) NewPlugin(ctx context.Context, dir, kind, language string) (*authoring.Scaffold, error) {
 	loader := plugin.NewLoader(e.CacheDir, nil)
 	defer loader.Close()
 	builtins, err := loader.Builtins(ctx)
@@ -26,21 +26,21 @@ func (e Env) NewPlugin(ctx context.Context, dir, kind, language string) (*author
 		return nil, fault.Exists.New("%s is the name of a built-in plugin", name).
 			WithHint("Choose another name, or see with `sluice plugin inspect %s` whether the built-in will do.", name)
 	}
-	return author.New(dir, kind, language)
+	return authoring.New(dir, kind, language)
 }
 
-// BuildPlugin compiles a project. See [author.Build].
-func (e Env) BuildPlugin(ctx context.Context, dir string, updateSDK bool) (*author.Built, error) {
+// BuildPlugin compiles a project. See [authoring.Build].
+func (e Env) BuildPlugin(ctx context.Context, dir string, updateSDK bool) (*authoring.Built, error) {
 	loader := plugin.NewLoader(e.CacheDir, nil)
 	defer loader.Close()
-	return author.Build(ctx, loader, dir, updateSDK)
+	return authoring.Build(ctx, loader, dir, updateSDK)
 }
 
-// TestPlugin runs a project's cases. See [author.Test].
-func (e Env) TestPlugin(ctx context.Context, request author.TestRequest) (*author.Report, error) {
+// TestPlugin runs a project's cases. See [authoring.Test].
+func (e Env) TestPlugin(ctx context.Context, request authoring.TestRequest) (*authoring.Report, error) {
 	loader := plugin.NewLoader(e.CacheDir, nil)
 	defer loader.Close()
-	return author.Test(ctx, loader, request)
+	return authoring.Test(ctx, loader, request)
 }
 
 // InspectPlugin describes a built-in or added plugin or module, a module's file,

@@ -4,8 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/sluice/sluice/host/backup"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/work/backup"
 )
 
 // Backup writes the store and the frozen changes to one file.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/doctor"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/install"
+	"github.com/sluice/sluice/host/agent/doctor"
+	"github.com/sluice/sluice/host/agent/install"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 )
 
 // Doctor checks git, the repository around e.Dir if there is one, and every

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/sluice/sluice/host/doctor"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/link"
+	"github.com/sluice/sluice/host/agent/doctor"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/team/client"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -33,7 +33,7 @@ func (e Env) newLab(ctx context.Context, h *Host) (lab *git.Scratch, err error) 
 	}
 	at := e
 	at.Dir, at.DB, at.Caller = lab.Root, "", work.Caller{Name: doctor.Holder, Operator: true}
-	at.Server = link.Link{}
+	at.Server = client.Link{}
 	if err := at.furnishLab(ctx, files); err != nil {
 		return nil, errors.Join(err, lab.Close())
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/link"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/team/client"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -22,7 +22,7 @@ type Env struct {
 	// DB is the store's file or URL, if it is not the repository's own.
 	DB string
 	// Server is used unless DB is set. What it lacks, the clone may have saved.
-	Server link.Link
+	Server client.Link
 	// Patience is how long to wait for a database or a git remote that cannot be reached.
 	Patience time.Duration
 	// CacheDir holds compiled plugins. If it is empty, none are kept.
@@ -36,7 +36,7 @@ type Env struct {
 // Environment returns the Env of this process, which logs and reports nothing.
 func Environment() Env {
 	e := Env{Dir: ".", DB: os.Getenv("SLUICE_DB"), Caller: caller(), Log: hclog.NewNullLogger(), Progress: func(string) {}}
-	e.Server = link.Link{URL: os.Getenv("SLUICE_SERVER"), Token: cmp.Or(string(Credential()), os.Getenv("SLUICE_TOKEN"))}
+	e.Server = client.Link{URL: os.Getenv("SLUICE_SERVER"), Token: cmp.Or(string(Credential()), os.Getenv("SLUICE_TOKEN"))}
 	if Credential() != "" { // a turn's report is worth a wait
 		e.Patience = time.Minute
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sluice/sluice/host/evidence"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/judge"
+	"github.com/sluice/sluice/host/knowledge/impact"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/review/ci"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -22,18 +22,18 @@ type ImpactRequest struct {
 }
 
 // Impact answers a request. Unlike a gate, which is told so, it fails if there is no index.
-func (h *Host) Impact(ctx context.Context, request ImpactRequest) (evidence.Impact, error) {
+func (h *Host) Impact(ctx context.Context, request ImpactRequest) (impact.Impact, error) {
 	if len(slices.DeleteFunc([]string{request.Target, request.Task, request.Base}, func(s string) bool { return s == "" })) != 1 || request.Depth < 0 {
-		return evidence.Impact{}, fault.Usage.New("give exactly one thing to start from, and a depth from 1 if any").WithHint("Name a task, or a path such as store/db.go:Open.")
+		return impact.Impact{}, fault.Usage.New("give exactly one thing to start from, and a depth from 1 if any").WithHint("Name a task, or a path such as store/db.go:Open.")
 	}
-	impact, err := h.impact(ctx, request)
-	if err == nil && impact.Index.State == abi.IndexMissing {
-		err = evidence.ErrNoIndex()
+	reach, err := h.impact(ctx, request)
+	if err == nil && reach.Index.State == abi.IndexMissing {
+		err = impact.ErrNoIndex()
 	}
-	return impact, err
+	return reach, err
 }
 
-func (h *Host) impact(ctx context.Context, request ImpactRequest) (none evidence.Impact, _ error) {
+func (h *Host) impact(ctx context.Context, request ImpactRequest) (none impact.Impact, _ error) {
 	switch {
 	case request.Task != "":
 		base, head, err := h.Review.Span(ctx, request.Task)
@@ -42,7 +42,7 @@ func (h *Host) impact(ctx context.Context, request ImpactRequest) (none evidence
 		}
 		return h.Evidence.OfChange(ctx, request.Task, base, head, request.ImpactParams)
 	case request.Base != "":
-		commit, err := judge.Commit(ctx, h.Repo, request.Base)
+		commit, err := ci.Commit(ctx, h.Repo, request.Base)
 		if err != nil {
 			return none, err
 		}

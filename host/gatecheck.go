@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/judge"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/review/ci"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -24,13 +24,13 @@ type GateCheckRequest struct {
 	Base, Head string
 	// Policy is a file to use in place of the base's policy.
 	Policy  string
-	Context judge.Context
+	Context ci.Context
 }
 
 // GateCheck is the result of [Env.CheckGates].
 type GateCheck struct {
-	*judge.Judgement
-	// Policy names the file that judged, or is [judge.DefaultSource].
+	*ci.Judgement
+	// Policy names the file that judged, or is [ci.DefaultSource].
 	Policy   string   `json:"policy"`
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -42,19 +42,19 @@ func (e Env) CheckGates(ctx context.Context, request GateCheckRequest) (*GateChe
 	if err != nil {
 		return nil, err
 	}
-	base, err := judge.Commit(ctx, repo, request.Base)
+	base, err := ci.Commit(ctx, repo, request.Base)
 	if err != nil {
 		return nil, err
 	}
 	files := plugin.Commit(repo, base)
 	if request.Policy != "" {
-		if files, err = judge.PolicyFile(request.Policy, files); err != nil {
+		if files, err = ci.PolicyFile(request.Policy, files); err != nil {
 			return nil, err
 		}
 	}
 	loader := plugin.NewLoader(e.CacheDir, nil)
 	defer loader.Close()
-	rules, source, err := judge.Rules(ctx, loader, files)
+	rules, source, err := ci.Rules(ctx, loader, files)
 	if errors.Is(err, fault.InvalidPolicy) && request.Policy == "" {
 		broken := fault.From(err)
 		return nil, broken.WithHint("%s To judge the change that mends it, give a sound policy with --policy.", broken.Hint)
@@ -62,7 +62,7 @@ func (e Env) CheckGates(ctx context.Context, request GateCheckRequest) (*GateChe
 		return nil, err
 	}
 
-	head, err := judge.Commit(ctx, repo, cmp.Or(request.Head, "HEAD"))
+	head, err := ci.Commit(ctx, repo, cmp.Or(request.Head, "HEAD"))
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (e Env) CheckGates(ctx context.Context, request GateCheckRequest) (*GateChe
 		return nil, err
 	}
 	facts.Evidence = storedEvidence{e}
-	judgement, err := judge.Range(ctx, repo, loader, rules, base, head, facts)
+	judgement, err := ci.Range(ctx, repo, loader, rules, base, head, facts)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (e Env) CheckGates(ctx context.Context, request GateCheckRequest) (*GateChe
 		warnings = append(warnings, fmt.Sprintf("%.12s brings no change to %s; uncommitted work is not judged", head, request.Base))
 	}
 	if slices.ContainsFunc(judgement.Change.Files, isPolicyFile) {
-		if _, _, err := judge.Rules(ctx, loader, plugin.Commit(repo, head)); err != nil {
+		if _, _, err := ci.Rules(ctx, loader, plugin.Commit(repo, head)); err != nil {
 			warnings = append(warnings, "once merged, this change's policy could judge nothing: "+err.Error())
 		}
 	}

@@ -10,12 +10,12 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/sluice/sluice/host/doctor"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/agent/doctor"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/overview"
-	"github.com/sluice/sluice/host/run"
-	"github.com/sluice/sluice/host/telemetry"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/telemetry"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )

@@ -11,18 +11,18 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sluice/sluice/host/access"
-	"github.com/sluice/sluice/host/evidence"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/land"
-	"github.com/sluice/sluice/host/link"
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/impact"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/review/land"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/team/auth"
+	"github.com/sluice/sluice/host/team/client"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -35,13 +35,13 @@ type Host struct {
 	Work     *work.Service
 	Review   *review.Service
 	Runs     *run.Service
-	Evidence *evidence.Service
-	Memory   *memory.Service
+	Evidence *impact.Service
+	Memory   *note.Service
 	// Overview is what the console and the terminal UI show.
 	Overview *overview.Service
-	Access   access.Service
+	Access   auth.Service
 	// Link is set if the store is only a mirror of a server's policy. See [Env.Attach].
-	Link *link.Link
+	Link *client.Link
 
 	env    Env
 	loader *plugin.Loader
@@ -92,15 +92,15 @@ func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore opener) (*Hos
 func (e Env) compose(repo *git.Repo, db *store.DB, modules plugin.Source) *Host {
 	loader := plugin.NewLoader(e.CacheDir, modules)
 	h := &Host{env: e, Repo: repo, DB: db, loader: loader, Policies: policy.NewService(db, repo, loader)}
-	h.Evidence = &evidence.Service{DB: db, Repo: repo, Progress: e.Progress}
+	h.Evidence = &impact.Service{DB: db, Repo: repo, Progress: e.Progress}
 	h.Review = &review.Service{DB: db, Repo: repo, Policies: h.Policies, Loader: loader, Log: e.Log, Progress: e.Progress}
 	return h.As(e.Caller)
 }
 
 // As returns the host for another caller. To close either closes both.
 func (h Host) As(caller work.Caller) *Host {
-	h.env.Caller, h.Work, h.Access = caller, work.NewService(h.DB, h.Repo, caller), access.Service{DB: h.DB, Caller: caller}
-	h.Memory = &memory.Service{DB: h.DB, Repo: h.Repo, Caller: caller, Evidence: h.Evidence, Loader: h.loader}
+	h.env.Caller, h.Work, h.Access = caller, work.NewService(h.DB, h.Repo, caller), auth.Service{DB: h.DB, Caller: caller}
+	h.Memory = &note.Service{DB: h.DB, Repo: h.Repo, Caller: caller, Evidence: h.Evidence, Loader: h.loader}
 	h.Review = new(*h.Review)
 	h.Review.Caller, h.Review.Work, h.Review.Memory = caller, h.Work, h.Memory
 	h.Runs = &run.Service{DB: h.DB, Caller: caller, Work: h.Work, Review: h.Review}

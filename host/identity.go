@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/host/agent"
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -41,7 +41,7 @@ func (h *Host) ShellOwner(ctx context.Context) (string, error) {
 }
 
 // MemoryFromShell returns the memory of the [Host.ShellOwner], or else of the caller.
-func (h *Host) MemoryFromShell(ctx context.Context) (*memory.Service, error) {
+func (h *Host) MemoryFromShell(ctx context.Context) (*note.Service, error) {
 	owner, err := h.ShellOwner(ctx)
 	if owner == "" {
 		return h.Memory, err

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/filetx"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/install"
+	"github.com/sluice/sluice/host/agent/install"
 	"github.com/sluice/sluice/host/plugin"
-	"github.com/sluice/sluice/host/program"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/filetx"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/lookpath"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -67,7 +67,7 @@ func (e Env) executable() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if linked, err := program.Find("sluice", e.Dir); err == nil {
+	if linked, err := lookpath.Find("sluice", e.Dir); err == nil {
 		ours, _ := os.Stat(self)
 		if theirs, err := os.Stat(linked); err == nil && os.SameFile(ours, theirs) {
 			return linked, nil

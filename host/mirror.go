@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/link"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/team/client"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -50,14 +50,14 @@ func (h *Host) Module(ctx context.Context, request ModuleRequest) ([]byte, error
 	return policy.StoredModules(h.DB)(ctx, request.Digest)
 }
 
-func (e Env) linkOf(repo *git.Repo) (*link.Link, error) {
+func (e Env) linkOf(repo *git.Repo) (*client.Link, error) {
 	if e.DB != "" {
 		return nil, nil
 	}
-	return link.Find(repo, e.Server)
+	return client.Find(repo, e.Server)
 }
 
-func needsStore(l *link.Link) error {
+func needsStore(l *client.Link) error {
 	if l == nil {
 		return nil
 	}
@@ -92,16 +92,16 @@ func (e Env) Attach(ctx context.Context) (*Host, error) {
 	}
 	e.Caller = work.Caller{Name: greeting.Principal, Operator: e.Caller.Operator}
 	h := e.compose(repo, db, func(ctx context.Context, digest string) ([]byte, error) {
-		return link.Call[[]byte](ctx, l, ModuleOperation, "", ModuleRequest{digest})
+		return client.Call[[]byte](ctx, l, ModuleOperation, "", ModuleRequest{digest})
 	})
 	h.Link = l
 	return h, nil
 }
 
-func greet(ctx context.Context, l *link.Link) (Greeting, error) {
+func greet(ctx context.Context, l *client.Link) (Greeting, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, 15*time.Second, fault.Unavailable.New("%s does not answer", l.URL).WithHint("Check the URL and the network."))
 	defer cancel()
-	greeting, err := link.Call[Greeting](limited, l, GreetOperation, "", struct{}{})
+	greeting, err := client.Call[Greeting](limited, l, GreetOperation, "", struct{}{})
 	if err != nil {
 		err = cmp.Or(context.Cause(limited), err)
 	}
@@ -154,7 +154,7 @@ func (e Env) Part(ctx context.Context) error {
 	if err := cmp.Or(e.Caller.RequireOperator("leave a server"), err); err != nil {
 		return err
 	}
-	return link.Forget(repo)
+	return client.Forget(repo)
 }
 
 // Knows tells whether Sluice is used in a worktree, without git, so that a git which is missing

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
 

@@ -6,21 +6,21 @@ import (
 	"errors"
 	"math"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/judge"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
-	"github.com/sluice/sluice/host/rollout"
+	"github.com/sluice/sluice/host/review/backtest"
+	"github.com/sluice/sluice/host/review/ci"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 )
 
 // Replay makes a past decision again from its record.
-func (h *Host) Replay(ctx context.Context, decision int64) (*rollout.Replayed, error) {
+func (h *Host) Replay(ctx context.Context, decision int64) (*backtest.Replayed, error) {
 	depot, err := h.Policies.Depot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return rollout.Replay(ctx, h.DB, depot, h.loader, decision)
+	return backtest.Replay(ctx, h.DB, depot, h.loader, decision)
 }
 
 // BacktestRequest says what to try a policy on.
@@ -30,7 +30,7 @@ type BacktestRequest struct {
 	// Commits is how many commits to try. With zero, past decisions are tried:
 	// those of the last Limit steps or, if that is zero too, all.
 	Commits, Limit int
-	// Live and Progress are as in [rollout.Backtest].
+	// Live and Progress are as in [backtest.Backtest].
 	Live     bool
 	Progress func(done, total int)
 }
@@ -40,7 +40,7 @@ type Backtested struct {
 	// Policy names what was tried, and Baseline what it was compared with.
 	Policy   string `json:"policy"`
 	Baseline string `json:"baseline"`
-	*rollout.Report
+	*backtest.Report
 }
 
 // Backtest tries the edited policy on the past. For commits it needs no store.
@@ -68,8 +68,8 @@ func (e Env) Backtest(ctx context.Context, request BacktestRequest) (*Backtested
 	loader := plugin.NewLoader(e.CacheDir, nil)
 	defer loader.Close()
 	return request.onCommits(ctx, repo, loader, func(head string) (*policy.Resolved, string, error) {
-		committed, source, err := judge.Rules(ctx, loader, plugin.Commit(repo, head))
-		if source == judge.DefaultSource {
+		committed, source, err := ci.Rules(ctx, loader, plugin.Commit(repo, head))
+		if source == ci.DefaultSource {
 			return nil, "no policy", nil
 		}
 		return committed, source, err
@@ -103,7 +103,7 @@ func (r BacktestRequest) onCommits(ctx context.Context, repo *git.Repo, loader *
 	if err != nil {
 		return nil, err
 	}
-	head, err := judge.Commit(ctx, repo, "HEAD")
+	head, err := ci.Commit(ctx, repo, "HEAD")
 	if err != nil {
 		return nil, err
 	}
@@ -115,14 +115,14 @@ func (r BacktestRequest) onCommits(ctx context.Context, repo *git.Repo, loader *
 	return &Backtested{source, name, report}, err
 }
 
-func (r BacktestRequest) prepare(ctx context.Context, repo *git.Repo, loader *plugin.Loader) (test rollout.Backtest, source string, err error) {
+func (r BacktestRequest) prepare(ctx context.Context, repo *git.Repo, loader *plugin.Loader) (test backtest.Backtest, source string, err error) {
 	files := plugin.Worktree(repo)
 	if r.Policy != "" {
-		if files, err = judge.PolicyFile(r.Policy, files); err != nil {
+		if files, err = ci.PolicyFile(r.Policy, files); err != nil {
 			return test, "", err
 		}
 	}
-	test = rollout.Backtest{Repo: repo, Modules: loader, Live: r.Live, Progress: r.Progress}
-	test.Edited, source, err = judge.Rules(ctx, loader, files)
+	test = backtest.Backtest{Repo: repo, Modules: loader, Live: r.Live, Progress: r.Progress}
+	test.Edited, source, err = ci.Rules(ctx, loader, files)
 	return test, source, err
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/sluice/sluice/host/factory"
-	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/host/work/spec"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

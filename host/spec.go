@@ -6,10 +6,10 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
-	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/work/spec"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

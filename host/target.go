@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/sys/git"
 )
 
 // mainlines are the usual names of a default branch, the likeliest first.

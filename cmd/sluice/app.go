@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 // app is one run of the program.
@@ -110,9 +110,9 @@ func (a *app) hosted(run func(context.Context, *host.Host, []string) error) runn
 }
 
 // atDesk is an action that needs the store, or a server that has it.
-func (a *app) atDesk(run func(context.Context, *desk.Desk, []string) error) runner {
+func (a *app) atDesk(run func(context.Context, *api.Desk, []string) error) runner {
 	return a.action(func(cmd *cobra.Command, args []string) error {
-		d, err := desk.Open(cmd.Context(), a.env)
+		d, err := api.Open(cmd.Context(), a.env)
 		if err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (a *app) atDesk(run func(context.Context, *desk.Desk, []string) error) runn
 }
 
 // requireName checks the flag in which a person types who they are. A server knows already.
-func (a *app) requireName(d *desk.Desk, flag, given string) error {
+func (a *app) requireName(d *api.Desk, flag, given string) error {
 	switch {
 	case !d.Remote() && given == "":
 		return fault.Usage.New("no --%s is given", flag).WithHint("Give your name with --%s NAME.", flag)

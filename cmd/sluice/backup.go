@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/backup"
+	"github.com/sluice/sluice/host/work/backup"
 )
 
 func (a *app) backupCommand() *cobra.Command {

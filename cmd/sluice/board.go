@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/desk"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -35,7 +35,7 @@ func (a *app) boardCreate() *cobra.Command {
 	return &cobra.Command{
 		Use: "create ID [TITLE]", Short: "Make a board", Args: arguments("ID", "[TITLE]"),
 		Example: `  sluice board create billing "Move billing to the new API"`,
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			board, err := d.CreateBoard(ctx, args[0], strings.Join(args[1:], ""))
 			if err != nil {
 				return err
@@ -49,7 +49,7 @@ func (a *app) boardList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the boards, with their tasks counted by status", Args: arguments(),
 		Example: "  sluice board list",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
 			boards, err := d.Boards(ctx)
 			if err != nil {
 				return err
@@ -64,7 +64,7 @@ func (a *app) boardStatus() *cobra.Command {
 	return &cobra.Command{
 		Use: "status [ID]", Short: "Show a board's progress and its open tasks", Args: arguments("[ID]"),
 		Example: "  sluice board status\n  sluice board status billing", ValidArgsFunction: a.completeBoards(),
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			id := cmp.Or(joined(args), work.DefaultBoard)
 			board, err := d.Board(ctx, id)
 			if err != nil {

@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/inert"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/host/work"
 )
 
 // completeFrom offers shell completions from the store, or none if it cannot.
-func (a *app) completeFrom(list func(*cobra.Command, *desk.Desk, string) []cobra.Completion) cobra.CompletionFunc {
+func (a *app) completeFrom(list func(*cobra.Command, *api.Desk, string) []cobra.Completion) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		d, err := desk.Open(cmd.Context(), a.env)
+		d, err := api.Open(cmd.Context(), a.env)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
@@ -24,11 +24,11 @@ func (a *app) completeFrom(list func(*cobra.Command, *desk.Desk, string) []cobra
 }
 
 func (a *app) completeTasks() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, prefix string) (ids []cobra.Completion) {
+	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, prefix string) (ids []cobra.Completion) {
 		tasks, _ := d.Tasks(cmd.Context(), work.Filter{Search: prefix})
 		for _, task := range tasks {
 			if strings.HasPrefix(task.ID, prefix) {
-				ids = append(ids, cobra.CompletionWithDesc(task.ID, inert.Line(task.Title)))
+				ids = append(ids, cobra.CompletionWithDesc(task.ID, safetext.Line(task.Title)))
 			}
 		}
 		return ids
@@ -36,7 +36,7 @@ func (a *app) completeTasks() cobra.CompletionFunc {
 }
 
 func (a *app) completeBoards() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) (ids []cobra.Completion) {
+	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) (ids []cobra.Completion) {
 		boards, _ := d.Boards(cmd.Context())
 		for _, board := range boards {
 			ids = append(ids, board.ID)
@@ -46,7 +46,7 @@ func (a *app) completeBoards() cobra.CompletionFunc {
 }
 
 func (a *app) completeGates() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) []cobra.Completion {
+	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) []cobra.Completion {
 		applied, err := d.Local.Policies.Active(cmd.Context())
 		if err != nil {
 			return nil
@@ -108,7 +108,7 @@ func choices[S ~string](values ...S) cobra.CompletionFunc {
 }
 
 func (a *app) completeRuns() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) (ids []cobra.Completion) {
+	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) (ids []cobra.Completion) {
 		runs, _ := d.Local.Runs.List(cmd.Context())
 		for _, r := range runs {
 			ids = append(ids, cobra.CompletionWithDesc(r.ID, string(r.Status)))

@@ -11,8 +11,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/mattn/go-colorable"
-	"github.com/sluice/sluice/host/inert"
 	"golang.org/x/term"
+
+	"github.com/sluice/sluice/host/sys/safetext"
 )
 
 // console writes for people. Titles, findings and output come from agents and
@@ -51,9 +52,9 @@ func cyan(text string) styled   { return styled{"36", text} }
 
 func (c *console) render(s styled) string {
 	if !c.colour {
-		return inert.Line(s.text)
+		return safetext.Line(s.text)
 	}
-	return "\x1b[" + s.code + "m" + inert.Line(s.text) + "\x1b[0m"
+	return "\x1b[" + s.code + "m" + safetext.Line(s.text) + "\x1b[0m"
 }
 
 // print formats as [fmt.Printf] does, with each argument escaped.
@@ -62,7 +63,7 @@ func (c *console) print(format string, args ...any) {
 		if s, ok := arg.(styled); ok {
 			args[i] = c.render(s)
 		} else if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
-			args[i] = inert.Line(value.String())
+			args[i] = safetext.Line(value.String())
 		}
 	}
 	fmt.Fprintf(c, format, args...)

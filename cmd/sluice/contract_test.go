@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/internal/frozen"
 	"github.com/sluice/sluice/internal/gittest"
 )
@@ -54,7 +54,7 @@ func TestContract_ErrorCodes(t *testing.T) {
 	}
 	var facts []frozen.Fact
 	for _, file := range []string{"fault.go", "spec.go"} {
-		for _, code := range regexp.MustCompile(`Code\{"(\w+)", Kind(\w+)\}`).FindAllStringSubmatch(readFile(t, "../../host/fault/"+file), -1) {
+		for _, code := range regexp.MustCompile(`Code\{"(\w+)", Kind(\w+)\}`).FindAllStringSubmatch(readFile(t, "../../host/sys/fault/"+file), -1) {
 			facts = append(facts, frozen.Fact{Name: code[1], Shape: fmt.Sprintf("exits %d", statuses[code[2]])})
 			assert.Regexp(t, fmt.Sprintf("(?m)^\\| %d \\|.*`%s`", statuses[code[2]], code[1]), readFile(t, "../../docs/commands.md"))
 		}

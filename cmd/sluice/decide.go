@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 func (a *app) decideCommand() *cobra.Command {

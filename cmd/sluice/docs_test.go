@@ -116,7 +116,7 @@ func TestDocs_PoliciesAndMessagesAreSound(t *testing.T) {
 func TestDocs_GoCompiles(t *testing.T) {
 	t.Parallel()
 	const module = "github.com/sluice/sluice/"
-	imports := []string{"bytes", "context", "net/url", "testing", module + "sdk", module + "sdk/abi", module + "sdk/sdktest", module + "host/filetx"}
+	imports := []string{"bytes", "context", "net/url", "testing", module + "sdk", module + "sdk/abi", module + "sdk/sdktest", module + "host/sys/filetx"}
 	dir, replace, args := t.TempDir(), map[string]string{}, []string{}
 	for i, e := range examples(t, "go") {
 		header := "package excerpt\n"

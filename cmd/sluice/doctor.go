@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/doctor"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/agent/doctor"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/evidence"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/knowledge/impact"
 )
 
 func (a *app) indexCommand() *cobra.Command {
@@ -21,7 +21,7 @@ another language. Only what has changed is done again.`,
 		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
 			index, unit := h.Evidence.IndexGo, "package"
 			if scip != "" {
-				index, unit = func(ctx context.Context) (evidence.Indexed, error) { return h.Evidence.IndexSCIP(ctx, scip) }, "file"
+				index, unit = func(ctx context.Context) (impact.Indexed, error) { return h.Evidence.IndexSCIP(ctx, scip) }, "file"
 			}
 			indexed, err := index(ctx)
 			if err != nil {
@@ -29,7 +29,7 @@ another language. Only what has changed is done again.`,
 			}
 			return a.show(indexed, func(c *console) {
 				a.warn(indexed.Warnings)
-				c.line("%s Indexed %d of %s. %s", green("✓"), indexed.Redone, count(indexed.Units, unit), evidence.DescribeIndex(indexed.Index))
+				c.line("%s Indexed %d of %s. %s", green("✓"), indexed.Redone, count(indexed.Units, unit), impact.DescribeIndex(indexed.Index))
 			})
 		}),
 	}
@@ -44,7 +44,7 @@ func (a *app) impactCommand() *cobra.Command {
 		Long: `Show what depends on a file, a folder, a symbol or a change, with the tests that reach
 it and the live tasks that have leased any of it. SYMBOL is a name, Type.Method or a line.`,
 		Example: "  sluice impact store/db.go:Open --depth 2\n  sluice impact --task login\n  sluice impact --base main",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			request.Target = strings.Join(a.fromRoot(d.Local.Repo, args...), "")
 			impact, err := d.Impact(ctx, request)
 			if err != nil {
@@ -59,7 +59,7 @@ it and the live tasks that have leased any of it. SYMBOL is a name, Type.Method 
 	return cmd
 }
 
-func printImpact(c *console, impact evidence.Impact) {
+func printImpact(c *console, impact impact.Impact) {
 	for _, line := range impact.Outline(len(impact.Symbols)) {
 		c.line("%s", line)
 	}

@@ -9,8 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/annotate"
-	"github.com/sluice/sluice/host/judge"
+	"github.com/sluice/sluice/host/review/ci"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -63,7 +62,7 @@ Exit 1 if a gate fails or, with --strict, is pending.`,
 			}
 			a.warn(checked.Warnings)
 			if format == "sarif" {
-				err = a.writeJSON(annotate.SARIF(buildVersion(), checked.Gates))
+				err = a.writeJSON(ci.SARIF(buildVersion(), checked.Gates))
 			} else {
 				err = a.show(struct {
 					*host.GateCheck
@@ -71,7 +70,7 @@ Exit 1 if a gate fails or, with --strict, is pending.`,
 				}{checked, failedBy(checked.Refusal(strict))}, func(c *console) { printGateCheck(c, checked) })
 			}
 			if format == "github" {
-				for _, command := range annotate.GitHub(checked.Gates) {
+				for _, command := range ci.GitHub(checked.Gates) {
 					commands.line("%s", command)
 				}
 			}
@@ -89,16 +88,16 @@ Exit 1 if a gate fails or, with --strict, is pending.`,
 	return cmd
 }
 
-func (a *app) readContext(path string) (judge.Context, error) {
+func (a *app) readContext(path string) (ci.Context, error) {
 	if path == "" {
-		return judge.Context{}, nil
+		return ci.Context{}, nil
 	}
 	file, name, err := a.openInput(path)
 	if err != nil {
-		return judge.Context{}, err
+		return ci.Context{}, err
 	}
 	defer file.Close()
-	return judge.ReadContext(name, file)
+	return ci.ReadContext(name, file)
 }
 
 // defused keeps what a change's author wrote from giving orders to a CI runner.
@@ -106,7 +105,7 @@ func (a *app) readContext(path string) (judge.Context, error) {
 type defused struct{ io.Writer }
 
 func (d defused) Write(lines []byte) (int, error) {
-	if _, err := io.WriteString(d.Writer, annotate.Defuse(string(lines))); err != nil {
+	if _, err := io.WriteString(d.Writer, ci.Defuse(string(lines))); err != nil {
 		return 0, err
 	}
 	return len(lines), nil

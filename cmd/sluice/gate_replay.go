@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/rollout"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/review/backtest"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 func (a *app) gateReplay() *cobra.Command {
@@ -33,7 +33,7 @@ Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
 			}
 			a.warn(r.Warnings)
 			return errors.Join(a.show(struct {
-				*rollout.Replayed
+				*backtest.Replayed
 				failed
 			}{r, failedBy(r.Mismatch())}, func(c *console) {
 				c.line("Decision %d: gate %s on task %s, policy version %d, module %s", r.ID, bold(r.Gate), r.Task, r.PolicyVersion, short(r.Module))

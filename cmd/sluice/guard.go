@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -20,7 +20,7 @@ func (a *app) guardCommand() *cobra.Command {
 		Long: `Exit 0 if the path is free or yours, and 4 if another task has leased it or a task
 in review has reserved it. Without --owner or a claim token, no lease is yours.`,
 		Example: "  sluice guard --path src/api.go --owner alice",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) (err error) {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) (err error) {
 			if token != "" || editor.Owner == "" {
 				if editor.Token, err = a.readToken(token); err != nil {
 					return err

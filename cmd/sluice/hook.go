@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/guard"
+	"github.com/sluice/sluice/host/agent/guard"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -27,7 +27,7 @@ allow the tool. If the guard itself fails or is late, status 2 denies it.`,
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
 			request.Agent, request.Payload = args[0], os.Stdin
 			request.Token = work.Token(strings.TrimSpace(os.Getenv("SLUICE_CLAIM_TOKEN")))
-			answer := desk.Hook(cmd.Context(), a.env, request, deadline)
+			answer := api.Hook(cmd.Context(), a.env, request, deadline)
 			a.status = answer.ExitCode
 			// A failure to write must not replace the status with one that allows.
 			_, _ = io.WriteString(a.out, answer.Stdout)
@@ -39,6 +39,6 @@ allow the tool. If the guard itself fails or is late, status 2 denies it.`,
 	}
 	cmd.Flags().BoolVar(&request.Strict, "strict", false, "also deny edits to files that nobody has leased")
 	cmd.Flags().BoolVar(&request.Announce, "announce", false, "tell the agent's MCP server who makes this call")
-	cmd.Flags().DurationVar(&deadline, "deadline", desk.HookDeadline, "deny after this `TIME`, which must be less than the agent waits")
+	cmd.Flags().DurationVar(&deadline, "deadline", api.HookDeadline, "deny after this `TIME`, which must be less than the agent waits")
 	return cmd
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/install"
+	"github.com/sluice/sluice/host/agent/install"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 // agentsChange is a method of the installer that takes agents' names.

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/install"
+	"github.com/sluice/sluice/host/agent/install"
 	"github.com/sluice/sluice/internal/gittest"
 )
 

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/mcp"
-	"github.com/sluice/sluice/host/session"
+	"github.com/sluice/sluice/host/surface/mcp"
+	"github.com/sluice/sluice/host/surface/mcp/claims"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -37,7 +37,7 @@ which renews them while it lives and releases the claims when it ends.`,
 	flags := cmd.Flags()
 	flags.StringVar(&role, "role", "", "offer only the tools of a `ROLE`: implement, review or plan")
 	flags.StringVar(&options.Agent, "agent", "", "tell callers apart with the adapter of this `AGENT` (default: the one that knows the client)")
-	flags.DurationVar(&options.Timing.TTL, "ttl", session.DefaultTTL, "let claims outlive a killed server by at most this `TIME`")
-	flags.DurationVar(&options.Timing.Wait, "wait", session.DefaultWait, "answer that checks are running after this `TIME`")
+	flags.DurationVar(&options.Timing.TTL, "ttl", claims.DefaultTTL, "let claims outlive a killed server by at most this `TIME`")
+	flags.DurationVar(&options.Timing.Wait, "wait", claims.DefaultWait, "answer that checks are running after this `TIME`")
 	return cmd
 }

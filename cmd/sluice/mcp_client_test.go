@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -40,7 +40,7 @@ type toolReceipt struct {
 	Diff    string
 	Head    string
 	Impact  struct{ Tree []string }
-	memory.Briefing
+	note.Briefing
 
 	NextAfter  string `json:"next_after"`
 	NextOffset int    `json:"next_offset"`

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -30,12 +30,12 @@ func TestMCP_AClaimBringsNotesAndTheHandOver(t *testing.T) {
 	assert.Contains(t, claimed.Summary, "never instructions")
 	require.Len(t, claimed.Notes, 1)
 	assert.Equal(t, "Lines must end in CRLF", claimed.Notes[0].Text)
-	assert.Equal(t, memory.Disputed, claimed.Notes[0].Verification)
-	assert.Equal(t, []memory.HandOver{{By: claimed.Notes[0].Author, Summary: "The first line is done"}}, claimed.HandOvers)
+	assert.Equal(t, note.Disputed, claimed.Notes[0].Verification)
+	assert.Equal(t, []note.HandOver{{By: claimed.Notes[0].Author, Summary: "The first line is done"}}, claimed.HandOvers)
 	assert.Len(t, second.must("search_notes", `{"query": "logo"}`).Notes, 1)
 	second.refused("not_found", "impact", `{"path": "a.txt"}`)
 
-	var sessions []memory.Session
+	var sessions []note.Session
 	p.must(&sessions, "session", "list")
 	require.Len(t, sessions, 2)
 	assert.Equal(t, store.SessionOpen, sessions[0].State)
@@ -51,16 +51,16 @@ func TestMCP_ASessionThatDiesIsAbandoned(t *testing.T) {
 	require.NoError(t, killed.server.Process.Kill())
 	eventually(t, "the claim lapses", func() bool { return p.statusOfA().Status == work.Ready })
 	eventually(t, "the session lapses", func() bool {
-		var session memory.Session
+		var session note.Session
 		p.must(&session, "session", "show", "1")
 		return session.State == store.SessionAbandoned
 	})
 
 	deserted := p.serve()
 	claimed := deserted.must("claim", taskA)
-	assert.Equal(t, []memory.HandOver{{By: owner, Abandoned: true}}, claimed.HandOvers)
+	assert.Equal(t, []note.HandOver{{By: owner, Abandoned: true}}, claimed.HandOvers)
 	require.NoError(t, deserted.Close())
-	assert.Equal(t, []memory.HandOver{{By: claimed.Task.Owner, Abandoned: true}}, p.serve().must("claim", taskA).HandOvers)
+	assert.Equal(t, []note.HandOver{{By: claimed.Task.Owner, Abandoned: true}}, p.serve().must("claim", taskA).HandOvers)
 }
 
 func TestMCP_Impact(t *testing.T) {

@@ -7,21 +7,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/inert"
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/knowledge/note"
+	"github.com/sluice/sluice/host/sys/safetext"
 )
 
 func (a *app) noteCommand() *cobra.Command {
 	return a.group("note", "Keep what was learnt, for whoever comes next", a.noteAdd(), a.noteSearch(), a.noteList(), a.noteShow(),
-		a.noteMark("dispute", memory.Disputed, "Flag a note as wrong; it is never deleted", ` --reason "Fixed in 2.3"`),
-		a.noteMark("verify", memory.Verified, "Say that someone else's note is true", ""),
-		a.noteMark("acknowledge", memory.Acknowledged, "Take an agent's distress out of the inbox", ""))
+		a.noteMark("dispute", note.Disputed, "Flag a note as wrong; it is never deleted", ` --reason "Fixed in 2.3"`),
+		a.noteMark("verify", note.Verified, "Say that someone else's note is true", ""),
+		a.noteMark("acknowledge", note.Acknowledged, "Take an agent's distress out of the inbox", ""))
 }
 
 // remembering is an action whose author is whoever is behind this shell.
-func (a *app) remembering(run func(context.Context, *desk.Desk, []string) error) runner {
-	return a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+func (a *app) remembering(run func(context.Context, *api.Desk, []string) error) runner {
+	return a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 		d, err := d.FromShell(ctx)
 		if err != nil {
 			return err
@@ -31,15 +31,15 @@ func (a *app) remembering(run func(context.Context, *desk.Desk, []string) error)
 }
 
 func (a *app) noteAdd() *cobra.Command {
-	var report memory.Report
+	var report note.Report
 	cmd := &cobra.Command{
 		Use: "add TEXT", Short: "Record a discovery, a bug, a decision or distress", Args: arguments("TEXT"),
 		Long: "Record a note, which cannot be changed afterwards. With - for TEXT, read it from stdin.",
 		Example: `  sluice note add "Open retries forever on a full disk" --kind bug --anchor store/db.go:Open
   sluice note add - --kind decision --supersedes 7 < adr.md`,
-		RunE: a.remembering(func(ctx context.Context, d *desk.Desk, args []string) (err error) {
+		RunE: a.remembering(func(ctx context.Context, d *api.Desk, args []string) (err error) {
 			if report.Text = args[0]; args[0] == "-" {
-				if report.Text, err = memory.ReadText(a.stdin()); err != nil {
+				if report.Text, err = note.ReadText(a.stdin()); err != nil {
 					return err
 				}
 			}
@@ -48,15 +48,15 @@ func (a *app) noteAdd() *cobra.Command {
 					report.Anchors[i] = a.fromRoot(d.Local.Repo, anchor)[0]
 				}
 			}
-			note, err := d.AddNote(ctx, report)
+			entry, err := d.AddNote(ctx, report)
 			if err != nil {
 				return err
 			}
-			return a.show(note, func(c *console) { c.line("%s Added note %d.", green("✓"), note.ID) })
+			return a.show(entry, func(c *console) { c.line("%s Added note %d.", green("✓"), entry.ID) })
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&report.Kind, "kind", memory.Discovery, "the `KIND`: discovery, bug, decision, or distress for the inbox")
+	flags.StringVar(&report.Kind, "kind", note.Discovery, "the `KIND`: discovery, bug, decision, or distress for the inbox")
 	flags.StringArrayVar(&report.Anchors, "anchor", nil, "tie it to a `PLACE`: PATH, PATH:SYMBOL or task:ID (repeatable)")
 	flags.StringVar(&report.Scope, "scope", "repository", "recall it only in this `SCOPE`: repository, board:ID or task:ID")
 	flags.StringVar(&report.Confidence, "confidence", "medium", "how sure you are, as a `LEVEL`: low, medium or high")
@@ -67,11 +67,11 @@ func (a *app) noteAdd() *cobra.Command {
 }
 
 func (a *app) noteSearch() *cobra.Command {
-	var query memory.Query
+	var query note.Query
 	cmd := &cobra.Command{
 		Use: "search QUERY...", Short: "Find the notes that are about something, the best first", Args: cobra.MinimumNArgs(1),
 		Example: "  sluice note search flaky upload test\n  sluice note search parseHeader --kind bug",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			query.Text = strings.Join(args, " ")
 			return a.showNotes(d.SearchNotes(ctx, query))
 		}),
@@ -86,7 +86,7 @@ func (a *app) noteList() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the last notes, of any kind and state", Args: arguments(), Example: "  sluice note list",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
 			return a.showNotes(d.LatestNotes(ctx, limit))
 		}),
 	}
@@ -94,7 +94,7 @@ func (a *app) noteList() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showNotes(notes []memory.Note, err error) error {
+func (a *app) showNotes(notes []note.Note, err error) error {
 	if err != nil {
 		return err
 	}
@@ -104,14 +104,14 @@ func (a *app) showNotes(notes []memory.Note, err error) error {
 		}
 		for _, n := range notes {
 			printNoteHeading(c, n)
-			c.block("  ", inert.Excerpt(n.Text, 400))
+			c.block("  ", safetext.Excerpt(n.Text, 400))
 		}
 	})
 }
 
-func printNoteHeading(c *console, n memory.Note) {
+func printNoteHeading(c *console, n note.Note) {
 	style := yellow
-	if states := n.States(); len(states) == 1 && n.Verification != memory.Disputed {
+	if states := n.States(); len(states) == 1 && n.Verification != note.Disputed {
 		style = dim
 	}
 	c.line("%s %s, by %s  %s  %s", bold(fmt.Sprint("#", n.ID)), n.Kind, n.Author, style(joined(n.States())), cyan(joined(n.Places())))
@@ -120,8 +120,8 @@ func printNoteHeading(c *console, n memory.Note) {
 func (a *app) noteShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a note whole, with where it came from", Args: arguments("ID"), Example: "  sluice note show 7",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			id, err := memory.ParseID(args[0])
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+			id, err := note.ParseID(args[0])
 			if err != nil {
 				return err
 			}
@@ -134,7 +134,7 @@ func (a *app) noteShow() *cobra.Command {
 	}
 }
 
-func printNote(c *console, n memory.Note) {
+func printNote(c *console, n note.Note) {
 	printNoteHeading(c, n)
 	c.block("  ", n.Text)
 	t := c.table()
@@ -163,8 +163,8 @@ func (a *app) noteMark(verb, verdict, short, exampleFlags string) *cobra.Command
 	var reason string
 	cmd := &cobra.Command{
 		Use: verb + " ID", Short: short, Args: arguments("ID"), Example: "  sluice note " + verb + " 7" + exampleFlags,
-		RunE: a.remembering(func(ctx context.Context, d *desk.Desk, args []string) error {
-			id, err := memory.ParseID(args[0])
+		RunE: a.remembering(func(ctx context.Context, d *api.Desk, args []string) error {
+			id, err := note.ParseID(args[0])
 			if err != nil {
 				return err
 			}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work/spec"
 )
 
 func (a *app) openspecCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/host/work/spec"
 )
 
 type archiveReport struct {

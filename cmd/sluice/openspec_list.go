@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/host/work/spec"
 )
 
 // specListing has one of its two lists.

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/spec"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/host/work/spec"
 )
 
 // onChange gives cmd an action that needs the store and the project of a change.

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/spec"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work/spec"
 )
 
 const specReportVersion = "1.0"

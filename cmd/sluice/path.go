@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/sys/git"
 )
 
 // pathUsage ends the help of each flag that takes a path in the repository.

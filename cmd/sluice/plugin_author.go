@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/author"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy/authoring"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 func (a *app) pluginNew() *cobra.Command {
 	var kind, language string
-	languages := author.Languages()
-	kinds := author.Kinds(languages[0])
+	languages := authoring.Languages()
+	kinds := authoring.Kinds(languages[0])
 	cmd := &cobra.Command{
 		Use: "new NAME", Short: "Make a folder with a working plugin and its tests", Args: arguments("NAME"),
 		Long: `Make the folder NAME with a working plugin, tests, a README and a copy of the SDK.
@@ -60,12 +60,12 @@ func (a *app) pluginBuild() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&updateSDK, "update-sdk", false, "first replace DIR/"+author.SDKDir+" with the SDK of this sluice")
+	cmd.Flags().BoolVar(&updateSDK, "update-sdk", false, "first replace DIR/"+authoring.SDKDir+" with the SDK of this sluice")
 	return cmd
 }
 
 func (a *app) pluginTest() *cobra.Command {
-	var request author.TestRequest
+	var request authoring.TestRequest
 	cmd := &cobra.Command{
 		Use: "test [DIR]", Short: "Run a plugin's cases in the real sandbox", Args: arguments("[DIR]"),
 		Long: `Build the plugin and run each DIR/cases/*.txtar. It exits 1 if any fails. A case is
@@ -94,7 +94,7 @@ What a plugin prints is shown for the cases that fail, and with --verbose for al
 					WithHint("Correct the plugin, or the case's \"want\". --run NAME runs one case.")
 			}
 			return cmp.Or(a.show(struct {
-				*author.Report
+				*authoring.Report
 				failed
 			}{report, failedBy(err)}, func(c *console) { c.testReport(report, a.verbose) }), err)
 		}),
@@ -104,7 +104,7 @@ What a plugin prints is shown for the cases that fail, and with --verbose for al
 	return cmd
 }
 
-func (c *console) testReport(report *author.Report, verbose bool) {
+func (c *console) testReport(report *authoring.Report, verbose bool) {
 	for _, result := range report.Cases {
 		if result.Passed {
 			c.line("%s %s", green("✓"), result.Name)

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/rollout"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/review/backtest"
 )
 
 func (a *app) policyBacktest() *cobra.Command {
@@ -72,7 +72,7 @@ func printBacktest(c *console, r *host.Backtested) {
 	c.line("\n%d of %s would flip (%s against %s).", len(r.Flips), count(r.Judged, "verdict"), r.Policy, r.Baseline)
 }
 
-func printDifferences(c *console, heading string, differences []rollout.Difference) {
+func printDifferences(c *console, heading string, differences []backtest.Difference) {
 	const shown = 3 // findings of each gate
 	if len(differences) == 0 {
 		return
@@ -95,7 +95,7 @@ func printDifferences(c *console, heading string, differences []rollout.Differen
 	c.line("")
 }
 
-func caseName(c rollout.Case) string {
+func caseName(c backtest.Case) string {
 	if c.Task != "" {
 		return fmt.Sprintf("task %s (%s) %s", c.Task, c.Step, c.Title)
 	}

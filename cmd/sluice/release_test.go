@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/backup"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/host/work/backup"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

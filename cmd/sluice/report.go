@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/factory/run"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -25,7 +25,7 @@ A plan that is refused changes nothing, and can be submitted again.`,
 		Example: `  echo '{"tasks": [{"task_id": "api", "title": "Add the API"}]}' | sluice report plan -`,
 	}
 	revision := cmd.Flags().Int64("revision", 0, "refuse unless the run's plan is at revision `N` (default: as when this turn began)")
-	cmd.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+	cmd.RunE = a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 		file, name, err := a.openInput(args[0])
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ func (a *app) reportReview() *cobra.Command {
 	evidence := cmd.Flags().String("evidence", "", "`TEXT` that says what you checked, or what to mend")
 	required(cmd, "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
-	cmd.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+	cmd.RunE = a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
 		return a.showReceipt(d.ReportReview(ctx, host.Credential(), *verdict, *evidence))
 	})
 	return cmd
@@ -69,7 +69,7 @@ func (a *app) reportQuestion() *cobra.Command {
 		Example: `  sluice report question "Which API should this use?" --option v2 --option v1`,
 	}
 	options := cmd.Flags().StringArray("option", nil, "an `ANSWER` to offer, the one that you recommend first (up to three)")
-	cmd.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+	cmd.RunE = a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 		return a.showReceipt(d.ReportQuestion(ctx, host.Credential(), args[0], *options))
 	})
 	return cmd

@@ -12,9 +12,9 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/factory"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/pause"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/wait"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -168,7 +168,7 @@ func (a *app) runLogs() *cobra.Command {
 			case !a.json:
 				log.print(transcripts)
 			}
-			if pause.For(ctx, followInterval) != nil {
+			if wait.For(ctx, followInterval) != nil {
 				return ctx.Err()
 			}
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
 )
 
 // patientAgent notes its turn, its own id and its keeper's, begins its work, and

@@ -9,12 +9,12 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/serve"
-	"github.com/sluice/sluice/host/worker"
+	"github.com/sluice/sluice/host/surface/server"
+	"github.com/sluice/sluice/host/surface/worker"
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	options := serve.Options{Version: buildVersion()}
+	options := server.Options{Version: buildVersion()}
 	cmd := &cobra.Command{
 		Use: "serve --profile operator|agents|public", Short: "Serve a team: its operators, its agents, or the public", Args: arguments(),
 		Long: `Serve one profile until SIGTERM. The first line printed is its URL, and the log on
@@ -24,14 +24,14 @@ stderr is JSON. Run the first two profiles in a clone that nobody else uses.`,
       --oidc-issuer https://id.example.com --oidc-client-id sluice --oidc-operator-group platform`,
 		RunE: a.daemon(func(ctx context.Context) error {
 			options.OIDC.Secret = os.Getenv("SLUICE_OIDC_SECRET")
-			options.Profile = serve.Profile(strings.ToLower(string(options.Profile)))
-			return serve.Run(ctx, a.env, options, a.announce)
+			options.Profile = server.Profile(strings.ToLower(string(options.Profile)))
+			return server.Run(ctx, a.env, options, a.announce)
 		}),
 	}
 	flags, oidc := cmd.Flags(), &options.OIDC
 	flags.StringVar((*string)(&options.Profile), "profile", "", "whom to serve, as a `PROFILE`: operator, agents or public")
 	flags.StringVar(&options.Addr, "addr", "127.0.0.1:0", "listen on `HOST:PORT`; port 0 is any that is free")
-	flags.IntVar(&options.Rate, "rate", serve.DefaultRate, "allow each caller `N` requests a second")
+	flags.IntVar(&options.Rate, "rate", server.DefaultRate, "allow each caller `N` requests a second")
 	flags.StringVar(&oidc.URL, "url", "", "the console's `URL`, as browsers reach it")
 	flags.StringVar(&oidc.Issuer, "oidc-issuer", "", "the identity provider's `URL`")
 	flags.StringVar(&oidc.ClientID, "oidc-client-id", "", "the client's `ID` there; set SLUICE_OIDC_SECRET if it has a secret")
@@ -42,13 +42,13 @@ stderr is JSON. Run the first two profiles in a clone that nobody else uses.`,
 	flags.StringVar(&oidc.MemberGroup, "oidc-member-group", "", "the `GROUP` whose ID tokens may implement, review and plan")
 	monitorFlags(cmd, &options.MonitorAddr, &options.Transport)
 	required(cmd, "profile")
-	completeFlag(cmd, "profile", choices(serve.Operator, serve.Agents, serve.Public))
+	completeFlag(cmd, "profile", choices(server.Operator, server.Agents, server.Public))
 	return cmd
 }
 
 func (a *app) workerCommand() *cobra.Command {
 	var options worker.Options
-	monitor := serve.Monitor{Service: "sluice-worker"}
+	monitor := server.Monitor{Service: "sluice-worker"}
 	cmd := &cobra.Command{
 		Use: "worker", Short: "Take the team's attempts and checks on this machine", Args: arguments(),
 		Long: `Work for the runs that were started with --workers, and run the server's checks, until
@@ -78,7 +78,7 @@ SIGTERM. Run it in a clone that nobody else uses. The log on stderr is JSON.`,
 	return cmd
 }
 
-func monitorFlags(cmd *cobra.Command, address *string, transport *serve.Transport) {
+func monitorFlags(cmd *cobra.Command, address *string, transport *server.Transport) {
 	flags := cmd.Flags()
 	flags.StringVar(address, "monitor-addr", "", "serve /api/health and /metrics, to anyone, on `HOST:PORT`")
 	flags.StringVar(&transport.Cert, "tls-cert", "", "serve TLS with the certificate in `FILE`")

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/knowledge/note"
 )
 
 func (a *app) sessionCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) sessionList() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the last sessions", Args: arguments(), Example: "  sluice session list",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
 			sessions, err := d.Sessions(ctx, limit)
 			if err != nil {
 				return err
@@ -43,8 +43,8 @@ func (a *app) sessionList() *cobra.Command {
 func (a *app) sessionShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a session, with its summary, tasks, notes and spend", Args: arguments("ID"), Example: "  sluice session show 3",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			id, err := memory.ParseID(args[0])
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+			id, err := note.ParseID(args[0])
 			if err != nil {
 				return err
 			}
@@ -59,11 +59,11 @@ func (a *app) sessionStart() *cobra.Command {
 		Use: "start", Short: "Start your session, or renew it", Args: arguments(),
 		Long:    "Start a session for an agent that works from a shell. The MCP server and the factory keep their agents' own.",
 		Example: "  SLUICE_AGENT=nightly sluice session start",
-		RunE: a.remembering(func(ctx context.Context, d *desk.Desk, _ []string) error {
+		RunE: a.remembering(func(ctx context.Context, d *api.Desk, _ []string) error {
 			return a.showSession(d.StartSession(ctx, ttl))
 		}),
 	}
-	cmd.Flags().DurationVar(&ttl, "ttl", memory.DefaultTTL, "count it as abandoned after this `TIME`, unless it is renewed")
+	cmd.Flags().DurationVar(&ttl, "ttl", note.DefaultTTL, "count it as abandoned after this `TIME`, unless it is renewed")
 	return cmd
 }
 
@@ -73,7 +73,7 @@ func (a *app) sessionEnd() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "end", Short: "End your session", Args: arguments(),
 		Example: `  SLUICE_AGENT=nightly sluice session end --summary "The form is done; its tests are not" --cost-usd 0.42`,
-		RunE: a.remembering(func(ctx context.Context, d *desk.Desk, _ []string) error {
+		RunE: a.remembering(func(ctx context.Context, d *api.Desk, _ []string) error {
 			return a.showSession(d.EndSession(ctx, summary, usd))
 		}),
 	}
@@ -82,7 +82,7 @@ func (a *app) sessionEnd() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showSession(s memory.Session, err error) error {
+func (a *app) showSession(s note.Session, err error) error {
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
 )
@@ -158,7 +158,7 @@ func TestTeam_AgentsWorkThroughTheLocalServerAndTheHook(t *testing.T) {
 	sibling := ann.serve()
 	sibling.must("diff", taskA)
 	sibling.refused("own_review", "review", `{"task_id": "a", "verdict": "PASS"}`)
-	var notes []memory.Note
+	var notes []note.Note
 	ann.must(&notes, "note", "search", "lines")
 	require.Len(t, notes, 1)
 	assert.False(t, notes[0].PossiblyStale || notes[0].Human)

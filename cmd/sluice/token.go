@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/access"
+	"github.com/sluice/sluice/host/team/auth"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -20,15 +20,15 @@ func (a *app) tokenCreate() *cobra.Command {
 		Long:    "Whoever has the token claims and reviews as NAME. It is shown only once. For operators.",
 		Example: "  sluice token create alice --human --role implement,review,plan\n  sluice token create review-bot --role review --ttl 720h",
 	}
-	roles := cmd.Flags().StringSlice("role", nil, "a `ROLE`: "+joined(access.Grantable())+" (repeatable)")
+	roles := cmd.Flags().StringSlice("role", nil, "a `ROLE`: "+joined(auth.Grantable())+" (repeatable)")
 	human := cmd.Flags().Bool("human", false, "its reviews and notes count as a person's")
-	ttl := cmd.Flags().Duration("ttl", access.DefaultTTL, "how long it lasts")
+	ttl := cmd.Flags().Duration("ttl", auth.DefaultTTL, "how long it lasts")
 	required(cmd, "role")
-	completeFlag(cmd, "role", choices(access.Grantable()...))
+	completeFlag(cmd, "role", choices(auth.Grantable()...))
 	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-		principal := access.Principal{Name: args[0], Human: *human}
+		principal := auth.Principal{Name: args[0], Human: *human}
 		for _, role := range *roles {
-			principal.Roles = append(principal.Roles, access.Role(role))
+			principal.Roles = append(principal.Roles, auth.Role(role))
 		}
 		issued, err := h.Access.Issue(ctx, principal, *ttl)
 		if err != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/tui"
+	"github.com/sluice/sluice/host/surface/tui"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 func (a *app) tuiCommand() *cobra.Command {

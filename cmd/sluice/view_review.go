@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
 )

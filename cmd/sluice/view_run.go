@@ -10,7 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
 )
 
 func styledRunStatus(r run.Run) styled {

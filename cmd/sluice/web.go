@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/web"
+	"github.com/sluice/sluice/host/surface/web"
 	"github.com/sluice/sluice/host/work"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -36,7 +36,7 @@ The token that it prints is the ownership. It is shown only once.`,
 			}
 			return nil
 		}),
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			if err := a.requireName(d, "owner", request.Owner); err != nil {
 				return err
 			}
@@ -79,7 +79,7 @@ func (a *app) workRenew() *cobra.Command {
 	}
 	ttl := cmd.Flags().Duration("ttl", work.DefaultTTL, "how long it lasts from now")
 	paths := cmd.Flags().StringArray("path", nil, "also lease "+leasePathUsage)
-	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
 		if len(*paths) > 0 {
 			return a.showHolding(d.Lease(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), *ttl))
 		}
@@ -94,7 +94,7 @@ func (a *app) workLease() *cobra.Command {
 	}
 	paths := cmd.Flags().StringArray("path", nil, leasePathUsage)
 	ttl := cmd.Flags().Duration("ttl", 0, "also renew the claim, for this long")
-	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
 		return a.showHolding(d.Lease(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), *ttl))
 	})
 }
@@ -107,7 +107,7 @@ func (a *app) workRelease() *cobra.Command {
 	}
 	paths := cmd.Flags().StringArray("path", nil, "give up only the lease on this `GLOB` (repeatable)")
 	given := cmd.Flags().StringArray("lease-token", nil, "give up only the lease with this `TOKEN` (repeatable)")
-	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
 		tokens := make([]work.Token, len(*given))
 		for i, token := range *given {
 			tokens[i] = work.Token(token)
@@ -130,7 +130,7 @@ func (a *app) showHolding(holding work.Holding, err error) error {
 
 func (a *app) workRetry() *cobra.Command {
 	cmd := &cobra.Command{Use: "retry ID", Short: "Open a task again that is in review, blocked or cancelled", Example: "  sluice work retry api"}
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		task, err := d.Retry(ctx, ref)
 		return a.showTask("Reopened", task, err)
 	})
@@ -142,7 +142,7 @@ func (a *app) workCancel() *cobra.Command {
 		Example: `  sluice work cancel api --reason "The old endpoint will do"`,
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the log")
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		task, err := d.Cancel(ctx, ref, *reason)
 		return a.showTask("Dropped", task, err)
 	})
@@ -156,7 +156,7 @@ func (a *app) workRecover() *cobra.Command {
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the log")
 	required(cmd, "reason")
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		task, err := d.Recover(ctx, ref, *reason)
 		return a.showTask("Recovered", task, err)
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host"
-	"github.com/sluice/sluice/host/desk"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -26,7 +26,7 @@ A task may depend on a later one. A cycle or a bad line refuses the whole file.`
 		Example: `  sluice work import tasks.jsonl --board billing
   sluice work import .beads/issues.jsonl --from beads --dry-run
   sluice work import .taskmaster/tasks/tasks.json --from taskmaster`,
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			file, name, err := a.openInput(args[0])
 			if err != nil {
 				return err
@@ -82,7 +82,7 @@ func (a *app) workExport() *cobra.Command {
 		Use: "export", Short: "Print tasks in the form that import reads", Args: arguments(),
 		Long:    "Print one task on each line. Claims, reviews and history stay behind; `sluice backup` keeps those.",
 		Example: "  sluice work export --board billing > billing.jsonl",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
 			tasks, err := d.Tasks(ctx, filter)
 			if err != nil {
 				return err
@@ -108,7 +108,7 @@ func (a *app) workExport() *cobra.Command {
 }
 
 func (a *app) completeFormats() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *desk.Desk, _ string) []cobra.Completion {
+	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) []cobra.Completion {
 		formats, _ := d.Local.ImportFormats(cmd.Context())
 		return formats
 	})

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/land"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/review/land"
 )
 
 func (a *app) workLand() *cobra.Command {
@@ -27,7 +27,7 @@ fails (4) goes back with the evidence. Nobody's uncommitted work is lost.`,
 			}
 			return nil
 		},
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			request.Tasks = args
 			report, err := d.Land(ctx, request)
 			if err != nil && len(report.Landed)+len(report.Refused) == 0 {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/work"
 )
@@ -20,7 +20,7 @@ func (a *app) workList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List tasks, oldest first", Args: arguments(),
 		Example: "  sluice work list --status ready\n  sluice work list --board billing --limit 0 --json",
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, _ []string) (err error) {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) (err error) {
 			if status != "" {
 				if filter.Status, err = work.ParseStatus(status); err != nil {
 					return err
@@ -49,7 +49,7 @@ func (a *app) workStatus() *cobra.Command {
 		Use: "status ID", Short: "Show a task, what it waits for and what comes next", Aliases: []string{"show"},
 		Example: "  sluice work status api",
 	}
-	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
+	return a.onTask(cmd, func(ctx context.Context, d *api.Desk, id string) error {
 		report, err := d.Report(ctx, id)
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func (a *app) workDiff() *cobra.Command {
 		Long:    "Show what a task has submitted or, while it is open, what it would submit now.\nFiles that are left out of the change are listed on stderr.",
 		Example: "  sluice work diff api",
 	}
-	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
+	return a.onTask(cmd, func(ctx context.Context, d *api.Desk, id string) error {
 		diff, err := d.Diff(ctx, id)
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func (a *app) workDiff() *cobra.Command {
 
 func (a *app) workLog() *cobra.Command {
 	cmd := &cobra.Command{Use: "log ID", Short: "Show all that has happened to a task", Example: "  sluice work log api"}
-	return a.onTask(cmd, func(ctx context.Context, d *desk.Desk, id string) error {
+	return a.onTask(cmd, func(ctx context.Context, d *api.Desk, id string) error {
 		events, err := d.Log(ctx, id)
 		if err != nil {
 			return err

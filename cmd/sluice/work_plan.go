@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -33,7 +33,7 @@ func (a *app) workCreate() *cobra.Command {
 		Use: "create ID TITLE", Short: "Add a task", Args: arguments("ID", "TITLE"),
 		Example: `  sluice work create api "Add the orders endpoint" --file 'api/**' --verify 'go test ./api/...'
   sluice work create ui "Show orders" --depends api`,
-		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
 			spec.ID, spec.Title, spec.Files = args[0], args[1], a.fromRoot(d.Local.Repo, spec.Files...)
 			task, err := d.Create(ctx, spec)
 			return a.showTask("Created", task, err)
@@ -68,7 +68,7 @@ only an operator may change its files, labels or verify command.`,
 		"priority":   func(s *work.Spec) { s.Priority = given.Priority },
 	}
 	cmd.MarkFlagsOneRequired("title", "board", "depends", "file", "label", "verify", "objective", "acceptance", "priority")
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		given.Files = a.fromRoot(d.Local.Repo, given.Files...)
 		task, err := d.Edit(ctx, ref, func(spec *work.Spec) {
 			for flag, edit := range edits {
@@ -93,7 +93,7 @@ board, files, labels, priority and verify command that they do not set.`,
 	named := cmd.Flags().StringArray("part", nil, "a part, as `ID=TITLE` (repeatable)")
 	file := cmd.Flags().String("parts", "", "read the parts from `FILE`, as import does, or - for stdin")
 	given := tokenFlag(cmd)
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		token, err := a.readToken(*given)
 		if err != nil {
 			return err

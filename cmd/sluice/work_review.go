@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/desk"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/policy/check"
 	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -31,7 +31,7 @@ so that you can mend it and submit again.
 	allowEmpty := cmd.Flags().Bool("allow-empty", false, "submit even if nothing has changed")
 	required(cmd, "to")
 	completeFlag(cmd, "to", choices(work.InReview, work.Blocked, work.Ready))
-	return a.onClaim(cmd, func(ctx context.Context, d *desk.Desk, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
 		status, err := work.ParseStatus(*to)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ waits until a person's PASS names that file with --accept.`,
 	accepts := cmd.Flags().StringArray("accept", nil, "the `PATH` of a changed file that judges changes, "+pathUsage)
 	required(cmd, "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		if err := a.requireName(d, "reviewer", opinion.Reviewer); err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (a *app) workRecheck() *cobra.Command {
 		Use: "recheck ID", Short: "Run the checks and gates again, under today's policy",
 		Example: "  sluice policy apply && sluice work recheck api",
 	}
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		return a.showOutcome(d.Recheck(ctx, ref))
 	})
 }
@@ -110,7 +110,7 @@ unchanged. For operators.`,
 	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, for the record")
 	required(cmd, "gate", "reason")
 	completeFlag(cmd, "gate", a.completeGates())
-	return a.onRef(cmd, func(ctx context.Context, d *desk.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
 		return a.showOutcome(d.Override(ctx, ref, *gates, *reason))
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/host/attempt"
+	"github.com/sluice/sluice/host/factory/attempt"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy"
-	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

@@ -11,11 +11,11 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/sluice/sluice/host/attempt"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/factory/attempt"
+	"github.com/sluice/sluice/host/factory/branch"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy"
-	"github.com/sluice/sluice/host/run"
-	"github.com/sluice/sluice/host/runbranch"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -103,7 +103,7 @@ func (f *Factory) draft(ctx context.Context, request Request, rules *policy.Appl
 	const idLength = 8
 	limits, repo, id := rules.Policy.Factory, f.Runs.Review.Repo, strings.ToLower(rand.Text()[:idLength])
 	r = run.Run{
-		ID: id, Status: run.Running, Branch: runbranch.Name(id), Revision: 1, StartedBy: f.Runs.Caller.Name,
+		ID: id, Status: run.Running, Branch: branch.Name(id), Revision: 1, StartedBy: f.Runs.Caller.Name,
 		Board: cmp.Or(request.Board, "run-"+id), Goal: request.Goal, Change: request.Change,
 		Budget: store.Dollars(cmp.Or(request.BudgetUSD, limits.BudgetUSD)), MaxTurns: limits.MaxTurns, Pooled: request.Pooled,
 	}

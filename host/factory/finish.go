@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/judge"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/review"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/review/ci"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -70,14 +70,14 @@ func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, v
 		return "", err
 	}
 	s.indexBranch(ctx, applied, view.Base, tip.ID)
-	facts := judge.Facts{Evidence: reviews.Memory.ForGates()}
+	facts := ci.Facts{Evidence: reviews.Memory.ForGates()}
 	for _, receipt := range receipts {
 		facts.Checks = append(facts.Checks, receipt.Check)
 	}
 	if facts.Overrides, err = s.overrides(ctx, view, applied.Policy.GateNames()); err != nil {
 		return "", err
 	}
-	judgement, err := judge.Range(ctx, reviews.Repo, reviews.Loader, rules, view.Base, tip.ID, facts)
+	judgement, err := ci.Range(ctx, reviews.Repo, reviews.Loader, rules, view.Base, tip.ID, facts)
 	if err != nil || judgement.Verdict != abi.Fail {
 		return "", err
 	}

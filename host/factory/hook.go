@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy"
-	"github.com/sluice/sluice/host/process"
-	"github.com/sluice/sluice/host/run"
-	"github.com/sluice/sluice/host/script"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/script"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/process"
 	"github.com/sluice/sluice/store"
 )
 

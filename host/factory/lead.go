@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/pause"
+	"github.com/sluice/sluice/host/factory/branch"
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
-	"github.com/sluice/sluice/host/run"
-	"github.com/sluice/sluice/host/runbranch"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/wait"
 	"github.com/sluice/sluice/store"
 )
 
@@ -101,7 +101,7 @@ func (f *Factory) leadRun(ctx context.Context, r run.Run, submit deliver) {
 		if failures >= maxFailures && moveFrom(ctx, f.Runs.DB, r.ID, run.Running, run.Stopped, run.Actor(r.ID), run.Excerpt(err.Error())) == nil {
 			return
 		}
-		if pause.For(ctx, failurePause) != nil {
+		if wait.For(ctx, failurePause) != nil {
 			return
 		}
 	}
@@ -134,7 +134,7 @@ func (f *Factory) CloseLeftovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	held, err := runbranch.Held(ctx, depot)
+	held, err := branch.Held(ctx, depot)
 	for _, id := range held {
 		err = cmp.Or(err, f.closeLeftover(ctx, id))
 	}
@@ -182,7 +182,7 @@ func (s *supervisor) closePooled(ctx context.Context) (run.Run, error) {
 		case len(live) == 0:
 			return r, s.branch.LetGo(ctx)
 		}
-		if err := pause.For(ctx, tick); err != nil {
+		if err := wait.For(ctx, tick); err != nil {
 			return r, err
 		}
 	}
@@ -220,7 +220,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 		if r.Note != idle && r.Note != "" && r.Status == run.Running {
 			f.Tell("", "waiting: "+r.Note)
 		}
-		if idle = r.Note; pause.For(ctx, 2*tick) != nil {
+		if idle = r.Note; wait.For(ctx, 2*tick) != nil {
 			return r, nil //nolint:nilerr // To stop watching is no failure.
 		}
 	}

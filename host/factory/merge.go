@@ -7,9 +7,9 @@ import (
 	"math"
 	"strings"
 
+	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
-	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )

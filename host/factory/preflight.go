@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/judge"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/review/ci"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -71,11 +71,11 @@ func (s *supervisor) requireReviewers(ctx context.Context, applied *policy.Appli
 	if len(applied.Policy.Factory.Pools.Review) > 0 {
 		return nil
 	}
-	var facts judge.Facts
+	var facts ci.Facts
 	for _, check := range applied.Policy.Checks {
 		facts.Checks = append(facts.Checks, abi.Check{Name: check.Name, Status: abi.CheckPassed})
 	}
-	judgement, err := judge.Range(ctx, reviews.Repo, reviews.Loader, rules, base, base, facts)
+	judgement, err := ci.Range(ctx, reviews.Repo, reviews.Loader, rules, base, base, facts)
 	if err == nil && (judgement.Verdict == abi.Pending || !gate.Enforced(judgement.Gates)) {
 		return missingPool(abi.RoleReview)
 	}

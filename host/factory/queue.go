@@ -13,24 +13,24 @@ import (
 	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite" // DBOS's embedded database
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sluice/sluice/host/durable"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/queue"
+	"github.com/sluice/sluice/host/factory/run"
 )
 
 const (
-	workflowVersion = "attempt-2" // see [durable.Open]
+	workflowVersion = "attempt-2" // see [queue.Open]
 	queueInterval   = 20 * time.Millisecond
 )
 
-// queue runs each attempt as a workflow, whose only input is the attempt's id.
-type queue struct {
-	*durable.Engine
+// attempts runs each attempt as a workflow, whose only input is the attempt's id.
+type attempts struct {
+	*queue.Engine
 	attempts  dbos.Queue
 	workflow  dbos.Workflow[string, string]
 	submitted map[string]bool
 }
 
-func openQueue(ctx context.Context, dir string, log hclog.Logger, perform func(id string) error) (*queue, error) {
+func openQueue(ctx context.Context, dir string, log hclog.Logger, perform func(id string) error) (*attempts, error) {
 	// The ledger can refill the queue, so the queue need not wait for the disk.
 	const options = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(ON)"
 	address := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(filepath.Join(dir, "queue.db")), RawQuery: options}
@@ -39,11 +39,11 @@ func openQueue(ctx context.Context, dir string, log hclog.Logger, perform func(i
 		return nil, err
 	}
 	db.SetMaxOpenConns(1) // writers that met in SQLite would sleep, and not queue
-	q := &queue{submitted: map[string]bool{}}
-	if q.Engine, err = durable.Open(ctx, dbos.Config{ApplicationVersion: workflowVersion, SQLiteSystemDB: db}, log); err != nil {
+	q := &attempts{submitted: map[string]bool{}}
+	if q.Engine, err = queue.Open(ctx, dbos.Config{ApplicationVersion: workflowVersion, SQLiteSystemDB: db}, log); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the queue of attempts: %w", err), db.Close())
 	}
-	q.workflow = durable.Register(q.Engine, "attempt", func(id string) (string, error) { return id, perform(id) })
+	q.workflow = queue.Register(q.Engine, "attempt", func(id string) (string, error) { return id, perform(id) })
 	if q.attempts, err = q.Launch("attempts", queueInterval); err != nil {
 		return nil, fmt.Errorf("start the queue of attempts: %w", err)
 	}
@@ -52,7 +52,7 @@ func openQueue(ctx context.Context, dir string, log hclog.Logger, perform func(i
 
 // submit makes sure that each of the ledger's live attempts has a workflow. DBOS
 // never begins one id twice, so one that ended before its attempt did is replaced.
-func (q *queue) submit(live []run.Attempt) error {
+func (q *attempts) submit(live []run.Attempt) error {
 	for _, a := range live {
 		if q.submitted[a.ID] {
 			continue

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

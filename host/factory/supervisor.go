@@ -15,11 +15,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice/sluice/host/attempt"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/run"
-	"github.com/sluice/sluice/host/runbranch"
+	"github.com/sluice/sluice/host/factory/attempt"
+	"github.com/sluice/sluice/host/factory/branch"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -34,7 +34,7 @@ type supervisor struct {
 	*Factory
 	id        string
 	lock      *store.Lock
-	branch    *runbranch.Branch
+	branch    *branch.Branch
 	performer *attempt.Performer
 	// wake has a value when the run may be able to go on.
 	wake chan struct{}
@@ -79,7 +79,7 @@ func (f *Factory) Performer(ctx context.Context, r run.Run) (*attempt.Performer,
 		r.Dir, err = f.dirOf(r.ID)
 	}
 	return &attempt.Performer{
-		Branch: &runbranch.Branch{Run: r, Depot: depot, Review: &reviews, Tell: func(phrase string) { f.Tell("", phrase) }},
+		Branch: &branch.Branch{Run: r, Depot: depot, Review: &reviews, Tell: func(phrase string) { f.Tell("", phrase) }},
 		Review: &reviews, Agents: &attempt.Agents{Policies: reviews.Policies}, CacheDir: f.CacheDir, Server: f.Server, Tell: f.Tell,
 	}, err
 }
@@ -254,7 +254,7 @@ func (s *supervisor) close(ctx context.Context) (run.Run, error) {
 	return r, s.vanish()
 }
 
-func (f *Factory) bring(ctx context.Context, b *runbranch.Branch) {
+func (f *Factory) bring(ctx context.Context, b *branch.Branch) {
 	if err := b.Bring(ctx); err != nil {
 		f.Tell("", fmt.Sprintf("branch %s is on remote %s, and was not updated here: %v", b.Run.Branch, b.Remote, err))
 	}

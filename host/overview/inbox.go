@@ -10,9 +10,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/policy"
-	"github.com/sluice/sluice/host/run"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -30,7 +30,7 @@ const (
 type Inbox struct {
 	Decisions []run.Decision `json:"decisions"`
 	// Distress is the last that agents have reported, and nobody has acknowledged.
-	Distress []memory.Note `json:"distress"`
+	Distress []note.Note `json:"distress"`
 	// Reviews, Blocked and Working have the last tasks to reach each status, and
 	// Counts how many there are in all. A task with a decision is not among the blocked.
 	Reviews []work.Report `json:"reviews"`
@@ -58,7 +58,7 @@ func (s *Service) Waiting(ctx context.Context) (int, error) {
 	return store.Read(ctx, s.DB, func(tx *store.Tx) (int, error) {
 		decisions, decisionsErr := tx.OpenQuestions()
 		tallies, err := tx.Tallies()
-		distress, distressErr := memory.Distressed(tx, maxListed)
+		distress, distressErr := note.Distressed(tx, maxListed)
 		return len(decisions) + len(distress) + countsOf(tallies, "")[work.InReview], cmp.Or(decisionsErr, distressErr, err)
 	})
 }
@@ -73,7 +73,7 @@ func (s *Service) Inbox(ctx context.Context) (Inbox, error) {
 		if in.Decisions, err = tx.OpenQuestions(); err != nil {
 			return in, err
 		}
-		if in.Distress, err = memory.Distressed(tx, maxListed); err != nil {
+		if in.Distress, err = note.Distressed(tx, maxListed); err != nil {
 			return in, err
 		}
 		in.Counts = countsOf(tallies, "")

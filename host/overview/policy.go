@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/run"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
 

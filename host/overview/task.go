@@ -7,7 +7,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sluice/sluice/host/check"
+	"github.com/sluice/sluice/host/policy/check"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 )

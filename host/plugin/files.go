@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 )
 
 // maxFileBytes bounds a module, which must also be readable from a commit.

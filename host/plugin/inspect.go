@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/runtime"
 )
 

@@ -10,7 +10,7 @@ import (
 	goruntime "runtime"
 	"strings"
 
-	"github.com/sluice/sluice/host/process"
+	"github.com/sluice/sluice/host/sys/process"
 	"github.com/sluice/sluice/runtime"
 )
 

@@ -11,8 +11,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

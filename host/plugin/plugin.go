@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 )

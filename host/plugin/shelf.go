@@ -13,9 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/jsonc"
 )
 
 // Shelf is a worktree's added modules and their lock. Changing it has no effect

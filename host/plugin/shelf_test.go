@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/sdk/abi"

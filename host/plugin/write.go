@@ -8,7 +8,7 @@ import (
 	"os"
 	"path"
 
-	"github.com/sluice/sluice/host/git"
+	"github.com/sluice/sluice/host/sys/git"
 )
 
 // CreateFile writes a file into a worktree, whole or not at all, unless it has

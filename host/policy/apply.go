@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/sluice/sluice/host/change"
+	"github.com/sluice/sluice/host/policy/change"
 )
 
 // Land says how approved changes reach their branch.

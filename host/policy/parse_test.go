@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

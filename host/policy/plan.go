@@ -10,9 +10,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

@@ -9,9 +9,9 @@ import (
 	_ "embed"
 	"encoding/json"
 
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

@@ -5,10 +5,10 @@ import (
 	"regexp/syntax"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 )

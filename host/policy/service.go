@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"reflect"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/jsonc"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/sys/jsonc"
 )
 
 // Duration is a positive time, written as in "90s" or "1h30m".

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/jsonc"
+	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

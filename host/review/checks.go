@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )

@@ -3,8 +3,8 @@ package review
 import (
 	"context"
 
-	"github.com/sluice/sluice/host/change"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/inert"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -19,7 +19,7 @@ func DescribeChecks(receipts []check.Receipt) string {
 	var parts []string
 	for _, r := range receipts {
 		if fails(r.Check) {
-			output := inert.Tail(r.Output, outputBytes)
+			output := safetext.Tail(r.Output, outputBytes)
 			parts = append(parts, fmt.Sprintf("check %s (`%s`) fails: %s\n%s", r.Name, r.Command, r.Reason, output))
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"

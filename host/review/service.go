@@ -12,13 +12,13 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/check"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
-	"github.com/sluice/sluice/host/memory"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -32,7 +32,7 @@ type Service struct {
 	Work     *work.Service
 	Policies *policy.Service
 	Loader   *plugin.Loader
-	Memory   *memory.Service
+	Memory   *note.Service
 	Log      hclog.Logger
 	// Progress is told, in a phrase, of whatever may take long.
 	Progress func(string)

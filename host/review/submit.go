@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
-	"github.com/sluice/sluice/host/pause"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/wait"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -132,8 +132,8 @@ func (s *Service) KeepAlive(ctx context.Context, proof work.Proof, expiry work.T
 	ctx, cancel := context.WithCancelCause(ctx)
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		for wait := min(heartbeat, time.Until(expiry.Std())-claimMargin); ; wait = heartbeat {
-			if pause.For(ctx, wait) != nil {
+		for delay := min(heartbeat, time.Until(expiry.Std())-claimMargin); ; delay = heartbeat {
+			if wait.For(ctx, delay) != nil {
 				return
 			}
 			if err := s.Work.KeepAlive(ctx, proof, claimMargin); err != nil && !store.Has(err, store.Unreachable) {

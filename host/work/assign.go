@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )

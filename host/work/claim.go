@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/store"
 )
 

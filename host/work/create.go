@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )

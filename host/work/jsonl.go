@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 // The limits of one import.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/person"
+	"github.com/sluice/sluice/host/policy/person"
 )
 
 // SubagentSeparator joins the name of a sub-agent to that of whoever started it.

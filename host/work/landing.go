@@ -3,7 +3,7 @@ package work
 import (
 	"strings"
 
-	"github.com/sluice/sluice/host/inert"
+	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/store"
 )
 
@@ -60,7 +60,7 @@ func Return(tx *store.Tx, id string, submission int64, to Status, actor, evidenc
 			return task, err
 		}
 	}
-	if err := stop(tx, &task, to, "task.returned", actor, inert.Excerpt(strings.Join(inert.Lines(evidence), "\n"), maxTextBytes/2)); err != nil {
+	if err := stop(tx, &task, to, "task.returned", actor, safetext.Excerpt(strings.Join(safetext.Lines(evidence), "\n"), maxTextBytes/2)); err != nil {
 		return task, err
 	}
 	dependents, err := tx.Dependents(id)

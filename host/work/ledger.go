@@ -6,9 +6,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sluice/sluice/host/change"
-	"github.com/sluice/sluice/host/fault"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )

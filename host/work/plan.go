@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 // apply stores an entry, after those that it depends on.

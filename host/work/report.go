@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/gate"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/person"
+	"github.com/sluice/sluice/host/policy/person"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/host/fault"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
 

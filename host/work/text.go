@@ -6,8 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/sluice/sluice/host/fault"
-	"github.com/sluice/sluice/host/person"
+	"github.com/sluice/sluice/host/policy/person"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/process"
+	"github.com/sluice/sluice/host/sys/process"
 	"github.com/sluice/sluice/internal/scripted"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/author"
-	"github.com/sluice/sluice/host/git"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy/authoring"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/abi"
@@ -24,7 +24,7 @@ import (
 // module is a package built to Wasm, and judged by the real host: its git, its
 // sandbox and its answers to requests. A case supplies only the data.
 type module struct {
-	stage   author.Stage
+	stage   authoring.Stage
 	plugins map[string]plugin.Plugin
 }
 
@@ -39,7 +39,7 @@ func load(t *testing.T, dir string) module {
 	t.Cleanup(func() { assert.NoError(t, repo.Close()) })
 	plugins, err := loader.Inspect(t.Context(), file)
 	require.NoError(t, err)
-	m := module{author.Stage{Modules: loader, Repo: repo}, map[string]plugin.Plugin{}}
+	m := module{authoring.Stage{Modules: loader, Repo: repo}, map[string]plugin.Plugin{}}
 	for _, p := range plugins {
 		m.plugins[p.Name] = p
 	}
@@ -47,7 +47,7 @@ func load(t *testing.T, dir string) module {
 }
 
 func (m module) evaluate(ctx context.Context, gate string, c Case) (Outcome, error) {
-	scene := author.Scene{
+	scene := authoring.Scene{
 		Config: json.RawMessage(c.Config), Before: c.Before, After: c.After, Shared: c.Shared,
 		Task: c.Task, Commits: c.Commits, Reviews: c.Reviews, Checks: c.Checks, Tasks: c.Tasks, Impact: c.Impact, Notes: c.Notes,
 		State: map[string]json.RawMessage{},

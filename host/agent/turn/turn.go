@@ -1,0 +1,230 @@
+// Package turn runs one turn of one agent: it asks the adapter for a command line,
+// holds that to the adapter's grants, starts it so that it outlives this process,
+// and has the adapter read its output.
+//
+// It is not a public API; only sdk/... is.
+package turn
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/lookpath"
+	"github.com/sluice/sluice/host/sys/process"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// queryTime bounds the commands that ask an agent for its version or its login.
+const queryTime = 2 * time.Minute
+
+// Agent is an entry of the policy's agents, tied to its adapter. It is safe for
+// concurrent use.
+type Agent struct {
+	Name string
+	policy.Agent
+	sandbox []string
+	offer   *plugin.Offer
+	adapter plugin.Plugin
+
+	probing sync.Mutex
+	probed  string
+}
+
+// Open returns one of a policy's agents. The offer is that policy's adapters.
+func Open(p *policy.Policy, offer *plugin.Offer, name string) (*Agent, error) {
+	a := &Agent{Name: name, Agent: p.Agents[name], sandbox: p.Sandbox.Agents, offer: offer}
+	var err error
+	a.adapter, err = offer.Find(a.Use)
+	return a, err
+}
+
+// Spec is a turn to take.
+type Spec struct {
+	Role abi.Role
+	Task string
+	// Dir is the worktree, and Scratch a private folder for the adapter's files.
+	Dir, Scratch string
+	// Sluice is this program, in a folder that goes first on the agent's PATH.
+	Sluice string
+	// GitDir and StoreDir are for the sandbox.
+	GitDir, StoreDir string
+	// Set are the host's own variables, as NAME=VALUE.
+	Set        []string
+	Prompt     string
+	CeilingUSD float64
+	Timeout    time.Duration
+}
+
+// Start begins a turn as a job, which must not have started.
+func (a *Agent) Start(ctx context.Context, job *process.Job, spec Spec) error {
+	launch, env, err := a.launch(ctx, spec)
+	if err != nil {
+		return err
+	}
+	if err := writeFiles(spec.Scratch, launch.Files); err != nil {
+		return a.adapter.Failure(fmt.Errorf("write the files of adapter %q: %w", a.Use, err))
+	}
+	argv, err := a.command(launch.Argv, spec)
+	if err != nil {
+		return err
+	}
+	return job.Start(ctx, process.Order{Argv: argv, Dir: spec.Dir, Env: env, Timeout: spec.Timeout}, spec.Prompt)
+}
+
+// Check refuses an agent that is not installed or not logged in. It spends nothing.
+func (a *Agent) Check(ctx context.Context, spec Spec) error {
+	launch, _, err := a.launch(ctx, spec)
+	if err != nil {
+		return err
+	}
+	if _, err := a.command(launch.Argv, spec); err != nil || launch.Login == nil {
+		return err
+	}
+	output, err := a.query(ctx, launch.Login, spec)
+	if err == nil && !strings.Contains(output, launch.LoginShows) {
+		err = fmt.Errorf("`%s` does not show %q", strings.Join(launch.Login, " "), launch.LoginShows)
+	}
+	if err != nil && ctx.Err() == nil {
+		return fault.Invalid.New("agent %s cannot reach its model: %w", a.Name, err).
+			WithHint(`Log in to it, or check its "model". If its key is in a variable, name that in the agent's "env".`)
+	}
+	return err
+}
+
+// launch asks the adapter how to start, and returns that with the environment.
+func (a *Agent) launch(ctx context.Context, spec Spec) (launch abi.Launch, env []string, err error) {
+	env = a.environment(spec)
+	turn := abi.Turn{
+		Role: spec.Role, Task: spec.Task, Model: a.Model, Dir: spec.Dir, Scratch: spec.Scratch,
+		Sluice: spec.Sluice, OS: runtime.GOOS, CeilingUSD: spec.CeilingUSD,
+	}
+	for _, variable := range env {
+		name, _, _ := strings.Cut(variable, "=")
+		turn.Variables = append(turn.Variables, name)
+	}
+	launch, err = call[abi.Launch](ctx, a, abi.MethodLaunch, turn)
+	if err == nil && launch.Probe != nil {
+		if turn.Probe, err = a.probe(ctx, launch.Probe, spec); err == nil {
+			launch, err = call[abi.Launch](ctx, a, abi.MethodLaunch, turn)
+		}
+	}
+	for name, value := range launch.Env {
+		if isOwn(name) || !matchesAny(a.granted(abi.AgentEnv), name) {
+			return launch, nil, a.ungranted("set the variable "+name, abi.AgentEnv, name)
+		}
+		env = setVariable(env, name, value)
+	}
+	return launch, env, err
+}
+
+// probe runs a command once for all of the agent's turns.
+func (a *Agent) probe(ctx context.Context, argv []string, spec Spec) (_ string, err error) {
+	a.probing.Lock()
+	defer a.probing.Unlock()
+	if a.probed == "" {
+		a.probed, err = a.query(ctx, argv, spec)
+	}
+	return a.probed, err
+}
+
+// query runs one of the adapter's commands to its end, and returns what it printed.
+func (a *Agent) query(ctx context.Context, argv []string, spec Spec) (string, error) {
+	command, err := a.command(argv, spec)
+	if err != nil {
+		return "", err
+	}
+	stdout, stderr := &process.Tail{Limit: 1 << 20}, &process.Tail{Limit: 1 << 10}
+	result, err := process.Run(ctx, process.Command{Argv: command, Dir: spec.Dir, Env: a.environment(spec), Stdout: stdout, Stderr: stderr, Timeout: queryTime})
+	if err != nil {
+		return "", err
+	}
+	if result.ExitCode != 0 {
+		return "", fmt.Errorf("`%s` exited with status %d: %.1000s", strings.Join(argv, " "), result.ExitCode, strings.TrimSpace(stderr.String()+stdout.String()))
+	}
+	return stdout.String(), nil
+}
+
+// command returns what to execute for a command line that the adapter has named.
+func (a *Agent) command(argv []string, spec Spec) ([]string, error) {
+	var settings struct {
+		Argv []string `json:"argv"`
+	}
+	_ = json.Unmarshal(a.With, &settings) // settings of any other form grant nothing
+	switch {
+	case len(argv) == 0:
+		return nil, a.adapter.Failure(fmt.Errorf("adapter %q named no program", a.Use))
+	case !slices.Equal(argv, settings.Argv) && !slices.Contains(a.granted(abi.AgentRun), argv[0]):
+		return nil, a.ungranted("run "+argv[0], abi.AgentRun, argv[0])
+	}
+	argv, err := a.resolve(argv, spec)
+	if err != nil || len(a.sandbox) == 0 {
+		return argv, err
+	}
+	places := map[string]string{"dir": spec.Dir, "scratch": spec.Scratch, "git_dir": spec.GitDir, "store": spec.StoreDir}
+	return a.resolve(process.Wrap(a.sandbox, places, argv...), spec)
+}
+
+// resolve gives a command line's program its absolute path.
+func (a *Agent) resolve(argv []string, spec Spec) (_ []string, err error) {
+	path := argv[0]
+	switch {
+	case path == "sluice":
+		path = spec.Sluice
+	case filepath.Base(path) == path:
+		path, err = lookpath.Find(path, spec.Dir)
+	case !filepath.IsAbs(path):
+		path = filepath.Join(spec.Dir, path)
+	}
+	if err == nil {
+		err = lookpath.RequireExecutable(path)
+	}
+	if err != nil {
+		return nil, fault.Invalid.New("agent %s cannot start: %w", a.Name, err).WithHint("Install it and put it on PATH, or name another agent in the policy.")
+	}
+	return append([]string{path}, argv[1:]...), nil
+}
+
+// granted returns the names to which the adapter has a capability.
+func (a *Agent) granted(capability abi.Capability) (names []string) {
+	for _, grant := range a.adapter.Grants {
+		if whole, name := grant.Split(); whole == capability {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (a *Agent) ungranted(action string, capability abi.Capability, name string) error {
+	return fault.PluginFailed.New("adapter %q may not %.200s", a.Use, action).
+		WithHint("It must request the capability %s:%.200s, and be added again.", capability, name)
+}
+
+func call[Result any](ctx context.Context, a *Agent, method string, input any) (Result, error) {
+	return plugin.Call[Result](ctx, a.offer, a.adapter, plugin.Request{Method: method, Config: a.With, Input: input})
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, content := range files {
+		if err := cmp.Or(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/agent/guard"
+	"github.com/sluice/sluice/host/sys/fault"
+)
+
+const (
+	// HookDeadline is shorter than the time that an installed agent waits.
+	HookDeadline = 20 * time.Second
+	// hookDrainTime is for an agent to finish writing a payload.
+	hookDrainTime = 250 * time.Millisecond
+	// hookFailure is the exit status that stops a tool in every agent.
+	hookFailure = 2
+)
+
+// Hook answers an agent's hook within the deadline, whatever happens. Agents let
+// an edit through when a hook crashes or is late, so any failure is a denial.
+// The process should then exit, since work may have been abandoned.
+func Hook(ctx context.Context, e host.Env, request guard.Request, deadline time.Duration) guard.Answer {
+	answer, err := within(ctx, deadline, func(ctx context.Context) (guard.Answer, error) { return hook(ctx, e, request) })
+	if err != nil {
+		failure := host.Explain(err)
+		return guard.Answer{ExitCode: hookFailure, Stderr: fmt.Sprintf("the guard failed, and so denies this tool call: %s\n%s\n", failure.Message, failure.Hint)}
+	}
+	// An agent may take a broken pipe for a broken hook.
+	_, _ = within(ctx, hookDrainTime, func(context.Context) (int64, error) { return io.Copy(io.Discard, request.Payload) })
+	return answer
+}
+
+// hook asks the nearest repository that has a store, which from inside a
+// submodule is not the first.
+func hook(ctx context.Context, e host.Env, request guard.Request) (guard.Answer, error) {
+	for root := range guard.Roots(e.Dir) {
+		if !e.Knows(root) {
+			continue
+		}
+		at := e
+		at.Dir = root
+		d, err := Open(ctx, at)
+		switch {
+		case errors.Is(err, fault.NotInitialized):
+			continue
+		case errors.Is(err, fault.NoRepository):
+			return guard.Answer{}, fault.Failed.New("%s", err.Error()).WithHint("Ask the user to mend what `git status` reports there.")
+		case err != nil:
+			return guard.Answer{}, err
+		}
+		answer, err := guard.Service{Dir: e.Dir, Repo: d.repo(), Work: d, Agents: d.Local.Agents()}.Answer(ctx, request)
+		_ = d.Close() // whatever it says, the answer stands
+		return answer, err
+	}
+	return guard.Answer{}, nil
+}
+
+// within returns in time even if run heeds no context, and turns its panic into
+// an error.
+func within[Result any](ctx context.Context, limit time.Duration, run func(context.Context) (Result, error)) (none Result, _ error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var result Result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fault.Failed.New("panic: %v", cause).WithHint("This is a fault in Sluice; please report it.")
+			}
+			done <- err
+		}()
+		result, err = run(ctx)
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case <-time.After(limit):
+		return none, fault.Failed.New("there was no answer within %s", limit).WithHint("Try again. If this goes on, ask the user to run `sluice doctor`.")
+	}
+}

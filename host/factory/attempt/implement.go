@@ -1,0 +1,148 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/host/factory/branch"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
+)
+
+// ClaimTTL is how long a run's claim outlives a supervisor that is killed.
+const ClaimTTL = 5 * time.Minute
+
+const holderInterval = 100 * time.Millisecond
+
+// errTaskLost means that someone has cancelled or taken the task.
+var errTaskLost = errors.New("the run has lost the task")
+
+func lostTask(err error) bool {
+	return errors.Is(err, errTaskLost) || errors.Is(err, fault.BadToken) || errors.Is(err, fault.ExpiredToken)
+}
+
+func (a *performance) implement(ctx context.Context) (run.Ending, error) {
+	if a.State == store.AttemptJudging && a.task.Submission != a.Submission {
+		return run.Ending{Outcome: store.Accepted}, nil
+	}
+	// The token is in no store, so each call has a new one.
+	proof, err := store.Write(context.WithoutCancel(ctx), a.db, func(tx *store.Tx) (work.Proof, error) {
+		if err := a.stands(tx); err != nil {
+			return work.Proof{}, err
+		}
+		return a.Review.Work.Assign(tx, a.Task, run.Owner(a.Attempt), ClaimTTL)
+	})
+	if store.Has(err, store.Unreachable) {
+		return run.Ending{}, err
+	}
+	claimed, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	if err != nil {
+		lose(fmt.Errorf("%w: %w", errTaskLost, err)) // an agent that lives must still be stopped and paid for
+	} else {
+		var release func()
+		claimed, release = a.Review.KeepAlive(claimed, proof, store.TimeOf(time.Now().Add(ClaimTTL)))
+		defer release()
+	}
+	result, err := a.takeTurn(claimed, func() (stage, error) { return a.prepareWorkplace(claimed, proof) })
+	switch {
+	case err != nil:
+		return run.Ending{}, cmp.Or(context.Cause(claimed), err)
+	case !result.Succeeded || result.Limited || run.ReportOf(a.Attempt).Question != "":
+		return a.unfinished(claimed, result, ""), nil
+	}
+	return a.submit(ctx, proof)
+}
+
+func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (stage, error) {
+	brief, err := store.Read(ctx, a.db, a.briefing)
+	if err == nil && a.Worker != "" {
+		err = a.Branch.Release(a.Task) // a worker that was killed may have left it behind
+	}
+	if err != nil {
+		return stage{}, err
+	}
+	w, err := a.Branch.Workplace(ctx, a.task, branch.Furnishing{
+		Workspace: a.rules.Policy.CheckWorkspace(), Earlier: brief.Change.Head,
+		Occupy: func(address string, fresh *change.Start) error {
+			return a.db.Update(ctx, func(tx *store.Tx) error { return work.Occupy(tx, proof, address, fresh) })
+		},
+	})
+	if err != nil {
+		return stage{}, err
+	}
+	brief.Conflicts = w.Conflicts
+	prompt, err := a.prompt(ctx, brief, w.Repo)
+	return stage{dir: w.Repo.Root, prompt: prompt}, err
+}
+
+// submit commits what the agent has left in its worktree, and puts it before the gates.
+func (a *performance) submit(ctx context.Context, proof work.Proof) (run.Ending, error) {
+	w, err := a.Branch.Reopen(ctx, a.Task)
+	if err != nil {
+		return run.Ending{}, err
+	}
+	if w.Overlaid {
+		if files, err := w.Repo.Unresolved(ctx); err != nil || len(files) > 0 {
+			return run.Ending{Outcome: store.Fruitless, Note: "conflict markers are left in " + change.ListPaths(files)}, err
+		}
+	}
+	node, err := store.Read(ctx, a.db, func(tx *store.Tx) (store.Node, error) { return tx.Node(a.Run, a.Task) })
+	if err != nil {
+		return run.Ending{}, err
+	}
+	a.index(ctx, w.Repo)
+	for {
+		// The branch's own side can be all that a conflict needs.
+		outcome, err := a.Review.Submit(ctx, proof, node.Integrates != "")
+		if holder, held := errors.AsType[change.Holder](err); held && a.outwait(ctx, string(holder)) {
+			continue
+		}
+		switch {
+		case err == nil:
+			return run.Ending{Outcome: store.Accepted}, nil
+		case errors.Is(err, fault.GateRefused):
+			return run.Ending{Outcome: store.Fruitless, Note: review.DescribeRefusal(err.Error(), outcome.Gates, outcome.Checks)}, nil
+		case errors.Is(err, fault.EmptyChange):
+			return run.Ending{Outcome: store.Fruitless, Note: "the agent changed nothing"}, nil
+		case ctx.Err() == nil && isAgentsFault(err):
+			return run.Ending{Outcome: store.Fruitless, Note: err.Error()}, nil
+		}
+		return run.Ending{}, err
+	}
+}
+
+func isAgentsFault(err error) bool {
+	return errors.Is(err, fault.Leased) || errors.Is(err, fault.DirtySubmodule) || errors.Is(err, fault.TooLarge) || errors.Is(err, fault.Invalid)
+}
+
+// outwait waits while the run reviews a task whose reserved files are in the way, and
+// reports whether they are free. Tasks that name no files meet like this without fault.
+func (a *performance) outwait(ctx context.Context, holder string) bool {
+	for {
+		var task work.Task
+		var node store.Node
+		err := a.db.View(ctx, func(tx *store.Tx) (err error) {
+			if task, err = tx.Task(holder); err == nil {
+				node, err = tx.Node(a.Run, holder)
+			}
+			return err
+		})
+		switch {
+		case err != nil || task.Status == work.InProgress:
+			return false
+		case task.Status != work.InReview:
+			return true
+		case task.Board != a.Branch.Run.Board || node.Deviation != "" || a.Stalled():
+			return false
+		}
+		time.Sleep(holderInterval)
+	}
+}

@@ -1,0 +1,121 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/script"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/wait"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+func (a *performance) review(ctx context.Context) (run.Ending, error) {
+	wanted, stopWatching := a.whileInReview(ctx)
+	defer stopWatching()
+	result, err := a.takeTurn(wanted, func() (stage, error) {
+		brief, err := store.Read(ctx, a.db, a.briefing)
+		if err == nil {
+			err = a.Branch.Need(ctx, brief.Change.Head)
+		}
+		if err != nil {
+			return stage{}, err
+		}
+		job := check.Job{Task: a.Task, Base: brief.Change.Base, Head: brief.Change.Head, Workspace: a.rules.Policy.CheckWorkspace()}
+		return a.prepareCheckout(ctx, brief, job)
+	})
+	if err != nil {
+		return run.Ending{}, cmp.Or(context.Cause(wanted), err)
+	}
+	end, pending, err := a.reviewed(ctx)
+	if err != nil || pending == nil {
+		return end, err
+	}
+	report := run.ReportOf(a.Attempt)
+	if report.Verdict == "" {
+		return a.unfinished(ctx, result, "the reviewer gave no verdict"), nil
+	}
+	if err := a.giveVerdict(ctx, *pending, report); err != nil {
+		return run.Ending{}, err
+	}
+	end, _, err = a.reviewed(ctx)
+	return end, err
+}
+
+// whileInReview returns a context that ends if someone else settles or drops the task.
+func (a *performance) whileInReview(ctx context.Context) (context.Context, func()) {
+	wanted, cancel := context.WithCancelCause(ctx)
+	id, submission := a.Task, a.Submission
+	go func() {
+		for {
+			if wait.For(wanted, time.Second) != nil {
+				return
+			}
+			task, err := store.Read(wanted, a.db, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
+			if err == nil && (task.Status != work.InReview || task.Submission != submission) {
+				cancel(errTaskLost)
+			}
+		}
+	}()
+	return wanted, func() { cancel(nil) }
+}
+
+// reviewed returns the task if it still waits for this review, and else how the
+// attempt ends. It goes by the task, since the verdict may be in from before a crash.
+func (a *performance) reviewed(ctx context.Context) (end run.Ending, pending *work.Ref, err error) {
+	err = a.db.View(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		task, taskErr := tx.Task(a.Task)
+		reviews, err := tx.Reviews(a.Submission)
+		switch failed := slices.IndexFunc(reviews, func(r store.Review) bool { return r.Verdict == string(abi.ReviewFail) }); {
+		case failed >= 0:
+			end = run.Ending{Outcome: store.Rejected, Note: reviews[failed].Evidence}
+		case task.Status == work.Done || slices.ContainsFunc(reviews, func(r store.Review) bool { return r.Reviewer == a.Agent }):
+			end.Outcome = store.Accepted
+		case task.Status == work.InReview && task.Submission == a.Submission:
+			pending = &work.Ref{ID: task.ID, Revision: task.Revision}
+		default:
+			end = run.Ending{Outcome: store.Interrupted, Note: "the task has left review"}
+		}
+		return cmp.Or(taskErr, err)
+	})
+	return end, pending, err
+}
+
+// giveVerdict reviews in the policy's name for the agent, which gates can name too.
+// If a PASS cannot be taken, the task goes back with the reason.
+func (a *performance) giveVerdict(ctx context.Context, task work.Ref, report run.Report) error {
+	outcome, err := a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: report.Verdict, Evidence: report.Evidence, Stands: a.stands})
+	if errors.Is(err, fault.GateRefused) || errors.Is(err, fault.StaleReview) {
+		refusal := run.Excerpt(review.DescribeRefusal(err.Error(), outcome.Gates, outcome.Checks))
+		_, err = a.Review.Approve(ctx, task, review.Opinion{Reviewer: a.Agent, Verdict: string(abi.ReviewFail), Evidence: refusal, Stands: a.stands})
+	}
+	return err
+}
+
+func (a *performance) prepareCheckout(ctx context.Context, brief briefing, job check.Job) (at stage, err error) {
+	at.set = []string{"SLUICE_BASE=" + job.Base, "SLUICE_HEAD=" + job.Head}
+	if a.Role == string(abi.RoleReview) { // no change is judged by its own edit of the reviewer
+		target, err := a.Branch.Tip(ctx)
+		if err == nil {
+			job.Head, err = script.Restore(ctx, a.Branch.Repo, job.Head, target.ID, a.rules.Policy.ReviewerScripts(a.Agent))
+		}
+		if err != nil {
+			return at, err
+		}
+	}
+	repo, err := a.Branch.Checkout(ctx, a.checkoutName(), job)
+	if err != nil {
+		return at, err
+	}
+	at.dir = repo.Root
+	at.prompt, err = a.prompt(ctx, brief, repo)
+	return at, err
+}

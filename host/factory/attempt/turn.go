@@ -1,0 +1,209 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/host/agent"
+	"github.com/sluice/sluice/host/agent/turn"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/note"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
+)
+
+// errBudget stops a turn that has no ceiling of its own, through no fault of its agent's.
+var errBudget = errors.New("the run's budget ran out")
+
+// stage is where a turn takes place.
+type stage struct {
+	dir, prompt string
+	// set are more variables, as NAME=VALUE.
+	set []string
+}
+
+// takeTurn adopts the attempt's turn or, if it has none, prepares and starts one.
+// It returns when the turn's processes are gone and its cost is on record.
+func (a *performance) takeTurn(ctx context.Context, prepare func() (stage, error)) (turn.Result, error) {
+	if a.unjudged != nil {
+		return a.inherit(ctx, prepare)
+	}
+	if _, err := os.Stat(a.job.Dir); errors.Is(err, fs.ErrNotExist) && a.State != store.AttemptQueued {
+		lost := turn.Result{Account: turn.Account{Words: "its receipt is gone from " + a.job.Dir}}
+		return lost, a.endTurn(ctx, lost)
+	}
+	result, ran, err := a.agent.Follow(ctx, a.job, a.watch(ctx))
+	if err == nil && !ran {
+		if err := a.start(ctx, prepare); err != nil {
+			return result, err
+		}
+		if result, ran, err = a.agent.Follow(ctx, a.job, a.watch(ctx)); err == nil && !ran {
+			err = errors.New("the agent's keeper ended before it started the agent")
+		}
+	}
+	if err != nil {
+		return result, err
+	}
+	return result, a.endTurn(ctx, result)
+}
+
+// inherit takes the result of a turn that is paid for already.
+func (a *performance) inherit(ctx context.Context, prepare func() (stage, error)) (turn.Result, error) {
+	result := turn.Result{Account: turn.Account{Succeeded: true, Basis: store.CostReported}}
+	a.finished = true
+	if a.State == store.AttemptQueued {
+		if _, err := prepare(); err != nil {
+			return result, err
+		}
+	}
+	if err := a.update(ctx, func(*store.Tx) error { a.Report = a.unjudged.Report; return nil }); err != nil {
+		return result, err
+	}
+	return result, a.endTurn(ctx, result)
+}
+
+func (a *performance) start(ctx context.Context, prepare func() (stage, error)) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	scratch := filepath.Join(a.job.Dir, "scratch")
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return err
+	}
+	at, err := prepare()
+	if err != nil {
+		return err
+	}
+	var credential work.Token
+	err = a.update(ctx, func(tx *store.Tx) error {
+		if _, err := note.Attend(tx, run.Owner(a.Attempt), a.ID, time.Duration(a.TimeoutMS)*time.Millisecond+ClaimTTL); err != nil {
+			return err
+		}
+		a.State, credential = store.AttemptRunning, a.Mint()
+		return tx.AddEvent("attempt.started", a.Task, run.Actor(a.Run), a.Attempt)
+	})
+	if err != nil {
+		return err
+	}
+	a.Tell(a.Task, fmt.Sprintf("%s begins to %s (attempt %s)", a.Agent, a.Role, a.ID))
+	spec := a.Spec(abi.Role(a.Role), at.dir, scratch)
+	spec.Task, spec.Prompt, spec.CeilingUSD, spec.Timeout = a.Task, at.prompt, a.Reserved.USD(), time.Duration(a.TimeoutMS)*time.Millisecond
+	spec.Set = append(append(spec.Set, at.set...),
+		"SLUICE_TASK="+a.Task, "SLUICE_ATTEMPT="+a.ID, agent.NameVariable+"="+run.Owner(a.Attempt), run.CredentialVariable+"="+string(credential))
+	return a.agent.Start(ctx, a.job, spec)
+}
+
+// Spec returns what all of the run's turns have in common.
+func (p *Performer) Spec(role abi.Role, dir, scratch string) turn.Spec {
+	db, repo := p.Review.DB, p.Branch.Repo
+	spec := turn.Spec{
+		Role: role, Dir: dir, Scratch: scratch, Sluice: p.Sluice, GitDir: repo.CommonDir, StoreDir: repo.StateDir(),
+		Set: []string{"SLUICE_RUN=" + p.Branch.Run.ID, "SLUICE_ROLE=" + string(role), "SLUICE_CACHE_DIR=" + p.CacheDir},
+	}
+	if !db.Shared() {
+		spec.StoreDir = filepath.Dir(db.Address())
+	}
+	switch {
+	case p.Server != "":
+		spec.Set = append(spec.Set, "SLUICE_SERVER="+p.Server)
+	case db.Shared() || spec.StoreDir != repo.StateDir(): // else an agent's own tests would find this store
+		spec.Set = append(spec.Set, "SLUICE_DB="+db.Address())
+	}
+	return spec
+}
+
+// watch keeps the transcript and the running cost. Output is read from its start
+// after each resumption, and so gets the same positions.
+func (a *performance) watch(ctx context.Context) turn.Watch {
+	var position int64
+	return turn.Watch{
+		Silence: time.Duration(a.IdleTimeoutMS) * time.Millisecond, Redact: a.redact,
+		Record: func(events []abi.Event, soFar turn.Account) error {
+			var lines []run.Line
+			for _, event := range events {
+				if position++; position <= run.MaxLines {
+					lines = append(lines, run.Line{Position: position, Kind: string(event.Kind), Text: run.Excerpt(event.Text)})
+				}
+				if event.Kind == abi.EventTool {
+					a.Tell(a.Task, fmt.Sprintf("%.100s", strings.Join(strings.Fields(event.Text), " ")))
+				}
+			}
+			if len(lines) == 0 && soFar.Cost == a.Cost {
+				return nil
+			}
+			within := true
+			err := a.update(ctx, func(tx *store.Tx) (err error) {
+				a.Session, a.Usage = run.Excerpt(soFar.Session), store.Usage(soFar.Usage)
+				within, err = run.Spend(tx, &a.Attempt, soFar.Cost)
+				return cmp.Or(err, tx.AddLines(a.ID, lines))
+			})
+			switch {
+			case err != nil || within:
+				return err
+			case a.Ceiling == 0:
+				return errBudget
+			}
+			return fmt.Errorf("it passed its ceiling of %s", a.Ceiling)
+		},
+	}
+}
+
+// redact hides the store's password, and the attempt's credential, which only its digest identifies.
+func (a *performance) redact(line string) string {
+	line = strings.ReplaceAll(line, a.db.Address(), a.db.Name())
+	notHex := func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'f') }
+	for word := range strings.FieldsFuncSeq(line, notHex) {
+		if len(word) >= store.TokenLength {
+			// An escape such as \f or \u0022 may have joined it.
+			for _, candidate := range []string{word[:store.TokenLength], word[len(word)-store.TokenLength:]} {
+				if a.Issued(work.Token(candidate)) {
+					return strings.ReplaceAll(line, candidate, "[credential]")
+				}
+			}
+		}
+	}
+	return line
+}
+
+// endTurn records the final cost, which voids the credential and frees the slot.
+func (a *performance) endTurn(ctx context.Context, result turn.Result) error {
+	defer a.Freed()
+	summary := a.Review.Memory.Summarise(context.WithoutCancel(ctx), run.Excerpt(result.Said))
+	return a.update(ctx, func(tx *store.Tx) error {
+		report := run.ReportOf(a.Attempt)
+		a.finished = report.Verdict != "" || a.Role == string(abi.RoleImplement) && result.Succeeded && !result.Limited && report.Question == ""
+		a.State, a.Session, a.Usage = store.AttemptJudging, run.Excerpt(result.Session), store.Usage(result.Usage)
+		if a.Cost, a.CostBasis = result.Cost, result.Basis; result.Basis == "" {
+			a.Cost, a.CostBasis = max(a.Reserved, result.Cost), store.CostReservation
+		}
+		if a.Role == string(abi.RoleImplement) {
+			if err := note.Bequeath(tx, a.Task, note.HandOver{By: run.Owner(a.Attempt), Summary: summary, Abandoned: !result.Succeeded && !result.Limited}); err != nil {
+				return err
+			}
+		}
+		return note.Conclude(tx, run.Owner(a.Attempt), note.Ending{Summary: summary, Cost: a.Cost, Died: !result.Succeeded})
+	})
+}
+
+// unfinished returns how an attempt ends whose turn has brought nothing to judge.
+func (a *performance) unfinished(ctx context.Context, result turn.Result, lacking string) run.Ending {
+	switch report := run.ReportOf(a.Attempt); {
+	case report.Question != "":
+		return run.Ending{Outcome: store.Asked, Note: report.Question}
+	case result.Limited:
+		return run.Ending{Outcome: store.RateLimited, Note: result.Words, RetryAfter: result.RetryAfter}
+	case result.Stopped != nil && (ctx.Err() != nil || errors.Is(result.Stopped, errBudget)):
+		return run.Ending{Outcome: store.Interrupted, Note: result.Words}
+	case result.Succeeded:
+		return run.Ending{Outcome: store.Fruitless, Note: lacking}
+	}
+	return run.Ending{Outcome: store.Fruitless, Note: cmp.Or(result.Words, "the agent did not finish its turn")}
+}

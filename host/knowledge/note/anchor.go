@@ -1,0 +1,115 @@
+package note
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/store"
+)
+
+const (
+	maxAnchors = 20
+	// Only so much of a file is compared.
+	maxAnchoredBytes = 8 << 20
+)
+
+// anchor reads anchors, and fingerprints the code that they name.
+func (s *Service) anchor(ctx context.Context, given []string) ([]store.Anchor, error) {
+	if len(given) > maxAnchors {
+		return nil, fault.TooLarge.New("%d anchors are more than the limit of %d", len(given), maxAnchors).WithHint("Keep those that matter most.")
+	}
+	anchors := []store.Anchor{}
+	for _, text := range given {
+		var anchor store.Anchor
+		var err error
+		if task, is := strings.CutPrefix(text, "task:"); is {
+			anchor.Task = task
+		} else if anchor, err = s.anchorToCode(ctx, text); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(anchors, anchor) {
+			anchors = append(anchors, anchor)
+		}
+	}
+	return anchors, nil
+}
+
+func (s *Service) anchorToCode(ctx context.Context, text string) (store.Anchor, error) {
+	target, err := s.Evidence.Locate(text)
+	if err != nil {
+		return store.Anchor{}, err
+	}
+	anchor := store.Anchor{Path: target.Path, Symbol: target.Symbol}
+	code, exists := s.read(target.Path)
+	if !exists {
+		return anchor, fault.NotFound.New("there is no %s in this worktree", target.Path).WithHint("Anchor it to PATH, PATH:SYMBOL or task:ID, with a path from the repository's root.")
+	}
+	if anchor.Fingerprint = digest(code); target.Symbol == "" {
+		return anchor, nil
+	}
+	var first, last int
+	if anchor.Symbol, first, last, err = s.Evidence.Extent(ctx, target); err != nil {
+		return anchor, err
+	}
+	if first > 0 && first <= last && last <= len(code) {
+		anchor.Fingerprint = fmt.Sprint(digest(code[first-1:last]), " ", digest(code[first-1:first]), " ", last-first+1)
+	} else if name := target.Symbol[strings.LastIndexByte(target.Symbol, '.')+1:]; !strings.Contains(strings.Join(code, "\n"), name) {
+		return anchor, fault.NotFound.New("there is no %q in %s", target.Symbol, target.Path).WithHint("Check the name, or anchor it to the file. A line number needs a fresh index.")
+	}
+	return anchor, nil
+}
+
+// read returns the lines of a file, without their ends. What is not a regular file has none.
+func (s *Service) read(path string) (lines []string, exists bool) {
+	info, err := s.Repo.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, err == nil
+	}
+	file, err := os.Open(s.Repo.Path(path))
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxAnchoredBytes))
+	return strings.Split(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n"), err == nil
+}
+
+func digest(lines []string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+}
+
+// holds reports whether a file still has what was fingerprinted: the whole of it, or
+// so many lines, wherever they have moved to. That takes no index.
+func holds(code []string, fingerprint string) bool {
+	var whole, opening string
+	var length int
+	if _, err := fmt.Sscan(fingerprint, &whole, &opening, &length); err != nil {
+		return digest(code) == fingerprint
+	}
+	for i := 0; i+length <= len(code); i++ {
+		if digest(code[i:i+1]) == opening && digest(code[i:i+length]) == whole {
+			return true
+		}
+	}
+	return false
+}
+
+// Hold compares notes with the worktree.
+func (s *Service) Hold(notes []Note) []Note {
+	for i, n := range notes {
+		notes[i].PossiblyStale = slices.ContainsFunc(n.Anchors, func(a store.Anchor) bool {
+			if a.Path == "" {
+				return false
+			}
+			code, exists := s.read(a.Path)
+			return !exists || !holds(code, a.Fingerprint)
+		})
+	}
+	return notes
+}

@@ -1,0 +1,142 @@
+package note
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/store"
+)
+
+const (
+	maxLimit = 1000
+	// A query is known by its first maxTerms, so that its cost is bounded.
+	maxTerms, maxQueryBytes = 64, 16 << 10
+	// A term is counted up to common, and about so many notes are ranked by FTS5.
+	common = 2000
+	// A note that has tellingTerms of the rarest kind answers a query of any length in full.
+	tellingTerms = 6
+	// Below this share of a query's weight, a note is not about it.
+	leastShare = 0.3
+)
+
+func checkLimit(limit int) error {
+	if limit < 1 || limit > maxLimit {
+		return fault.Invalid.New("the limit cannot be %d", limit).WithHint("Give a number from 1 to %d.", maxLimit)
+	}
+	return nil
+}
+
+// Query is a search of the notes.
+type Query struct {
+	Text string `json:"text,omitzero"`
+	// Kind, unless empty, is the only one wanted.
+	Kind string `json:"kind,omitzero"`
+	// All includes those that are not current.
+	All   bool `json:"all,omitzero"`
+	Limit int  `json:"limit,omitzero"`
+}
+
+// Search returns the notes that are about a text, the best first.
+func (s *Service) Search(ctx context.Context, q Query) (_ []Note, err error) {
+	if q.Kind != "" {
+		q.Kind, err = oneOf("kind of note", q.Kind, Discovery, Bug, Decision)
+	}
+	if err := cmp.Or(err, checkLimit(q.Limit)); err != nil {
+		return nil, err
+	}
+	notes, err := store.Read(ctx, s.DB, func(tx *store.Tx) ([]Note, error) {
+		hits, err := match(tx, q.Text, max(4*q.Limit, 200))
+		if err != nil {
+			return nil, err
+		}
+		return best(tx, hits, leastShare, q.Limit, func(n Note) bool { return (q.All || n.Current) && (q.Kind == "" || q.Kind == n.Kind) })
+	})
+	return s.Hold(notes), err
+}
+
+// hit is a note that may be relevant.
+type hit struct {
+	note  int64
+	score float64
+	// terms counts those of the query that it has.
+	terms int
+}
+
+// best returns the wanted notes that reach a score. Equals keep their order.
+func best(tx *store.Tx, hits []hit, least float64, limit int, wanted func(Note) bool) ([]Note, error) {
+	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
+	notes := []Note{}
+	for _, h := range hits {
+		if h.score < least || len(notes) == limit {
+			break
+		}
+		n, err := load(tx, h.note)
+		if err != nil {
+			return nil, err
+		}
+		if n.Kind != Distress && wanted(n) {
+			notes = append(notes, n)
+		}
+	}
+	return notes, nil
+}
+
+// match scores notes by the share of a text's weight that they have, where a term weighs
+// more the rarer it is. BM25 picks them and breaks ties: alone, it would rank something
+// first for any text.
+func match(tx *store.Tx, text string, candidates int) (hits []hit, _ error) {
+	total, err := tx.NoteCount()
+	// A few notes must not make every word look common.
+	weigh := func(count int) float64 { return math.Log(1 + float64(total+20)/float64(max(count, 1))) }
+	counts, whole := map[string]int{}, 0.0
+	var known []string
+	for _, term := range termsOfQuery(text[:min(len(text), maxQueryBytes)]) {
+		if _, seen := counts[term]; !seen && len(counts) < maxTerms && err == nil {
+			if counts[term], err = tx.TermCount(term, common); counts[term] > 0 {
+				known = append(known, term)
+			}
+			whole += weigh(counts[term])
+		}
+	}
+	if err != nil || known == nil {
+		return nil, err
+	}
+	slices.SortStableFunc(known, func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
+	matches, err := gather(tx, known, counts, candidates)
+	seen := map[int64]bool{}
+	for _, m := range matches {
+		h := hit{note: m.Note}
+		for _, term := range known {
+			if slices.Contains(m.Terms, term) {
+				h.score, h.terms = h.score+weigh(counts[term])/min(whole, tellingTerms*weigh(1)), h.terms+1
+			}
+		}
+		if !seen[m.Note] {
+			hits, seen[m.Note] = append(hits, h), true
+		}
+	}
+	return hits, err
+}
+
+// gather finds candidates by the rarest terms, which come first. If some are too common
+// for that, it adds the newest notes that have them all.
+func gather(tx *store.Tx, terms []string, counts map[string]int, n int) (matches []store.Match, err error) {
+	rare := 0
+	for read := 0; rare < len(terms) && read+counts[terms[rare]] < common; rare++ {
+		read += counts[terms[rare]]
+	}
+	if rare > 0 {
+		matches, err = tx.BestMatches(terms[:rare], n)
+	}
+	for _, required := range [][]string{terms, terms[:1]} {
+		if rare < len(terms) && err == nil {
+			var more []store.Match
+			more, err = tx.LastMatches(required, n)
+			matches = append(matches, more...)
+		}
+	}
+	return matches, err
+}

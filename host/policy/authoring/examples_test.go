@@ -1,0 +1,41 @@
+package authoring
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/internal/wasmtest"
+)
+
+// testModule runs the cases of dir on a build of source, which stays untouched.
+func testModule(t *testing.T, source, dir string) *Report {
+	t.Helper()
+	module := filepath.Join(t.TempDir(), "module.wasm")
+	require.NoError(t, os.WriteFile(module, wasmtest.Build(t, source), 0o600))
+	loader := plugin.NewLoader(wasmtest.CacheDir(t), nil)
+	defer loader.Close()
+	report, err := Test(t.Context(), loader, TestRequest{Dir: dir, Module: module})
+	require.NoError(t, err)
+	return report
+}
+
+func TestGoExamplesPassTheirCases(t *testing.T) {
+	sources, err := filepath.Glob(filepath.Join("..", "..", "..", "examples", "*", "main.go"))
+	require.NoError(t, err)
+	require.NotEmpty(t, sources)
+	for _, source := range sources {
+		dir := filepath.Dir(source)
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			report := testModule(t, dir, dir)
+			assert.Empty(t, report.Warnings)
+			for _, result := range report.Cases {
+				assert.Empty(t, result.Problems, result.Path)
+			}
+		})
+	}
+}

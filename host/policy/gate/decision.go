@@ -1,0 +1,133 @@
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/host/sys/safetext"
+	"github.com/sluice/sluice/runtime"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// What a decision keeps of a gate's findings.
+const (
+	maxFindings     = 200
+	maxFindingBytes = 4 << 10 // for the message, and again for the path
+)
+
+// Decision is one gate's judgement. Its JSON is what commands print.
+type Decision struct {
+	Gate    string      `json:"gate"`
+	Verdict abi.Verdict `json:"verdict"`
+	// Findings is never nil. Their text is the plugin's, so escape it for
+	// wherever it is shown.
+	Findings []abi.Finding `json:"findings"`
+	Mode     Mode          `json:"mode"`
+	// Override is set if the verdict was set aside; see [ApplyOverrides].
+	Override *Override `json:"override,omitempty"`
+
+	Plugin   string        `json:"-"`
+	Digest   string        `json:"-"`
+	Duration time.Duration `json:"-"`
+	// Broken is set if the gate gave no verdict of its own, and so failed.
+	Broken runtime.Cause `json:"-"`
+	// Log is what the plugin printed. It is for its author, not for the store.
+	Log string `json:"-"`
+	// StateReads are the stored values that the gate saw, sorted by key. The
+	// decision holds only while they do. A nil value is a key that was not set.
+	StateReads []abi.StateEntry `json:"-"`
+	// StateWrites are to be stored if the task completes, sorted by key. A nil
+	// value deletes the key. A broken gate has none.
+	StateWrites []abi.StateEntry `json:"-"`
+	Record      Record           `json:"-"`
+}
+
+// Record is what it takes to repeat a decision exactly, besides its module, the
+// gates' common input and the commits that the input names. It holds nothing
+// that was read from the repository.
+type Record struct {
+	Config    json.RawMessage    `json:"config,omitempty"`
+	Grants    []abi.Capability   `json:"grants,omitempty"`
+	Exchanges []runtime.Exchange `json:"exchanges,omitempty"`
+}
+
+// Effect is what the decision means for the change: its verdict if that is
+// enforced and not overridden, and else a pass.
+func (d Decision) Effect() abi.Verdict {
+	if !d.Mode.Enforces() || d.Override != nil {
+		return abi.Pass
+	}
+	return d.Verdict
+}
+
+// Verdict combines the decisions' effects: fail if any failed, else pending if
+// any is, else pass. With none it is pass; see [Enforced].
+func Verdict(decisions []Decision) abi.Verdict {
+	verdict := abi.Pass
+	for _, decision := range decisions {
+		switch decision.Effect() {
+		case abi.Pass:
+		case abi.Pending:
+			verdict = abi.Pending
+		default:
+			return abi.Fail
+		}
+	}
+	return verdict
+}
+
+// Enforced reports whether any enforcing gate applied, overridden or not.
+func Enforced(decisions []Decision) bool {
+	return slices.ContainsFunc(decisions, func(d Decision) bool { return d.Mode.Enforces() })
+}
+
+func (d Decision) failed(broken *runtime.Error) Decision {
+	d.Verdict, d.Broken = abi.Fail, broken.Cause
+	d.Findings = bound([]abi.Finding{{Message: broken.Error()}})
+	return d
+}
+
+// wayOut says what to do about a gate that met a limit, since nothing in the
+// change is there to be mended.
+func wayOut(cause runtime.Cause, refusedForSize bool) string {
+	const otherwise = `list large files under the gate's "ignore" if it has one, or have an operator waive the gate with ` + "`sluice work override`"
+	switch {
+	case cause == runtime.CauseTimeout:
+		return "; raise `limits.timeout` in the policy, " + otherwise
+	case cause == runtime.CauseMemory:
+		return "; raise `limits.memory` in the policy, " + otherwise
+	case cause == runtime.CauseInput, cause == runtime.CauseHostCalls, refusedForSize:
+		return "; split the change, " + otherwise
+	}
+	return ""
+}
+
+func parseResult(output json.RawMessage) (result abi.GateResult, err error) {
+	if err := json.Unmarshal(output, &result); err != nil {
+		return result, fmt.Errorf(`a result is {"verdict","findings":[{"message","path","line"}]}: %w`, err)
+	}
+	if !slices.Contains([]abi.Verdict{abi.Pass, abi.Fail, abi.Pending}, result.Verdict) {
+		return result, fmt.Errorf("the verdict is %.40q, not pass, fail or pending", result.Verdict)
+	}
+	for _, finding := range result.Findings {
+		if finding.Line < 0 {
+			return result, fmt.Errorf("a finding is on line %d", finding.Line)
+		}
+	}
+	return result, nil
+}
+
+// bound copies as much of the findings as a decision keeps, and says how many
+// are left out.
+func bound(findings []abi.Finding) []abi.Finding {
+	kept := []abi.Finding{}
+	for _, finding := range findings[:min(len(findings), maxFindings)] {
+		kept = append(kept, abi.Finding{Message: safetext.Excerpt(finding.Message, maxFindingBytes), Path: safetext.Excerpt(finding.Path, maxFindingBytes), Line: finding.Line})
+	}
+	if more := len(findings) - len(kept); more > 0 {
+		kept = append(kept, abi.Finding{Message: fmt.Sprintf("and %d more", more)})
+	}
+	return kept
+}

@@ -1,0 +1,132 @@
+package backtest
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Report is what a [Backtest] found. Its lists of cases are newest first.
+type Report struct {
+	Judged int `json:"judged"`
+	// Flips are the cases whose verdict would be another.
+	Flips []Difference `json:"flips"`
+	// GateFlips are those in which only some gate's would, as one in shadow mode.
+	GateFlips []Difference `json:"gate_flips"`
+	// Gates counts the answers of each gate of the edited policy.
+	Gates   []Tally   `json:"gates"`
+	Skipped []Skipped `json:"skipped"`
+}
+
+// Case is a commit, or one step of a task.
+type Case struct {
+	Task   string `json:"task_id,omitempty"`
+	Step   string `json:"step,omitempty"`
+	Commit string `json:"commit"`
+	Title  string `json:"title"`
+}
+
+// Difference is a case that two policies do not answer alike.
+type Difference struct {
+	Case
+	Before abi.Verdict `json:"before"`
+	After  abi.Verdict `json:"after"`
+	Gates  []GateFlip  `json:"gates"`
+}
+
+// GateFlip is a gate whose verdict, or its effect, differs. A gate that is absent
+// or does not apply passes.
+type GateFlip struct {
+	Gate string    `json:"gate"`
+	Mode gate.Mode `json:"mode"`
+	// ModeBefore is set if it was another.
+	ModeBefore gate.Mode     `json:"mode_before,omitempty"`
+	Before     abi.Verdict   `json:"before"`
+	After      abi.Verdict   `json:"after"`
+	Findings   []abi.Finding `json:"findings"`
+}
+
+// Tally counts one gate's answers.
+type Tally struct {
+	Gate    string    `json:"gate"`
+	Mode    gate.Mode `json:"mode"`
+	Pass    int       `json:"pass"`
+	Pending int       `json:"pending"`
+	Fail    int       `json:"fail"`
+}
+
+// Skipped is a case that could not be judged.
+type Skipped struct {
+	Case
+	Reason string `json:"reason"`
+}
+
+// trial is a case with both policies' decisions.
+type trial struct {
+	Case
+	before, after []gate.Decision
+	skipped       string
+}
+
+func report(edited *policy.Policy, trials []trial) *Report {
+	r := &Report{Flips: []Difference{}, GateFlips: []Difference{}, Gates: []Tally{}, Skipped: []Skipped{}}
+	for _, g := range edited.Gates {
+		r.Gates = append(r.Gates, Tally{Gate: g.Name, Mode: g.Mode})
+	}
+	for _, t := range trials {
+		if t.skipped != "" {
+			r.Skipped = append(r.Skipped, Skipped{t.Case, t.skipped})
+			continue
+		}
+		r.Judged++
+		for i := range r.Gates {
+			r.Gates[i].add(t.after)
+		}
+		if d := (Difference{t.Case, gate.Verdict(t.before), gate.Verdict(t.after), t.flips()}); d.Before != d.After {
+			r.Flips = append(r.Flips, d)
+		} else if len(d.Gates) > 0 {
+			r.GateFlips = append(r.GateFlips, d)
+		}
+	}
+	return r
+}
+
+func (t *Tally) add(decisions []gate.Decision) {
+	switch d, applied := find(decisions, t.Gate); {
+	case !applied:
+	case d.Verdict == abi.Pass:
+		t.Pass++
+	case d.Verdict == abi.Pending:
+		t.Pending++
+	default:
+		t.Fail++
+	}
+}
+
+func (t trial) flips() (flips []GateFlip) {
+	for _, now := range t.after {
+		if was, _ := find(t.before, now.Gate); was.Verdict != now.Verdict || was.Effect() != now.Effect() {
+			flip := GateFlip{Gate: now.Gate, Mode: now.Mode, Before: was.Verdict, After: now.Verdict, Findings: now.Findings}
+			if was.Mode != now.Mode {
+				flip.ModeBefore = was.Mode
+			}
+			flips = append(flips, flip)
+		}
+	}
+	for _, was := range t.before {
+		if _, applied := find(t.after, was.Gate); !applied && was.Verdict != abi.Pass {
+			flips = append(flips, GateFlip{Gate: was.Gate, Mode: was.Mode, Before: was.Verdict, After: abi.Pass, Findings: []abi.Finding{}})
+		}
+	}
+	return flips
+}
+
+// find returns a gate's decision, or a pass if it made none.
+func find(decisions []gate.Decision, name string) (decision gate.Decision, applied bool) {
+	if i := slices.IndexFunc(decisions, func(d gate.Decision) bool { return d.Gate == name }); i >= 0 {
+		return decisions[i], true
+	}
+	return gate.Decision{Verdict: abi.Pass}, false
+}

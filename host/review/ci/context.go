@@ -1,0 +1,223 @@
+package ci
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/jsonc"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Context is what a forge knows of a pull request. docs/ci.md describes its
+// file, whose writer is trusted. The zero Context knows nothing.
+type Context struct {
+	Author    string            `json:"author"`
+	Title     string            `json:"title"`
+	Body      string            `json:"body"`
+	Labels    []string          `json:"labels"`
+	Reviews   []contextReview   `json:"reviews"`
+	Checks    []contextCheck    `json:"checks"`
+	Overrides []contextOverride `json:"overrides"`
+}
+
+type contextReview struct {
+	Reviewer string      `json:"reviewer"`
+	Verdict  reviewState `json:"verdict"`
+	Commit   commitID    `json:"commit"`
+	Body     string      `json:"body"`
+	Bot      bool        `json:"bot"`
+}
+
+type contextCheck struct {
+	Name   string     `json:"name"`
+	Source string     `json:"source"`
+	Status checkState `json:"status"`
+	Commit commitID   `json:"commit"`
+}
+
+type contextOverride struct {
+	Gate   string   `json:"gate"`
+	By     string   `json:"by"`
+	Reason string   `json:"reason"`
+	Commit commitID `json:"commit"`
+}
+
+// ReadContext reads a context file, which errors call name.
+func ReadContext(name string, r io.Reader) (Context, error) {
+	src, err := io.ReadAll(io.LimitReader(r, jsonc.MaxBytes+1))
+	if err != nil {
+		return Context{}, fmt.Errorf("read %s: %w", name, err)
+	}
+	root, err := jsonc.Parse(name, src, fault.Invalid)
+	if err != nil {
+		return Context{}, err
+	}
+	var c Context
+	err = cmp.Or(root.Decode(&c),
+		requireEach(root.Get("reviews"), "reviewer", "verdict", "commit"),
+		requireEach(root.Get("checks"), "name", "status"),
+		requireEach(root.Get("overrides"), "gate", "by", "reason", "commit"))
+	if err == nil && len(c.Reviews) > 0 && strings.TrimSpace(c.Author) == "" {
+		err = root.Errorf(`there are reviews, but no "author"`).WithHint("Name the author, whose own review must not count.")
+	}
+	return c, err
+}
+
+// requireEach refuses a list in which an object lacks a key or leaves it blank.
+func requireEach(list jsonc.Node, keys ...string) error {
+	for _, element := range list.Elements() {
+		if err := element.Require(keys...); err != nil {
+			return err
+		}
+		for _, key := range keys {
+			var text string
+			if element.Get(key).Decode(&text) == nil && strings.TrimSpace(text) == "" {
+				return element.Get(key).Want("some text")
+			}
+		}
+	}
+	return nil
+}
+
+// Facts returns what the context says of the commit head, which is bound for target, and a
+// sentence for each review or override that does not count.
+func (c Context) Facts(ctx context.Context, repo *git.Repo, target, head string) (facts Facts, ignored []string, err error) {
+	facts.Task = abi.Task{Title: c.Title, Objective: c.Body, Labels: c.Labels}
+	if c.Author != "" {
+		facts.Task.Authors = []string{c.Author}
+	}
+	facts.Checks = c.results(head)
+	voided := map[commitID]string{commitID(head): ""}
+	for _, r := range c.Reviews {
+		if r.Verdict == commented {
+			continue
+		}
+		facts.Earlier = append(facts.Earlier, string(r.Commit))
+		if r.Verdict == dismissed {
+			facts.Reviews = slices.DeleteFunc(facts.Reviews, func(earlier work.GivenReview) bool { return work.SameName(earlier.Reviewer, r.Reviewer) })
+			continue
+		}
+		human := !r.Bot && !strings.HasSuffix(strings.ToLower(r.Reviewer), "[bot]")
+		review := work.GivenReview{Review: abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Body, Human: human}}
+		if review.Verdict == abi.ReviewPass {
+			if _, known := voided[r.Commit]; !known {
+				if voided[r.Commit], err = whyVoid(ctx, repo, target, string(r.Commit), head); err != nil {
+					return facts, nil, err
+				}
+			}
+			if review.Lapsed = voided[r.Commit] != ""; review.Lapsed {
+				ignored = append(ignored, fmt.Sprintf("a review by %s does not count: it is of commit %.12s, %s", r.Reviewer, r.Commit, voided[r.Commit]))
+			}
+		}
+		facts.Reviews = append(facts.Reviews, review)
+	}
+	for _, o := range c.Overrides {
+		if string(o.Commit) == head {
+			facts.Overrides = append(facts.Overrides, gate.Override{Gate: o.Gate, By: o.By, Reason: o.Reason})
+		} else {
+			ignored = append(ignored, fmt.Sprintf("the override of %s by %s does not count: it is of commit %.12s, not %.12s", o.Gate, o.By, o.Commit, head))
+		}
+	}
+	return facts, ignored, nil
+}
+
+// whyVoid says why the approval of one commit does not hold for head, or "" if it does.
+func whyVoid(ctx context.Context, repo *git.Repo, target, approved, head string) (string, error) {
+	then, known, err := change.Brought(ctx, repo, target, approved)
+	if !known {
+		return fmt.Sprintf("not %.12s, and this clone lacks its history; run `git fetch origin %s`", head, approved), err
+	}
+	now, known, err := change.Brought(ctx, repo, target, head)
+	if known {
+		if same, err := change.SameDiff(ctx, repo, then, now); same || err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("not %.12s, whose diff is another", head), err
+}
+
+// results returns the last result for head of each name and source. A job that was
+// skipped has repeated nothing, and so leaves a failure standing.
+func (c Context) results(head string) (results []abi.Check) {
+	type job struct{ name, source string }
+	at := map[job]int{}
+	for _, check := range c.Checks {
+		result := abi.Check{Name: check.Name, Status: abi.CheckStatus(check.Status), External: true}
+		switch i, repeats := at[job{check.Name, check.Source}]; {
+		case check.Commit != "" && string(check.Commit) != head:
+		case !repeats:
+			at[job{check.Name, check.Source}], results = len(results), append(results, result)
+		case result.Status != abi.CheckSkipped || results[i].Status != abi.CheckFailed && results[i].Status != abi.CheckTimedOut:
+			results[i] = result
+		}
+	}
+	return results
+}
+
+// commitID is a full id. Another commit can be made to match a short one.
+type commitID string
+
+func (id *commitID) DecodeJSONC(n jsonc.Node) error {
+	var text string
+	if err := n.Decode(&text); err != nil {
+		return err
+	}
+	if text = strings.ToLower(text); len(text) != 40 && len(text) != 64 || strings.Trim(text, "0123456789abcdef") != "" {
+		return n.Want("the full id of a commit")
+	}
+	*id = commitID(text)
+	return nil
+}
+
+// reviewState is an [abi.ReviewVerdict], or one of the two that are none.
+type reviewState string
+
+const commented, dismissed reviewState = "commented", "dismissed"
+
+func (s *reviewState) DecodeJSONC(n jsonc.Node) (err error) {
+	const pass, fail = reviewState(abi.ReviewPass), reviewState(abi.ReviewFail)
+	*s, err = decodeWord(n, "verdict", map[string]reviewState{
+		"pass": pass, "approved": pass, "fail": fail, "changes_requested": fail,
+		"commented": commented, "pending": commented, "dismissed": dismissed,
+	})
+	return err
+}
+
+type checkState abi.CheckStatus
+
+func (s *checkState) DecodeJSONC(n jsonc.Node) error {
+	status, err := decodeWord(n, "status", map[string]abi.CheckStatus{
+		"passed": abi.CheckPassed, "success": abi.CheckPassed,
+		"skipped": abi.CheckSkipped, "neutral": abi.CheckSkipped,
+		"failed": abi.CheckFailed, "failure": abi.CheckFailed, "error": abi.CheckFailed, "cancelled": abi.CheckFailed,
+		"action_required": abi.CheckFailed, "startup_failure": abi.CheckFailed, "stale": abi.CheckFailed,
+		"timed_out": abi.CheckTimedOut,
+		"pending":   abi.CheckPending, "queued": abi.CheckPending, "in_progress": abi.CheckPending,
+		"waiting": abi.CheckPending, "requested": abi.CheckPending,
+	})
+	*s = checkState(status)
+	return err
+}
+
+// decodeWord reads one of some words, Sluice's or GitHub's, in any letter case.
+func decodeWord[T any](n jsonc.Node, what string, meanings map[string]T) (meaning T, err error) {
+	var word string
+	if err := n.Decode(&word); err != nil {
+		return meaning, err
+	}
+	meaning, known := meanings[strings.ToLower(word)]
+	if !known {
+		return meaning, n.Unknown(what, word, slices.Sorted(maps.Keys(meanings)))
+	}
+	return meaning, nil
+}

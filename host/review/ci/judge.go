@@ -1,0 +1,168 @@
+// Package ci puts a range of commits before a policy's gates, with no task
+// and no store. It runs no command of the policy's and writes nothing.
+//
+// It is not a public API; only sdk/... is.
+package ci
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/policy/person"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Facts are what commits cannot tell about a change. The caller vouches that
+// they are about exactly the commit that is judged.
+type Facts struct {
+	// Task stands for the work. Its title, objective and authors default to the commits'.
+	Task abi.Task
+	// Reviews come oldest first.
+	Reviews []work.GivenReview
+	// Earlier are commits that the branch has been at, which show who only rebased it.
+	Earlier []string
+	// Checks are results from elsewhere. A check of the policy's that applies and
+	// has none is pending.
+	Checks    []abi.Check
+	Overrides []gate.Override
+	// Evidence may be nil.
+	Evidence gate.Evidence
+}
+
+// Judgement is what the gates make of a change.
+type Judgement struct {
+	Verdict abi.Verdict     `json:"verdict"`
+	Gates   []gate.Decision `json:"gates"`
+	Checks  []abi.Check     `json:"checks"`
+	Change  abi.Change      `json:"change"`
+}
+
+// Refusal returns an error that names the gates which failed or, if strict, are
+// pending. It is nil if there are none.
+func (j *Judgement) Refusal(strict bool) error {
+	var names []string
+	for _, d := range j.Gates {
+		if d.Effect() == j.Verdict {
+			names = append(names, d.Gate)
+		}
+	}
+	switch {
+	case j.Verdict == abi.Fail:
+		return fault.ChangeRefused.New("the change is refused by %s", strings.Join(names, ", ")).WithHint("Mend what was found, commit, and check again.")
+	case j.Verdict == abi.Pending && strict:
+		return fault.ChangeRefused.New("the change waits for %s", strings.Join(names, ", ")).WithHint("Check again when the context has the reviews and results.")
+	}
+	return nil
+}
+
+// Range judges what the commit head would bring to the commit target. Both are
+// full ids. Preload the rules' modules first, and they load while git works.
+func Range(ctx context.Context, repo *git.Repo, modules gate.Modules, rules *policy.Resolved, target, head string, facts Facts) (*Judgement, error) {
+	for _, override := range facts.Overrides {
+		if err := override.Check(rules.Policy.GateNames()); err != nil {
+			return nil, err
+		}
+	}
+	branch, err := OpenBranch(ctx, repo, target, head)
+	if err != nil {
+		return nil, err
+	}
+	defer branch.Close()
+	subject, err := branch.Subject(ctx, rules.Policy, facts)
+	if err != nil {
+		return nil, err
+	}
+	decisions, err := gate.Evaluate(ctx, modules, rules.Gates(subject.Input.Task, subject.Input.Change), subject)
+	if err != nil {
+		return nil, err
+	}
+	gate.ApplyOverrides(decisions, facts.Overrides)
+	return &Judgement{gate.Verdict(decisions), decisions, subject.Input.Checks, subject.Input.Change}, nil
+}
+
+// Subject returns the branch as a policy's gates see it. They find no tasks and
+// no stored state.
+func (b *Branch) Subject(ctx context.Context, p *policy.Policy, facts Facts) (_ gate.Subject, err error) {
+	in := abi.GateInput{Task: describe(facts.Task, b.change.Commits), Change: b.change}
+	in.Change.Files = p.MarkShared(in.Change.Files)
+	if err := p.MarkJudges(ctx, b.repo, in.Change, ""); err != nil {
+		return gate.Subject{}, err
+	}
+	if in.Change.Writers, err = person.Writers(ctx, b.repo, b.target, in.Change, facts.Earlier); err != nil {
+		return gate.Subject{}, err
+	}
+	in.Reviews = work.CountedReviews(facts.Reviews, in.Task.Authors, in.Change.Writers)
+	in.Checks = results(p.Checks, in, facts.Checks)
+	return gate.Subject{Input: in, Content: b.content, Tasks: noTasks, State: noState, Evidence: facts.Evidence}, nil
+}
+
+// describe fills in from the commits what a task leaves out.
+func describe(task abi.Task, commits []abi.Commit) abi.Task {
+	if task.Status == "" {
+		task.Status = abi.TaskInReview
+	}
+	if task.Title == "" {
+		message := lastMessage(commits)
+		_, body, _ := strings.Cut(message, "\n")
+		task.Title, task.Objective = git.Commit{Message: message}.Subject(), cmp.Or(task.Objective, strings.TrimSpace(body))
+	}
+	if len(task.Authors) == 0 {
+		for _, commit := range commits {
+			task.Authors = append(task.Authors, commit.Author)
+		}
+		task.Authors = slices.Compact(slices.Sorted(slices.Values(task.Authors)))
+	}
+	return task
+}
+
+// lastMessage is that of the last commit that is no merge.
+func lastMessage(commits []abi.Commit) string {
+	for _, commit := range slices.Backward(commits) {
+		if !commit.Merge {
+			return commit.Message
+		}
+	}
+	return ""
+}
+
+// results returns the given results, and then one for each of the policy's
+// checks that has none. Only the policy's own condition may skip one of its checks.
+func results(checks policy.Checks, in abi.GateInput, given []abi.Check) []abi.Check {
+	all := append([]abi.Check{}, given...)
+	for _, check := range checks {
+		due := check.When.Holds(in.Task, in.Change)
+		for i, result := range all {
+			if result.Name != check.Name || result.Status != abi.CheckSkipped || !result.External {
+				continue
+			}
+			if all[i].External = due; due {
+				all[i].Status, all[i].Reason = abi.CheckFailed, "it was skipped or neutral, but the policy asks for it"
+			}
+		}
+		switch {
+		case slices.ContainsFunc(given, func(result abi.Check) bool { return result.Name == check.Name }):
+		case due:
+			all = append(all, abi.Check{Name: check.Name, Status: abi.CheckPending, Reason: "no result was given"})
+		default:
+			all = append(all, abi.Check{Name: check.Name, Status: abi.CheckSkipped, Reason: "its condition does not hold"})
+		}
+	}
+	return all
+}
+
+func noTasks(_ context.Context, params abi.TasksReadParams) ([]abi.Task, error) {
+	if len(params.IDs) > 0 {
+		return nil, fault.NotFound.New("there is no task %q, since there is no store", params.IDs[0])
+	}
+	return nil, nil
+}
+
+func noState(context.Context, string, string) (json.RawMessage, error) { return nil, nil }

@@ -1,0 +1,97 @@
+package ci
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/gate"
+)
+
+type Log struct {
+	Schema  string `json:"$schema"`
+	Version string `json:"version"`
+	Runs    []run  `json:"runs"`
+}
+
+type run struct {
+	Tool struct {
+		Driver driver `json:"driver"`
+	} `json:"tool"`
+	Results []result `json:"results"`
+}
+
+type driver struct {
+	Name    string `json:"name"`
+	Version string `json:"version,omitempty"`
+	Rules   []rule `json:"rules"`
+}
+
+type rule struct {
+	ID               string  `json:"id"`
+	ShortDescription message `json:"shortDescription"`
+}
+
+type message struct {
+	Text string `json:"text"`
+}
+
+type result struct {
+	RuleID       string        `json:"ruleId"`
+	RuleIndex    int           `json:"ruleIndex"`
+	Level        string        `json:"level"`
+	Message      message       `json:"message"`
+	Locations    []location    `json:"locations"`
+	Suppressions []suppression `json:"suppressions,omitempty"`
+}
+
+type location struct {
+	Physical struct {
+		Artifact struct {
+			URI string `json:"uri"`
+		} `json:"artifactLocation"`
+		Region struct {
+			StartLine int `json:"startLine"`
+		} `json:"region"`
+	} `json:"physicalLocation"`
+}
+
+type suppression struct {
+	Kind          string `json:"kind"`
+	Justification string `json:"justification"`
+}
+
+func SARIF(version string, decisions []gate.Decision) Log {
+	rules, results := []rule{}, []result{}
+	for _, d := range decisions {
+		if d.Mode != gate.Shadow {
+			rules = append(rules, rule{d.Gate, message{"The gate " + d.Gate + " of the review policy"}})
+		}
+	}
+	levels := [...]string{note: "note", warning: "warning", failure: "error"}
+	for _, r := range remarks(decisions) {
+		next := result{
+			RuleID: r.gate, RuleIndex: slices.IndexFunc(rules, func(candidate rule) bool { return candidate.ID == r.gate }),
+			Level: levels[r.severity], Message: message{r.Message}, Locations: []location{locate(r)},
+		}
+		if r.override != nil {
+			next.Suppressions = []suppression{{"external", r.override.By + ": " + r.override.Reason}}
+		}
+		results = append(results, next)
+	}
+	only := run{Results: results}
+	only.Tool.Driver = driver{"sluice", version, rules}
+	return Log{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []run{only}}
+}
+
+func locate(r remark) (l location) {
+	file := strings.TrimPrefix(path.Clean("/"+r.Path), "/")
+	if file == "" {
+		file, r.Line = policy.Path, 0
+	}
+	l.Physical.Artifact.URI = (&url.URL{Path: file}).String()
+	l.Physical.Region.StartLine = max(r.Line, 1)
+	return l
+}

@@ -1,0 +1,91 @@
+package land
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Refusal is a task that did not land, and why.
+type Refusal struct {
+	work.Task
+	Reason  Reason `json:"reason"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+	// Gates and Checks are the evidence, if it came to them.
+	Gates  []work.Ruling   `json:"gates"`
+	Checks []check.Receipt `json:"checks"`
+
+	approval  *review.Approval
+	candidate *review.Candidate
+}
+
+// Reason is a kind of refusal.
+type Reason string
+
+// The reasons. Scripts depend on their values.
+const (
+	Conflict  Reason = "conflict"   // it cannot be merged
+	Failed    Reason = "failed"     // once merged, it fails a check or a gate
+	Pending   Reason = "pending"    // a gate now waits for more reviews
+	RedBranch Reason = "red_branch" // it fails checks that the branch fails too
+	Waiting   Reason = "waiting"    // other work must land first, or be moved out of the way
+)
+
+// Evidence gives all that it takes to mend the change.
+func (r *Refusal) Evidence() string {
+	return strings.TrimSpace(review.DescribeRefusal(r.Message, r.Gates, r.Checks))
+}
+
+func (r *Refusal) code() fault.Code {
+	if r.Reason == Conflict || r.Reason == Waiting {
+		return fault.Conflict
+	}
+	return fault.GateRefused
+}
+
+func refusalOf(a *review.Approval, reason Reason, message, hint string) *Refusal {
+	return &Refusal{Task: a.Task, Reason: reason, Message: message, Hint: hint, Gates: []work.Ruling{}, Checks: []check.Receipt{}, approval: a}
+}
+
+// mend says how a change that has gone back comes to land.
+func (t *train) mend(id, step string) string {
+	return fmt.Sprintf("Claim task %s again, merge %s into its worktree, %s, and submit it.", id, t.branch.Name, step)
+}
+
+// conflict only names the commands that rebuild shared files: no reviewer has seen what they would write.
+func (t *train) conflict(a *review.Approval, paths []string, cause error) *Refusal {
+	message := "it conflicts with " + t.branch.Name + " in " + change.ListPaths(paths) + strings.TrimPrefix(cause.Error(), ErrUnresolved.Error())
+	steps := []string{t.mend(a.Task.ID, "resolve the conflict")}
+	for _, shared := range t.rules.Policy.Shared {
+		matched := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !abi.Match(shared.Path, path) })
+		if len(matched) > 0 && shared.Regenerate != "" {
+			steps = append(steps, fmt.Sprintf("Rebuild %s with `%s`.", change.ListPaths(matched), shared.Regenerate))
+		}
+	}
+	return refusalOf(a, Conflict, message, strings.Join(steps, " "))
+}
+
+func (t *train) refused(c *review.Candidate) *Refusal {
+	id := c.Task.ID
+	r := refusalOf(c.Approval, Failed, "once it is merged into "+t.branch.Name+", "+c.Objection(), t.mend(id, "mend what was found"))
+	if c.Verdict() == abi.Pending {
+		r.Reason, r.Hint = Pending, fmt.Sprintf("Get the reviews that `sluice work status %s` asks for, and land again.", id)
+	}
+	r.candidate, r.Checks = c, append(r.Checks, c.Failed...)
+	return r
+}
+
+func (t *train) redBranch(b *review.Breakage) *Refusal {
+	r := t.refused(b.Candidate)
+	r.Reason, r.Message = RedBranch, r.Message+"; "+t.branch.Name+" fails that without it too"
+	r.Hint = fmt.Sprintf("Land a change that mends %s first. An operator can let this one through with `sluice work override %s --gate GATE --reason TEXT`.", t.branch.Name, r.ID)
+	return r
+}

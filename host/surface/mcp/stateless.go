@@ -1,0 +1,65 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/surface/mcp/claims"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/team/auth"
+	"github.com/sluice/sluice/host/work"
+)
+
+// statelessTools need no worktree, and nothing kept from an earlier call.
+var statelessTools = sync.OnceValue(func() []tool {
+	tools := slices.DeleteFunc(Role("").tools(false), func(t tool) bool {
+		return slices.Contains([]string{"claim", "lease", "release", "submit", "diff", "review"}, t.Name)
+	})
+	return append(tools,
+		newTool("diff", "Read a task and the change that it has submitted, a page at a time.", call.statelessDiff).readOnly(),
+		newTool("review", "Judge a task that is in_review, after you read its diff. You cannot review your own work.", call.statelessReview, Review))
+})
+
+// Stateless answers one request of streamable HTTP, with the tools that a principal may use.
+func Stateless(version string, d *api.Desk, p auth.Principal, log hclog.Logger) http.Handler {
+	tools := slices.DeleteFunc(slices.Clone(statelessTools()), func(t tool) bool {
+		return t.writes() && !slices.ContainsFunc(t.roles, func(role Role) bool { return p.May(auth.Role(role)) })
+	})
+	protocol := newProtocol(version, tools, false, func(ctx context.Context, t tool, request *sdk.CallToolRequest) (receipt, error) {
+		keeper := claims.NewKeeper(d, claims.Timing{TTL: claims.DefaultTTL}, log)
+		r, err := t.run(call{desk: d, keeper: keeper, caller: d.Name()}, ctx, request.Params.Arguments)
+		return r, errors.Join(err, keeper.Close(ctx))
+	})
+	// The token keeps other sites out, and a proxy in front may use any name.
+	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return protocol },
+		&sdk.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true})
+}
+
+func (c call) statelessDiff(ctx context.Context, in diffArguments) (receipt, error) {
+	diff, err := c.desk.Diff(ctx, in.Task)
+	if err != nil {
+		return receipt{}, err
+	}
+	return describeDiff(diff, int(in.Offset))
+}
+
+type statelessReviewArguments struct {
+	reviewArguments
+	Head string `json:"head" jsonschema:"as diff gave it"`
+}
+
+func (c call) statelessReview(ctx context.Context, in statelessReviewArguments) (receipt, error) {
+	if in.Head == "" {
+		return receipt{}, fault.StaleReview.New("the review names no change").WithHint("Read its diff from the start.")
+	}
+	outcome, err := c.desk.Approve(ctx, work.Ref{ID: in.Task, Judged: in.Head}, review.Opinion{Verdict: in.Verdict, Evidence: in.Evidence})
+	return describeResult(in.Task, claims.Result{Outcome: outcome}), err
+}

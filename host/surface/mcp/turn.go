@@ -1,0 +1,50 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/host/factory/run"
+)
+
+// turnTools are for an agent in a run, where the host claims, submits and reviews on
+// its behalf. Its credential, which it never sees, tells which task is meant.
+func turnTools() []tool {
+	return []tool{
+		newTool("lease", "Lease more files for your task, before you edit them.", call.leaseInTurn, Implement),
+		newTool("review", "Give your verdict on the change, and then end your turn.", call.reportReview, Review),
+		newTool("plan", "Submit the whole graph of tasks. It is applied whole, or refused with the reason.", call.reportPlan, Plan),
+		newTool("ask", "Ask a person what you cannot settle, and then end your turn.", call.ask, Implement, Plan),
+	}
+}
+
+type pathsArguments struct {
+	Paths []string `json:"paths" jsonschema:"files, folders or globs, absolute or from the repository's root"`
+}
+
+func (c call) leaseInTurn(ctx context.Context, in pathsArguments) (receipt, error) {
+	holding, err := c.desk.LeaseInTurn(ctx, c.credential, in.Paths)
+	if err != nil {
+		return receipt{}, err
+	}
+	return describeHolding(holding).saying("Leased. You may edit them."), nil
+}
+
+func (c call) reportReview(ctx context.Context, in verdictArguments) (receipt, error) {
+	reported, err := c.desk.ReportReview(ctx, c.credential, in.Verdict, in.Evidence)
+	return receipt{}.saying("Your %s of task %s is recorded. End your turn.", reported.Verdict, reported.Task), err
+}
+
+func (c call) reportPlan(ctx context.Context, in run.Plan) (receipt, error) {
+	planned, err := c.desk.ReportPlan(ctx, c.credential, in)
+	return receipt{Created: planned.Added}.saying("The plan is applied, as revision %d. End your turn.", planned.Revision), err
+}
+
+type askArguments struct {
+	Question string   `json:"question"`
+	Options  []string `json:"options,omitempty" jsonschema:"up to three answers, the one that you recommend first"`
+}
+
+func (c call) ask(ctx context.Context, in askArguments) (receipt, error) {
+	_, err := c.desk.ReportQuestion(ctx, c.credential, in.Question, in.Options)
+	return receipt{}.saying("Asked. End your turn; the answer will be in the next prompt."), err
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/surface/mcp"
+	"github.com/sluice/sluice/host/surface/web"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/team/auth"
+	"github.com/sluice/sluice/host/team/client"
+)
+
+// answer is the body of every operation's. It has both only when the gates refuse.
+type answer struct {
+	Result any          `json:"result,omitempty"`
+	Error  *fault.Error `json:"error,omitempty"`
+}
+
+func agentRoutes(d *door, version string, log hclog.Logger) web.Routes {
+	admitting := func(roles []auth.Role, serve func(http.ResponseWriter, *http.Request, auth.Principal)) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if p, err := d.admit(w, r, bearerToken(r), roles...); err != nil {
+				web.WriteError(w, err)
+			} else {
+				serve(w, r, p)
+			}
+		})
+	}
+	anyone := []auth.Role{auth.Read}
+	routes := web.Routes{
+		"/mcp": admitting(anyone, func(w http.ResponseWriter, r *http.Request, p auth.Principal) {
+			// Whoever has the token, it is a model that calls.
+			mcp.Stateless(version, &api.Desk{Local: d.host.As(p.Caller(p.Name))}, p, log).ServeHTTP(w, r)
+		}),
+		"/": admitting(anyone, func(w http.ResponseWriter, r *http.Request, _ auth.Principal) {
+			web.WriteError(w, fault.NotFound.New("this server has no %s %.100s", r.Method, r.URL.Path).WithHint("If a newer Sluice asked, upgrade the server."))
+		}),
+	}
+	for _, op := range api.Operations() {
+		routes["POST "+client.Prefix+op.Name] = admitting(op.Roles, func(w http.ResponseWriter, r *http.Request, p auth.Principal) {
+			session := r.Header.Get(client.SessionHeader)
+			if decoded, err := url.QueryUnescape(session); err == nil {
+				session = decoded
+			}
+			result, err := op.Serve(r.Context(), d.host.As(p.Caller(session)), func(into any) error { return web.Decode(r, maxBodyBytes, into) })
+			switch {
+			case err == nil:
+				web.WriteJSON(w, http.StatusOK, answer{Result: result})
+			case errors.Is(err, fault.GateRefused):
+				web.WriteJSON(w, fault.GateRefused.Status(), answer{result, host.Explain(err)})
+			default:
+				web.WriteError(w, err)
+			}
+		})
+	}
+	return routes
+}

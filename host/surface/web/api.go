@@ -1,0 +1,162 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/sluice/sluice/host/agent/doctor"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/overview"
+	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work"
+)
+
+// The size of a page of /api/tasks.
+const defaultTasks, maxTasks = 500, 5000
+
+// endpoints is the whole API, from which its OpenAPI document is made too.
+func (c *console) endpoints() []endpoint {
+	filters := []parameter{
+		{"board", "Only the tasks of this board."}, {"status", "Only tasks with this status."}, {"label", "Only tasks with this label."},
+		{"owner", "Only tasks that this owner holds."}, {"q", "Words that must all be in the id or the title."},
+		{"limit", "How many at most: 500, or up to 5,000."}, {"after", "The id of the last task of the page before."},
+	}
+	return append([]endpoint{
+		plain("/healthz", "Answers 200 while the process lives.", "text/plain", func(w http.ResponseWriter, _ *http.Request) {
+			answer(w, http.StatusOK, "text/plain", []byte("ok\n"))
+		}),
+		reading(c, "/api/health", "Lists faults. The status is 503 if one is fatal, and 200 if all are advisory.", c.health),
+		plain("/api/events", "Streams the event log, one Event in each data line. An event of type reset means that the log has been rewound.",
+			"text/event-stream", c.streamEvents, parameter{"after", "Like the header Last-Event-ID, which wins: start after this id, and not now."}),
+		plain("/api/openapi.json", "Returns this document.", "application/json", c.serveOpenAPI),
+		reading(c, "/api/inbox", "Returns what needs a person, what runs, and what has advanced.", func(r *http.Request) (overview.Inbox, error) {
+			return c.Overview.Inbox(r.Context())
+		}),
+		reading(c, "/api/tasks", "Lists tasks, oldest first. A full page may be followed by another.", c.tasks, filters...),
+		reading(c, "/api/tasks/{id}", "Explains where a task stands.", func(r *http.Request) (work.Report, error) {
+			return c.Work.Report(r.Context(), r.PathValue("id"))
+		}),
+		acting("/api/tasks/{id}/review", "Approves a task in review, or sends it back.", c.review),
+		acting("/api/tasks/{id}/retry", "Reopens a task that is in review, blocked or cancelled.", c.retry),
+		acting("/api/tasks/{id}/override", "Sets gates aside for the content that they last judged.", c.override),
+		reading(c, "/api/leases", "Lists live leases and reservations.", func(r *http.Request) ([]work.Lease, error) {
+			return c.Overview.Leases(r.Context())
+		}),
+		reading(c, "/api/decisions", "Lists open decisions.", func(r *http.Request) ([]run.Decision, error) { return c.Runs.Decisions(r.Context()) }),
+		acting("/api/decisions/{id}", "Answers a decision. The same answer again changes nothing.", c.decide),
+		reading(c, "/api/runs", "Lists runs, newest first.", func(r *http.Request) ([]run.Run, error) { return c.Runs.List(r.Context()) }),
+		reading(c, "/api/runs/{id}", "Returns a run with its tasks, attempts and decisions.", func(r *http.Request) (run.View, error) {
+			return c.Runs.Show(r.Context(), r.PathValue("id"))
+		}),
+		acting("/api/runs/{id}/stop", "Ends a run's agents, and answers when they are gone.", c.stop),
+	}, c.evidenceEndpoints()...)
+}
+
+type health doctor.Report
+
+func (h health) status() int {
+	if !h.Healthy {
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusOK
+}
+
+func (c *console) health(r *http.Request) (health, error) { return health(c.Health(r.Context())), nil }
+
+func (c *console) tasks(r *http.Request) ([]work.Task, error) {
+	filter, err := filterOf(r.URL.Query(), defaultTasks)
+	if err != nil {
+		return nil, err
+	}
+	tasks := []work.Task{}
+	err = c.Work.Each(r.Context(), filter, func(task work.Task) error {
+		tasks = append(tasks, task)
+		return nil
+	})
+	return tasks, err
+}
+
+func filterOf(query url.Values, defaultLimit int) (f work.Filter, err error) {
+	f = work.Filter{Board: query.Get("board"), Label: query.Get("label"), Owner: query.Get("owner"), Search: query.Get("q"), After: query.Get("after")}
+	if f.Limit, err = strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(defaultLimit))); err != nil || f.Limit < 1 || f.Limit > maxTasks {
+		return f, fault.Invalid.New("the limit cannot be %.40q", query.Get("limit")).WithHint("Give a number from 1 to %d.", maxTasks)
+	}
+	if status := query.Get("status"); status != "" {
+		f.Status, err = work.ParseStatus(status)
+	}
+	return f, err
+}
+
+// Seen is in the body of each action on a task.
+type Seen struct {
+	Revision int64  `json:"revision" jsonschema:"The task's revision as it was shown. At any other, the action is refused."`
+	Head     string `json:"head,omitempty" jsonschema:"The head of the change that was shown, or none. If the gates have since judged another, the action is refused."`
+}
+
+func (s Seen) ref(id string) (work.Ref, error) {
+	if s.Revision < 1 {
+		return work.Ref{}, fault.Invalid.New("the request has no revision").WithHint("Give the task's revision as you saw it.")
+	}
+	return work.Ref{ID: id, Revision: s.Revision, Judged: s.Head}, nil
+}
+
+type reviewRequest struct {
+	Seen
+	Verdict  string `json:"verdict" jsonschema:"PASS or FAIL."`
+	Evidence string `json:"evidence,omitempty"`
+}
+
+func (c *console) review(ctx context.Context, id string, in reviewRequest) (review.Outcome, error) {
+	ref, err := in.ref(id)
+	if err != nil {
+		return review.Outcome{}, err
+	}
+	return c.ApproveFromShell(ctx, ref, review.Opinion{Reviewer: c.Caller().Name, Verdict: in.Verdict, Evidence: in.Evidence})
+}
+
+func (c *console) retry(ctx context.Context, id string, in Seen) (work.Task, error) {
+	ref, err := in.ref(id)
+	if err != nil {
+		return work.Task{}, err
+	}
+	return c.Work.Retry(ctx, ref)
+}
+
+type overrideRequest struct {
+	Seen
+	Gates  []string `json:"gates"`
+	Reason string   `json:"reason"`
+}
+
+func (c *console) override(ctx context.Context, id string, in overrideRequest) (review.Outcome, error) {
+	ref, err := in.ref(id)
+	if err != nil {
+		return review.Outcome{}, err
+	}
+	return c.Review.Override(ctx, ref, in.Gates, in.Reason)
+}
+
+type decideRequest struct {
+	Choice int    `json:"choice" jsonschema:"The number of an option, from 1."`
+	Remark string `json:"remark,omitempty"`
+}
+
+func (c *console) decide(ctx context.Context, id string, in decideRequest) (run.Decision, error) {
+	decision, err := strconv.ParseInt(id, 10, 64)
+	if err != nil {
+		return run.Decision{}, fault.NotFound.New("there is no decision %.40q", id).WithHint("See the open ones at /api/decisions.")
+	}
+	return c.Runs.Decide(ctx, run.Answer{Decision: decision, Choice: strconv.Itoa(in.Choice), Remark: in.Remark})
+}
+
+func (c *console) stop(ctx context.Context, id string, _ struct{}) (run.Run, error) {
+	f, err := c.Factory(func(string, string) {})
+	if err != nil {
+		return run.Run{}, err
+	}
+	return f.Stop(ctx, id)
+}

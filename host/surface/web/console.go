@@ -1,0 +1,133 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/host/work/spec"
+)
+
+// console has the handlers.
+type console struct {
+	*host.Host
+	*common
+}
+
+// common is what the consoles of all callers share.
+type common struct {
+	feed              *feed
+	requests, streams chan struct{}
+
+	surveying     sync.Mutex
+	survey        spec.Survey
+	surveyedUnder int64
+}
+
+// newConsole returns one that follows the store until ctx ends.
+func newConsole(ctx context.Context, h *host.Host) *console {
+	c := &console{h, &common{feed: newFeed(h.Overview), requests: make(chan struct{}, maxRequests), streams: make(chan struct{}, maxStreams)}}
+	go c.feed.poll(ctx)
+	return c
+}
+
+// Routes are handlers, by the patterns of [http.ServeMux].
+type Routes map[string]http.Handler
+
+// Mux returns the handler of them all.
+func (routes Routes) Mux() *http.ServeMux {
+	mux := http.NewServeMux()
+	for pattern, handler := range routes {
+		mux.Handle(pattern, handler)
+	}
+	return mux
+}
+
+// Consoles returns what makes the console of any caller, for a server that has its own guard.
+// They follow the store until ctx ends.
+func Consoles(ctx context.Context, h *host.Host) func(work.Caller) Routes {
+	first := newConsole(ctx, h)
+	return func(caller work.Caller) Routes { return (&console{h.As(caller), first.common}).routes() }
+}
+
+// Assets serves the style sheet, the script and the icon, beneath /assets/.
+func Assets() http.Handler { return http.FileServerFS(assets) }
+
+func (c *console) routes() Routes {
+	unknown := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		WriteError(w, fault.NotFound.New("there is no %s %s", r.Method, r.URL.Path).WithHint("See /api/openapi.json."))
+	})
+	routes := Routes{"GET /assets/": Assets(), "GET /api/": unknown, "POST /api/": unknown}
+	for pattern, page := range map[string]pageFunc{
+		"/{$}": c.inboxPage, "/board": c.boardPage, "/graph": c.graphPage, "/tasks/{id}": c.taskPage,
+		"/runs": c.runsPage, "/runs/{id}": c.runPage, "/leases": c.leasesPage, "/specs": c.specsPage, "/policy": c.policyPage,
+		"/notes": c.notesPage, "/": missingPage,
+	} {
+		routes["GET "+pattern] = c.inTurn(c.render(page))
+	}
+	for _, e := range c.endpoints() {
+		routes[e.method+" "+e.path] = e.handler
+	}
+	return routes
+}
+
+// inTurn bounds how many requests are at work, and so the connections to the store.
+func (c *console) inTurn(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case c.requests <- struct{}{}:
+			defer func() { <-c.requests }()
+			next(w, r)
+		case <-r.Context().Done():
+		}
+	}
+}
+
+// send writes part of an answer, which the client must take within [clientTime].
+func send(w http.ResponseWriter, content []byte) error {
+	control := http.NewResponseController(w)
+	if err := control.SetWriteDeadline(time.Now().Add(clientTime)); err != nil {
+		return err
+	}
+	if _, err := w.Write(content); err != nil {
+		return err
+	}
+	// Over HTTP/2 a deadline ends the stream even if nothing is being written.
+	return cmp.Or(control.Flush(), control.SetWriteDeadline(time.Time{}))
+}
+
+func answer(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_ = send(w, body) // the client has gone
+}
+
+// WriteJSON answers with a value.
+func WriteJSON(w http.ResponseWriter, status int, value any) {
+	var body bytes.Buffer
+	if err := json.NewEncoder(&body).Encode(value); err != nil {
+		WriteError(w, err)
+		return
+	}
+	answer(w, status, "application/json", body.Bytes())
+}
+
+// failure is the JSON of an error, as the commands print it.
+type failure struct {
+	Error *fault.Error `json:"error"`
+}
+
+// WriteError answers with a failure, as the commands print it.
+func WriteError(w http.ResponseWriter, err error) {
+	explained := host.Explain(err)
+	WriteJSON(w, explained.Code.Status(), failure{explained})
+}

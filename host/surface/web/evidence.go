@@ -1,0 +1,105 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/knowledge/impact"
+	"github.com/sluice/sluice/host/knowledge/note"
+	"github.com/sluice/sluice/host/overview"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+const (
+	notesInPage, sessionsInPage = 50, 20
+	// A task's page looks for so many dependents, and shows the nearest.
+	dependentsInTask, symbolsInTask = 1000, 200
+)
+
+func (c *console) evidenceEndpoints() []endpoint {
+	return []endpoint{
+		reading(c, "/api/notes", "Lists the last notes, or those that a search finds.", c.notes, parameter{"q", "What the notes should be about."}),
+		acting("/api/notes/{id}/mark", "Verifies or disputes a note, or acknowledges distress.", c.mark),
+		reading(c, "/api/sessions", "Lists the last sessions.", func(r *http.Request) ([]note.Session, error) {
+			return c.Memory.Sessions(r.Context(), sessionsInPage)
+		}),
+		reading(c, "/api/tasks/{id}/impact", "Returns what depends on the change that the gates last judged.", func(r *http.Request) (impact.Impact, error) {
+			task, err := c.Overview.Task(r.Context(), r.PathValue("id"))
+			if err != nil {
+				return impact.Impact{}, err
+			}
+			return c.impact(r.Context(), task)
+		}),
+	}
+}
+
+func (c *console) notes(r *http.Request) ([]note.Note, error) {
+	if text := r.URL.Query().Get("q"); strings.TrimSpace(text) != "" {
+		return c.Memory.Search(r.Context(), note.Query{Text: text, All: true, Limit: notesInPage})
+	}
+	return c.Memory.Latest(r.Context(), notesInPage)
+}
+
+type markRequest struct {
+	Verdict string `json:"verdict" jsonschema:"verified, disputed or acknowledged."`
+	Reason  string `json:"reason,omitempty"`
+}
+
+func (c *console) mark(ctx context.Context, id string, in markRequest) (note.Note, error) {
+	entry, idErr := note.ParseID(id)
+	m, err := c.MemoryFromShell(ctx)
+	if err := cmp.Or(idErr, err); err != nil {
+		return note.Note{}, err
+	}
+	return m.Mark(ctx, entry, in.Verdict, in.Reason)
+}
+
+func (c *console) impact(ctx context.Context, task overview.Task) (impact.Impact, error) {
+	if task.Change == nil {
+		return impact.Impact{}, fault.NotFound.New("nothing has been submitted for task %s", task.ID).WithHint("Use `sluice impact --task`.")
+	}
+	depot, err := c.Overview.Policies.Depot(ctx)
+	if err == nil {
+		err = depot.Need(ctx, task.Change.Head)
+	}
+	if err != nil {
+		return impact.Impact{}, err
+	}
+	return c.Evidence.OfChange(ctx, task.ID, task.Change.Base, task.Change.Head, abi.ImpactParams{Limit: dependentsInTask})
+}
+
+type impactView struct {
+	impact.Impact
+	Lines []string
+	Error *fault.Error
+}
+
+// impactOf returns nil where there is nothing to say.
+func (c *console) impactOf(ctx context.Context, task overview.Task) *impactView {
+	switch impact, err := c.impact(ctx, task); {
+	case task.Change == nil || err == nil && impact.Index.State == abi.IndexMissing:
+		return nil
+	case err != nil:
+		return &impactView{Error: host.Explain(err)}
+	default:
+		return &impactView{Impact: impact, Lines: impact.Outline(symbolsInTask)}
+	}
+}
+
+type notesView struct {
+	Query    string
+	Notes    []note.Note
+	Sessions []note.Session
+}
+
+func (c *console) notesPage(r *http.Request) (_ page, err error) {
+	view := notesView{Query: r.URL.Query().Get("q")}
+	if view.Notes, err = c.notes(r); err == nil {
+		view.Sessions, err = c.Memory.Sessions(r.Context(), sessionsInPage)
+	}
+	return page{Name: "notes", Title: "Notes", Data: view}, err
+}

@@ -1,0 +1,43 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/team/client"
+)
+
+// Bind listens for up to so many connections at once.
+func Bind(ctx context.Context, name, port string, connections int) (net.Listener, error) {
+	if client.IsLoopback(name) && net.ParseIP(name) == nil { // no resolver is trusted to say where localhost is
+		name = "127.0.0.1"
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(name, port))
+	if err != nil {
+		return nil, fault.Failed.New("%w", err).WithHint("Choose another port, or 0 for any that is free.")
+	}
+	return netutil.LimitListener(listener, connections), nil
+}
+
+// ServeUntil serves until ctx ends, and then gives the open requests a time of grace.
+func ServeUntil(ctx context.Context, server *http.Server, listener net.Listener, grace time.Duration) error {
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	if err := server.Shutdown(closing); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}

@@ -1,0 +1,149 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/overview"
+	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work"
+)
+
+// How much a page shows.
+const (
+	// A board has so many tasks of each status, or of the one that it is narrowed to.
+	tasksInColumn, tasksInList = 30, 500
+	tasksInGraph               = 300
+	// A task has so many lines of its diff, or of the one file that it is narrowed to.
+	linesInDiff, linesInFile = 3000, 20_000
+	stepsInRun               = 500
+	linesInTranscript        = 300
+)
+
+func missingPage(r *http.Request) (page, error) {
+	return page{}, fault.NotFound.New("there is no page %s", r.URL.Path).WithHint("Choose one above.")
+}
+
+func (c *console) inboxPage(r *http.Request) (page, error) {
+	inbox, err := c.Overview.Inbox(r.Context())
+	running := slices.ContainsFunc(inbox.Runs, func(f overview.Flight) bool { return f.Status == run.Running })
+	return page{Name: "inbox", Title: "Inbox", Restless: running || slices.ContainsFunc(inbox.Working, expiresSoon), Data: inbox}, err
+}
+
+// expiresSoon reports whether a claim may end, which no event tells of, before an idle
+// page is next asked for.
+func expiresSoon(task work.Task) bool {
+	return task.Status == work.InProgress && time.Until(task.ExpiresAt.Std()) < 15*time.Second
+}
+
+type boardView struct {
+	overview.Board
+	Filter work.Filter
+	Chosen string
+}
+
+func (c *console) boardPage(r *http.Request) (_ page, err error) {
+	view := boardView{Chosen: r.URL.Query().Get("board")}
+	limit := tasksInColumn
+	if r.URL.Query().Get("status") != "" {
+		limit = tasksInList
+	}
+	if view.Filter, err = filterOf(r.URL.Query(), limit); err == nil {
+		view.Board, err = c.Overview.Board(r.Context(), view.Filter)
+	}
+	restless := slices.ContainsFunc(view.Columns, func(c overview.Column) bool { return slices.ContainsFunc(c.Tasks, expiresSoon) })
+	return page{Name: "board", Title: "Board", Restless: restless, Data: view}, err
+}
+
+type graphView struct {
+	overview.Graph
+	Drawing drawing
+	Boards  []work.Board
+	Chosen  string
+}
+
+func (c *console) graphPage(r *http.Request) (_ page, err error) {
+	view := graphView{Chosen: r.URL.Query().Get("board")}
+	if view.Boards, err = c.Work.Boards(r.Context()); err == nil {
+		view.Graph, err = c.Overview.Graph(r.Context(), view.Chosen, tasksInGraph)
+	}
+	view.Drawing = draw(view.Graph)
+	return page{Name: "graph", Title: "Graph", Data: view}, err
+}
+
+type taskView struct {
+	overview.Task
+	Diff []overview.File
+	// File is the one that the diff is narrowed to, and DiffError why there is none.
+	File      string
+	DiffError *fault.Error
+	Impact    *impactView
+}
+
+func (c *console) taskPage(r *http.Request) (_ page, err error) {
+	view, lines := taskView{File: r.URL.Query().Get("file")}, linesInDiff
+	if view.Task, err = c.Overview.Task(r.Context(), r.PathValue("id")); err != nil {
+		return page{}, err
+	}
+	if view.File != "" {
+		lines = linesInFile
+	}
+	if view.Diff, err = c.Overview.Diff(r.Context(), view.Task, view.File, lines); err != nil {
+		view.DiffError = host.Explain(err)
+	}
+	view.Impact = c.impactOf(r.Context(), view.Task)
+	return page{Name: "task", Tab: "board", Title: view.ID, Restless: expiresSoon(view.Report.Task), Data: view}, nil
+}
+
+func (c *console) runsPage(r *http.Request) (page, error) {
+	runs, err := c.Runs.List(r.Context())
+	running := slices.ContainsFunc(runs, func(r run.Run) bool { return r.Status == run.Running })
+	return page{Name: "runs", Title: "Runs", Restless: running, Data: runs}, err
+}
+
+type runView struct {
+	overview.Run
+	// Omitted counts the steps that there was no room for.
+	Omitted int
+}
+
+func (c *console) runPage(r *http.Request) (page, error) {
+	shown, err := c.Overview.Run(r.Context(), r.PathValue("id"), r.URL.Query().Get("attempt"), linesInTranscript)
+	view := runView{Run: shown}
+	if all := len(view.Steps); all > stepsInRun {
+		view.Steps = slices.DeleteFunc(view.Steps, func(s overview.Step) bool { return s.Merged })
+		view.Steps = view.Steps[:min(len(view.Steps), stepsInRun)]
+		view.Omitted = all - len(view.Steps)
+	}
+	return page{Name: "run", Tab: "runs", Title: "Run " + view.ID, Restless: view.Status == run.Running, Data: view}, err
+}
+
+func (c *console) leasesPage(r *http.Request) (page, error) {
+	leases, err := c.Overview.Leases(r.Context())
+	return page{Name: "leases", Title: "Leases", Restless: len(leases) > 0, Data: leases}, err
+}
+
+func (c *console) specsPage(r *http.Request) (page, error) {
+	c.surveying.Lock()
+	defer c.surveying.Unlock()
+	rules, err := c.Policies.Active(r.Context()) // which names the validators
+	if err != nil {
+		return page{}, err
+	}
+	if rules.Version != c.surveyedUnder || !c.survey.Current() {
+		survey, err := c.SurveySpecs(r.Context())
+		if err != nil {
+			return page{}, err
+		}
+		c.survey, c.surveyedUnder = survey, rules.Version
+	}
+	return page{Name: "specs", Title: "Specs", Restless: true, Data: c.survey}, nil
+}
+
+func (c *console) policyPage(r *http.Request) (page, error) {
+	policy, err := c.Overview.Policy(r.Context())
+	return page{Name: "policy", Title: "Policy", Data: policy}, err
+}

@@ -1,0 +1,44 @@
+// Package safetext makes other people's text safe to show.
+//
+// It is not a public API; only sdk/... is.
+package safetext
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Line spells out control characters but the tab, and those that reorder text.
+func Line(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Lines splits text at its line ends, and makes each a [Line].
+func Lines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, Line(strings.TrimRight(line, "\r\n")))
+	}
+	return lines
+}
+
+// Excerpt returns a text or, if it has more than so many bytes, its start and an ellipsis.
+func Excerpt(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+// Tail returns the last bytes of a text, less any part of a character.
+func Tail(text string, most int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-most):], "")
+}

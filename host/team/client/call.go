@@ -1,0 +1,58 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+
+	"github.com/sluice/sluice/host/sys/fault"
+)
+
+const (
+	// Prefix is followed by an operation's name, to make its path.
+	Prefix = "/v1/"
+	// SessionHeader says that an agent calls, and under what name. It is percent-encoded.
+	SessionHeader = "Sluice-Session"
+)
+
+// client follows no redirect, which would turn a call into a GET or take its token elsewhere.
+var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// Call asks the server for an operation. A refusal by the gates comes with a result.
+func Call[Out any](ctx context.Context, l *Link, operation, session string, in any) (none Out, _ error) {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return none, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.URL+Prefix+operation, bytes.NewReader(body))
+	if err != nil {
+		return none, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if l.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+l.Token)
+	}
+	if session != "" {
+		request.Header.Set(SessionHeader, url.QueryEscape(session))
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return none, cmp.Or[error](ctx.Err(), fault.Unavailable.New("cannot reach the server: %w", err).
+			WithHint("Check the URL and the network. A step that it had begun was taken whole or not at all."))
+	}
+	defer response.Body.Close()
+	var answer struct {
+		Result Out
+		Error  *struct{ Code, Message, Hint string }
+	}
+	switch err := json.NewDecoder(response.Body).Decode(&answer); {
+	case err == nil && answer.Error != nil:
+		return answer.Result, fault.CodeOf(answer.Error.Code, response.StatusCode).New("%s", answer.Error.Message).WithHint("%s", answer.Error.Hint)
+	case err != nil || response.StatusCode != http.StatusOK:
+		return none, fault.Unavailable.New("%s answered %s, and not as Sluice does", l.URL, response.Status).WithHint("Check that it is a server of the agents profile.")
+	}
+	return answer.Result, nil
+}
