@@ -38,8 +38,19 @@ var mayImport = map[string][]string{
 	"internal": {"host", "store", "runtime", "sdk", "."}, // tools for tests and builds
 }
 
+// layers are the folders of host. Each may import only itself and those before it. The host package,
+// which wires them together, has its place among them.
+var layers = []string{
+	"sys", "plugin", "policy", "work", "knowledge", "review", "agent", "factory", "automation", "team", "overview", "", "api", "surface",
+}
+
+// rank returns the position in layers of a package of host, or -1.
+func rank(dir string) int {
+	layer, _, _ := strings.Cut(strings.TrimPrefix(dir+"/", "host/"), "/")
+	return slices.Index(layers, layer)
+}
+
 var (
-	surfaces = []string{"host/surface/mcp", "host/surface/web", "host/surface/tui", "host/surface/server"}
 	// Few packages start programs at all, so git cannot hide in a variable.
 	mayStartPrograms = []string{".", "host/sys/git", "host/sys/process", "host/sys/lookpath", "internal"}
 	mayRunGit        = []string{"host/sys/git", "internal"}
@@ -59,6 +70,11 @@ func TestLayout_CanFail(t *testing.T) {
 		{"host/work", ours("sdk"), "may not import sdk"},
 		{"host/work", ours("host/surface/web/page"), "may not import host/surface/web/page"},
 		{"host/work", ours("internal/gittest"), "may not import internal/gittest"},
+		{"host/work/spec", ours("host/review"), "may not import host/review"},
+		{"host/sys/wait", ours("host/plugin"), "may not import host/plugin"},
+		{"host/overview", ours("host"), "may not import host"},
+		{"host", ours("host/api"), "may not import host/api"},
+		{"host/util", header, "is in no known layer"},
 		{"store", ours("."), "may not import ."},
 		{"runtime", ours("store"), "may not import store"},
 		{"plugins/gates", "//go:build wasip1\n\n" + ours("runtime"), "may not import runtime"},
@@ -116,7 +132,7 @@ func layoutFaults(t *testing.T, tree fs.FS) (faults []string) {
 
 func fileFaults(dir string, file *ast.File) (faults []string) {
 	layer, _, _ := strings.Cut(dir, "/")
-	if _, known := mayImport[layer]; !known {
+	if _, known := mayImport[layer]; !known || layer == "host" && rank(dir) < 0 {
 		return []string{dir + " is in no known layer"}
 	}
 	for _, spec := range file.Imports {
@@ -125,8 +141,8 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 		case within(target, modulePath):
 			target = path.Clean("." + strings.TrimPrefix(target, modulePath))
 			allowed = within(target, layer) || within(target, mayImport[layer]...)
-			if layer == "host" && within(target, surfaces...) {
-				allowed = within(dir, surfaces...)
+			if layer == "host" && within(target, "host") {
+				allowed = rank(target) <= rank(dir)
 			}
 		case target == "os/exec":
 			allowed = within(dir, mayStartPrograms...)
