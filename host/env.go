@@ -23,8 +23,8 @@ type Env struct {
 	DB string
 	// Server is used unless DB is set. What it lacks, the clone may have saved.
 	Server client.Link
-	// Patience is how long to wait for a database or a git remote that cannot be reached.
-	Patience time.Duration
+	// RetryFor is how long to wait for a database or a git remote that cannot be reached.
+	RetryFor time.Duration
 	// CacheDir holds compiled plugins. If it is empty, none are kept.
 	CacheDir string
 	Caller   work.Caller
@@ -38,7 +38,7 @@ func Environment() Env {
 	e := Env{Dir: ".", DB: os.Getenv("SLUICE_DB"), Caller: caller(), Log: hclog.NewNullLogger(), Progress: func(string) {}}
 	e.Server = client.Link{URL: os.Getenv("SLUICE_SERVER"), Token: cmp.Or(string(Credential()), os.Getenv("SLUICE_TOKEN"))}
 	if Credential() != "" { // a turn's report is worth a wait
-		e.Patience = time.Minute
+		e.RetryFor = time.Minute
 	}
 	if dir, err := os.Getwd(); err == nil {
 		e.Dir = dir

@@ -70,14 +70,14 @@ func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore opener) (*Hos
 		return nil, err
 	}
 	var db *store.DB
-	err = store.Persist(ctx, e.Patience, func() (err error) { db, err = openStore(projectOf(repo), ctx, address); return })
+	err = store.Retry(ctx, e.RetryFor, func() (err error) { db, err = openStore(projectOf(repo), ctx, address); return })
 	if errors.Is(err, store.ErrNoStore) {
 		return nil, fault.NotInitialized.New("there is no Sluice store at %s", store.NameOf(address)).WithHint("Run `sluice init` in this repository.")
 	}
 	if err != nil {
 		return nil, err
 	}
-	if db.Patience, repo.Patience = e.Patience, e.Patience; db.Shared() {
+	if db.RetryFor, repo.RetryFor = e.RetryFor, e.RetryFor; db.Shared() {
 		if err := repo.Identify(); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}

@@ -127,9 +127,9 @@ func (g Greeting) reflectIn(ctx context.Context, db *store.DB) error {
 	})
 }
 
-// Join makes the clone work through a server, once that has accepted the token. It returns
+// JoinServer makes the clone work through a server, once that has accepted the token. It returns
 // the name that the server knows. Only an operator may.
-func (e Env) Join(ctx context.Context, url string, dryRun bool) (string, error) {
+func (e Env) JoinServer(ctx context.Context, url string, dryRun bool) (string, error) {
 	if err := e.Caller.RequireOperator("choose a server"); err != nil {
 		return "", err
 	}
@@ -148,8 +148,8 @@ func (e Env) Join(ctx context.Context, url string, dryRun bool) (string, error) 
 	return h.env.Caller.Name, err
 }
 
-// Part undoes [Env.Join].
-func (e Env) Part(ctx context.Context) error {
+// LeaveServer undoes [Env.JoinServer].
+func (e Env) LeaveServer(ctx context.Context) error {
 	repo, err := git.Open(ctx, e.Dir)
 	if err := cmp.Or(e.Caller.RequireOperator("leave a server"), err); err != nil {
 		return err
@@ -157,9 +157,9 @@ func (e Env) Part(ctx context.Context) error {
 	return client.Forget(repo)
 }
 
-// Knows tells whether Sluice is used in a worktree, without git, so that a git which is missing
+// IsSetUp tells whether Sluice is used in a worktree, without git, so that a git which is missing
 // or refuses neither opens such a repository to all nor closes any other.
-func (e Env) Knows(root string) bool {
+func (e Env) IsSetUp(root string) bool {
 	repo := git.Presumed(root)
 	if repo == nil {
 		return false

@@ -14,20 +14,20 @@ import (
 	"github.com/sluice/sluice/host/sys/git"
 )
 
-// Replay makes a past decision again from its record.
-func (h *Host) Replay(ctx context.Context, decision int64) (*backtest.Replayed, error) {
+// Replay makes a past ruling again from its record.
+func (h *Host) Replay(ctx context.Context, ruling int64) (*backtest.Replayed, error) {
 	depot, err := h.Policies.Depot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return backtest.Replay(ctx, h.DB, depot, h.loader, decision)
+	return backtest.Replay(ctx, h.DB, depot, h.loader, ruling)
 }
 
 // BacktestRequest says what to try a policy on.
 type BacktestRequest struct {
 	// Policy is a file to try in place of the worktree's policy.
 	Policy string
-	// Commits is how many commits to try. With zero, past decisions are tried:
+	// Commits is how many commits to try. With zero, past rulings are tried:
 	// those of the last Limit steps or, if that is zero too, all.
 	Commits, Limit int
 	// Live and Progress are as in [backtest.Backtest].
@@ -91,7 +91,7 @@ func (h *Host) backtest(ctx context.Context, request BacktestRequest) (*Backtest
 	if err != nil {
 		return nil, err
 	}
-	report, err := test.Decisions(ctx, h.DB, h.Review.Present(), cmp.Or(request.Limit, math.MaxInt32))
+	report, err := test.Rulings(ctx, h.DB, h.Review.Present(), cmp.Or(request.Limit, math.MaxInt32))
 	return &Backtested{source, "past decisions", report}, err
 }
 

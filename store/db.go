@@ -21,8 +21,8 @@ import (
 type DB struct {
 	// Clock, which only a test sets, takes the place of the database's.
 	Clock func() time.Time
-	// Patience is how long a transaction waits to begin while the database cannot be reached.
-	Patience time.Duration
+	// RetryFor is how long a transaction waits to begin while the database cannot be reached.
+	RetryFor time.Duration
 
 	sql     *sql.DB
 	dialect *dialect
@@ -113,7 +113,7 @@ func (db *DB) Contend(ctx context.Context, claim func(*Tx) error) error {
 
 func (db *DB) transact(ctx context.Context, as access, body func(*Tx) error) error {
 	var tx *Tx
-	err := Persist(ctx, db.Patience, func() (err error) {
+	err := Retry(ctx, db.RetryFor, func() (err error) {
 		tx, err = db.begin(ctx, as)
 		return db.classify(err)
 	})
@@ -158,10 +158,10 @@ func (db *DB) begin(ctx context.Context, as access) (*Tx, error) {
 	return tx, nil
 }
 
-// Persist calls try again while it finds the database [Unreachable], for up to patience.
-func Persist(ctx context.Context, patience time.Duration, try func() error) error {
+// Retry calls try again while it finds the database [Unreachable], for up to retryFor.
+func Retry(ctx context.Context, retryFor time.Duration, try func() error) error {
 	const pause = 250 * time.Millisecond
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(retryFor); ; {
 		err := try()
 		if !Has(err, Unreachable) || !time.Now().Before(deadline) {
 			return err

@@ -15,7 +15,7 @@ func (tx *Tx) ForgetWorktrees(before Time) error {
 }
 
 // DropRecords forgets what the gates asked and were told, for the tasks that settled before a
-// time. It keeps their verdicts and findings, and returns how many decisions it changed.
+// time. It keeps their verdicts and findings, and returns how many rulings it changed.
 func (tx *Tx) DropRecords(before Time) (int64, error) {
 	return tx.count(`
 		UPDATE decisions SET record = 'null' WHERE record <> 'null'

@@ -37,7 +37,7 @@ Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
 				failed
 			}{r, failedBy(r.Mismatch())}, func(c *console) {
 				c.line("Decision %d: gate %s on task %s, policy version %d, module %s", r.ID, bold(r.Gate), r.Task, r.PolicyVersion, short(r.Module))
-				printAnswer(c, "Replayed", r.Decision)
+				printAnswer(c, "Replayed", r.Ruling)
 				if r.Same {
 					c.line("%s The same as the record.", green("✓"))
 				} else {
@@ -48,7 +48,7 @@ Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
 	}
 }
 
-func printAnswer(c *console, label string, d gate.Decision) {
+func printAnswer(c *console, label string, d gate.Ruling) {
 	c.line("%s: %s", label, verdictWord(string(d.Verdict)))
 	for _, finding := range d.Findings {
 		c.block("  ", gate.Describe(finding))

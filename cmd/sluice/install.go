@@ -29,7 +29,7 @@ in place, all or none, and nothing of yours in them is changed. For operators.`,
 			return nil
 		}
 		dryRun, _ := cmd.Flags().GetBool("dry-run") // the flag is there
-		name, err := a.env.Join(cmd.Context(), server, dryRun)
+		name, err := a.env.JoinServer(cmd.Context(), server, dryRun)
 		if a.env.Server.URL = server; err == nil {
 			a.err.line("%s %s knows you as %s.", green("✓"), server, bold(name))
 		}
@@ -63,7 +63,7 @@ have added since. No repository's tasks are touched. For operators.`,
 		if len(args) > 0 {
 			return fault.Usage.New("--server takes no agent out").WithHint("Run `sluice uninstall --server` and `sluice uninstall %s` one after the other.", args[0])
 		}
-		if err := a.env.Part(cmd.Context()); err != nil {
+		if err := a.env.LeaveServer(cmd.Context()); err != nil {
 			return err
 		}
 		return a.show(struct{}{}, func(c *console) { c.line("%s This clone has no server.", green("✓")) })

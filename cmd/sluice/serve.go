@@ -55,7 +55,7 @@ func (a *app) workerCommand() *cobra.Command {
 SIGTERM. Run it in a clone that nobody else uses. The log on stderr is JSON.`,
 		Example: "  SLUICE_DB=postgres://db.example.com/sluice sluice worker --concurrency 4",
 		RunE: a.daemon(func(ctx context.Context) error {
-			a.env.Patience, a.env.Progress = time.Minute, func(phrase string) { a.env.Log.Debug(phrase) }
+			a.env.RetryFor, a.env.Progress = time.Minute, func(phrase string) { a.env.Log.Debug(phrase) }
 			h, err := a.env.Open(ctx)
 			if err != nil {
 				return err

@@ -38,7 +38,7 @@ var addNote = declare("note/add", writers, func(ctx context.Context, h *host.Hos
 // AddNote is [note.Service.Add].
 func (d *Desk) AddNote(ctx context.Context, report note.Report) (_ note.Note, err error) {
 	if d.Remote() {
-		if report.Seen, err = d.Local.Memory.Sight(ctx, report.Anchors); err != nil {
+		if report.Seen, err = d.Local.Memory.ReadAnchors(ctx, report.Anchors); err != nil {
 			return note.Note{}, err
 		}
 	}
@@ -128,13 +128,13 @@ func (d *Desk) HandOver(ctx context.Context, task, summary string) error {
 	return onlyError(handOver(ctx, d, about{Task: task, Text: summary}))
 }
 
-var desert = declare("session/desert", implementers, func(ctx context.Context, h *host.Host, in about) (none, error) {
-	return none{}, h.Memory.Desert(ctx, in.Task)
+var abandon = declare("session/abandon", implementers, func(ctx context.Context, h *host.Host, in about) (none, error) {
+	return none{}, h.Memory.Abandon(ctx, in.Task)
 })
 
-// Desert is [note.Service.Desert].
-func (d *Desk) Desert(ctx context.Context, task string) error {
-	return onlyError(desert(ctx, d, about{Task: task}))
+// Abandon is [note.Service.Abandon].
+func (d *Desk) Abandon(ctx context.Context, task string) error {
+	return onlyError(abandon(ctx, d, about{Task: task}))
 }
 
 var startSession = declare("session/start", workers, func(ctx context.Context, h *host.Host, in about) (note.Session, error) {

@@ -39,7 +39,7 @@ func Hook(ctx context.Context, e host.Env, request guard.Request, deadline time.
 // submodule is not the first.
 func hook(ctx context.Context, e host.Env, request guard.Request) (guard.Answer, error) {
 	for root := range guard.Roots(e.Dir) {
-		if !e.Knows(root) {
+		if !e.IsSetUp(root) {
 			continue
 		}
 		at := e

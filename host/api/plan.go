@@ -140,7 +140,7 @@ type importRequest struct {
 
 var importOp = declare("work/import", planners, func(ctx context.Context, h *host.Host, in importRequest) (work.Imported, error) {
 	if in.DryRun {
-		return h.Work.Rehearse(ctx, in.unpack(), in.Board)
+		return h.Work.DryImport(ctx, in.unpack(), in.Board)
 	}
 	return h.Work.Import(ctx, in.unpack(), in.Board)
 })

@@ -105,7 +105,7 @@ func (s *step) gather() error {
 		if task.Status == work.Cancelled {
 			err = closeNode(s.tx, m.Node, store.NodeDropped)
 		} else if m.Deviation != "" && m.Revision != task.Revision {
-			err = run.Forgive(s.tx, &m.Node)
+			err = run.EndDeviation(s.tx, &m.Node)
 		}
 		if err != nil {
 			return err
@@ -127,7 +127,7 @@ func (s *step) gather() error {
 // closeNode gives a node its last state, and so too the tasks that it integrates.
 func closeNode(tx *store.Tx, node store.Node, state store.NodeState) error {
 	node.State = state
-	if err := run.Forgive(tx, &node); err != nil || node.Integrates == "" {
+	if err := run.EndDeviation(tx, &node); err != nil || node.Integrates == "" {
 		return err
 	}
 	original, err := tx.Node(node.Run, node.Integrates)

@@ -198,7 +198,7 @@ func (f *Factory) open(tx *store.Tx, r, earlier run.Run, limits policy.Factory) 
 }
 
 // Resume drives a run on from wherever it was left. It adopts the attempts of a
-// supervisor that was killed. A run that is over is only tidied up.
+// driver that was killed. A run that is over is only tidied up.
 func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
 	r, err := f.load(ctx, id, "resume a run")
 	if err != nil {
@@ -230,7 +230,7 @@ func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
 }
 
 // takeOver renews the claims of live attempts, before other tasks can have their files.
-func (s *supervisor) takeOver(tx *store.Tx) error {
+func (s *driver) takeOver(tx *store.Tx) error {
 	r, err := tx.Run(s.id)
 	if err != nil || run.Over(r) {
 		return err
@@ -257,7 +257,7 @@ func (f *Factory) Stop(ctx context.Context, id string) (run.Run, error) {
 	if err := setStatus(ctx, f.Runs.DB, id, run.Stopped, f.Runs.Caller.Name, "stopped by "+f.Runs.Caller.Name); err != nil {
 		return r, err
 	}
-	s, err := f.attend(ctx, r, true) // a living supervisor sees the status, and leaves
+	s, err := f.attend(ctx, r, true) // a living driver sees the status, and leaves
 	if err != nil {
 		return r, err
 	}

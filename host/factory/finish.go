@@ -20,7 +20,7 @@ import (
 )
 
 // finish holds the whole branch to the gates, and ends the run if they allow it.
-func (s *supervisor) finish(ctx context.Context, rules *policy.Applied) error {
+func (s *driver) finish(ctx context.Context, rules *policy.Applied) error {
 	s.Tell("", "checking the whole branch")
 	view, err := s.Runs.Show(ctx, s.id)
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *supervisor) finish(ctx context.Context, rules *policy.Applied) error {
 
 // judgeBranch is `gate check` with the checks' receipts and the tasks' overrides. It
 // returns why a gate fails. One that only waits for people's reviews does not.
-func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, view run.View) (refusal string, _ error) {
+func (s *driver) judgeBranch(ctx context.Context, applied *policy.Applied, view run.View) (refusal string, _ error) {
 	reviews := s.branch.Review
 	tip, err := s.branch.Tip(ctx)
 	if err == nil {
@@ -85,7 +85,7 @@ func (s *supervisor) judgeBranch(ctx context.Context, applied *policy.Applied, v
 }
 
 // indexBranch gives the gates a symbol graph of the whole branch. If it cannot, they say so.
-func (s *supervisor) indexBranch(ctx context.Context, applied *policy.Applied, base, tip string) {
+func (s *driver) indexBranch(ctx context.Context, applied *policy.Applied, base, tip string) {
 	const name = "index"
 	err := s.branch.Review.Memory.Evidence.RefreshGo(ctx, func() (*git.Repo, error) {
 		return s.branch.Checkout(ctx, name, check.Job{Base: base, Head: tip, Workspace: applied.Policy.CheckWorkspace()})
@@ -96,7 +96,7 @@ func (s *supervisor) indexBranch(ctx context.Context, applied *policy.Applied, b
 }
 
 // overrides returns those that were given for content which is on the branch.
-func (s *supervisor) overrides(ctx context.Context, view run.View, gates []string) ([]gate.Override, error) {
+func (s *driver) overrides(ctx context.Context, view run.View, gates []string) ([]gate.Override, error) {
 	return store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (overrides []gate.Override, _ error) {
 		for _, task := range view.Tasks {
 			if !task.Merged {

@@ -26,7 +26,7 @@ const hookTime = 5 * time.Minute
 func isNews(d run.Decision) bool { return d.State == store.QuestionOpen && !d.Announced }
 
 // announce tells of each decision that is new. A command that fails is not run again.
-func (s *supervisor) announce(ctx context.Context, rules *policy.Applied) error {
+func (s *driver) announce(ctx context.Context, rules *policy.Applied) error {
 	decisions, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) ([]run.Decision, error) { return tx.Questions(s.id) })
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -51,7 +51,7 @@ func (s *supervisor) announce(ctx context.Context, rules *policy.Applied) error 
 
 // runHook runs one of the policy's commands, if it is set, in the user's checkout and
 // with the user's environment. Agents' text reaches it only on standard input.
-func (s *supervisor) runHook(ctx context.Context, rules *policy.Applied, key, command string, facts any) error {
+func (s *driver) runHook(ctx context.Context, rules *policy.Applied, key, command string, facts any) error {
 	if command == "" {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (s *supervisor) runHook(ctx context.Context, rules *policy.Applied, key, co
 
 // fromTarget returns a hook's line and folder such that its scripts are the target's. If the
 // user's checkout has other versions, they come from a checkout of the target with that name.
-func (s *supervisor) fromTarget(ctx context.Context, rules *policy.Applied, name, line string) (_, dir string, _ error) {
+func (s *driver) fromTarget(ctx context.Context, rules *policy.Applied, name, line string) (_, dir string, _ error) {
 	repo, use := s.branch.Repo, script.Line(line)
 	if len(use.Scripts) == 0 {
 		return line, repo.Root, nil

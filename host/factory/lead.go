@@ -165,7 +165,7 @@ func (f *Factory) closeLeftover(ctx context.Context, id string) error {
 
 // closePooled waits for the workers to end the attempts of a run that is not running, and then
 // lets go of its branch.
-func (s *supervisor) closePooled(ctx context.Context) (run.Run, error) {
+func (s *driver) closePooled(ctx context.Context) (run.Run, error) {
 	for {
 		var r run.Run
 		var live []run.Attempt
@@ -180,7 +180,7 @@ func (s *supervisor) closePooled(ctx context.Context) (run.Run, error) {
 		case err != nil || r.Status == run.Running:
 			return r, err
 		case len(live) == 0:
-			return r, s.branch.LetGo(ctx)
+			return r, s.branch.Unhold(ctx)
 		}
 		if err := wait.For(ctx, tick); err != nil {
 			return r, err
@@ -194,7 +194,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 	told := map[string]store.AttemptState{}
 	for idle, lasting := "", context.WithoutCancel(ctx); ; {
 		var attempts []run.Attempt
-		err = store.Persist(ctx, time.Hour, func() error {
+		err = store.Retry(ctx, time.Hour, func() error {
 			return f.Runs.DB.View(lasting, func(tx *store.Tx) (err error) {
 				if r, err = run.Load(tx, id); err == nil {
 					attempts, err = tx.Attempts(id)
@@ -211,7 +211,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 			}
 			told[a.ID] = a.State
 		}
-		if err != nil || r.Status != run.Running && !awaitsLetGo(lasting, f.Runs.DB, id) {
+		if err != nil || r.Status != run.Running && !awaitsUnhold(lasting, f.Runs.DB, id) {
 			break
 		}
 		if !r.Attended {
@@ -234,7 +234,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 	return r, err
 }
 
-func awaitsLetGo(ctx context.Context, db *store.DB, id string) bool {
+func awaitsUnhold(ctx context.Context, db *store.DB, id string) bool {
 	held, _ := store.Read(ctx, db, func(tx *store.Tx) (bool, error) { return tx.Locked(run.LockName(id)) }) // if that fails, there is no more to wait for
 	return held
 }

@@ -19,7 +19,7 @@ import (
 const maxIntegrations = 3
 
 // merge puts a task that is done on the branch, or adds a task to integrate it.
-func (s *supervisor) merge(ctx context.Context, rules *policy.Applied, m member) error {
+func (s *driver) merge(ctx context.Context, rules *policy.Applied, m member) error {
 	approved, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (*review.Approval, error) { return s.approval(tx, m) })
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (s *supervisor) merge(ctx context.Context, rules *policy.Applied, m member)
 
 // approval is a member's. An integration's objective quotes what a check printed, which is not for
 // a commit's message.
-func (s *supervisor) approval(tx *store.Tx, m member) (*review.Approval, error) {
+func (s *driver) approval(tx *store.Tx, m member) (*review.Approval, error) {
 	approved, err := review.LoadApproval(tx, m.Task)
 	for node := m.Node; err == nil && node.Integrates != ""; {
 		var original work.Task
@@ -61,7 +61,7 @@ func (s *supervisor) approval(tx *store.Tx, m member) (*review.Approval, error) 
 }
 
 // markMerged records that the tasks which a member integrates have landed with it.
-func (s *supervisor) markMerged(tx *store.Tx, m member, commit string) error {
+func (s *driver) markMerged(tx *store.Tx, m member, commit string) error {
 	landing := store.Landing{Landed: commit, LandedOn: s.branch.Run.Branch}
 	for node := m.Node; node.Integrates != ""; {
 		task, err := tx.Task(node.Integrates)
@@ -79,7 +79,7 @@ func (s *supervisor) markMerged(tx *store.Tx, m member, commit string) error {
 }
 
 // addIntegration names no files, since what breaks a check may lie in any.
-func (s *supervisor) addIntegration(tx *store.Tx, m member, reason string) (string, error) {
+func (s *driver) addIntegration(tx *store.Tx, m member, reason string) (string, error) {
 	original, depth := m.Node, 1
 	for ; original.Integrates != ""; depth++ {
 		var err error

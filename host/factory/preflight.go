@@ -20,7 +20,7 @@ import (
 )
 
 // preflight refuses a run that lacks a pool, or any agent of its pools.
-func (s *supervisor) preflight(ctx context.Context) error {
+func (s *driver) preflight(ctx context.Context) error {
 	rules, err := s.Runs.Review.Policies.Active(ctx)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (s *supervisor) preflight(ctx context.Context) error {
 
 // requireReviewers lets a policy do without a review pool only if its gates complete
 // a task by themselves. They are asked about an empty change.
-func (s *supervisor) requireReviewers(ctx context.Context, applied *policy.Applied) error {
+func (s *driver) requireReviewers(ctx context.Context, applied *policy.Applied) error {
 	reviews, base := s.branch.Review, s.branch.Run.Base
 	rules, err := reviews.Policies.Resolve(ctx, applied)
 	if err != nil {
@@ -84,7 +84,7 @@ func (s *supervisor) requireReviewers(ctx context.Context, applied *policy.Appli
 
 // requireCommittedChange refuses a spec change that is only in the worktree, since prompts
 // send agents to read it. Its files are known by its name, whatever the format.
-func (s *supervisor) requireCommittedChange(ctx context.Context) error {
+func (s *driver) requireCommittedChange(ctx context.Context) error {
 	r := s.branch.Run
 	if r.Change == "" {
 		return nil
@@ -113,7 +113,7 @@ func missingPool(role abi.Role) error {
 }
 
 // warnOfDirt tells of uncommitted files, since agents see only what is committed.
-func (s *supervisor) warnOfDirt(ctx context.Context) {
+func (s *driver) warnOfDirt(ctx context.Context) {
 	status, err := s.branch.Repo.Status(ctx, false)
 	if err != nil {
 		return

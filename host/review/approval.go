@@ -56,7 +56,7 @@ func LoadApproval(tx *store.Tx, id string) (*Approval, error) {
 		records: map[string]gate.Record{}, overrides: overridesOf(overrides, approved.Head, approved.Sent),
 	}
 	err = json.Unmarshal(last.Input, &a.judged)
-	for _, d := range last.Decisions {
+	for _, d := range last.Rulings {
 		var record gate.Record
 		err = errors.Join(err, json.Unmarshal(d.Record, &record))
 		a.records[d.Gate] = record

@@ -82,12 +82,12 @@ func (s *Service) CheckLanding(ctx context.Context, rules *policy.Resolved, batc
 	if b.Failed == nil {
 		return nil, nil
 	}
-	return s.weigh(ctx, b, last.hearing.decisions)
+	return s.weigh(ctx, b, last.hearing.rulings)
 }
 
 // receiptsAnywhere is [Service.receipts] for a commit that no ref holds, if it is a rerun.
 func (s *Service) receiptsAnywhere(ctx context.Context, rules *policy.Resolved, job check.Job, worktree string, rerun bool) ([]check.Receipt, error) {
-	if s.Elsewhere != nil && rerun {
+	if s.RemoteChecks != nil && rerun {
 		takeBack, err := rules.Depot(s.Repo).Lend(ctx, job.Head)
 		if err != nil {
 			return nil, err
@@ -99,7 +99,7 @@ func (s *Service) receiptsAnywhere(ctx context.Context, rules *policy.Resolved, 
 
 // weigh shows the gates the checks that have failed, and returns nil if those that mind only warn.
 // Presumed is what they said when all were taken to pass.
-func (s *Service) weigh(ctx context.Context, b *Breakage, presumed []gate.Decision) (*Breakage, error) {
+func (s *Service) weigh(ctx context.Context, b *Breakage, presumed []gate.Ruling) (*Breakage, error) {
 	h := &b.hearing
 	h.input.Checks = slices.Clone(h.input.Checks)
 	for _, failed := range b.Failed {
@@ -113,8 +113,8 @@ func (s *Service) weigh(ctx context.Context, b *Breakage, presumed []gate.Decisi
 	if err := s.ask(ctx, b.Candidate, content); err != nil {
 		return nil, err
 	}
-	var minding []gate.Decision
-	for i, d := range h.decisions {
+	var minding []gate.Ruling
+	for i, d := range h.rulings {
 		if !slices.Equal(d.Findings, presumed[i].Findings) || d.Verdict != presumed[i].Verdict {
 			minding = append(minding, d)
 		}

@@ -93,15 +93,15 @@ func (s *Service) presume(ctx context.Context, c *Candidate, due policy.Check) (
 // the change against what it has stored of that very change.
 func (s *Service) ask(ctx context.Context, c *Candidate, content gate.Content) error {
 	h, subject := &c.hearing, s.Present()
-	subject.Input, subject.Content, h.decisions = h.input, content, nil
+	subject.Input, subject.Content, h.rulings = h.input, content, nil
 	for _, g := range h.rules.Gates(h.input.Task, h.input.Change) {
-		decision, err := g.Rerun(ctx, s.Loader, subject, gate.Past{Exchanges: c.records[g.Name].Exchanges, Live: true})
+		ruling, err := g.Rerun(ctx, s.Loader, subject, gate.Past{Exchanges: c.records[g.Name].Exchanges, Live: true})
 		if err != nil {
 			return err
 		}
-		h.decisions = append(h.decisions, decision)
+		h.rulings = append(h.rulings, ruling)
 	}
-	gate.ApplyOverrides(h.decisions, c.overrides)
+	gate.ApplyOverrides(h.rulings, c.overrides)
 	return nil
 }
 
@@ -110,7 +110,7 @@ func (c *Candidate) Verdict() abi.Verdict {
 	if len(c.Failed) > 0 {
 		return abi.Fail
 	}
-	return gate.Verdict(c.hearing.decisions)
+	return gate.Verdict(c.hearing.rulings)
 }
 
 // Objection says in a phrase why the candidate does not pass.
@@ -123,9 +123,9 @@ func (c *Candidate) Objection() string {
 	case failed != nil:
 		return strings.Join(failed, " and ")
 	case verdict == abi.Pending:
-		return "it waits for " + holdups(c.hearing.decisions, verdict)
+		return "it waits for " + holdups(c.hearing.rulings, verdict)
 	}
-	return "it is refused by " + holdups(c.hearing.decisions, abi.Fail)
+	return "it is refused by " + holdups(c.hearing.rulings, abi.Fail)
 }
 
 // Exceptional reports whether the candidate is let off something, or changes what judges. It can
@@ -141,7 +141,7 @@ func (c *Candidate) Touches(paths []string) bool {
 	return slices.ContainsFunc(c.hearing.paths(), func(path string) bool { _, found := slices.BinarySearch(paths, path); return found })
 }
 
-// Record stores the gates' decisions.
+// Record stores the gates' rulings.
 func (c *Candidate) Record(tx *store.Tx, actor string) ([]work.Ruling, error) {
 	c.hearing.actor = actor
 	return c.hearing.record(tx)

@@ -97,7 +97,7 @@ func (s *Service) receipts(ctx context.Context, job check.Job, worktree string, 
 	if len(due) == 0 {
 		return receipts, nil
 	}
-	run := s.Elsewhere
+	run := s.RemoteChecks
 	if run == nil {
 		run = check.NewRunner(cmp.Or(s.Repo.Sibling(ctx, worktree), s.Repo), check.Options{Log: s.Log}).Run
 	}
@@ -123,7 +123,7 @@ func recipe(workspace check.Workspace, command check.Command) string {
 }
 
 // failedVerify decides that a task's own command must pass, whatever gates the policy has.
-func failedVerify(receipts []check.Receipt) []gate.Decision {
+func failedVerify(receipts []check.Receipt) []gate.Ruling {
 	i := slices.IndexFunc(receipts, func(r check.Receipt) bool { return r.Name == policy.VerifyCheck })
 	if i < 0 || receipts[i].Status == abi.CheckPassed {
 		return nil
@@ -133,5 +133,5 @@ func failedVerify(receipts []check.Receipt) []gate.Decision {
 	if receipts[i].Status == abi.CheckPending {
 		verdict = abi.Pending
 	}
-	return []gate.Decision{{Gate: policy.VerifyCheck, Mode: gate.Enforce, Verdict: verdict, Findings: []abi.Finding{finding}}}
+	return []gate.Ruling{{Gate: policy.VerifyCheck, Mode: gate.Enforce, Verdict: verdict, Findings: []abi.Finding{finding}}}
 }

@@ -20,7 +20,7 @@ import (
 // taskLoader returns a task, if the caller may take the step with it.
 type taskLoader func(*store.Tx) (work.Task, error)
 
-// decide commits a hearing in one transaction. The decisions and overrides are
+// decide commits a hearing in one transaction. The rulings and overrides are
 // recorded also if a gate failed. If none did, the step is taken, and if the
 // gates are all satisfied, a task in review is completed.
 func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take func(*store.Tx, *work.Task) error) (Outcome, error) {
@@ -34,7 +34,7 @@ func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take 
 		if err := h.applyOverrides(tx); err != nil {
 			return o, err
 		}
-		if o.Gates, err = h.record(tx); err != nil || gate.Verdict(h.decisions) == abi.Fail {
+		if o.Gates, err = h.record(tx); err != nil || gate.Verdict(h.rulings) == abi.Fail {
 			return o, err
 		}
 		if err := take(tx, &o.Task); err != nil || o.Status != work.InReview || !h.completes() {
@@ -58,9 +58,9 @@ func (s *Service) decide(ctx context.Context, h *hearing, load taskLoader, take 
 // enforces anything on is never done without a review.
 func (h *hearing) completes() bool {
 	passed := slices.ContainsFunc(h.input.Reviews, func(r abi.Review) bool { return r.Verdict == abi.ReviewPass })
-	// An overridden decision of the host's must not count for more than none.
-	gates := h.decisions[len(h.ownDecisions()):]
-	return gate.Verdict(h.decisions) == abi.Pass && (gate.Enforced(gates) || passed)
+	// An overridden ruling of the host's must not count for more than none.
+	gates := h.rulings[len(h.ownRulings()):]
+	return gate.Verdict(h.rulings) == abi.Pass && (gate.Enforced(gates) || passed)
 }
 
 // requireCurrent fails with errRaced if the gates judged what is now history.
@@ -72,9 +72,9 @@ func (h *hearing) requireCurrent(tx *store.Tx, task work.Task) error {
 	if task.Revision != h.task.Revision || active.Version != h.rules.Version {
 		return errRaced
 	}
-	for _, decision := range h.decisions {
-		for _, read := range decision.StateReads {
-			value, err := tx.State(decision.Plugin, read.Key)
+	for _, ruling := range h.rulings {
+		for _, read := range ruling.StateReads {
+			value, err := tx.State(ruling.Plugin, read.Key)
 			if err != nil {
 				return err
 			}
@@ -88,13 +88,13 @@ func (h *hearing) requireCurrent(tx *store.Tx, task work.Task) error {
 
 // storeState passes over a shadow gate whose plugin another gate uses: they share their keys.
 func (h *hearing) storeState(tx *store.Tx) error {
-	for _, decision := range h.decisions {
-		counts := func(g policy.Gate) bool { return g.Use == decision.Plugin && g.Mode != gate.Shadow }
-		if decision.Mode == gate.Shadow && slices.ContainsFunc(h.rules.Policy.Gates, counts) {
+	for _, ruling := range h.rulings {
+		counts := func(g policy.Gate) bool { return g.Use == ruling.Plugin && g.Mode != gate.Shadow }
+		if ruling.Mode == gate.Shadow && slices.ContainsFunc(h.rules.Policy.Gates, counts) {
 			continue
 		}
-		for _, write := range decision.StateWrites {
-			if err := tx.SetState(decision.Plugin, write.Key, write.Value); err != nil {
+		for _, write := range ruling.StateWrites {
+			if err := tx.SetState(ruling.Plugin, write.Key, write.Value); err != nil {
 				return err
 			}
 		}
@@ -107,12 +107,12 @@ func (h *hearing) evaluation() (store.Evaluation, error) {
 	kept.Change.Commits = change.WithoutMessages(kept.Change.Commits)
 	input, err := json.Marshal(kept)
 	evaluation := store.Evaluation{Task: h.task.ID, Step: h.step, PolicyVersion: h.rules.Version, Input: input}
-	for _, d := range h.decisions {
+	for _, d := range h.rulings {
 		findings, findingsErr := json.Marshal(d.Findings)
 		record, recordErr := json.Marshal(d.Record)
 		override, overrideErr := json.Marshal(d.Override)
 		err = cmp.Or(err, findingsErr, recordErr, overrideErr)
-		evaluation.Decisions = append(evaluation.Decisions, store.Decision{
+		evaluation.Rulings = append(evaluation.Rulings, store.Ruling{
 			Gate: d.Gate, Plugin: d.Plugin, ModuleDigest: d.Digest, Mode: string(d.Mode), Verdict: string(d.Verdict),
 			Findings: findings, Record: record, Override: override, Duration: d.Duration,
 		})
@@ -140,20 +140,20 @@ func (h *hearing) record(tx *store.Tx) ([]work.Ruling, error) {
 	if err := tx.AddEvaluation(&evaluation); err != nil {
 		return nil, err
 	}
-	rulings := work.RulingsOf(h.decisions)
-	for i, stored := range evaluation.Decisions {
-		rulings[i].Decision = stored.ID
+	rulings := work.RulingsOf(h.rulings)
+	for i, stored := range evaluation.Rulings {
+		rulings[i].ID = stored.ID
 	}
-	judgement := Judgement{h.step, h.rules.Version, h.submission.Head, gate.Verdict(h.decisions), rulings}
+	judgement := Judgement{h.step, h.rules.Version, h.submission.Head, gate.Verdict(h.rulings), rulings}
 	return rulings, tx.AddEvent(EventJudged, h.task.ID, h.actor, judgement)
 }
 
 // refusal returns nil unless an enforcing gate failed.
 func (h *hearing) refusal() error {
-	if gate.Verdict(h.decisions) != abi.Fail {
+	if gate.Verdict(h.rulings) != abi.Fail {
 		return nil
 	}
-	err := fault.GateRefused.New("task %s was refused by %s", h.task.ID, holdups(h.decisions, abi.Fail))
+	err := fault.GateRefused.New("task %s was refused by %s", h.task.ID, holdups(h.rulings, abi.Fail))
 	if h.step == stepOverride {
 		return err.WithHint("The override is kept. Have the rest mended, or override that too.")
 	}
@@ -164,9 +164,9 @@ func (h *hearing) refusal() error {
 }
 
 // holdups names the gates that have an effect, each with its first finding.
-func holdups(decisions []gate.Decision, effect abi.Verdict) string {
+func holdups(rulings []gate.Ruling, effect abi.Verdict) string {
 	var names []string
-	for _, d := range decisions {
+	for _, d := range rulings {
 		if d.Effect() == effect {
 			names = append(names, d.Gate+firstFinding(d.Findings))
 		}

@@ -27,9 +27,9 @@ type hearing struct {
 	overrides []gate.Override
 
 	// What hear finds.
-	input     abi.GateInput
-	receipts  []check.Receipt
-	decisions []gate.Decision
+	input    abi.GateInput
+	receipts []check.Receipt
+	rulings  []gate.Ruling
 	// objections are the requests for changes that stand.
 	objections []abi.Review
 }
@@ -76,14 +76,14 @@ func (s *Service) hear(ctx context.Context, h *hearing) error {
 
 	subject := s.Present()
 	subject.Input, subject.Content = h.input, content
-	h.decisions, err = gate.Evaluate(ctx, s.Loader, h.rules.Gates(h.input.Task, h.input.Change), subject)
-	h.decisions = append(h.ownDecisions(), h.decisions...)
+	h.rulings, err = gate.Evaluate(ctx, s.Loader, h.rules.Gates(h.input.Task, h.input.Change), subject)
+	h.rulings = append(h.ownRulings(), h.rulings...)
 	return err
 }
 
-// ownDecisions are those that the host makes itself. They come before the gates'.
-func (h *hearing) ownDecisions() []gate.Decision {
-	return append(failedVerify(h.receipts), objectionsDecision(h.objections)...)
+// ownRulings are those that the host makes itself. They come before the gates'.
+func (h *hearing) ownRulings() []gate.Ruling {
+	return append(failedVerify(h.receipts), objectionsRuling(h.objections)...)
 }
 
 // paths returns every name that the change touches.

@@ -53,7 +53,7 @@ func (s *Service) Override(ctx context.Context, ref work.Ref, gates []string, re
 			return Outcome{}, err
 		}
 		// Refused content may never have left its author's clone. What the gates said of it then stands.
-		if err := s.hear(ctx, h); err != nil && (h.decisions == nil || !errors.Is(err, change.ErrLost)) {
+		if err := s.hear(ctx, h); err != nil && (h.rulings == nil || !errors.Is(err, change.ErrLost)) {
 			return Outcome{}, err
 		}
 		outcome, err := s.decide(ctx, h, load, func(*store.Tx, *work.Task) error { return nil })
@@ -90,7 +90,7 @@ func overridable(tx *store.Tx, load taskLoader, rules *policy.Resolved) (*hearin
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
-	if !slices.ContainsFunc(last.Decisions, func(d store.Decision) bool { return gate.Mode(d.Mode).Enforces() && d.Verdict == string(abi.Fail) }) {
+	if !slices.ContainsFunc(last.Rulings, func(d store.Ruling) bool { return gate.Mode(d.Mode).Enforces() && d.Verdict == string(abi.Fail) }) {
 		return nil, fault.WrongStatus.New("task %s is %s, and has no refused submission", task.ID, task.Status).
 			WithHint("An override is for content that the gates have seen, so have it submitted first.")
 	}
@@ -103,7 +103,7 @@ func overridable(tx *store.Tx, load taskLoader, rules *policy.Resolved) (*hearin
 		detail{Commits: input.Change.Commits, Leases: input.Task.Leases, LeftOut: []change.LeftOut{}},
 	}
 	rulings, err := work.Rulings(last)
-	return &hearing{task: task, rules: rules, submission: refused, allowEmpty: true, input: input, decisions: decisionsOf(rulings)}, err
+	return &hearing{task: task, rules: rules, submission: refused, allowEmpty: true, input: input, rulings: rulingsOf(rulings)}, err
 }
 
 func (h *hearing) checkOverrides() error {
@@ -135,7 +135,7 @@ func (h *hearing) applyOverrides(tx *store.Tx) error {
 		}
 	}
 	records, err := tx.Overrides(h.task.ID)
-	gate.ApplyOverrides(h.decisions, overridesOf(records, h.submission.Head, h.submission.Sent))
+	gate.ApplyOverrides(h.rulings, overridesOf(records, h.submission.Head, h.submission.Sent))
 	return err
 }
 
@@ -152,7 +152,7 @@ func overridesOf(records []store.Override, heads ...string) (overrides []gate.Ov
 // idleOverrides warns of each new override that has set nothing aside.
 func (h *hearing) idleOverrides() (warnings []string) {
 	for _, o := range h.overrides {
-		if !slices.ContainsFunc(h.decisions, func(d gate.Decision) bool { return d.Gate == o.Gate && d.Mode.Enforces() && d.Override != nil }) {
+		if !slices.ContainsFunc(h.rulings, func(d gate.Ruling) bool { return d.Gate == o.Gate && d.Mode.Enforces() && d.Override != nil }) {
 			warnings = append(warnings, fmt.Sprintf("gate %s does not hold this change up; the override is kept in case it does later", o.Gate))
 		}
 	}

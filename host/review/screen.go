@@ -32,12 +32,12 @@ func (s *Service) Screen(ctx context.Context, rules *policy.Applied, v Survey, f
 		return nil, err
 	}
 	in := abi.GateInput{Task: v.Task, Change: abi.Change{Base: frozen.Base, Head: frozen.Head, Target: target, Commits: frozen.Commits, History: true}}
-	decisions, err := s.screen(ctx, rules, &in, func(g gate.Gate) bool { return !slices.ContainsFunc(g.Grants, needsStore) })
-	if gate.ApplyOverrides(decisions, overridesOf(v.Overrides, frozen.Head)); err != nil || gate.Verdict(decisions) != abi.Fail {
+	rulings, err := s.screen(ctx, rules, &in, func(g gate.Gate) bool { return !slices.ContainsFunc(g.Grants, needsStore) })
+	if gate.ApplyOverrides(rulings, overridesOf(v.Overrides, frozen.Head)); err != nil || gate.Verdict(rulings) != abi.Fail {
 		return nil, err
 	}
 	in.Change.Commits = change.WithoutMessages(in.Change.Commits)
-	return &Withheld{in.Change, work.RulingsOf(decisions)}, nil
+	return &Withheld{in.Change, work.RulingsOf(rulings)}, nil
 }
 
 // ScreenStart refuses a commit from which a run would push what the gates that read patches refuse.
@@ -54,16 +54,16 @@ func (s *Service) ScreenStart(ctx context.Context, rules *policy.Applied, commit
 		return err
 	}
 	in := abi.GateInput{Change: abi.Change{Base: fork, Head: commit, Commits: commits, History: true}}
-	decisions, err := s.screen(ctx, rules, &in, func(g gate.Gate) bool { return slices.Contains(g.Grants, abi.ChangeRead) })
-	if err != nil || gate.Verdict(decisions) != abi.Fail {
+	rulings, err := s.screen(ctx, rules, &in, func(g gate.Gate) bool { return slices.Contains(g.Grants, abi.ChangeRead) })
+	if err != nil || gate.Verdict(rulings) != abi.Fail {
 		return err
 	}
-	return fault.GateRefused.New("the run would push commit %.12s, which is refused by %s", commit, holdups(decisions, abi.Fail)).
+	return fault.GateRefused.New("the run would push commit %.12s, which is refused by %s", commit, holdups(rulings, abi.Fail)).
 		WithHint("Mend that, or start from a commit that the remote has, with --base.")
 }
 
 // screen completes an input, in which no check has ended and nobody has reviewed, and asks some gates.
-func (s *Service) screen(ctx context.Context, applied *policy.Applied, in *abi.GateInput, asked func(gate.Gate) bool) ([]gate.Decision, error) {
+func (s *Service) screen(ctx context.Context, applied *policy.Applied, in *abi.GateInput, asked func(gate.Gate) bool) ([]gate.Ruling, error) {
 	rules, err := s.Policies.Resolve(ctx, applied)
 	if err != nil {
 		return nil, err
@@ -83,8 +83,8 @@ func (s *Service) screen(ctx context.Context, applied *policy.Applied, in *abi.G
 
 // Withhold records, on a client's word, that its change is refused, so that an operator can override that.
 func (s *Service) Withhold(ctx context.Context, proof work.Proof, w Withheld) (Outcome, error) {
-	decisions := decisionsOf(w.Gates)
-	if !git.IsID(w.Change.Base) || !git.IsID(w.Change.Head) || gate.Verdict(decisions) != abi.Fail {
+	rulings := rulingsOf(w.Gates)
+	if !git.IsID(w.Change.Base) || !git.IsID(w.Change.Head) || gate.Verdict(rulings) != abi.Fail {
 		return Outcome{}, fault.Invalid.New("that is no refused change").WithHint("Submit it with `sluice work transition`.")
 	}
 	authorize := func(tx *store.Tx) (work.Task, error) { return work.Authorize(tx, proof) }
@@ -93,7 +93,7 @@ func (s *Service) Withhold(ctx context.Context, proof work.Proof, w Withheld) (O
 		if err != nil {
 			return Outcome{}, err
 		}
-		h := &hearing{step: store.StepWithhold, actor: task.Owner, task: task, rules: rules, decisions: decisions}
+		h := &hearing{step: store.StepWithhold, actor: task.Owner, task: task, rules: rules, rulings: rulings}
 		h.submission.Base, h.submission.Head = w.Change.Base, w.Change.Head
 		h.input = abi.GateInput{Task: describeTask(task, nil), Change: w.Change}
 		return s.decide(ctx, h, authorize, func(*store.Tx, *work.Task) error {
@@ -102,11 +102,11 @@ func (s *Service) Withhold(ctx context.Context, proof work.Proof, w Withheld) (O
 	})
 }
 
-// decisionsOf returns what some gates said, before any override.
-func decisionsOf(rulings []work.Ruling) []gate.Decision {
-	decisions := make([]gate.Decision, len(rulings))
-	for i, r := range rulings {
-		decisions[i] = gate.Decision{Gate: r.Gate, Mode: r.Mode, Verdict: r.Verdict, Findings: append([]abi.Finding{}, r.Findings...)}
+// rulingsOf returns what some gates said, before any override.
+func rulingsOf(recorded []work.Ruling) []gate.Ruling {
+	rulings := make([]gate.Ruling, len(recorded))
+	for i, r := range recorded {
+		rulings[i] = gate.Ruling{Gate: r.Gate, Mode: r.Mode, Verdict: r.Verdict, Findings: append([]abi.Finding{}, r.Findings...)}
 	}
-	return decisions
+	return rulings
 }

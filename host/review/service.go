@@ -36,8 +36,8 @@ type Service struct {
 	Log      hclog.Logger
 	// Progress is told, in a phrase, of whatever may take long.
 	Progress func(string)
-	// Elsewhere, unless nil, runs checks in place of this process.
-	Elsewhere func(context.Context, check.Job) ([]check.Receipt, error)
+	// RemoteChecks, unless nil, runs checks in place of this process.
+	RemoteChecks func(context.Context, check.Job) ([]check.Receipt, error)
 }
 
 // Change describes a frozen change.

@@ -123,17 +123,17 @@ func describeReview(r store.Review) abi.Review {
 	return abi.Review{Reviewer: r.Reviewer, Verdict: abi.ReviewVerdict(r.Verdict), Evidence: r.Evidence, Human: r.Human}
 }
 
-// objectionsDecision holds a change up while a request for changes stands, whatever gates the policy has.
-func objectionsDecision(objections []abi.Review) []gate.Decision {
+// objectionsRuling holds a change up while a request for changes stands, whatever gates the policy has.
+func objectionsRuling(objections []abi.Review) []gate.Ruling {
 	if len(objections) == 0 {
 		return nil
 	}
-	decision := gate.Decision{Gate: work.ChangesRequested, Mode: gate.Enforce, Verdict: abi.Pending}
+	ruling := gate.Ruling{Gate: work.ChangesRequested, Mode: gate.Enforce, Verdict: abi.Pending}
 	for _, review := range objections {
 		message := fmt.Sprintf("%s requested changes, and has not passed a submission since; ask %[1]s to review again, or an operator for an override", review.Reviewer)
-		decision.Findings = append(decision.Findings, abi.Finding{Message: message})
+		ruling.Findings = append(ruling.Findings, abi.Finding{Message: message})
 	}
-	return []gate.Decision{decision}
+	return []gate.Ruling{ruling}
 }
 
 // lifts reports whether a review is a person's approval that ends their own request for changes.

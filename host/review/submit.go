@@ -120,7 +120,7 @@ func (s *Service) sendUnlessRefused(ctx context.Context, h *hearing, frozen *cha
 	if h.rules.Policy.Remote == "" || frozen.Sent != "" {
 		return true, nil
 	}
-	if err := s.DB.View(ctx, h.applyOverrides); err != nil || gate.Verdict(h.decisions) == abi.Fail {
+	if err := s.DB.View(ctx, h.applyOverrides); err != nil || gate.Verdict(h.rulings) == abi.Fail {
 		return false, err
 	}
 	return true, h.rules.Depot(s.Repo).Send(ctx, frozen)

@@ -39,9 +39,9 @@ func (s *Service) Assign(tx *store.Tx, id, owner string, ttl time.Duration) (Pro
 	return Proof{Ref{ID: id}, claim.Token}, err
 }
 
-// Occupy counts an attempt at an assigned task, in a worktree. If that is new,
+// StartAttempt counts an attempt at an assigned task, in a worktree. If that is new,
 // fresh is its state, in which nothing uncommitted is the task's work.
-func Occupy(tx *store.Tx, proof Proof, worktree string, fresh *change.Start) error {
+func StartAttempt(tx *store.Tx, proof Proof, worktree string, fresh *change.Start) error {
 	task, err := Authorize(tx, proof)
 	if err != nil {
 		return err

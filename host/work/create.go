@@ -62,8 +62,8 @@ func (s *Service) Import(ctx context.Context, drafts []Draft, board string) (Imp
 
 var errRehearsed = errors.New("only a rehearsal")
 
-// Rehearse answers as [Service.Import] would, and rolls its writes back.
-func (s *Service) Rehearse(ctx context.Context, drafts []Draft, board string) (Imported, error) {
+// DryImport answers as [Service.Import] would, and rolls its writes back.
+func (s *Service) DryImport(ctx context.Context, drafts []Draft, board string) (Imported, error) {
 	return s.importThen(ctx, drafts, board, errRehearsed)
 }
 

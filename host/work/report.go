@@ -59,7 +59,7 @@ func (s *Service) Log(ctx context.Context, id string) ([]Event, error) {
 
 // Ruling is a gate's recorded answer.
 type Ruling struct {
-	Decision int64         `json:"decision_id"`
+	ID       int64         `json:"decision_id"`
 	Gate     string        `json:"gate"`
 	Mode     gate.Mode     `json:"mode"`
 	Verdict  abi.Verdict   `json:"verdict"`
@@ -68,15 +68,15 @@ type Ruling struct {
 	Override *gate.Override `json:"override,omitempty"`
 }
 
-// Effect is [gate.Decision.Effect].
+// Effect is [gate.Ruling.Effect].
 func (r Ruling) Effect() abi.Verdict {
-	return gate.Decision{Mode: r.Mode, Verdict: r.Verdict, Override: r.Override}.Effect()
+	return gate.Ruling{Mode: r.Mode, Verdict: r.Verdict, Override: r.Override}.Effect()
 }
 
-// RulingsOf returns the answers in decisions, without the ids that the store gives them.
-func RulingsOf(decisions []gate.Decision) []Ruling {
-	rulings := make([]Ruling, len(decisions))
-	for i, d := range decisions {
+// RulingsOf returns what some gates said, without the ids that the store gives that.
+func RulingsOf(given []gate.Ruling) []Ruling {
+	rulings := make([]Ruling, len(given))
+	for i, d := range given {
 		rulings[i] = Ruling{Gate: d.Gate, Mode: d.Mode, Verdict: d.Verdict, Findings: d.Findings, Override: d.Override}
 	}
 	return rulings
@@ -84,9 +84,9 @@ func RulingsOf(decisions []gate.Decision) []Ruling {
 
 // Rulings returns the answers of an evaluation, in the policy's order.
 func Rulings(evaluation store.Evaluation) ([]Ruling, error) {
-	rulings := make([]Ruling, len(evaluation.Decisions))
-	for i, d := range evaluation.Decisions {
-		rulings[i] = Ruling{Decision: d.ID, Gate: d.Gate, Mode: gate.Mode(d.Mode), Verdict: abi.Verdict(d.Verdict)}
+	rulings := make([]Ruling, len(evaluation.Rulings))
+	for i, d := range evaluation.Rulings {
+		rulings[i] = Ruling{ID: d.ID, Gate: d.Gate, Mode: gate.Mode(d.Mode), Verdict: abi.Verdict(d.Verdict)}
 		if err := errors.Join(json.Unmarshal(d.Findings, &rulings[i].Findings), json.Unmarshal(d.Override, &rulings[i].Override)); err != nil {
 			return nil, fmt.Errorf("read decision %d: %w", d.ID, err)
 		}

@@ -17,7 +17,7 @@ import (
 func (l Lab) Examine(ctx context.Context, in install.State) []Finding {
 	sync := "Run `" + command("sync", in) + "`."
 	findings := []Finding{checkFiles(in, sync)}
-	if in.Elsewhere {
+	if in.Moved {
 		findings = append(findings, Warned("folders", "it was set up in other folders than this environment names, so it may start unguarded from here",
 			"Set its variables as they were, or run `"+command("install", in)+"`."))
 	}

@@ -120,7 +120,7 @@ func TestHandshake(t *testing.T) {
 func TestExamine(t *testing.T) {
 	distrust := abi.Probes{Checks: []abi.InstallCheck{{Name: "trust", Problem: "none"}}}
 	for want, in := range map[string]install.State{
-		"files=ok folders=warn server=warn guard=warn": {Elsewhere: true},
+		"files=ok folders=warn server=warn guard=warn": {Moved: true},
 		"files=ok server=warn guard=warn":              {},
 		"files=ok trust=fail server=warn guard=warn":   {Probes: distrust},
 		"files=fail trust=fail":                        {Probes: distrust, Stale: []string{"hooks.json"}},

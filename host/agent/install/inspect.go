@@ -11,10 +11,10 @@ import (
 type State struct {
 	Agent string
 	Scope Scope
-	// Folders are the variables that it was installed with. Elsewhere is true if an
+	// Folders are the variables that it was installed with. Moved is true if an
 	// agent started from this environment would look in other folders.
-	Folders   map[string]string
-	Elsewhere bool
+	Folders map[string]string
+	Moved   bool
 	// Stale lists the files that [Service.Sync] would change.
 	Stale []string
 	// Probes are the installer's, for the files as they are.
@@ -50,7 +50,7 @@ func (s *Service) inspect(ctx context.Context, target installation, state *State
 		return err
 	}
 	folders, err := installer.folders()
-	state.Elsewhere = err != nil || !maps.Equal(folders, target.Folders)
+	state.Moved = err != nil || !maps.Equal(folders, target.Folders)
 	d, err := s.newDraft(s.Journal.Plan(), target.site)
 	if err != nil {
 		return err

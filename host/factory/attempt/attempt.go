@@ -184,7 +184,7 @@ func (a *performance) checkoutName() string { return a.Role + strings.TrimPrefix
 // must bear repeating, since a database that restarts must not cost a turn.
 func (a *performance) update(ctx context.Context, edit func(*store.Tx) error) error {
 	ctx = context.WithoutCancel(ctx)
-	return store.Persist(ctx, a.db.Patience, func() error {
+	return store.Retry(ctx, a.db.RetryFor, func() error {
 		return a.db.Update(ctx, func(tx *store.Tx) error {
 			stored, err := tx.Attempt(a.ID)
 			if err := cmp.Or(err, a.stands(tx)); err != nil {

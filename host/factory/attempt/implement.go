@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// ClaimTTL is how long a run's claim outlives a supervisor that is killed.
+// ClaimTTL is how long a run's claim outlives a driver that is killed.
 const ClaimTTL = 5 * time.Minute
 
 const holderInterval = 100 * time.Millisecond
@@ -69,10 +69,10 @@ func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (s
 	if err != nil {
 		return stage{}, err
 	}
-	w, err := a.Branch.Workplace(ctx, a.task, branch.Furnishing{
+	w, err := a.Branch.Workplace(ctx, a.task, branch.WorktreeOptions{
 		Workspace: a.rules.Policy.CheckWorkspace(), Earlier: brief.Change.Head,
-		Occupy: func(address string, fresh *change.Start) error {
-			return a.db.Update(ctx, func(tx *store.Tx) error { return work.Occupy(tx, proof, address, fresh) })
+		StartAttempt: func(address string, fresh *change.Start) error {
+			return a.db.Update(ctx, func(tx *store.Tx) error { return work.StartAttempt(tx, proof, address, fresh) })
 		},
 	})
 	if err != nil {

@@ -185,7 +185,7 @@ func (a *performance) endTurn(ctx context.Context, result turn.Result) error {
 			a.Cost, a.CostBasis = max(a.Reserved, result.Cost), store.CostReservation
 		}
 		if a.Role == string(abi.RoleImplement) {
-			if err := note.Bequeath(tx, a.Task, note.HandOver{By: run.Owner(a.Attempt), Summary: summary, Abandoned: !result.Succeeded && !result.Limited}); err != nil {
+			if err := note.SaveHandOver(tx, a.Task, note.HandOver{By: run.Owner(a.Attempt), Summary: summary, Abandoned: !result.Succeeded && !result.Limited}); err != nil {
 				return err
 			}
 		}

@@ -55,7 +55,7 @@ func (b *Branch) Create(ctx context.Context, commit string) error {
 }
 
 // Hold takes the branch as it is, with whatever people have committed while no run was
-// driving it. Until [Branch.LetGo], only a merge then changes it for good.
+// driving it. Until [Branch.Unhold], only a merge then changes it for good.
 func (b *Branch) Hold(ctx context.Context) error {
 	if held, err := b.Refs().Resolve(ctx, b.tipRef()); err != nil || held != "" {
 		return err

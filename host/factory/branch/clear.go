@@ -80,8 +80,8 @@ func (b *Branch) mergedTasks(ctx context.Context) (map[string]bool, error) {
 	return store.Read(ctx, b.Review.DB, func(tx *store.Tx) (map[string]bool, error) { return tx.MergedTasks(b.Run.ID) })
 }
 
-// LetGo undoes [Branch.Hold], and forgets the parked work of tasks that are merged.
-func (b *Branch) LetGo(ctx context.Context) error {
+// Unhold undoes [Branch.Hold], and forgets the parked work of tasks that are merged.
+func (b *Branch) Unhold(ctx context.Context) error {
 	held, err := b.Refs().Resolve(ctx, b.tipRef())
 	if err == nil && held != "" {
 		err = b.Publish(ctx, git.Commit{ID: held})

@@ -34,25 +34,25 @@ type Workplace struct {
 	Conflicts []string
 }
 
-// Furnishing says how to make a task's worktree.
-type Furnishing struct {
+// WorktreeOptions says how to make a task's worktree.
+type WorktreeOptions struct {
 	Workspace check.Workspace
 	// Earlier is a frozen change to begin with, unless the task has parked work.
 	Earlier string
-	// Occupy is called once with the worktree's address and, if it is new, its state
+	// StartAttempt is called once with the worktree's address and, if it is new, its state
 	// before any work.
-	Occupy func(address string, fresh *change.Start) error
+	StartAttempt func(address string, fresh *change.Start) error
 }
 
 // Workplace returns a task's worktree. A new one starts from the branch as it is now.
-func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) (*Workplace, error) {
+func (b *Branch) Workplace(ctx context.Context, task work.Task, how WorktreeOptions) (*Workplace, error) {
 	dir := b.worktree(slug(task.ID))
 	switch w, err := b.openWorkplace(ctx, dir); {
 	case err != nil:
 		return nil, err
 	case w == nil:
 	case slices.Equal(w.Dependencies, task.Dependencies):
-		return w, how.Occupy(w.Repo.Address(), nil)
+		return w, how.StartAttempt(w.Repo.Address(), nil)
 	default: // a new plan has it build on other work
 		if err := b.Park(ctx, task.ID); err != nil {
 			return nil, err
@@ -76,7 +76,7 @@ func (b *Branch) Workplace(ctx context.Context, task work.Task, how Furnishing) 
 			return nil, err
 		}
 	}
-	if err := how.Occupy(w.Repo.Address(), &start); err != nil {
+	if err := how.StartAttempt(w.Repo.Address(), &start); err != nil {
 		return nil, err
 	}
 	mark, err := json.Marshal(w)
@@ -168,7 +168,7 @@ func (b *Branch) furnish(ctx context.Context, dir, branch string, job check.Job)
 	if err != nil {
 		return nil, fmt.Errorf("make a worktree: %w", err)
 	}
-	return repo, check.Furnish(ctx, repo, job)
+	return repo, check.SetUp(ctx, repo, job)
 }
 
 // Release removes the worktree of a task whose work is in a ref.

@@ -101,7 +101,7 @@ func Forfeit(tx *store.Tx, id, reason string) error {
 	if a.State == store.AttemptRunning {
 		a.Cost, a.CostBasis = max(a.Cost, a.Reserved), store.CostReservation
 		if err = tx.SaveAttempt(a); err == nil && implements {
-			err = note.Bequeath(tx, a.Task, note.HandOver{By: Owner(a), Abandoned: true})
+			err = note.SaveHandOver(tx, a.Task, note.HandOver{By: Owner(a), Abandoned: true})
 		}
 	} else if implements {
 		var task store.Task

@@ -157,7 +157,7 @@ func Reopen(tx *store.Tx, node store.Node, actor string) error {
 		return err
 	}
 	node.State = store.NodeOpen
-	return Forgive(tx, &node)
+	return EndDeviation(tx, &node)
 }
 
 // skip cancels a task and all on the board that needs it. For a task that

@@ -179,9 +179,9 @@ func Deviate(tx *store.Tx, node *store.Node, cause store.Cause, reason string) e
 	return tx.SaveNode(*node)
 }
 
-// Forgive ends a task's deviation, withdraws the question about it, and gives it
+// EndDeviation ends a task's deviation, withdraws the question about it, and gives it
 // its attempts back. Review rounds stay spent.
-func Forgive(tx *store.Tx, node *store.Node) error {
+func EndDeviation(tx *store.Tx, node *store.Node) error {
 	history, err := tx.TaskAttempts(node.Run, node.Task)
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func (s *Service) HandOver(ctx context.Context, id, summary string) error {
 			session.Summary = safetext.Excerpt(strings.TrimSpace(session.Summary+"\n"+line), maxTextBytes)
 			err = tx.SaveSession(session)
 		}
-		return cmp.Or(err, Bequeath(tx, id, HandOver{By: s.author(), Summary: summary}))
+		return cmp.Or(err, SaveHandOver(tx, id, HandOver{By: s.author(), Summary: summary}))
 	})
 }
 
@@ -49,14 +49,14 @@ func (s *Service) holds(tx *store.Tx, id string) (bool, error) {
 	return task.Status == work.InProgress && work.Related(task.Owner, s.author()), err
 }
 
-// Desert warns the next holder of a task that the caller is leaving it in mid-work, and ends
+// Abandon warns the next holder of a task that the caller is leaving it in mid-work, and ends
 // the caller's session as one that has died.
-func (s *Service) Desert(ctx context.Context, id string) error {
+func (s *Service) Abandon(ctx context.Context, id string) error {
 	return s.DB.Update(ctx, func(tx *store.Tx) error {
 		if holds, err := s.holds(tx, id); !holds {
 			return err
 		}
-		return cmp.Or(Bequeath(tx, id, HandOver{By: s.author(), Abandoned: true}), Abandon(tx, s.author()))
+		return cmp.Or(SaveHandOver(tx, id, HandOver{By: s.author(), Abandoned: true}), Abandon(tx, s.author()))
 	})
 }
 
@@ -70,8 +70,8 @@ func (s *Service) Summarise(ctx context.Context, words string) string {
 	return summary
 }
 
-// Bequeath records what a holder of a task leaves behind, unless that is nothing.
-func Bequeath(tx *store.Tx, task string, h HandOver) error {
+// SaveHandOver records what a holder of a task leaves behind, unless that is nothing.
+func SaveHandOver(tx *store.Tx, task string, h HandOver) error {
 	if h.Summary == "" && !h.Abandoned {
 		return nil
 	}

@@ -39,26 +39,26 @@ type Report struct {
 	ValidUntil string `json:"valid_until,omitzero"`
 	Supersedes int64  `json:"supersedes,omitzero"`
 	// Seen is the code that it is about, if that is in another worktree than the service's.
-	Seen *Sighting `json:"seen,omitzero"`
+	Seen *AnchoredCode `json:"seen,omitzero"`
 }
 
-// Sighting is a worktree's commit, and the anchors of a note as they are there.
-type Sighting struct {
+// AnchoredCode is a worktree's commit, and the anchors of a note as they are there.
+type AnchoredCode struct {
 	Commit  string         `json:"commit,omitzero"`
 	Anchors []store.Anchor `json:"anchors,omitzero"`
 }
 
-// Sight looks at the code that some anchors name.
-func (s *Service) Sight(ctx context.Context, anchors []string) (seen *Sighting, err error) {
-	seen = &Sighting{}
+// ReadAnchors looks at the code that some anchors name.
+func (s *Service) ReadAnchors(ctx context.Context, anchors []string) (seen *AnchoredCode, err error) {
+	seen = &AnchoredCode{}
 	if seen.Anchors, err = s.anchor(ctx, anchors); err == nil {
 		seen.Commit, err = s.Repo.Resolve(ctx, "HEAD")
 	}
 	return seen, err
 }
 
-// check holds what a client says to what [Service.Sight] could have returned.
-func (s Sighting) check() error {
+// check holds what a client says to what [Service.ReadAnchors] could have returned.
+func (s AnchoredCode) check() error {
 	const maxAnchorBytes = 4 << 10
 	unfit := func(a store.Anchor) bool {
 		return a.Path != "" && !filepath.IsLocal(a.Path) || len(a.Task+a.Path+a.Symbol+a.Fingerprint) > maxAnchorBytes
@@ -76,7 +76,7 @@ func (s *Service) Add(ctx context.Context, report Report) (Note, error) {
 		return Note{}, err
 	}
 	if report.Seen == nil {
-		report.Seen, err = s.Sight(ctx, report.Anchors)
+		report.Seen, err = s.ReadAnchors(ctx, report.Anchors)
 	} else {
 		err = report.Seen.check()
 	}

@@ -83,13 +83,13 @@ func (s *Service) screen(ctx context.Context, what, text string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	decisions, err := gate.Evaluate(ctx, s.Loader, []gate.Gate{{Name: scanner.Name, Plugin: scanner.Name, Digest: scanner.Digest, Grants: scanner.Grants}},
+	rulings, err := gate.Evaluate(ctx, s.Loader, []gate.Gate{{Name: scanner.Name, Plugin: scanner.Name, Digest: scanner.Digest, Grants: scanner.Grants}},
 		gate.Subject{Input: abi.GateInput{Change: abi.Change{Commits: []abi.Commit{{Message: text}}}}})
-	if err != nil || decisions[0].Verdict == abi.Pass {
+	if err != nil || rulings[0].Verdict == abi.Pass {
 		return text, err
 	}
-	finding := decisions[0].Findings[0].Message
-	if decisions[0].Broken == "" {
+	finding := rulings[0].Findings[0].Message
+	if rulings[0].Broken == "" {
 		kind, _, _ := strings.Cut(finding, " in the message") // the rest is advice on commits
 		return "", fault.GateRefused.New("the %s holds a secret: %s", what, kind).WithHint("Nothing was stored. Say where the key is kept, not what it is.")
 	}

@@ -123,7 +123,7 @@ func (s *Service) End(ctx context.Context, summary string, usd float64) (_ Sessi
 		}
 		tasks, err := tx.SessionTasks(last[0].ID)
 		for _, task := range tasks {
-			err = cmp.Or(err, Bequeath(tx, task, HandOver{By: s.author(), Summary: summary}))
+			err = cmp.Or(err, SaveHandOver(tx, task, HandOver{By: s.author(), Summary: summary}))
 		}
 		if err := cmp.Or(err, Conclude(tx, s.author(), Ending{Summary: summary, Cost: store.Dollars(usd)})); err != nil {
 			return Session{}, err

@@ -42,26 +42,26 @@ type Stage struct {
 	Repo    *git.Scratch
 }
 
-// Judge returns a gate's decision, and its state were the task to complete.
-func (s Stage) Judge(ctx context.Context, p plugin.Plugin, scene Scene) (gate.Decision, map[string]json.RawMessage, error) {
+// Judge returns a gate's ruling, and its state were the task to complete.
+func (s Stage) Judge(ctx context.Context, p plugin.Plugin, scene Scene) (gate.Ruling, map[string]json.RawMessage, error) {
 	subject, reader, err := s.set(ctx, scene)
 	if err != nil {
-		return gate.Decision{}, nil, err
+		return gate.Ruling{}, nil, err
 	}
 	defer reader.Close()
 	use := gate.Gate{Name: p.Name, Plugin: p.Name, Digest: p.Digest, Config: scene.Config, Grants: scene.grants(p)}
-	decisions, err := gate.Evaluate(ctx, s.Modules, []gate.Gate{use}, subject)
+	rulings, err := gate.Evaluate(ctx, s.Modules, []gate.Gate{use}, subject)
 	if err != nil {
-		return gate.Decision{}, nil, err
+		return gate.Ruling{}, nil, err
 	}
 	state := map[string]json.RawMessage{}
 	maps.Copy(state, scene.State)
-	for _, write := range decisions[0].StateWrites {
+	for _, write := range rulings[0].StateWrites {
 		if state[write.Key] = write.Value; write.Value == nil {
 			delete(state, write.Key)
 		}
 	}
-	return decisions[0], state, nil
+	return rulings[0], state, nil
 }
 
 // set commits a scene. The subject is valid until the reader is closed.

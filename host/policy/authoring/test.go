@@ -161,11 +161,11 @@ func (s Stage) ask(ctx context.Context, f *fixture) (got Answer, log string, err
 	if f.method != "" {
 		return s.call(ctx, f)
 	}
-	decision, state, err := s.Judge(ctx, f.plugin, f.scene)
-	if decision.Broken != "" {
-		return Answer{Error: decision.Findings[0].Message}, decision.Log, err
+	ruling, state, err := s.Judge(ctx, f.plugin, f.scene)
+	if ruling.Broken != "" {
+		return Answer{Error: ruling.Findings[0].Message}, ruling.Log, err
 	}
-	return Answer{Verdict: decision.Verdict, Findings: decision.Findings, State: state}, decision.Log, err
+	return Answer{Verdict: ruling.Verdict, Findings: ruling.Findings, State: state}, ruling.Log, err
 }
 
 // call runs a method of any kind of plugin, which may read the case's project.

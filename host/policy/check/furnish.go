@@ -11,8 +11,8 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// Furnish prepares a new linked worktree as a job's workspace says.
-func Furnish(ctx context.Context, worktree *git.Repo, job Job) error {
+// SetUp prepares a new linked worktree as a job's workspace says.
+func SetUp(ctx context.Context, worktree *git.Repo, job Job) error {
 	taken := func(name string) bool {
 		_, err := worktree.Lstat(name)
 		return !errors.Is(err, fs.ErrNotExist)

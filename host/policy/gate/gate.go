@@ -1,6 +1,6 @@
 // Package gate asks gate plugins to judge a change, and serves what they may
 // read. It stores nothing, and knows neither the policy nor the store: callers
-// choose the gates and keep the decisions.
+// choose the gates and keep the rulings.
 //
 // It is not a public API; only sdk/... is.
 package gate
@@ -88,15 +88,15 @@ type Evidence interface {
 	Notes(ctx context.Context, in abi.GateInput) ([]abi.Note, error)
 }
 
-// Evaluate runs the gates side by side and returns their decisions in the same
+// Evaluate runs the gates side by side and returns their rulings in the same
 // order. A gate that breaks, or cannot be loaded, has failed. An error means
 // that ctx ended or the subject could not be read, and nothing was decided.
-func Evaluate(ctx context.Context, modules Modules, gates []Gate, subject Subject) ([]Decision, error) {
+func Evaluate(ctx context.Context, modules Modules, gates []Gate, subject Subject) ([]Ruling, error) {
 	input, err := json.Marshal(withLists(subject.Input))
 	if err != nil {
 		return nil, fmt.Errorf("encode the gates' input: %w", err)
 	}
-	decisions := make([]Decision, len(gates))
+	rulings := make([]Ruling, len(gates))
 	group, running := errgroup.WithContext(ctx)
 	// More at once would only take more memory.
 	group.SetLimit(max(2, goruntime.GOMAXPROCS(0)))
@@ -104,65 +104,65 @@ func Evaluate(ctx context.Context, modules Modules, gates []Gate, subject Subjec
 		group.Go(func() (err error) {
 			ctx, span := telemetry.Start(running, telemetry.Gate, gate.Name, "task", subject.Input.Task.ID)
 			defer span.End()
-			decisions[i], err = gate.decide(ctx, modules, &subject, input)
-			span.Outcome = string(decisions[i].Verdict)
+			rulings[i], err = gate.decide(ctx, modules, &subject, input)
+			span.Outcome = string(rulings[i].Verdict)
 			return err
 		})
 	}
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	return decisions, nil
+	return rulings, nil
 }
 
-func (g Gate) decide(ctx context.Context, modules Modules, subject *Subject, input json.RawMessage) (Decision, error) {
+func (g Gate) decide(ctx context.Context, modules Modules, subject *Subject, input json.RawMessage) (Ruling, error) {
 	module, err := modules.Module(ctx, g.Digest)
 	if err != nil {
 		broken := &runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseInvalidModule, Detail: "could not be loaded: " + err.Error()}
 		return g.undecided().failed(broken), ctx.Err()
 	}
 	host := &host{subject: subject, state: newState(g.Plugin, subject.State)}
-	decision, err := g.ask(ctx, module, input, host, host.serve)
+	ruling, err := g.ask(ctx, module, input, host, host.serve)
 	if err != nil {
-		return Decision{}, fmt.Errorf("gate %s: %w", g.Name, err)
+		return Ruling{}, fmt.Errorf("gate %s: %w", g.Name, err)
 	}
-	return decision, nil
+	return ruling, nil
 }
 
-func (g Gate) undecided() Decision {
-	return Decision{
+func (g Gate) undecided() Ruling {
+	return Ruling{
 		Gate: g.Name, Mode: cmp.Or(g.Mode, Enforce), Plugin: g.Plugin, Digest: g.Digest,
 		Record: Record{Config: g.Config, Grants: g.Grants},
 	}
 }
 
 // ask calls the plugin. Its requests go to serve, which keeps its state in host.
-func (g Gate) ask(ctx context.Context, module *runtime.Module, input json.RawMessage, host *host, serve runtime.Host) (Decision, error) {
+func (g Gate) ask(ctx context.Context, module *runtime.Module, input json.RawMessage, host *host, serve runtime.Host) (Ruling, error) {
 	defer host.cursor.Close()
-	decision := g.undecided()
+	ruling := g.undecided()
 	g.Limits.Output = cmp.Or(g.Limits.Output, maxOutputBytes)
 	started := time.Now()
 	result, err := module.Call(ctx, runtime.Call{
 		Plugin: g.Plugin, Method: abi.MethodEvaluate, Config: g.Config, Input: input,
 		Grants: g.Grants, Host: serve, Limits: g.Limits,
 	})
-	decision.Duration = time.Since(started)
-	decision.Record.Exchanges, decision.Log, decision.StateReads = result.Exchanges, result.Log, entries(host.state.reads)
+	ruling.Duration = time.Since(started)
+	ruling.Record.Exchanges, ruling.Log, ruling.StateReads = result.Exchanges, result.Log, entries(host.state.reads)
 	if broken, ok := errors.AsType[*runtime.Error](err); ok {
 		broken.Detail += wayOut(broken.Cause, host.tooLarge)
-		return decision.failed(broken), nil
+		return ruling.failed(broken), nil
 	} else if err != nil {
-		return Decision{}, err
+		return Ruling{}, err
 	}
 
 	answer, err := parseResult(result.Output)
 	if err != nil {
 		detail := fmt.Sprintf("answered nonsense: %v", err)
-		return decision.failed(&runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseNonsense, Detail: detail}), nil
+		return ruling.failed(&runtime.Error{Plugin: g.Plugin, Cause: runtime.CauseNonsense, Detail: detail}), nil
 	}
-	decision.Verdict, decision.Findings = answer.Verdict, bound(answer.Findings)
-	decision.StateWrites = entries(host.state.writes)
-	return decision, nil
+	ruling.Verdict, ruling.Findings = answer.Verdict, bound(answer.Findings)
+	ruling.StateWrites = entries(host.state.writes)
+	return ruling, nil
 }
 
 // withLists makes every list an array in JSON, so that no guest meets null.

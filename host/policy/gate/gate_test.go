@@ -36,12 +36,12 @@ func (g guest) Module(_ context.Context, digest string) (*runtime.Module, error)
 	return g.module, nil
 }
 
-func (g guest) decide(t *testing.T, one gate.Gate, subject gate.Subject) gate.Decision {
+func (g guest) decide(t *testing.T, one gate.Gate, subject gate.Subject) gate.Ruling {
 	t.Helper()
-	decisions, err := gate.Evaluate(t.Context(), g, []gate.Gate{one}, subject)
+	rulings, err := gate.Evaluate(t.Context(), g, []gate.Gate{one}, subject)
 	require.NoError(t, err)
-	require.Len(t, decisions, 1)
-	return decisions[0]
+	require.Len(t, rulings, 1)
+	return rulings[0]
 }
 
 // script is the test guest's config.
@@ -66,14 +66,14 @@ func stored(values map[string]string) gate.Subject {
 func TestEvaluate_KeepsOrder(t *testing.T) {
 	slow := script{}.as("loop")
 	slow.Name, slow.Mode, slow.Limits.Time = "slow", gate.Shadow, 200*time.Millisecond
-	decisions, err := gate.Evaluate(t.Context(), loadGuest(t), []gate.Gate{
+	rulings, err := gate.Evaluate(t.Context(), loadGuest(t), []gate.Gate{
 		slow,
 		script{Say: `{"verdict":"pass","later":1}`}.as("say"),
 		script{Say: `{"verdict":"pending","findings":[{"message":"wait","path":"a","line":3}]}`}.as("say"),
 	}, gate.Subject{})
 	require.NoError(t, err)
 
-	printed, err := json.Marshal(decisions)
+	printed, err := json.Marshal(rulings)
 	require.NoError(t, err)
 	assert.JSONEq(t, `[
 		{"gate":"slow","mode":"shadow","verdict":"fail","findings":[
@@ -99,19 +99,19 @@ func TestEvaluate_BrokenGateFailsAndLeavesNoState(t *testing.T) {
 		{"say", `{"verdict":"pass","findings":[{"line":-1}]}`, "line -1", runtime.CauseNonsense},
 	} {
 		broken := script{Ask: []string{`{"method":"state.set","params":{"key":"k","value":1}}`}, Say: test.say}.as(test.plugin)
-		decision := guest.decide(t, broken, stored(nil))
-		assert.Equal(t, abi.Fail, decision.Verdict)
-		assert.Equal(t, test.cause, decision.Broken)
-		require.Len(t, decision.Findings, 1)
-		assert.Contains(t, decision.Findings[0].Message, `plugin "`+test.plugin+`"`)
-		assert.Contains(t, decision.Findings[0].Message, test.want)
-		assert.Empty(t, decision.StateWrites)
-		assert.Len(t, decision.Record.Exchanges, 1)
+		ruling := guest.decide(t, broken, stored(nil))
+		assert.Equal(t, abi.Fail, ruling.Verdict)
+		assert.Equal(t, test.cause, ruling.Broken)
+		require.Len(t, ruling.Findings, 1)
+		assert.Contains(t, ruling.Findings[0].Message, `plugin "`+test.plugin+`"`)
+		assert.Contains(t, ruling.Findings[0].Message, test.want)
+		assert.Empty(t, ruling.StateWrites)
+		assert.Len(t, ruling.Record.Exchanges, 1)
 	}
 
-	decision := guest.decide(t, gate.Gate{Plugin: "lost", Digest: "abc"}, gate.Subject{})
-	assert.Equal(t, abi.Fail, decision.Verdict)
-	assert.Equal(t, []abi.Finding{{Message: `plugin "lost" could not be loaded: no module abc`}}, decision.Findings)
+	ruling := guest.decide(t, gate.Gate{Plugin: "lost", Digest: "abc"}, gate.Subject{})
+	assert.Equal(t, abi.Fail, ruling.Verdict)
+	assert.Equal(t, []abi.Finding{{Message: `plugin "lost" could not be loaded: no module abc`}}, ruling.Findings)
 }
 
 func TestEvaluate_BoundsFindings(t *testing.T) {
@@ -128,9 +128,9 @@ func TestEvaluate_HostFailureDecidesNothing(t *testing.T) {
 
 	errDisk := errors.New("disk on fire")
 	failing := gate.Subject{Tasks: func(context.Context, abi.TasksReadParams) ([]abi.Task, error) { return nil, errDisk }}
-	decisions, err := gate.Evaluate(t.Context(), guest, gates, failing)
+	rulings, err := gate.Evaluate(t.Context(), guest, gates, failing)
 	require.ErrorIs(t, err, errDisk)
-	assert.Nil(t, decisions)
+	assert.Nil(t, rulings)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -142,9 +142,9 @@ func TestEvaluate_HostFailureDecidesNothing(t *testing.T) {
 
 func TestVerdict(t *testing.T) {
 	for _, test := range []struct {
-		decisions string
-		want      abi.Verdict
-		enforced  bool
+		rulings  string
+		want     abi.Verdict
+		enforced bool
 	}{
 		{"", abi.Pass, false},
 		{"warn:fail shadow:pending", abi.Pass, false},
@@ -154,12 +154,12 @@ func TestVerdict(t *testing.T) {
 		{"unknown:fail", abi.Fail, true},
 		{"enforce:", abi.Fail, true},
 	} {
-		var decisions []gate.Decision
-		for field := range strings.FieldsSeq(test.decisions) {
+		var rulings []gate.Ruling
+		for field := range strings.FieldsSeq(test.rulings) {
 			mode, verdict, _ := strings.Cut(field, ":")
-			decisions = append(decisions, gate.Decision{Mode: gate.Mode(mode), Verdict: abi.Verdict(verdict)})
+			rulings = append(rulings, gate.Ruling{Mode: gate.Mode(mode), Verdict: abi.Verdict(verdict)})
 		}
-		assert.Equal(t, test.want, gate.Verdict(decisions), test.decisions)
-		assert.Equal(t, test.enforced, gate.Enforced(decisions), test.decisions)
+		assert.Equal(t, test.want, gate.Verdict(rulings), test.rulings)
+		assert.Equal(t, test.enforced, gate.Enforced(rulings), test.rulings)
 	}
 }

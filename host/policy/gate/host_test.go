@@ -43,7 +43,7 @@ func changed(t *testing.T, before, after map[string]string) gate.Subject {
 type exchange struct{ method, params, want string }
 
 // converse has one gate send all the requests, with the grants if any are given.
-func (g guest) converse(t *testing.T, subject gate.Subject, exchanges []exchange, grants ...abi.Capability) gate.Decision {
+func (g guest) converse(t *testing.T, subject gate.Subject, exchanges []exchange, grants ...abi.Capability) gate.Ruling {
 	t.Helper()
 	var asking script
 	for _, e := range exchanges {
@@ -53,10 +53,10 @@ func (g guest) converse(t *testing.T, subject gate.Subject, exchanges []exchange
 	if grants != nil {
 		one.Grants = grants
 	}
-	decision := g.decide(t, one, subject)
-	require.Equal(t, abi.Pass, decision.Verdict, decision.Findings)
+	ruling := g.decide(t, one, subject)
+	require.Equal(t, abi.Pass, ruling.Verdict, ruling.Findings)
 
-	log := json.NewDecoder(strings.NewReader(decision.Log))
+	log := json.NewDecoder(strings.NewReader(ruling.Log))
 	for _, e := range exchanges {
 		var line []byte
 		var reply abi.Reply
@@ -68,7 +68,7 @@ func (g guest) converse(t *testing.T, subject gate.Subject, exchanges []exchange
 			assert.JSONEq(t, e.want, string(reply.Result), "%s %.80s", e.method, e.params)
 		}
 	}
-	return decision
+	return ruling
 }
 
 func TestHost_Repository(t *testing.T) {
@@ -81,7 +81,7 @@ func TestHost_Repository(t *testing.T) {
 		gone = `{"path":"gone","size":19,"text":"@@ -1 +0,0 @@\n-bye\n"}`
 	)
 
-	decision := guest.converse(t, subject, []exchange{
+	ruling := guest.converse(t, subject, []exchange{
 		{"change.read", `{}`, `{"files":[` + doc + `,` + gone + `]}`},
 		{"change.read", `{"paths":["gone","same","docs/é.md","gone"]}`, `{"files":[` + doc + `,` + gone + `]}`},
 		{"change.read", `{"paths":["image"]}`, `{"files":[]}`},
@@ -102,10 +102,10 @@ func TestHost_Repository(t *testing.T) {
 		{"tasks.read", `{}`, "unavailable"},
 		{"state.get", `{"key":"k"}`, "unavailable"},
 	})
-	record, err := json.Marshal(decision.Record)
+	record, err := json.Marshal(ruling.Record)
 	require.NoError(t, err)
 	assert.NotRegexp(t, "hush|bye", string(record))
-	assert.Len(t, decision.Record.Exchanges[0].ReplyDigest, 64)
+	assert.Len(t, ruling.Record.Exchanges[0].ReplyDigest, 64)
 
 	guest.converse(t, subject, []exchange{
 		{"change.read", `{}`, `{"files":[` + doc + `]}`},
@@ -143,13 +143,13 @@ func TestHost_Tasks(t *testing.T) {
 	}}
 	const want = `{"tasks":[{"task_id":"T1","board_id":"b","title":"","status":"","attempt":0,
 		"labels":[],"dependencies":[],"allowed_files":[],"leases":[],"authors":[]}]}`
-	decision := loadGuest(t).converse(t, subject, []exchange{{"tasks.read", `{"board_id":"b"}`, want}})
-	assert.JSONEq(t, `{"result":`+want+`}`, string(decision.Record.Exchanges[0].Reply))
+	ruling := loadGuest(t).converse(t, subject, []exchange{{"tasks.read", `{"board_id":"b"}`, want}})
+	assert.JSONEq(t, `{"result":`+want+`}`, string(ruling.Record.Exchanges[0].Reply))
 }
 
 func TestHost_State(t *testing.T) {
 	subject := stored(map[string]string{"pass/count": "1", "pass/old": "true", "other/theirs": "1"})
-	decision := loadGuest(t).converse(t, subject, []exchange{
+	ruling := loadGuest(t).converse(t, subject, []exchange{
 		{"state.get", `{"key":"count"}`, `{"key":"count","value":1}`},
 		{"state.set", `{"key":"count","value":2}`, `{"key":"count","value":2}`},
 		{"state.get", `{"key":"count"}`, `{"key":"count","value":2}`},
@@ -161,8 +161,8 @@ func TestHost_State(t *testing.T) {
 		{"state.set", `{"key":"` + strings.Repeat("k", 257) + `"}`, "invalid"},
 		{"state.set", `{"key":"k","value":"` + strings.Repeat("v", 64<<10) + `"}`, "too_large"},
 	})
-	assert.Equal(t, []abi.StateEntry{{Key: "count", Value: json.RawMessage("1")}, {Key: "theirs"}}, decision.StateReads)
-	assert.Equal(t, []abi.StateEntry{{Key: "count", Value: json.RawMessage("2")}, {Key: "old"}}, decision.StateWrites)
+	assert.Equal(t, []abi.StateEntry{{Key: "count", Value: json.RawMessage("1")}, {Key: "theirs"}}, ruling.StateReads)
+	assert.Equal(t, []abi.StateEntry{{Key: "count", Value: json.RawMessage("2")}, {Key: "old"}}, ruling.StateWrites)
 }
 
 func TestHost_StateLimits(t *testing.T) {
@@ -172,8 +172,8 @@ func TestHost_StateLimits(t *testing.T) {
 		for key := range keys + 1 {
 			writing.Ask = append(writing.Ask, fmt.Sprintf(`{"method":"state.set","params":{"key":"%d","value":%s}}`, key, value))
 		}
-		decision := guest.decide(t, writing.as("pass"), stored(nil))
-		require.Len(t, decision.StateWrites, keys)
-		assert.Contains(t, string(decision.Record.Exchanges[keys].Reply), "too_large")
+		ruling := guest.decide(t, writing.as("pass"), stored(nil))
+		require.Len(t, ruling.StateWrites, keys)
+		assert.Contains(t, string(ruling.Record.Exchanges[keys].Reply), "too_large")
 	}
 }

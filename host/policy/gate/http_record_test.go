@@ -30,12 +30,12 @@ func TestHost_HTTP(t *testing.T) {
 	const want = `{"status":200,"headers":{"content-length":"14"},"body":"Bearer [redacted]"}`
 
 	guest := loadGuest(t)
-	decision := guest.converse(t, gate.Subject{}, []exchange{
+	ruling := guest.converse(t, gate.Subject{}, []exchange{
 		{"http.fetch", get(server), want},
 		{"http.fetch", get(untrusted), "unavailable"},
 	}, grant(server), grant(untrusted))
-	assert.JSONEq(t, `{"result":`+want+`}`, string(decision.Record.Exchanges[0].Reply))
-	record, err := json.Marshal(decision.Record)
+	assert.JSONEq(t, `{"result":`+want+`}`, string(ruling.Record.Exchanges[0].Reply))
+	record, err := json.Marshal(ruling.Record)
 	require.NoError(t, err)
 	assert.NotContains(t, string(record), "hunter2")
 

@@ -34,14 +34,14 @@ func (o Override) Check(names []string) error {
 	return nil
 }
 
-// ApplyOverrides marks each decision that did not pass with the last override
-// of its gate. The decision keeps the gate's own verdict and findings, so that
-// it can be replayed, but [Decision.Effect] is then a pass.
-func ApplyOverrides(decisions []Decision, overrides []Override) {
+// ApplyOverrides marks each ruling that did not pass with the last override
+// of its gate. The ruling keeps the gate's own verdict and findings, so that
+// it can be replayed, but [Ruling.Effect] is then a pass.
+func ApplyOverrides(rulings []Ruling, overrides []Override) {
 	for _, override := range overrides {
-		for i, decision := range decisions {
-			if decision.Gate == override.Gate && decision.Verdict != abi.Pass {
-				decisions[i].Override = &override
+		for i, ruling := range rulings {
+			if ruling.Gate == override.Gate && ruling.Verdict != abi.Pass {
+				rulings[i].Override = &override
 			}
 		}
 	}

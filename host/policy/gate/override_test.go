@@ -11,13 +11,13 @@ import (
 )
 
 func TestApplyOverrides(t *testing.T) {
-	decisions := []gate.Decision{{Gate: "a", Verdict: abi.Fail}, {Gate: "b", Verdict: abi.Pending}, {Gate: "c", Verdict: abi.Pass}}
-	gate.ApplyOverrides(decisions, []gate.Override{{Gate: "a", By: "first"}, {Gate: "a", By: "last"}, {Gate: "c"}})
-	assert.Equal(t, gate.Decision{Gate: "a", Verdict: abi.Fail, Override: &gate.Override{Gate: "a", By: "last"}}, decisions[0])
-	assert.Nil(t, decisions[2].Override)
-	assert.Equal(t, abi.Pending, gate.Verdict(decisions))
-	gate.ApplyOverrides(decisions, []gate.Override{{Gate: "b"}})
-	assert.Equal(t, abi.Pass, gate.Verdict(decisions))
+	rulings := []gate.Ruling{{Gate: "a", Verdict: abi.Fail}, {Gate: "b", Verdict: abi.Pending}, {Gate: "c", Verdict: abi.Pass}}
+	gate.ApplyOverrides(rulings, []gate.Override{{Gate: "a", By: "first"}, {Gate: "a", By: "last"}, {Gate: "c"}})
+	assert.Equal(t, gate.Ruling{Gate: "a", Verdict: abi.Fail, Override: &gate.Override{Gate: "a", By: "last"}}, rulings[0])
+	assert.Nil(t, rulings[2].Override)
+	assert.Equal(t, abi.Pending, gate.Verdict(rulings))
+	gate.ApplyOverrides(rulings, []gate.Override{{Gate: "b"}})
+	assert.Equal(t, abi.Pass, gate.Verdict(rulings))
 }
 
 func TestOverride_Check(t *testing.T) {

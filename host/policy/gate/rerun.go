@@ -25,14 +25,14 @@ type Past struct {
 // Rerun asks a gate about the past. A request that is in the record gets the
 // recorded reply, and any other is served from the subject. Unlike [Evaluate], it
 // returns an error if the module cannot be loaded.
-func (g Gate) Rerun(ctx context.Context, modules Modules, subject Subject, past Past) (Decision, error) {
+func (g Gate) Rerun(ctx context.Context, modules Modules, subject Subject, past Past) (Ruling, error) {
 	input, err := json.Marshal(withLists(subject.Input))
 	if err != nil {
-		return Decision{}, fmt.Errorf("encode the gate's input: %w", err)
+		return Ruling{}, fmt.Errorf("encode the gate's input: %w", err)
 	}
 	module, err := modules.Module(ctx, g.Digest)
 	if err != nil {
-		return Decision{}, err
+		return Ruling{}, err
 	}
 	host := &recalling{host{subject: &subject, state: newState(g.Plugin, subject.State)}, slices.Clone(past.Exchanges), past.Live}
 	return g.ask(ctx, module, input, &host.present, host.serve)

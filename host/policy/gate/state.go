@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// The limits of a plugin's state. The last two are for one decision.
+// The limits of a plugin's state. The last two are for one ruling.
 const (
 	maxKeyBytes   = 256
 	maxValueBytes = 64 << 10

@@ -67,13 +67,13 @@ func (b Backtest) Commits(ctx context.Context, before *policy.Resolved, head str
 		var differing []gate.Gate
 		for _, g := range before.Gates(earlier.Input.Task, earlier.Input.Change) {
 			if twin := slices.IndexFunc(gates, func(other gate.Gate) bool { return sameQuestion(g, other) }); twin >= 0 && sameInput {
-				t.before = append(t.before, gate.Decision{Gate: g.Name, Mode: g.Mode, Verdict: t.after[twin].Verdict})
+				t.before = append(t.before, gate.Ruling{Gate: g.Name, Mode: g.Mode, Verdict: t.after[twin].Verdict})
 			} else {
 				differing = append(differing, g)
 			}
 		}
-		decisions, err := b.ask(ctx, differing, earlier, nil)
-		t.before = append(t.before, decisions...)
+		rulings, err := b.ask(ctx, differing, earlier, nil)
+		t.before = append(t.before, rulings...)
 		return err
 	})
 }
@@ -83,9 +83,9 @@ func sameQuestion(a, b gate.Gate) bool {
 	return a.Digest == b.Digest && a.Plugin == b.Plugin && bytes.Equal(a.Config, b.Config) && slices.Equal(a.Grants, b.Grants) && a.Limits == b.Limits
 }
 
-// Decisions compares the edited policy with what was decided the last n times
+// Rulings compares the edited policy with what was decided the last n times
 // that gates ran. Present serves the tasks and state that no record has.
-func (b Backtest) Decisions(ctx context.Context, db *store.DB, present gate.Subject, n int) (*Report, error) {
+func (b Backtest) Rulings(ctx context.Context, db *store.DB, present gate.Subject, n int) (*Report, error) {
 	ids, err := store.Read(ctx, db, func(tx *store.Tx) ([]int64, error) { return tx.LastEvaluations(n) })
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (b Backtest) Decisions(ctx context.Context, db *store.DB, present gate.Subj
 			return err
 		}
 		in := past.input
-		t.Case, t.before = Case{Task: evaluation.Task, Step: evaluation.Step, Commit: in.Change.Head, Title: in.Task.Title}, past.decisions
+		t.Case, t.before = Case{Task: evaluation.Task, Step: evaluation.Step, Commit: in.Change.Head, Title: in.Task.Title}, past.rulings
 		content, err := past.open(ctx, b.Edited.Depot(b.Repo))
 		if err != nil {
 			return err
@@ -109,8 +109,8 @@ func (b Backtest) Decisions(ctx context.Context, db *store.DB, present gate.Subj
 		in.Change.Commits = past.input.Change.Commits
 		in.Change.Files, in.Checks = b.Edited.Policy.MarkShared(in.Change.Files), unrun(b.Edited.Policy, in.Checks)
 		subject := gate.Subject{Input: in, Content: content, Tasks: present.Tasks, State: present.State, Evidence: present.Evidence}
-		t.after, err = b.ask(ctx, b.Edited.Gates(in.Task, in.Change), subject, past.decisions)
-		for _, was := range past.decisions {
+		t.after, err = b.ask(ctx, b.Edited.Gates(in.Task, in.Change), subject, past.rulings)
+		for _, was := range past.rulings {
 			if was.Digest == "" { // the host's own, which no policy changes
 				t.after = append(t.after, was)
 			} else if was.Override != nil {
@@ -142,8 +142,8 @@ func unrun(p *policy.Policy, recorded []abi.Check) (results []abi.Check) {
 
 // ask runs gates in turn. Each is told what its plugin was told in the past, if
 // it may still do the same things.
-func (b Backtest) ask(ctx context.Context, gates []gate.Gate, subject gate.Subject, past []gate.Decision) ([]gate.Decision, error) {
-	decisions := make([]gate.Decision, len(gates))
+func (b Backtest) ask(ctx context.Context, gates []gate.Gate, subject gate.Subject, past []gate.Ruling) ([]gate.Ruling, error) {
+	rulings := make([]gate.Ruling, len(gates))
 	for i, g := range gates {
 		told := gate.Past{Live: b.Live}
 		for _, was := range past {
@@ -151,17 +151,17 @@ func (b Backtest) ask(ctx context.Context, gates []gate.Gate, subject gate.Subje
 				told.Exchanges = append(told.Exchanges, was.Record.Exchanges...)
 			}
 		}
-		decision, err := g.Rerun(ctx, b.Modules, subject, told)
+		ruling, err := g.Rerun(ctx, b.Modules, subject, told)
 		if errors.Is(err, gate.ErrNotRecorded) {
 			err = fault.NotFound.New("gate %s: %w; --live sends it", g.Name, gate.ErrNotRecorded)
 		}
 		if err != nil {
 			return nil, err
 		}
-		decision.Record = gate.Record{} // it can be large, and is not kept
-		decisions[i] = decision
+		ruling.Record = gate.Record{} // it can be large, and is not kept
+		rulings[i] = ruling
 	}
-	return decisions, nil
+	return rulings, nil
 }
 
 // run tries the cases side by side. One that is too large, malformed or no

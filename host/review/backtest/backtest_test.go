@@ -83,12 +83,12 @@ func TestRerun_AnswersFromTheRecord(t *testing.T) {
 		Name: "g", Plugin: "pass", Digest: plugin.Digest(wasm), Config: config,
 		Grants: []abi.Capability{abi.TasksRead, abi.State, abi.Capability("http:" + server.Listener.Addr().String())},
 	}
-	decisions, err := gate.Evaluate(t.Context(), loader, []gate.Gate{g}, gate.Subject{
+	rulings, err := gate.Evaluate(t.Context(), loader, []gate.Gate{g}, gate.Subject{
 		Tasks: func(context.Context, abi.TasksReadParams) ([]abi.Task, error) { return []abi.Task{{ID: "then"}}, nil },
 		State: func(context.Context, string, string) (json.RawMessage, error) { return []byte("7"), nil },
 	})
 	require.NoError(t, err)
-	was := decisions[0]
+	was := rulings[0]
 	require.EqualValues(t, 2, hits.Load(), was.Findings)
 
 	var stored gate.Record

@@ -1,4 +1,4 @@
-// Package backtest puts the past before gates: one decision again, exactly, or
+// Package backtest puts the past before gates: one ruling again, exactly, or
 // many before a policy that is not yet in force. It stores nothing.
 //
 // It is not a public API; only sdk/... is.
@@ -19,8 +19,8 @@ import (
 
 // record is a stored evaluation, decoded.
 type record struct {
-	input     abi.GateInput
-	decisions []gate.Decision
+	input   abi.GateInput
+	rulings []gate.Ruling
 }
 
 func decode(evaluation store.Evaluation) (r record, err error) {
@@ -29,14 +29,14 @@ func decode(evaluation store.Evaluation) (r record, err error) {
 		return r, err
 	}
 	err = json.Unmarshal(evaluation.Input, &r.input)
-	for i, stored := range evaluation.Decisions {
+	for i, stored := range evaluation.Rulings {
 		ruling := rulings[i]
-		d := gate.Decision{
+		d := gate.Ruling{
 			Gate: ruling.Gate, Mode: ruling.Mode, Verdict: ruling.Verdict, Findings: ruling.Findings, Override: ruling.Override,
 			Plugin: stored.Plugin, Digest: stored.ModuleDigest,
 		}
 		err = errors.Join(err, json.Unmarshal(stored.Record, &d.Record))
-		r.decisions = append(r.decisions, d)
+		r.rulings = append(r.rulings, d)
 	}
 	if err != nil {
 		return r, fmt.Errorf("read the decisions on task %s: %w", evaluation.Task, err)

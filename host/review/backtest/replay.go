@@ -14,20 +14,20 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// Replayed is a decision made again. The embedded one is the new answer.
+// Replayed is a ruling made again. The embedded one is the new answer.
 type Replayed struct {
 	ID            int64  `json:"decision_id"`
 	Task          string `json:"task_id"`
 	PolicyVersion int64  `json:"policy_version"`
 	Module        string `json:"sha256"`
-	gate.Decision
-	Recorded gate.Decision `json:"recorded"`
+	gate.Ruling
+	Recorded gate.Ruling `json:"recorded"`
 	// Same is true if the verdict and the findings are the recorded ones.
 	Same     bool     `json:"same"`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Replay runs a decision's own module on its own input, and answers it from the
+// Replay runs a ruling's own module on its own input, and answers it from the
 // record. It reads no task and no state, and sends nothing to the network.
 func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.Modules, id int64) (*Replayed, error) {
 	evaluation, err := store.Read(ctx, db, func(tx *store.Tx) (store.Evaluation, error) { return tx.EvaluationOf(id) })
@@ -40,7 +40,7 @@ func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.
 	if err != nil {
 		return nil, err
 	}
-	was := past.decisions[slices.IndexFunc(evaluation.Decisions, func(d store.Decision) bool { return d.ID == id })]
+	was := past.rulings[slices.IndexFunc(evaluation.Rulings, func(d store.Ruling) bool { return d.ID == id })]
 	if evaluation.Step == store.StepWithhold {
 		return nil, fault.NotFound.New("decision %d is of a change that its author's clone refused, and never sent", id).
 			WithHint("Look at it there, with `sluice work diff %s`.", evaluation.Task)
@@ -74,7 +74,7 @@ func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.
 		return nil, err
 	}
 	now.Override = was.Override
-	replayed := &Replayed{ID: id, Task: evaluation.Task, PolicyVersion: evaluation.PolicyVersion, Module: was.Digest, Decision: now, Recorded: was}
+	replayed := &Replayed{ID: id, Task: evaluation.Task, PolicyVersion: evaluation.PolicyVersion, Module: was.Digest, Ruling: now, Recorded: was}
 	replayed.Same = now.Verdict == was.Verdict && slices.Equal(now.Findings, was.Findings)
 	if !slices.EqualFunc(now.Record.Exchanges, was.Record.Exchanges, func(a, b runtime.Exchange) bool { return a.ReplyDigest == b.ReplyDigest }) {
 		replayed.Warnings = []string{"the gate did not read the same bytes from the repository as it did then"}

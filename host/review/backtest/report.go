@@ -63,10 +63,10 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// trial is a case with both policies' decisions.
+// trial is a case with both policies' rulings.
 type trial struct {
 	Case
-	before, after []gate.Decision
+	before, after []gate.Ruling
 	skipped       string
 }
 
@@ -93,8 +93,8 @@ func report(edited *policy.Policy, trials []trial) *Report {
 	return r
 }
 
-func (t *Tally) add(decisions []gate.Decision) {
-	switch d, applied := find(decisions, t.Gate); {
+func (t *Tally) add(rulings []gate.Ruling) {
+	switch d, applied := find(rulings, t.Gate); {
 	case !applied:
 	case d.Verdict == abi.Pass:
 		t.Pass++
@@ -123,10 +123,10 @@ func (t trial) flips() (flips []GateFlip) {
 	return flips
 }
 
-// find returns a gate's decision, or a pass if it made none.
-func find(decisions []gate.Decision, name string) (decision gate.Decision, applied bool) {
-	if i := slices.IndexFunc(decisions, func(d gate.Decision) bool { return d.Gate == name }); i >= 0 {
-		return decisions[i], true
+// find returns a gate's ruling, or a pass if it made none.
+func find(rulings []gate.Ruling, name string) (ruling gate.Ruling, applied bool) {
+	if i := slices.IndexFunc(rulings, func(d gate.Ruling) bool { return d.Gate == name }); i >= 0 {
+		return rulings[i], true
 	}
-	return gate.Decision{Verdict: abi.Pass}, false
+	return gate.Ruling{Verdict: abi.Pass}, false
 }

@@ -16,7 +16,7 @@ const (
 	failure
 )
 
-// remark is one finding, with what its decision makes of it.
+// remark is one finding, with what its ruling makes of it.
 type remark struct {
 	abi.Finding
 	gate     string
@@ -26,8 +26,8 @@ type remark struct {
 
 // remarks lists the findings of all gates but those in shadow mode. A gate that
 // does not pass has at least one.
-func remarks(decisions []gate.Decision) (all []remark) {
-	for _, d := range decisions {
+func remarks(rulings []gate.Ruling) (all []remark) {
+	for _, d := range rulings {
 		if d.Mode == gate.Shadow {
 			continue
 		}
@@ -45,7 +45,7 @@ func remarks(decisions []gate.Decision) (all []remark) {
 	return all
 }
 
-func severityOf(d gate.Decision) severity {
+func severityOf(d gate.Ruling) severity {
 	switch {
 	case d.Effect() == abi.Fail:
 		return failure

@@ -9,11 +9,11 @@ import (
 	"github.com/sluice/sluice/host/policy/gate"
 )
 
-func GitHub(decisions []gate.Decision) (commands []string) {
+func GitHub(rulings []gate.Ruling) (commands []string) {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	names := [...]string{note: "notice", warning: "warning", failure: "error"}
-	for _, r := range remarks(decisions) {
+	for _, r := range remarks(rulings) {
 		var place string
 		if r.Path != "" {
 			place = "file=" + property.Replace(r.Path) + ","

@@ -39,10 +39,10 @@ type Facts struct {
 
 // Judgement is what the gates make of a change.
 type Judgement struct {
-	Verdict abi.Verdict     `json:"verdict"`
-	Gates   []gate.Decision `json:"gates"`
-	Checks  []abi.Check     `json:"checks"`
-	Change  abi.Change      `json:"change"`
+	Verdict abi.Verdict   `json:"verdict"`
+	Gates   []gate.Ruling `json:"gates"`
+	Checks  []abi.Check   `json:"checks"`
+	Change  abi.Change    `json:"change"`
 }
 
 // Refusal returns an error that names the gates which failed or, if strict, are
@@ -80,12 +80,12 @@ func Range(ctx context.Context, repo *git.Repo, modules gate.Modules, rules *pol
 	if err != nil {
 		return nil, err
 	}
-	decisions, err := gate.Evaluate(ctx, modules, rules.Gates(subject.Input.Task, subject.Input.Change), subject)
+	rulings, err := gate.Evaluate(ctx, modules, rules.Gates(subject.Input.Task, subject.Input.Change), subject)
 	if err != nil {
 		return nil, err
 	}
-	gate.ApplyOverrides(decisions, facts.Overrides)
-	return &Judgement{gate.Verdict(decisions), decisions, subject.Input.Checks, subject.Input.Change}, nil
+	gate.ApplyOverrides(rulings, facts.Overrides)
+	return &Judgement{gate.Verdict(rulings), rulings, subject.Input.Checks, subject.Input.Change}, nil
 }
 
 // Subject returns the branch as a policy's gates see it. They find no tasks and

@@ -63,15 +63,15 @@ type suppression struct {
 	Justification string `json:"justification"`
 }
 
-func SARIF(version string, decisions []gate.Decision) Log {
+func SARIF(version string, rulings []gate.Ruling) Log {
 	rules, results := []rule{}, []result{}
-	for _, d := range decisions {
+	for _, d := range rulings {
 		if d.Mode != gate.Shadow {
 			rules = append(rules, rule{d.Gate, message{"The gate " + d.Gate + " of the review policy"}})
 		}
 	}
 	levels := [...]string{note: "note", warning: "warning", failure: "error"}
-	for _, r := range remarks(decisions) {
+	for _, r := range remarks(rulings) {
 		next := result{
 			RuleID: r.gate, RuleIndex: slices.IndexFunc(rules, func(candidate rule) bool { return candidate.ID == r.gate }),
 			Level: levels[r.severity], Message: message{r.Message}, Locations: []location{locate(r)},

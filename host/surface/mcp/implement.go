@@ -14,7 +14,7 @@ type claimArguments struct {
 }
 
 func (c call) claim(ctx context.Context, in claimArguments) (receipt, error) {
-	holding, warnings, err := c.keeper.Claim(ctx, work.ClaimRequest{Ref: work.Ref{ID: in.Task}, Board: in.Board, Owner: c.caller, Paths: in.Paths})
+	holding, warnings, err := c.manager.Claim(ctx, work.ClaimRequest{Ref: work.Ref{ID: in.Task}, Board: in.Board, Owner: c.caller, Paths: in.Paths})
 	if err != nil {
 		return receipt{}, err
 	}
@@ -35,7 +35,7 @@ type leaseArguments struct {
 }
 
 func (c call) lease(ctx context.Context, in leaseArguments) (receipt, error) {
-	holding, err := c.keeper.Lease(ctx, c.caller, in.Task, in.Paths)
+	holding, err := c.manager.Lease(ctx, c.caller, in.Task, in.Paths)
 	if err != nil {
 		return receipt{}, err
 	}
@@ -60,7 +60,7 @@ func (c call) release(ctx context.Context, in releaseArguments) (receipt, error)
 	case len(in.Paths) > 0 && (in.Blocked || in.Reason != "" || in.HandOver != ""):
 		return receipt{}, fault.Usage.New("blocked, reason and handover are for giving up the whole task").WithHint("Give either paths or those.")
 	case len(in.Paths) > 0:
-		holding, err := c.keeper.Unlease(ctx, c.caller, in.Task, in.Paths)
+		holding, err := c.manager.Unlease(ctx, c.caller, in.Task, in.Paths)
 		if err != nil {
 			return receipt{}, err
 		}
@@ -73,7 +73,7 @@ func (c call) release(ctx context.Context, in releaseArguments) (receipt, error)
 	if in.Blocked {
 		to = work.Blocked
 	}
-	return describeTask(c.keeper.Yield(ctx, c.caller, in.Task, to, in.Reason))
+	return describeTask(c.manager.Yield(ctx, c.caller, in.Task, to, in.Reason))
 }
 
 type submitArguments struct {
@@ -85,13 +85,13 @@ func (c call) submit(ctx context.Context, in submitArguments) (receipt, error) {
 	if err := c.handOver(ctx, in.parting); err != nil {
 		return receipt{}, err
 	}
-	result, err := c.keeper.Submit(ctx, c.caller, in.Task, in.AllowEmpty)
+	result, err := c.manager.Submit(ctx, c.caller, in.Task, in.AllowEmpty)
 	return describeResult(in.Task, result), err
 }
 
 // handOver leaves it to the tool to refuse a caller who does not hold the task.
 func (c call) handOver(ctx context.Context, in parting) error {
-	if !c.keeper.Holds(c.caller, in.Task) {
+	if !c.manager.Holds(c.caller, in.Task) {
 		return nil
 	}
 	if err := c.desk.HandOver(ctx, in.Task, in.HandOver); err != nil {

@@ -39,7 +39,7 @@ func (c call) tasks(ctx context.Context, in tasksArguments) (r receipt, err erro
 }
 
 func (c call) status(ctx context.Context, in named) (receipt, error) {
-	if result, err := c.keeper.Await(ctx, c.caller, in.Task); result != nil {
+	if result, err := c.manager.Await(ctx, c.caller, in.Task); result != nil {
 		return describeResult(in.Task, *result), err
 	}
 	report, err := c.desk.Report(ctx, in.Task)
@@ -56,7 +56,7 @@ func (c call) status(ctx context.Context, in named) (receipt, error) {
 		return r.saying("%s", standing(report.Task)), nil
 	case c.credential != "":
 		return r.saying("You are working on task %s. End your turn when it is done.", report.ID), nil
-	case c.keeper.Holds(c.caller, report.ID):
+	case c.manager.Holds(c.caller, report.ID):
 		return r.saying("You hold task %s. Call `submit` when it is done.", report.ID), nil
 	}
 	return r.saying("Task %s was claimed in your name, but not through this server. If that claim lapses, at %s, `claim` it again.",
@@ -69,7 +69,7 @@ type diffArguments struct {
 }
 
 func (c call) diff(ctx context.Context, in diffArguments) (receipt, error) {
-	diff, err := c.keeper.Diff(ctx, c.caller, in.Task, in.Offset == 0)
+	diff, err := c.manager.Diff(ctx, c.caller, in.Task, in.Offset == 0)
 	if err != nil {
 		return receipt{}, err
 	}

@@ -62,7 +62,7 @@ func (c call) create(ctx context.Context, in createArguments) (r receipt, err er
 		drafts[i].Board, drafts[i].Place = in.Board, fmt.Sprintf("tasks[%d]", i)
 	}
 	if in.Replaces != "" {
-		_, err = c.keeper.Decompose(ctx, c.caller, in.Replaces, drafts)
+		_, err = c.manager.Decompose(ctx, c.caller, in.Replaces, drafts)
 	} else {
 		_, err = c.desk.Import(ctx, drafts)
 	}

@@ -181,7 +181,7 @@ func (c cutter) text(text *string) {
 	}
 }
 
-// cutList leaves the list that it was given alone, since a keeper may hold it too.
+// cutList leaves the list that it was given alone, since a manager may hold it too.
 func cutList[T any](c cutter, list *[]T, cutItem func(*T)) {
 	kept := append([]T{}, (*list)[:min(len(*list), c.most/bytesPerItem)]...)
 	*c.truncated = *c.truncated || len(kept) < len(*list)

@@ -17,6 +17,6 @@ type verdictArguments struct {
 }
 
 func (c call) review(ctx context.Context, in reviewArguments) (receipt, error) {
-	result, err := c.keeper.Review(ctx, in.Task, review.Opinion{Reviewer: c.caller, Verdict: in.Verdict, Evidence: in.Evidence})
+	result, err := c.manager.Review(ctx, in.Task, review.Opinion{Reviewer: c.caller, Verdict: in.Verdict, Evidence: in.Evidence})
 	return describeResult(in.Task, result), err
 }

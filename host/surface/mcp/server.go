@@ -70,14 +70,14 @@ type server struct {
 // repository is what all calls share, once there is a store.
 type repository struct {
 	desk       *api.Desk
-	keeper     *claims.Keeper
+	manager    *claims.Manager
 	identifier *agent.Identifier
 }
 
 // call is one use of a tool. Its methods are the tools.
 type call struct {
 	desk       *api.Desk
-	keeper     *claims.Keeper
+	manager    *claims.Manager
 	caller     string
 	credential work.Token
 }
@@ -121,11 +121,11 @@ func (s *server) run(ctx context.Context, t tool, request *sdk.CallToolRequest) 
 	}
 	d := opened.desk.As(caller)
 	if s.options.Credential == "" { // a run keeps the sessions of its turns
-		if err := opened.keeper.Attend(ctx, d.Name()); err != nil {
+		if err := opened.manager.Attend(ctx, d.Name()); err != nil {
 			return receipt{}, err
 		}
 	}
-	c := call{d, opened.keeper, d.Name(), s.options.Credential}
+	c := call{d, opened.manager, d.Name(), s.options.Credential}
 	return t.run(c, ctx, request.Params.Arguments)
 }
 
@@ -149,7 +149,7 @@ func (s *server) open(ctx context.Context) (*repository, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.opened = &repository{d, claims.NewKeeper(d, s.options.Timing, s.env.Log), d.Local.Agents().Identifier(s.options.Agent)}
+		s.opened = &repository{d, claims.NewManager(d, s.options.Timing, s.env.Log), d.Local.Agents().Identifier(s.options.Agent)}
 	}
 	return s.opened, nil
 }
@@ -160,5 +160,5 @@ func (s *server) close(ctx context.Context) error {
 	if s.opened == nil {
 		return nil
 	}
-	return errors.Join(s.opened.keeper.Close(ctx), s.opened.desk.Close())
+	return errors.Join(s.opened.manager.Close(ctx), s.opened.desk.Close())
 }

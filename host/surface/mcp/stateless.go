@@ -34,9 +34,9 @@ func Stateless(version string, d *api.Desk, p auth.Principal, log hclog.Logger) 
 		return t.writes() && !slices.ContainsFunc(t.roles, func(role Role) bool { return p.May(auth.Role(role)) })
 	})
 	protocol := newProtocol(version, tools, false, func(ctx context.Context, t tool, request *sdk.CallToolRequest) (receipt, error) {
-		keeper := claims.NewKeeper(d, claims.Timing{TTL: claims.DefaultTTL}, log)
-		r, err := t.run(call{desk: d, keeper: keeper, caller: d.Name()}, ctx, request.Params.Arguments)
-		return r, errors.Join(err, keeper.Close(ctx))
+		manager := claims.NewManager(d, claims.Timing{TTL: claims.DefaultTTL}, log)
+		r, err := t.run(call{desk: d, manager: manager, caller: d.Name()}, ctx, request.Params.Arguments)
+		return r, errors.Join(err, manager.Close(ctx))
 	})
 	// The token keeps other sites out, and a proxy in front may use any name.
 	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return protocol },

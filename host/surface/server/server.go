@@ -97,7 +97,7 @@ func open(ctx context.Context, env host.Env, options Options, url string) (site,
 		return site{}, err
 	}
 	checks := &worker.Dispatcher{DB: h.DB, Log: env.Log}
-	h.Review.Elsewhere, h.Repo.Served = checks.Run, true
+	h.Review.RemoteChecks, h.Repo.Served = checks.Run, true
 	following, stop := context.WithCancel(ctx)
 	var follower sync.WaitGroup
 	follower.Go(func() { follow(following, h, env.Log) })

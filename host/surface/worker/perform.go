@@ -31,7 +31,7 @@ func (w *worker) perform(id string) {
 	lasting := context.WithoutCancel(w.working)
 	var a run.Attempt
 	var r run.Run
-	err := store.Persist(w.working, math.MaxInt64/2, func() error {
+	err := store.Retry(w.working, math.MaxInt64/2, func() error {
 		return w.db.View(lasting, func(tx *store.Tx) (err error) {
 			if a, err = tx.Attempt(id); err == nil {
 				r, err = tx.Run(a.Run)

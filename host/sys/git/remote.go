@@ -63,7 +63,7 @@ func (r Remote) transfer(ctx context.Context, command []string, refspecs []strin
 // the remote refuses gives another status.
 func (r Remote) persist(ctx context.Context, args []string) error {
 	const died = 128
-	for deadline := time.Now().Add(r.repo.Patience); ; {
+	for deadline := time.Now().Add(r.repo.RetryFor); ; {
 		_, err := run(r.repo.durable(ctx, args...))
 		if failure, ok := errors.AsType[*exitError](err); !ok || failure.status != died || !time.Now().Before(deadline) {
 			return err

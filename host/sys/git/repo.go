@@ -27,8 +27,8 @@ type Repo struct {
 	Clone string
 	// Served is true of a server's clone. It holds no task's work, whatever address a client gives.
 	Served bool
-	// Patience is how long to wait for a remote that cannot be reached.
-	Patience time.Duration
+	// RetryFor is how long to wait for a remote that cannot be reached.
+	RetryFor time.Duration
 }
 
 // Open finds the worktree that holds dir. Outside one it fails with

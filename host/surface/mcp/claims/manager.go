@@ -17,7 +17,7 @@ import (
 	"github.com/sluice/sluice/host/sys/fault"
 )
 
-// Timing is how long a [Keeper] lets things take.
+// Timing is how long a [Manager] lets things take.
 type Timing struct {
 	// TTL is the longest that a claim outlives a process that is killed.
 	TTL time.Duration
@@ -42,9 +42,9 @@ func (t Timing) Check() error {
 	return nil
 }
 
-// Keeper acts for the sessions that share one process. Each method takes the name
+// Manager acts for the sessions that share one process. Each method takes the name
 // of the one that calls. It is safe for concurrent use.
-type Keeper struct {
+type Manager struct {
 	desk   *api.Desk
 	log    hclog.Logger
 	timing Timing
@@ -66,30 +66,30 @@ type Keeper struct {
 // seat is one caller's part in one task.
 type seat struct{ caller, task string }
 
-// NewKeeper returns a keeper that holds nothing yet. It must be closed.
-func NewKeeper(d *api.Desk, timing Timing, log hclog.Logger) *Keeper {
-	k := &Keeper{
+// NewManager returns a manager that holds nothing yet. It must be closed.
+func NewManager(d *api.Desk, timing Timing, log hclog.Logger) *Manager {
+	m := &Manager{
 		desk: d, log: log, timing: timing,
 		claims: map[string]claim{}, steps: map[seat]*step{}, readings: map[seat]reading{}, attended: map[string]time.Time{},
 	}
-	k.alive, k.end = context.WithCancel(context.Background())
-	k.renewing.Go(k.renew)
-	return k
+	m.alive, m.end = context.WithCancel(context.Background())
+	m.renewing.Go(m.renew)
+	return m
 }
 
 // Close lets running steps finish, unless ctx ends first, and then releases every
 // claim: with its token gone, it could only stand in others' way. The files stay as
 // they are, and count towards the task when it is claimed again. No call may be in
 // progress.
-func (k *Keeper) Close(ctx context.Context) error {
-	defer context.AfterFunc(ctx, k.end)()
-	k.stepping.Wait()
-	k.end()
-	k.renewing.Wait()
+func (m *Manager) Close(ctx context.Context) error {
+	defer context.AfterFunc(ctx, m.end)()
+	m.stepping.Wait()
+	m.end()
+	m.renewing.Wait()
 
-	failures := []error{k.conclude(context.WithoutCancel(ctx))}
-	for _, held := range k.claims {
-		if _, err := k.desk.Release(context.WithoutCancel(ctx), held.Proof, nil, nil); !isLost(err) {
+	failures := []error{m.conclude(context.WithoutCancel(ctx))}
+	for _, held := range m.claims {
+		if _, err := m.desk.Release(context.WithoutCancel(ctx), held.Proof, nil, nil); !isLost(err) {
 			failures = append(failures, err)
 		}
 	}

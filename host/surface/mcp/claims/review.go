@@ -19,45 +19,45 @@ type reading struct {
 
 // Diff returns a task's change, and notes which submission the caller has read. A
 // caller that reads on, from the middle, is refused any other than it began.
-func (k *Keeper) Diff(ctx context.Context, caller, task string, fromStart bool) (review.Diff, error) {
-	diff, err := k.desk.Diff(ctx, task)
+func (m *Manager) Diff(ctx context.Context, caller, task string, fromStart bool) (review.Diff, error) {
+	diff, err := m.desk.Diff(ctx, task)
 	if err != nil || diff.Of.Status != work.InReview {
 		return diff, err
 	}
 	at := seat{caller, task}
 	if !fromStart {
-		read, err := k.requireRead(at, diff.Of)
+		read, err := m.requireRead(at, diff.Of)
 		if err == nil && read.head != diff.Head {
 			err = read.outdated()
 		}
 		return diff, err
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.readings[at] = reading{diff.Of, diff.Head}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.readings[at] = reading{diff.Of, diff.Head}
 	return diff, nil
 }
 
-// Review gives a verdict on what the reviewer has read with [Keeper.Diff], and is
+// Review gives a verdict on what the reviewer has read with [Manager.Diff], and is
 // refused if the task holds anything else by now. Like a submission, it may run on.
-func (k *Keeper) Review(ctx context.Context, task string, opinion review.Opinion) (Result, error) {
+func (m *Manager) Review(ctx context.Context, task string, opinion review.Opinion) (Result, error) {
 	at := seat{opinion.Reviewer, task}
 	kind := strings.ToUpper(strings.TrimSpace(opinion.Verdict)) + " review"
-	return k.take(ctx, at, kind, func(ctx context.Context) (review.Outcome, error) {
+	return m.take(ctx, at, kind, func(ctx context.Context) (review.Outcome, error) {
 		for {
-			now, err := k.desk.Report(ctx, task)
+			now, err := m.desk.Report(ctx, task)
 			if err == nil {
 				err = work.Require(now.Task, "be reviewed", work.InReview)
 			}
 			var read reading
 			if err == nil {
-				read, err = k.requireRead(at, now.Task)
+				read, err = m.requireRead(at, now.Task)
 			}
 			if err != nil {
 				return review.Outcome{}, err
 			}
 			// Another reviewer's verdict moves the revision, but not what was read.
-			outcome, err := k.desk.As(at.caller).Approve(ctx, work.Ref{ID: task, Revision: now.Revision, Judged: read.head}, opinion)
+			outcome, err := m.desk.As(at.caller).Approve(ctx, work.Ref{ID: task, Revision: now.Revision, Judged: read.head}, opinion)
 			if err == nil || host.Explain(err).Code != fault.StaleRevision {
 				return outcome, err
 			}
@@ -66,10 +66,10 @@ func (k *Keeper) Review(ctx context.Context, task string, opinion review.Opinion
 }
 
 // requireRead refuses unless the caller has read this attempt's work, for this brief.
-func (k *Keeper) requireRead(at seat, now work.Task) (reading, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	read, ok := k.readings[at]
+func (m *Manager) requireRead(at seat, now work.Task) (reading, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	read, ok := m.readings[at]
 	switch {
 	case !ok:
 		return read, fault.StaleReview.New("you have not read the change that task %s has submitted", now.ID).WithHint("Read its diff from the start.")

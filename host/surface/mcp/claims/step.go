@@ -13,7 +13,7 @@ import (
 type Result struct {
 	review.Outcome
 	// Running is true, and the outcome empty, if the step has not ended yet.
-	// [Keeper.Await] fetches the outcome later.
+	// [Manager.Await] fetches the outcome later.
 	Running bool
 }
 
@@ -33,15 +33,15 @@ const submission = "submission"
 
 // Submit puts the caller's change before the checks and gates. If an earlier
 // submission is running, or its outcome has not been told, it answers for that one.
-func (k *Keeper) Submit(ctx context.Context, caller, task string, allowEmpty bool) (Result, error) {
-	return k.take(ctx, seat{caller, task}, submission, func(ctx context.Context) (review.Outcome, error) {
-		proof, err := k.join(ctx, caller, task)
+func (m *Manager) Submit(ctx context.Context, caller, task string, allowEmpty bool) (Result, error) {
+	return m.take(ctx, seat{caller, task}, submission, func(ctx context.Context) (review.Outcome, error) {
+		proof, err := m.join(ctx, caller, task)
 		if err != nil {
 			return review.Outcome{}, err
 		}
-		outcome, err := k.desk.Submit(ctx, proof, allowEmpty)
+		outcome, err := m.desk.Submit(ctx, proof, allowEmpty)
 		if err == nil {
-			k.forget(proof)
+			m.forget(proof)
 		}
 		return outcome, err
 	})
@@ -49,26 +49,26 @@ func (k *Keeper) Submit(ctx context.Context, caller, task string, allowEmpty boo
 
 // Await waits once more for the caller's step on a task. The result is nil if there
 // is none whose outcome is yet to be told.
-func (k *Keeper) Await(ctx context.Context, caller, task string) (*Result, error) {
+func (m *Manager) Await(ctx context.Context, caller, task string) (*Result, error) {
 	at := seat{caller, task}
-	k.mu.Lock()
-	s := k.stepOf(at)
-	k.mu.Unlock()
+	m.mu.Lock()
+	s := m.stepOf(at)
+	m.mu.Unlock()
 	if s == nil {
 		return nil, nil
 	}
-	result, err := k.await(ctx, at, s)
+	result, err := m.await(ctx, at, s)
 	return &result, err
 }
 
 // stepOf returns the caller's own step, or else a submission of its kin that is
-// still running, or nil. An outcome is kept only for whoever asked for it. k.mu
+// still running, or nil. An outcome is kept only for whoever asked for it. m.mu
 // must be held.
-func (k *Keeper) stepOf(at seat) *step {
-	if own := k.steps[at]; own != nil {
+func (m *Manager) stepOf(at seat) *step {
+	if own := m.steps[at]; own != nil {
 		return own
 	}
-	for _, s := range k.steps {
+	for _, s := range m.steps {
 		if s.kind == submission && s.at.task == at.task && work.Related(s.at.caller, at.caller) && s.running() {
 			return s
 		}
@@ -87,28 +87,28 @@ func (s *step) running() bool {
 
 type stepFunc func(context.Context) (review.Outcome, error)
 
-func (k *Keeper) take(ctx context.Context, at seat, kind string, run stepFunc) (Result, error) {
-	s, err := k.start(at, kind, run)
+func (m *Manager) take(ctx context.Context, at seat, kind string, run stepFunc) (Result, error) {
+	s, err := m.start(at, kind, run)
 	if err != nil {
 		return Result{}, err
 	}
-	return k.await(ctx, at, s)
+	return m.await(ctx, at, s)
 }
 
-func (k *Keeper) start(at seat, kind string, run stepFunc) (*step, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if earlier := k.stepOf(at); earlier != nil {
+func (m *Manager) start(at seat, kind string, run stepFunc) (*step, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if earlier := m.stepOf(at); earlier != nil {
 		if earlier.kind == kind {
 			return earlier, nil
 		}
 		return nil, fault.Conflict.New("you have not had the outcome of your %s of task %s", earlier.kind, at.task).
 			WithHint("Ask for the task's `status` first.")
 	}
-	ctx, cancel := context.WithCancel(k.alive)
+	ctx, cancel := context.WithCancel(m.alive)
 	s := &step{kind: kind, at: at, cancel: cancel, done: make(chan struct{})}
-	k.steps[at] = s
-	k.stepping.Go(func() {
+	m.steps[at] = s
+	m.stepping.Go(func() {
 		defer close(s.done)
 		defer cancel()
 		s.outcome, s.err = run(ctx)
@@ -116,30 +116,30 @@ func (k *Keeper) start(at seat, kind string, run stepFunc) (*step, error) {
 	return s, nil
 }
 
-func (k *Keeper) await(ctx context.Context, at seat, s *step) (Result, error) {
+func (m *Manager) await(ctx context.Context, at seat, s *step) (Result, error) {
 	select {
 	case <-s.done:
-	case <-time.After(k.timing.Wait):
+	case <-time.After(m.timing.Wait):
 	case <-ctx.Done():
 		return Result{}, ctx.Err()
 	}
 	if s.running() {
 		return Result{Running: true}, nil
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.steps[at] == s {
-		delete(k.steps, at)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.steps[at] == s {
+		delete(m.steps, at)
 	}
 	return Result{Outcome: s.outcome}, s.err
 }
 
 // abandon stops a step, if there is one, and discards its outcome.
-func (k *Keeper) abandon(at seat) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if s := k.stepOf(at); s != nil {
+func (m *Manager) abandon(at seat) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if s := m.stepOf(at); s != nil {
 		s.cancel()
-		delete(k.steps, s.at)
+		delete(m.steps, s.at)
 	}
 }

@@ -15,11 +15,11 @@ type Evaluation struct {
 	// Input is what every gate was given.
 	Input     json.RawMessage
 	CreatedAt Time
-	Decisions []Decision
+	Rulings   []Ruling
 }
 
-// Decision is one gate's answer, with the record that lets it be replayed.
-type Decision struct {
+// Ruling is one gate's answer, with the record that lets it be replayed.
+type Ruling struct {
 	ID               int64
 	Gate, Plugin     string
 	ModuleDigest     string
@@ -38,14 +38,14 @@ const (
 	StepWithhold = "withhold"
 )
 
-// AddEvaluation stores e and its decisions, and sets their ids.
+// AddEvaluation stores e and its rulings, and sets their ids.
 func (tx *Tx) AddEvaluation(e *Evaluation) (err error) {
 	e.CreatedAt = tx.now
 	e.ID, err = first(each(tx, scalar[int64], `
 		INSERT INTO evaluations (id, task_id, step, policy_version, input, created_at) VALUES (`+next("evaluations", "id")+`, $1, $2, $3, $4, $5) RETURNING id`,
 		e.Task, e.Step, e.PolicyVersion, document{e.Input}, tx.now))
-	for i := 0; err == nil && i < len(e.Decisions); i++ {
-		d := &e.Decisions[i]
+	for i := 0; err == nil && i < len(e.Rulings); i++ {
+		d := &e.Rulings[i]
 		d.ID, err = first(each(tx, scalar[int64], `
 			INSERT INTO decisions (id, evaluation_id, gate, plugin, module_digest, mode, verdict, findings, record, override, duration_ns)
 			VALUES (`+next("decisions", "id")+`, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
@@ -72,10 +72,10 @@ func (tx *Tx) evaluation(where string, args ...any) (Evaluation, error) {
 	if err != nil {
 		return e, err
 	}
-	decisionColumns := func(d *Decision) []any {
+	rulingColumns := func(d *Ruling) []any {
 		return []any{&d.ID, &d.Gate, &d.Plugin, &d.ModuleDigest, &d.Mode, &d.Verdict, document{&d.Findings}, document{&d.Record}, document{&d.Override}, &d.Duration}
 	}
-	e.Decisions, err = collect(each(tx, decisionColumns, `
+	e.Rulings, err = collect(each(tx, rulingColumns, `
 		SELECT id, gate, plugin, module_digest, mode, verdict, findings, record, override, duration_ns
 		FROM decisions WHERE evaluation_id = $1 ORDER BY id`, e.ID))
 	return e, err
@@ -89,14 +89,14 @@ func (tx *Tx) LastEvaluations(n int) ([]int64, error) {
 // Evaluation returns an evaluation, or [ErrNotFound].
 func (tx *Tx) Evaluation(id int64) (Evaluation, error) { return tx.evaluation(`WHERE id = $1`, id) }
 
-// EvaluationOf returns the evaluation that holds a decision, or [ErrNotFound].
-func (tx *Tx) EvaluationOf(decision int64) (Evaluation, error) {
-	return tx.evaluation(`WHERE id = (SELECT evaluation_id FROM decisions WHERE id = $1)`, decision)
+// EvaluationOf returns the evaluation that holds a ruling, or [ErrNotFound].
+func (tx *Tx) EvaluationOf(ruling int64) (Evaluation, error) {
+	return tx.evaluation(`WHERE id = (SELECT evaluation_id FROM decisions WHERE id = $1)`, ruling)
 }
 
-// Answer is a gate's decision without its record, and what it was about.
+// Answer is a gate's ruling without its record, and what it was about.
 type Answer struct {
-	Decision
+	Ruling
 	Task      string
 	CreatedAt Time
 }

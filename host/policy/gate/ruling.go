@@ -11,14 +11,14 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// What a decision keeps of a gate's findings.
+// What a ruling keeps of a gate's findings.
 const (
 	maxFindings     = 200
 	maxFindingBytes = 4 << 10 // for the message, and again for the path
 )
 
-// Decision is one gate's judgement. Its JSON is what commands print.
-type Decision struct {
+// Ruling is one gate's judgement. Its JSON is what commands print.
+type Ruling struct {
 	Gate    string      `json:"gate"`
 	Verdict abi.Verdict `json:"verdict"`
 	// Findings is never nil. Their text is the plugin's, so escape it for
@@ -36,7 +36,7 @@ type Decision struct {
 	// Log is what the plugin printed. It is for its author, not for the store.
 	Log string `json:"-"`
 	// StateReads are the stored values that the gate saw, sorted by key. The
-	// decision holds only while they do. A nil value is a key that was not set.
+	// ruling holds only while they do. A nil value is a key that was not set.
 	StateReads []abi.StateEntry `json:"-"`
 	// StateWrites are to be stored if the task completes, sorted by key. A nil
 	// value deletes the key. A broken gate has none.
@@ -44,7 +44,7 @@ type Decision struct {
 	Record      Record           `json:"-"`
 }
 
-// Record is what it takes to repeat a decision exactly, besides its module, the
+// Record is what it takes to repeat a ruling exactly, besides its module, the
 // gates' common input and the commits that the input names. It holds nothing
 // that was read from the repository.
 type Record struct {
@@ -53,21 +53,21 @@ type Record struct {
 	Exchanges []runtime.Exchange `json:"exchanges,omitempty"`
 }
 
-// Effect is what the decision means for the change: its verdict if that is
+// Effect is what the ruling means for the change: its verdict if that is
 // enforced and not overridden, and else a pass.
-func (d Decision) Effect() abi.Verdict {
+func (d Ruling) Effect() abi.Verdict {
 	if !d.Mode.Enforces() || d.Override != nil {
 		return abi.Pass
 	}
 	return d.Verdict
 }
 
-// Verdict combines the decisions' effects: fail if any failed, else pending if
+// Verdict combines the rulings' effects: fail if any failed, else pending if
 // any is, else pass. With none it is pass; see [Enforced].
-func Verdict(decisions []Decision) abi.Verdict {
+func Verdict(rulings []Ruling) abi.Verdict {
 	verdict := abi.Pass
-	for _, decision := range decisions {
-		switch decision.Effect() {
+	for _, ruling := range rulings {
+		switch ruling.Effect() {
 		case abi.Pass:
 		case abi.Pending:
 			verdict = abi.Pending
@@ -79,11 +79,11 @@ func Verdict(decisions []Decision) abi.Verdict {
 }
 
 // Enforced reports whether any enforcing gate applied, overridden or not.
-func Enforced(decisions []Decision) bool {
-	return slices.ContainsFunc(decisions, func(d Decision) bool { return d.Mode.Enforces() })
+func Enforced(rulings []Ruling) bool {
+	return slices.ContainsFunc(rulings, func(d Ruling) bool { return d.Mode.Enforces() })
 }
 
-func (d Decision) failed(broken *runtime.Error) Decision {
+func (d Ruling) failed(broken *runtime.Error) Ruling {
 	d.Verdict, d.Broken = abi.Fail, broken.Cause
 	d.Findings = bound([]abi.Finding{{Message: broken.Error()}})
 	return d
@@ -119,7 +119,7 @@ func parseResult(output json.RawMessage) (result abi.GateResult, err error) {
 	return result, nil
 }
 
-// bound copies as much of the findings as a decision keeps, and says how many
+// bound copies as much of the findings as a ruling keeps, and says how many
 // are left out.
 func bound(findings []abi.Finding) []abi.Finding {
 	kept := []abi.Finding{}

@@ -24,13 +24,13 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// tick is how soon a supervisor sees what other processes have done.
+// tick is how soon a driver sees what other processes have done.
 const tick = 250 * time.Millisecond
 
 var errStopped = errors.New("the run was stopped")
 
-// supervisor is the one process that attends a run.
-type supervisor struct {
+// driver is the one process that attends a run.
+type driver struct {
 	*Factory
 	id        string
 	lock      *store.Lock
@@ -43,7 +43,7 @@ type supervisor struct {
 }
 
 // attend takes a run's lock, which ends with this process.
-func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*supervisor, error) {
+func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*driver, error) {
 	waiting := ctx
 	if !wait {
 		var cancel context.CancelFunc
@@ -57,7 +57,7 @@ func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*supervisor
 	} else if err != nil {
 		return nil, err
 	}
-	s := &supervisor{Factory: f, id: r.ID, lock: lock, wake: make(chan struct{}, 1)}
+	s := &driver{Factory: f, id: r.ID, lock: lock, wake: make(chan struct{}, 1)}
 	if s.performer, err = f.Performer(ctx, r); err == nil && !r.Pooled {
 		err = s.performer.Install()
 	}
@@ -93,9 +93,9 @@ func (f *Factory) dirOf(id string) (string, error) {
 	return filepath.Join(state, id), err
 }
 
-func (s *supervisor) leave() { s.lock.Release() }
+func (s *driver) leave() { s.lock.Release() }
 
-func (s *supervisor) nudge() {
+func (s *driver) nudge() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -104,7 +104,7 @@ func (s *supervisor) nudge() {
 
 // drive reconciles until the run is no longer running, and then closes it. A failure
 // of the host stops the run, which can be resumed once that is mended.
-func (s *supervisor) drive(ctx context.Context) (run.Run, error) {
+func (s *driver) drive(ctx context.Context) (run.Run, error) {
 	lasting := context.WithoutCancel(ctx)
 	locked, end := s.lock.Bound(lasting)
 	defer end()
@@ -128,7 +128,7 @@ func (s *supervisor) drive(ctx context.Context) (run.Run, error) {
 }
 
 // work returns when the run has another status than running, and nothing of it is under way.
-func (s *supervisor) work(ctx context.Context, halt context.CancelCauseFunc) error {
+func (s *driver) work(ctx context.Context, halt context.CancelCauseFunc) error {
 	lasting := context.WithoutCancel(ctx)
 	r, err := s.Runs.Get(lasting, s.id)
 	if err != nil || run.Over(r) {
@@ -155,7 +155,7 @@ func (s *supervisor) work(ctx context.Context, halt context.CancelCauseFunc) err
 // deliver sees to it that live attempts are performed. It is told of each many times.
 type deliver = func(live []run.Attempt) error
 
-func (s *supervisor) oversee(ctx context.Context, halt context.CancelCauseFunc, submit deliver) error {
+func (s *driver) oversee(ctx context.Context, halt context.CancelCauseFunc, submit deliver) error {
 	errands, announcements := lane{halt: halt, done: s.nudge}, lane{halt: halt, done: s.nudge}
 	defer errands.Wait()
 	defer announcements.Wait()
@@ -188,7 +188,7 @@ func (l *lane) start(job func() error) {
 }
 
 // reconcile returns its last step. Merging and the final check are errands.
-func (s *supervisor) reconcile(ctx context.Context, submit deliver, errands, announcements *lane) (*step, error) {
+func (s *driver) reconcile(ctx context.Context, submit deliver, errands, announcements *lane) (*step, error) {
 	var idle string
 	for ctx.Err() == nil {
 		free := !errands.busy.Load() // read first, so that the step has seen all that the last errand did
@@ -219,7 +219,7 @@ func (s *supervisor) reconcile(ctx context.Context, submit deliver, errands, ann
 	return nil, context.Cause(ctx)
 }
 
-func (s *supervisor) errand(next *step) func(context.Context) error {
+func (s *driver) errand(next *step) func(context.Context) error {
 	switch {
 	case next.merge != nil:
 		return func(ctx context.Context) error { return s.merge(ctx, next.rules, *next.merge) }
@@ -230,7 +230,7 @@ func (s *supervisor) errand(next *step) func(context.Context) error {
 }
 
 // close ends the attempts that are still live, and leaves no worktree whose work is safe.
-func (s *supervisor) close(ctx context.Context) (run.Run, error) {
+func (s *driver) close(ctx context.Context) (run.Run, error) {
 	live, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) ([]run.Attempt, error) { return tx.LiveAttempts(s.id) })
 	stopped, stop := context.WithCancelCause(ctx)
 	stop(errStopped)
@@ -244,7 +244,7 @@ func (s *supervisor) close(ctx context.Context) (run.Run, error) {
 		return r, errors.Join(err, loadErr)
 	}
 	if err = s.branch.Clear(ctx); err == nil {
-		err = s.branch.LetGo(ctx)
+		err = s.branch.Unhold(ctx)
 	}
 	if err != nil {
 		s.Tell("", "could not clear up: "+err.Error())
@@ -261,4 +261,4 @@ func (f *Factory) bring(ctx context.Context, b *branch.Branch) {
 }
 
 // vanish removes the run's folder, which is of use only to live attempts.
-func (s *supervisor) vanish() error { return git.RemoveAll(s.branch.Run.Dir) }
+func (s *driver) vanish() error { return git.RemoveAll(s.branch.Run.Dir) }
