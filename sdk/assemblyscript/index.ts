@@ -9,5 +9,5 @@ export { Line, LineKind, Patch } from "./patch";
 export { matches, matchesAny, Pattern } from "./pattern";
 export { fail, failIfAny, Finding, pass, pending, Result } from "./result";
 export {
-  Capability, Change, Check, CheckStatus, Commit, File, FileMode, FileStatus, Review, ReviewVerdict, Task, TaskStatus,
+  Capability, Change, Check, CheckStatus, Commit, File, FileMode, FileStatus, Review, ReviewVerdict, Task, TaskStatus, Writer,
 } from "./types";

@@ -90,12 +90,30 @@ export class Change {
   readonly files: File[];
   /** The author's own, oldest first. Uncommitted work has none. */
   readonly commits: Commit[];
+  /** Those commits would be pushed or landed, and not only their sum. */
+  readonly history: bool;
+  /** If set, the commit that the files which the change leaves alone are read from. */
+  readonly target: string;
+  readonly writers: Writer[];
 
   constructor(json: Json) {
     this.base = json.get("base").text;
     this.head = json.get("head").text;
     this.files = json.get("files").items.map<File>((item) => new File(item));
     this.commits = json.get("commits").items.map<Commit>((item) => new Commit(item));
+    this.history = json.get("history").bool;
+    this.target = json.get("target").text;
+    this.writers = json.get("writers").items.map<Writer>((item) => new Writer(item));
+  }
+}
+
+/** Someone who wrote, co-wrote or amended a commit of a change. */
+export class Writer {
+  /** The spellings that stand for this person, in lower case. */
+  readonly names: string[];
+
+  constructor(json: Json) {
+    this.names = json.get("names").strings;
   }
 }
 
@@ -133,6 +151,8 @@ export class File {
   readonly binary: bool;
   /** The policy keeps the file outside leases and scope. */
   readonly shared: bool;
+  /** A phrase, if a command of the policy runs or obeys the file. */
+  readonly judges: string;
 
   constructor(json: Json) {
     this.path = json.get("path").text;
@@ -146,6 +166,7 @@ export class File {
     this.deletions = json.get("deletions").integer;
     this.binary = json.get("binary").bool;
     this.shared = json.get("shared").bool;
+    this.judges = json.get("judges").text;
   }
 }
 
@@ -157,12 +178,15 @@ export class Review {
   readonly evidence: string;
   /** False for an agent or a bot. */
   readonly human: bool;
+  /** The paths that a person's approval names. */
+  readonly accepts: string[];
 
   constructor(json: Json) {
     this.reviewer = json.get("reviewer").text;
     this.verdict = json.get("verdict").text;
     this.evidence = json.get("evidence").text;
     this.human = json.get("human").bool;
+    this.accepts = json.get("accepts").strings;
   }
 }
 
@@ -173,11 +197,14 @@ export class Check {
   readonly status: string;
   readonly exitCode: i32;
   readonly reason: string;
+  /** The result was reported from elsewhere, as by CI. */
+  readonly external: bool;
 
   constructor(json: Json) {
     this.name = json.get("name").text;
     this.status = json.get("status").text;
     this.exitCode = json.get("exit_code").integer;
     this.reason = json.get("reason").text;
+    this.external = json.get("external").bool;
   }
 }
