@@ -45,14 +45,23 @@ func TestDocs_ReferenceIsWhatHelpSays(t *testing.T) {
 	assert.Equal(t, readFile(t, file), page.String(), "run this test with -update")
 }
 
+// pages are the Markdown files of the root and of docs. docs_play_test.go runs their console blocks.
+func pages(t *testing.T) (found []string) {
+	t.Helper()
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		matches, err := filepath.Glob("../../" + pattern)
+		require.NoError(t, err)
+		found = append(found, matches...)
+	}
+	return found
+}
+
 // example is a fenced block of the README or the docs.
 type example struct{ page, text string }
 
 func examples(t *testing.T, languages string) (found []example) {
 	t.Helper()
-	pages, err := filepath.Glob("../../docs/*.md")
-	require.NoError(t, err)
-	for _, page := range append([]string{"../../README.md"}, pages...) {
+	for _, page := range pages(t) {
 		for _, block := range regexp.MustCompile("(?ms)^ *```(?:"+languages+")\n(.*?)^ *```").FindAllStringSubmatch(readFile(t, page), -1) {
 			found = append(found, example{filepath.Base(page), block[1]})
 		}
@@ -139,9 +148,7 @@ func TestDocs_GoCompiles(t *testing.T) {
 }
 
 func TestDocs_LinksLeadSomewhere(t *testing.T) {
-	pages, err := filepath.Glob("../../docs/*.md")
-	require.NoError(t, err)
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range pages(t) {
 		prose := regexp.MustCompile("(?ms)^ *```.*?^ *```|`[^`\n]*`").ReplaceAllString(readFile(t, page), "")
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(#[^)]+)?\)`).FindAllStringSubmatch(prose, -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))

@@ -21,6 +21,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -52,8 +53,9 @@ func release(ctx context.Context, version string, platforms, buildFlags []string
 		return errors.New("no platform is named; give one such as linux/arm64")
 	}
 	var papers []file
-	docs, _ := fs.Glob(os.DirFS("."), "docs/*") // it fails only for a malformed pattern
-	for _, name := range append([]string{"LICENSE", "README.md"}, docs...) {
+	top, _ := fs.Glob(os.DirFS("."), "docs/*.*") // it fails only for a malformed pattern
+	pages, _ := fs.Glob(os.DirFS("."), "docs/*/*")
+	for _, name := range slices.Concat([]string{"LICENSE", "README.md"}, top, pages) {
 		content, err := os.ReadFile(name)
 		if err != nil {
 			return err

@@ -36,13 +36,13 @@ func (v vocabulary) shows(name string) bool {
 // userDocs reads the manual, its schemas and the examples.
 func userDocs(root string) (pages []vocabulary, err error) {
 	tree := os.DirFS(root)
-	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*.json", "examples/*/*.go", "examples/*/*/*.go"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md", "docs/*.json", "examples/*/*.go", "examples/*/*/*.go"} {
 		names, err := fs.Glob(tree, pattern)
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range names {
-			if name == "docs/architecture.md" || name == "docs/rationale.md" { // for Sluice's developers
+			if base := path.Base(name); base == "architecture.md" || base == "rationale.md" { // for Sluice's developers
 				continue
 			}
 			text, err := fs.ReadFile(tree, name)
