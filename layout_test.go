@@ -56,6 +56,8 @@ var (
 	mayRunGit        = []string{"host/sys/git", "internal"}
 	// All others find programs through host/sys/lookpath, and so never in the repository.
 	maySearchPath = []string{"host/sys/lookpath", "internal"}
+	// What DBOS has stored must outlast every release, so one package knows its names.
+	mayUseDBOS = []string{"host/factory/queue"}
 )
 
 func TestLayout(t *testing.T) {
@@ -80,6 +82,7 @@ func TestLayout_CanFail(t *testing.T) {
 		{"plugins/gates", "//go:build wasip1\n\n" + ours("runtime"), "may not import runtime"},
 		{"examples/a", ours("plugins/gates"), "may not import plugins/gates"},
 		{"sdk", header + `import _ "golang.org/x/text"`, "may not import golang.org/x/text"},
+		{"host/factory", header + `import _ "github.com/dbos-inc/dbos-transact-golang/dbos"`, "may not import github.com/dbos-inc/dbos-transact-golang/dbos"},
 		{"host/work", header + `import _ "os/exec"`, "may not import os/exec"},
 		{"host/sys/process", header + `var _ = program.Command(ctx, "", nil, "git", "status")`, "may not run git"},
 		{"host/sys/process", header + `var _ = exec.CommandContext(ctx, "node")`, "may not search PATH but through host/sys/lookpath"},
@@ -146,6 +149,8 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 			}
 		case target == "os/exec":
 			allowed = within(dir, mayStartPrograms...)
+		case within(target, "github.com/dbos-inc"):
+			allowed = within(dir, mayUseDBOS...)
 		case strings.Contains(first, "."):
 			allowed = layer != "sdk"
 		}

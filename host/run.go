@@ -14,7 +14,11 @@ import (
 // Factory returns the repository's factory, which tells of its progress with each task.
 func (h *Host) Factory(tell func(task, phrase string)) (*factory.Factory, error) {
 	state, err := stateDir()
-	return &factory.Factory{Runs: h.Runs, StateDir: filepath.Join(state, "runs"), CacheDir: h.env.CacheDir, Tell: tell}, err
+	return &factory.Factory{
+		DB: h.DB, Repo: h.Repo, Caller: h.env.Caller, Policies: h.Policies, Loader: h.loader, Work: h.Work,
+		Evidence: h.Evidence, Notes: h.Memory, Review: h.Review, Runs: h.Runs, Log: h.env.Log,
+		StateDir: filepath.Join(state, "runs"), CacheDir: h.env.CacheDir, Tell: tell,
+	}, err
 }
 
 // ImportChange makes a board of a spec change's tasks for a run, and returns its id.

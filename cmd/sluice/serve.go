@@ -61,8 +61,12 @@ SIGTERM. Run it in a clone that nobody else uses. The log on stderr is JSON.`,
 				return err
 			}
 			defer h.Close()
-			options.Log, monitor.Log, monitor.Health, monitor.Gauges = a.env.Log, a.env.Log, h.Health, h.Gauges
-			if err := monitor.During(ctx, func(ctx context.Context) error { return worker.Run(ctx, h, options) }); err != nil {
+			f, err := h.Factory(nil)
+			if err != nil {
+				return err
+			}
+			monitor.Log, monitor.Health, monitor.Gauges = a.env.Log, h.Health, h.Gauges
+			if err := monitor.During(ctx, func(ctx context.Context) error { return worker.Run(ctx, f, options) }); err != nil {
 				return err
 			}
 			return a.show(struct{}{}, func(*console) {})

@@ -18,7 +18,7 @@ import (
 // what could start, never the whole graph.
 type step struct {
 	tx    *store.Tx
-	runs  *run.Service
+	work  *work.Service
 	run   run.Run
 	rules *policy.Applied
 
@@ -49,8 +49,8 @@ type member struct {
 
 // advance starts all that can start, and asks all that must be asked. It is busy if
 // an errand is under way.
-func advance(tx *store.Tx, runs *run.Service, id string, busy bool) (s *step, err error) {
-	s = &step{tx: tx, runs: runs}
+func advance(tx *store.Tx, tasks *work.Service, id string, busy bool) (s *step, err error) {
+	s = &step{tx: tx, work: tasks}
 	if s.run, err = tx.Run(id); err != nil || s.run.Status != run.Running {
 		return s, err
 	}
@@ -196,7 +196,7 @@ func (s *step) start(job run.Job) error {
 	}
 	node.State = store.NodeOpen
 	// A task that cannot be claimed fails in its attempt, where that is counted.
-	_, _ = s.runs.Work.Assign(s.tx, a.Task, run.Owner(a), attempt.ClaimTTL)
+	_, _ = s.work.Assign(s.tx, a.Task, run.Owner(a), attempt.ClaimTTL)
 	return s.tx.SaveNode(node)
 }
 

@@ -17,7 +17,9 @@ import (
 
 	"github.com/sluice/sluice/host/factory/attempt"
 	"github.com/sluice/sluice/host/factory/branch"
+	"github.com/sluice/sluice/host/factory/queue"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
@@ -32,9 +34,11 @@ var errStopped = errors.New("the run was stopped")
 // driver is the one process that attends a run.
 type driver struct {
 	*Factory
-	id        string
-	lock      *store.Lock
-	branch    *branch.Branch
+	id     string
+	lock   *store.Lock
+	branch *branch.Branch
+	// review acts in the run's name.
+	review    *review.Service
 	performer *attempt.Performer
 	// wake has a value when the run may be able to go on.
 	wake chan struct{}
@@ -50,7 +54,7 @@ func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*driver, er
 		waiting, cancel = context.WithTimeout(ctx, time.Second) // long enough for [run.Attended] to have looked
 		defer cancel()
 	}
-	lock, err := f.Runs.DB.Lock(waiting, run.LockName(r.ID))
+	lock, err := f.DB.Lock(waiting, run.LockName(r.ID))
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fault.Conflict.New("another process is driving run %s", r.ID).
 			WithHint("Watch it with `sluice run logs %s --follow`, or end it with `sluice run stop %[1]s`.", r.ID)
@@ -58,29 +62,31 @@ func (f *Factory) attend(ctx context.Context, r run.Run, wait bool) (*driver, er
 		return nil, err
 	}
 	s := &driver{Factory: f, id: r.ID, lock: lock, wake: make(chan struct{}, 1)}
-	if s.performer, err = f.Performer(ctx, r); err == nil && !r.Pooled {
+	if s.performer, err = f.newPerformer(ctx, r); err == nil && !r.Pooled {
 		err = s.performer.Install()
 	}
 	if err != nil {
 		s.leave()
 		return nil, err
 	}
-	s.branch, s.performer.Freed, s.performer.Stalled = s.performer.Branch, s.nudge, s.stalled.Load
+	s.branch, s.review = s.performer.Branch, s.performer.Review
+	s.performer.Freed, s.performer.Stalled = s.nudge, s.stalled.Load
 	return s, nil
 }
 
-// Performer returns what carries out a run's attempts on this machine. It has yet to be
+// newPerformer returns what carries out a run's attempts on this machine. It has yet to be
 // installed, and to be given Freed and Stalled.
-func (f *Factory) Performer(ctx context.Context, r run.Run) (*attempt.Performer, error) {
-	reviews := *f.Runs.Review
+func (f *Factory) newPerformer(ctx context.Context, r run.Run) (*attempt.Performer, error) {
+	reviews := *f.Review
 	reviews.Caller, reviews.Progress = work.Caller{Name: run.Actor(r.ID)}, func(string) {}
-	depot, err := reviews.Policies.Depot(ctx)
-	if err == nil && f.Runs.DB.Shared() {
+	depot, err := f.Policies.Depot(ctx)
+	if err == nil && f.DB.Shared() {
 		r.Dir, err = f.dirOf(r.ID)
 	}
 	return &attempt.Performer{
-		Branch: &branch.Branch{Run: r, Depot: depot, Review: &reviews, Tell: func(phrase string) { f.Tell("", phrase) }},
-		Review: &reviews, Agents: &attempt.Agents{Policies: reviews.Policies}, CacheDir: f.CacheDir, Server: f.Server, Tell: f.Tell,
+		DB: f.DB, Repo: f.Repo, Work: f.Work, Evidence: f.Evidence, Notes: f.Notes, Review: &reviews,
+		Branch: &branch.Branch{Run: r, Depot: depot, DB: f.DB, Review: &reviews, Tell: func(phrase string) { f.Tell("", phrase) }},
+		Agents: &attempt.Agents{Policies: f.Policies}, CacheDir: f.CacheDir, Server: f.Server, Tell: f.Tell,
 	}, err
 }
 
@@ -118,7 +124,7 @@ func (s *driver) drive(ctx context.Context) (run.Run, error) {
 	} else if err != nil {
 		note = run.Excerpt(err.Error())
 	}
-	stopErr := moveFrom(lasting, s.Runs.DB, s.id, run.Running, run.Stopped, s.Runs.Caller.Name, note)
+	stopErr := moveFrom(lasting, s.DB, s.id, run.Running, run.Stopped, s.Caller.Name, note)
 	r, closeErr := s.close(lasting)
 	if err != nil {
 		failure := fault.From(err)
@@ -137,7 +143,7 @@ func (s *driver) work(ctx context.Context, halt context.CancelCauseFunc) error {
 	if err := s.branch.Hold(lasting); err != nil {
 		return err
 	}
-	q, err := openQueue(lasting, s.branch.Run.Dir, s.Runs.Review.Log, func(id string) error {
+	q, err := queue.OpenLocal(lasting, s.branch.Run.Dir, s.Log, func(id string) error {
 		defer s.nudge()
 		err := s.performer.Perform(ctx, id)
 		if err != nil {
@@ -149,7 +155,7 @@ func (s *driver) work(ctx context.Context, halt context.CancelCauseFunc) error {
 		return err
 	}
 	defer q.Close()
-	return s.oversee(ctx, halt, q.submit)
+	return s.oversee(ctx, halt, q.Submit)
 }
 
 // deliver sees to it that live attempts are performed. It is told of each many times.
@@ -192,7 +198,7 @@ func (s *driver) reconcile(ctx context.Context, submit deliver, errands, announc
 	var idle string
 	for ctx.Err() == nil {
 		free := !errands.busy.Load() // read first, so that the step has seen all that the last errand did
-		next, err := store.Write(ctx, s.Runs.DB, func(tx *store.Tx) (*step, error) { return advance(tx, s.Runs, s.id, !free) })
+		next, err := store.Write(ctx, s.DB, func(tx *store.Tx) (*step, error) { return advance(tx, s.Work, s.id, !free) })
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
@@ -231,7 +237,7 @@ func (s *driver) errand(next *step) func(context.Context) error {
 
 // close ends the attempts that are still live, and leaves no worktree whose work is safe.
 func (s *driver) close(ctx context.Context) (run.Run, error) {
-	live, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) ([]run.Attempt, error) { return tx.LiveAttempts(s.id) })
+	live, err := store.Read(ctx, s.DB, func(tx *store.Tx) ([]run.Attempt, error) { return tx.LiveAttempts(s.id) })
 	stopped, stop := context.WithCancelCause(ctx)
 	stop(errStopped)
 	var group errgroup.Group
@@ -239,7 +245,7 @@ func (s *driver) close(ctx context.Context) (run.Run, error) {
 		group.Go(func() error { return s.performer.Perform(stopped, a.ID) })
 	}
 	err = errors.Join(err, group.Wait())
-	r, loadErr := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (run.Run, error) { return tx.Run(s.id) })
+	r, loadErr := store.Read(ctx, s.DB, func(tx *store.Tx) (run.Run, error) { return tx.Run(s.id) })
 	if err != nil || loadErr != nil {
 		return r, errors.Join(err, loadErr)
 	}

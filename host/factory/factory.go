@@ -11,11 +11,18 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/sluice/sluice/host/factory/attempt"
 	"github.com/sluice/sluice/host/factory/branch"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/impact"
+	"github.com/sluice/sluice/host/knowledge/note"
+	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -23,7 +30,17 @@ import (
 
 // Factory starts, resumes and stops the runs of one repository. Only an operator may.
 type Factory struct {
-	Runs *run.Service
+	DB       *store.DB
+	Repo     *git.Repo
+	Caller   work.Caller
+	Policies *policy.Service
+	Loader   *plugin.Loader
+	Work     *work.Service
+	Evidence *impact.Service
+	Notes    *note.Service
+	Review   *review.Service
+	Runs     *run.Service
+	Log      hclog.Logger
 	// StateDir holds a folder for each run. It is outside the repository.
 	StateDir, CacheDir string
 	// Server is [attempt.Performer.Server].
@@ -49,12 +66,12 @@ type Request struct {
 // Start makes a run and drives it, until it ends, needs only decisions, or ctx ends.
 // Nothing is made unless every agent that it needs can work. A pooled run is only made.
 func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
-	rules, err := f.Runs.Review.Policies.Active(ctx)
-	if err := cmp.Or(f.Runs.Caller.RequireOperator("start a run"), err, request.check()); err != nil {
+	rules, err := f.Policies.Active(ctx)
+	if err := cmp.Or(f.Caller.RequireOperator("start a run"), err, request.check()); err != nil {
 		return run.Run{}, err
 	}
 	if request.Pooled {
-		if err := RequireTeam(f.Runs.DB, rules); err != nil {
+		if err := requireTeam(f.DB, rules); err != nil {
 			return run.Run{}, err
 		}
 	}
@@ -62,7 +79,7 @@ func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
 	if err != nil {
 		return run.Run{}, err
 	}
-	if err := f.Runs.Review.ScreenStart(ctx, rules, r.Base); err != nil {
+	if err := f.Review.ScreenStart(ctx, rules, r.Base); err != nil {
 		return run.Run{}, err
 	}
 	s, err := f.attend(ctx, r, false)
@@ -76,7 +93,7 @@ func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
 	if err := s.branch.Create(ctx, tip); err != nil {
 		return run.Run{}, errors.Join(err, s.vanish())
 	}
-	err = f.Runs.DB.Update(ctx, func(tx *store.Tx) error { return f.open(tx, r, earlier, rules.Policy.Factory) })
+	err = f.DB.Update(ctx, func(tx *store.Tx) error { return f.open(tx, r, earlier, rules.Policy.Factory) })
 	if err != nil {
 		return run.Run{}, errors.Join(err, s.vanish(), s.branch.Refs().DeleteRefs(ctx, []string{"refs/heads/" + r.Branch}))
 	}
@@ -101,13 +118,13 @@ func (r Request) check() error {
 // board's last run did not succeed, the new one goes on from that one's branch.
 func (f *Factory) draft(ctx context.Context, request Request, rules *policy.Applied) (r run.Run, tip string, earlier run.Run, err error) {
 	const idLength = 8
-	limits, repo, id := rules.Policy.Factory, f.Runs.Review.Repo, strings.ToLower(rand.Text()[:idLength])
+	limits, id := rules.Policy.Factory, strings.ToLower(rand.Text()[:idLength])
 	r = run.Run{
-		ID: id, Status: run.Running, Branch: branch.Name(id), Revision: 1, StartedBy: f.Runs.Caller.Name,
+		ID: id, Status: run.Running, Branch: branch.Name(id), Revision: 1, StartedBy: f.Caller.Name,
 		Board: cmp.Or(request.Board, "run-"+id), Goal: request.Goal, Change: request.Change,
 		Budget: store.Dollars(cmp.Or(request.BudgetUSD, limits.BudgetUSD)), MaxTurns: limits.MaxTurns, Pooled: request.Pooled,
 	}
-	if r.Base, err = repo.Resolve(ctx, cmp.Or(request.Base, "HEAD")); err == nil && r.Base == "" {
+	if r.Base, err = f.Repo.Resolve(ctx, cmp.Or(request.Base, "HEAD")); err == nil && r.Base == "" {
 		err = fault.NotFound.New("there is no commit %q to start from", cmp.Or(request.Base, "HEAD")).WithHint("Commit something first, or check --base.")
 	}
 	if err == nil && request.Board != "" {
@@ -117,12 +134,12 @@ func (f *Factory) draft(ctx context.Context, request Request, rules *policy.Appl
 		return r, "", earlier, err
 	}
 	if tip = r.Base; earlier.ID != "" {
-		kept, err := rules.Depot(repo).Refs().Resolve(ctx, "refs/heads/"+earlier.Branch)
+		kept, err := rules.Depot(f.Repo).Refs().Resolve(ctx, "refs/heads/"+earlier.Branch)
 		if err != nil {
 			return r, "", earlier, err
 		}
 		if kept != "" && kept != earlier.Base {
-			if onBase, err := repo.Contains(ctx, kept, r.Base); err != nil || request.Base != "" && !onBase {
+			if onBase, err := f.Repo.Contains(ctx, kept, r.Base); err != nil || request.Base != "" && !onBase {
 				return r, "", earlier, cmp.Or[error](err, fault.Conflict.New("branch %s has work of this board, and lacks %s", earlier.Branch, request.Base).
 					WithHint("Merge %s into that branch, or leave out --base.", request.Base))
 			}
@@ -139,14 +156,14 @@ func (f *Factory) draft(ctx context.Context, request Request, rules *policy.Appl
 // lastRun returns a board's run that has not succeeded, if it has one. It refuses
 // one that may still have agents at work, and a board with nothing on it.
 func (f *Factory) lastRun(ctx context.Context, id string) (run.Run, error) {
-	board, err := f.Runs.Work.Board(ctx, id)
+	board, err := f.Work.Board(ctx, id)
 	if err == nil && board.Total == 0 {
 		err = fault.NothingReady.New("board %s has no task", id).WithHint("Add some with `sluice work create`, or start from a --goal.")
 	}
 	if err != nil {
 		return run.Run{}, err
 	}
-	return store.Read(ctx, f.Runs.DB, func(tx *store.Tx) (run.Run, error) { return unfinishedRun(tx, id) })
+	return store.Read(ctx, f.DB, func(tx *store.Tx) (run.Run, error) { return unfinishedRun(tx, id) })
 }
 
 func unfinishedRun(tx *store.Tx, board string) (run.Run, error) {
@@ -175,24 +192,33 @@ func (f *Factory) open(tx *store.Tx, r, earlier run.Run, limits policy.Factory) 
 	if limits.MaxTime.Duration > 0 {
 		r.Deadline = tx.Now().Add(limits.MaxTime.Duration)
 	}
-	if err := cmp.Or(f.Runs.Work.EnsureBoard(tx, r.Board), tx.AddRun(&r)); err != nil {
+	if err := f.Work.EnsureBoard(tx, r.Board); err != nil {
+		return err
+	}
+	if err := tx.AddRun(&r); err != nil {
 		return err
 	}
 	if err := tx.AddEvent("run.started", "", r.StartedBy, r); err != nil || earlier.ID == "" {
 		return err
 	}
 	nodes, err := tx.OpenNodes(earlier.ID)
+	if err != nil {
+		return err
+	}
 	for _, node := range nodes {
 		node.Run = r.ID
 		if node.Deviation != "" {
-			err = cmp.Or(err, run.Reopen(tx, node, r.StartedBy))
+			err = run.Reopen(tx, node, r.StartedBy)
 		} else {
 			node.Forgiven = 0
-			err = cmp.Or(err, tx.SaveNode(node))
+			err = tx.SaveNode(node)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if err != nil || run.Over(earlier) {
-		return err
+	if run.Over(earlier) {
+		return nil
 	}
 	return run.SetStatus(tx, &earlier, run.Failed, r.StartedBy, "run "+r.ID+" took its place")
 }
@@ -205,7 +231,7 @@ func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
 		return r, err
 	}
 	if r.Pooled {
-		if err := setStatus(ctx, f.Runs.DB, id, run.Running, f.Runs.Caller.Name, ""); err != nil {
+		if err := setStatus(ctx, f.DB, id, run.Running, f.Caller.Name, ""); err != nil {
 			return r, err
 		}
 		return f.Runs.Get(ctx, id)
@@ -219,11 +245,14 @@ func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
 		return r, err
 	}
 	if !run.Over(r) {
-		if err := cmp.Or(s.preflight(ctx), s.branch.RequireFree(ctx)); err != nil {
+		if err := s.preflight(ctx); err != nil {
+			return r, err
+		}
+		if err := s.branch.RequireFree(ctx); err != nil {
 			return r, err
 		}
 	}
-	if err := f.Runs.DB.Update(ctx, s.takeOver); err != nil {
+	if err := f.DB.Update(ctx, s.takeOver); err != nil {
 		return r, err
 	}
 	return s.drive(ctx)
@@ -242,10 +271,10 @@ func (s *driver) takeOver(tx *store.Tx) error {
 	for _, a := range live {
 		task, err := tx.Task(a.Task)
 		if err == nil && a.Role == string(abi.RoleImplement) && task.Submission == a.Submission {
-			_, _ = s.Runs.Work.Assign(tx, a.Task, run.Owner(a), attempt.ClaimTTL) // the attempt meets any refusal again
+			_, _ = s.Work.Assign(tx, a.Task, run.Owner(a), attempt.ClaimTTL) // the attempt meets any refusal again
 		}
 	}
-	return run.SetStatus(tx, &r, run.Running, s.Runs.Caller.Name, "")
+	return run.SetStatus(tx, &r, run.Running, s.Caller.Name, "")
 }
 
 // Stop ends a run's agents and returns when they are gone. The run can be resumed.
@@ -254,7 +283,7 @@ func (f *Factory) Stop(ctx context.Context, id string) (run.Run, error) {
 	if err != nil || run.Over(r) {
 		return r, err
 	}
-	if err := setStatus(ctx, f.Runs.DB, id, run.Stopped, f.Runs.Caller.Name, "stopped by "+f.Runs.Caller.Name); err != nil {
+	if err := setStatus(ctx, f.DB, id, run.Stopped, f.Caller.Name, "stopped by "+f.Caller.Name); err != nil {
 		return r, err
 	}
 	s, err := f.attend(ctx, r, true) // a living driver sees the status, and leaves
@@ -272,10 +301,10 @@ func (f *Factory) Stop(ctx context.Context, id string) (run.Run, error) {
 }
 
 func (f *Factory) load(ctx context.Context, id, action string) (run.Run, error) {
-	if err := f.Runs.Caller.RequireOperator(action); err != nil {
+	if err := f.Caller.RequireOperator(action); err != nil {
 		return run.Run{}, err
 	}
-	return store.Read(ctx, f.Runs.DB, func(tx *store.Tx) (run.Run, error) { return run.Load(tx, id) })
+	return store.Read(ctx, f.DB, func(tx *store.Tx) (run.Run, error) { return run.Load(tx, id) })
 }
 
 // setStatus moves a run unless it is over, or is there already.

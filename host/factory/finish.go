@@ -31,7 +31,7 @@ func (s *driver) finish(ctx context.Context, rules *policy.Applied) error {
 		return fmt.Errorf("check branch %s: %w", view.Branch, err)
 	}
 	if refusal != "" {
-		return s.Runs.DB.Update(ctx, func(tx *store.Tx) error {
+		return s.DB.Update(ctx, func(tx *store.Tx) error {
 			_, err := run.Ask(tx, view.Run, rules.Policy.Factory, run.Question{Cause: run.BranchRefused, Reason: refusal})
 			return err
 		})
@@ -47,13 +47,12 @@ func (s *driver) finish(ctx context.Context, rules *policy.Applied) error {
 	} else if err != nil {
 		notes = append(notes, err.Error())
 	}
-	return setStatus(ctx, s.Runs.DB, s.id, run.Succeeded, run.Actor(s.id), run.Excerpt(strings.Join(notes, "; ")))
+	return setStatus(ctx, s.DB, s.id, run.Succeeded, run.Actor(s.id), run.Excerpt(strings.Join(notes, "; ")))
 }
 
 // judgeBranch is `gate check` with the checks' receipts and the tasks' overrides. It
 // returns why a gate fails. One that only waits for people's reviews does not.
 func (s *driver) judgeBranch(ctx context.Context, applied *policy.Applied, view run.View) (refusal string, _ error) {
-	reviews := s.branch.Review
 	tip, err := s.branch.Tip(ctx)
 	if err == nil {
 		err = s.branch.Publish(ctx, tip)
@@ -61,23 +60,23 @@ func (s *driver) judgeBranch(ctx context.Context, applied *policy.Applied, view 
 	if err != nil || tip.ID == view.Base {
 		return "", err
 	}
-	rules, err := reviews.Policies.Resolve(ctx, applied)
+	rules, err := s.Policies.Resolve(ctx, applied)
 	if err != nil {
 		return "", err
 	}
-	receipts, err := reviews.Check(ctx, applied, view.Base, tip.ID)
+	receipts, err := s.review.Check(ctx, applied, view.Base, tip.ID)
 	if err != nil {
 		return "", err
 	}
 	s.indexBranch(ctx, applied, view.Base, tip.ID)
-	facts := ci.Facts{Evidence: reviews.Memory.ForGates()}
+	facts := ci.Facts{Evidence: s.Notes.ForGates()}
 	for _, receipt := range receipts {
 		facts.Checks = append(facts.Checks, receipt.Check)
 	}
 	if facts.Overrides, err = s.overrides(ctx, view, applied.Policy.GateNames()); err != nil {
 		return "", err
 	}
-	judgement, err := ci.Range(ctx, reviews.Repo, reviews.Loader, rules, view.Base, tip.ID, facts)
+	judgement, err := ci.Range(ctx, s.Repo, s.Loader, rules, view.Base, tip.ID, facts)
 	if err != nil || judgement.Verdict != abi.Fail {
 		return "", err
 	}
@@ -87,7 +86,7 @@ func (s *driver) judgeBranch(ctx context.Context, applied *policy.Applied, view 
 // indexBranch gives the gates a symbol graph of the whole branch. If it cannot, they say so.
 func (s *driver) indexBranch(ctx context.Context, applied *policy.Applied, base, tip string) {
 	const name = "index"
-	err := s.branch.Review.Memory.Evidence.RefreshGo(ctx, func() (*git.Repo, error) {
+	err := s.Evidence.RefreshGo(ctx, func() (*git.Repo, error) {
 		return s.branch.Checkout(ctx, name, check.Job{Base: base, Head: tip, Workspace: applied.Policy.CheckWorkspace()})
 	})
 	if err != nil && ctx.Err() == nil {
@@ -97,7 +96,7 @@ func (s *driver) indexBranch(ctx context.Context, applied *policy.Applied, base,
 
 // overrides returns those that were given for content which is on the branch.
 func (s *driver) overrides(ctx context.Context, view run.View, gates []string) ([]gate.Override, error) {
-	return store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (overrides []gate.Override, _ error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (overrides []gate.Override, _ error) {
 		for _, task := range view.Tasks {
 			if !task.Merged {
 				continue

@@ -27,7 +27,7 @@ func isNews(d run.Decision) bool { return d.State == store.QuestionOpen && !d.An
 
 // announce tells of each decision that is new. A command that fails is not run again.
 func (s *driver) announce(ctx context.Context, rules *policy.Applied) error {
-	decisions, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) ([]run.Decision, error) { return tx.Questions(s.id) })
+	decisions, err := store.Read(ctx, s.DB, func(tx *store.Tx) ([]run.Decision, error) { return tx.Questions(s.id) })
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -42,7 +42,7 @@ func (s *driver) announce(ctx context.Context, rules *policy.Applied) error {
 		} else if err != nil {
 			s.Tell("", err.Error())
 		}
-		if err := s.Runs.DB.Update(ctx, func(tx *store.Tx) error { return tx.MarkAnnounced(d.ID) }); err != nil {
+		if err := s.DB.Update(ctx, func(tx *store.Tx) error { return tx.MarkAnnounced(d.ID) }); err != nil {
 			return err
 		}
 	}
@@ -86,7 +86,7 @@ func (s *driver) runHook(ctx context.Context, rules *policy.Applied, key, comman
 // fromTarget returns a hook's line and folder such that its scripts are the target's. If the
 // user's checkout has other versions, they come from a checkout of the target with that name.
 func (s *driver) fromTarget(ctx context.Context, rules *policy.Applied, name, line string) (_, dir string, _ error) {
-	repo, use := s.branch.Repo, script.Line(line)
+	repo, use := s.Repo, script.Line(line)
 	if len(use.Scripts) == 0 {
 		return line, repo.Root, nil
 	}

@@ -1,7 +1,6 @@
 package factory
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -18,20 +17,23 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// A pooled run is stopped when driving it has failed maxFailures times, each within
-// failureMemory of the last. The database's own absence does not count.
-const maxFailures, failureMemory, failurePause = 3, time.Minute, 2 * time.Second
+// maxFailures is how often an attempt, a change's checks or the driving of a pooled run may fail
+// before it is given up. The database's own absence does not count.
+const maxFailures = 3
 
-// RequireTeam refuses a store or a policy with which machines cannot share a run.
-func RequireTeam(db *store.DB, rules *policy.Applied) error {
+// Failures to drive a run add up only while each is within failureMemory of the last.
+const failureMemory, failurePause = time.Minute, 2 * time.Second
+
+// requireTeam refuses a store or a policy with which machines cannot share a run.
+func requireTeam(db *store.DB, rules *policy.Applied) error {
 	if !db.Shared() {
 		return fault.Invalid.New("workers need a PostgreSQL store, and this is %s", db.Name()).WithHint("Set SLUICE_DB to a postgres:// URL; docs/teams.md shows how.")
 	}
 	return review.RequireRemote(rules)
 }
 
-// Lead drives every pooled run until ctx ends, and leaves them running for the next leader.
-func (f *Factory) Lead(ctx context.Context, submit deliver) {
+// leadRuns drives every pooled run until ctx ends, and leaves them running for the next leader.
+func (f *Factory) leadRuns(ctx context.Context, submit deliver) {
 	var driving sync.WaitGroup
 	defer driving.Wait()
 	var led sync.Map
@@ -58,7 +60,7 @@ func (f *Factory) Lead(ctx context.Context, submit deliver) {
 // dueRuns frees the attempts of dead workers, lets runs go on whose decisions are all in, and
 // returns those that are running.
 func (f *Factory) dueRuns(ctx context.Context) (due []run.Run, _ error) {
-	orphans, err := run.Reap(ctx, f.Runs.DB)
+	orphans, err := run.Reap(ctx, f.DB)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +68,15 @@ func (f *Factory) dueRuns(ctx context.Context) (due []run.Run, _ error) {
 		f.Tell(a.Task, "attempt "+a.ID+" is forfeited, since worker "+a.Worker+" is gone")
 	}
 	var answered []run.Run
-	err = f.Runs.DB.View(ctx, func(tx *store.Tx) error {
-		runs, runsErr := tx.UnfinishedRuns(math.MaxInt64)
+	err = f.DB.View(ctx, func(tx *store.Tx) error {
+		runs, err := tx.UnfinishedRuns(math.MaxInt64)
+		if err != nil {
+			return err
+		}
 		open, err := tx.OpenQuestions()
+		if err != nil {
+			return err
+		}
 		for _, r := range runs {
 			if r.Pooled && r.Status == run.Running {
 				due = append(due, r)
@@ -76,10 +84,10 @@ func (f *Factory) dueRuns(ctx context.Context) (due []run.Run, _ error) {
 				answered = append(answered, r)
 			}
 		}
-		return cmp.Or(runsErr, err)
+		return nil
 	})
-	for _, r := range answered {
-		err = cmp.Or(err, moveFrom(ctx, f.Runs.DB, r.ID, run.Escalated, run.Running, run.Actor(r.ID), ""))
+	for _, r := range answered { // one that fails does not hold up the rest
+		err = errors.Join(err, moveFrom(ctx, f.DB, r.ID, run.Escalated, run.Running, run.Actor(r.ID), ""))
 	}
 	return due, err
 }
@@ -98,7 +106,7 @@ func (f *Factory) leadRun(ctx context.Context, r run.Run, submit deliver) {
 		if !store.Has(err, store.Unreachable) && !errors.Is(err, store.ErrLockLost) && !errors.Is(err, fault.Conflict) {
 			failures++
 		}
-		if failures >= maxFailures && moveFrom(ctx, f.Runs.DB, r.ID, run.Running, run.Stopped, run.Actor(r.ID), run.Excerpt(err.Error())) == nil {
+		if failures >= maxFailures && moveFrom(ctx, f.DB, r.ID, run.Running, run.Stopped, run.Actor(r.ID), run.Excerpt(err.Error())) == nil {
 			return
 		}
 		if wait.For(ctx, failurePause) != nil {
@@ -115,7 +123,10 @@ func (f *Factory) drivePooled(ctx context.Context, r run.Run, submit deliver) er
 	defer s.leave()
 	locked, end := s.lock.Bound(ctx)
 	defer end()
-	if err := cmp.Or(s.branch.Recover(), s.branch.Hold(locked)); err != nil {
+	if err := s.branch.Recover(); err != nil {
+		return err
+	}
+	if err := s.branch.Hold(locked); err != nil {
 		return err
 	}
 	working, halt := context.WithCancelCause(locked)
@@ -127,16 +138,16 @@ func (f *Factory) drivePooled(ctx context.Context, r run.Run, submit deliver) er
 	return err
 }
 
-// CloseLeftovers lets go of the branches of runs that came to rest as their leader died or the
+// closeLeftovers lets go of the branches of runs that came to rest as their leader died or the
 // remote failed. While a branch is held, what people push to it would not last.
-func (f *Factory) CloseLeftovers(ctx context.Context) error {
-	depot, err := f.Runs.Review.Policies.Depot(ctx)
+func (f *Factory) closeLeftovers(ctx context.Context) error {
+	depot, err := f.Policies.Depot(ctx)
 	if err != nil {
 		return err
 	}
 	held, err := branch.Held(ctx, depot)
-	for _, id := range held {
-		err = cmp.Or(err, f.closeLeftover(ctx, id))
+	for _, id := range held { // one that fails does not hold up the rest
+		err = errors.Join(err, f.closeLeftover(ctx, id))
 	}
 	return err
 }
@@ -156,7 +167,7 @@ func (f *Factory) closeLeftover(ctx context.Context, id string) error {
 	if r, err = s.closePooled(ctx); err != nil || r.Status != run.Escalated {
 		return err
 	}
-	rules, err := f.Runs.Review.Policies.Active(ctx)
+	rules, err := f.Policies.Active(ctx)
 	if err != nil {
 		return err
 	}
@@ -169,13 +180,15 @@ func (s *driver) closePooled(ctx context.Context) (run.Run, error) {
 	for {
 		var r run.Run
 		var live []run.Attempt
-		_, err := run.Reap(ctx, s.Runs.DB)
-		err = cmp.Or(err, s.Runs.DB.View(ctx, func(tx *store.Tx) (err error) {
+		if _, err := run.Reap(ctx, s.DB); err != nil {
+			return r, err
+		}
+		err := s.DB.View(ctx, func(tx *store.Tx) (err error) {
 			if r, err = tx.Run(s.id); err == nil {
 				live, err = tx.LiveAttempts(s.id)
 			}
 			return err
-		}))
+		})
 		switch {
 		case err != nil || r.Status == run.Running:
 			return r, err
@@ -195,7 +208,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 	for idle, lasting := "", context.WithoutCancel(ctx); ; {
 		var attempts []run.Attempt
 		err = store.Retry(ctx, time.Hour, func() error {
-			return f.Runs.DB.View(lasting, func(tx *store.Tx) (err error) {
+			return f.DB.View(lasting, func(tx *store.Tx) (err error) {
 				if r, err = run.Load(tx, id); err == nil {
 					attempts, err = tx.Attempts(id)
 				}
@@ -211,7 +224,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 			}
 			told[a.ID] = a.State
 		}
-		if err != nil || r.Status != run.Running && !awaitsUnhold(lasting, f.Runs.DB, id) {
+		if err != nil || r.Status != run.Running && !awaitsUnhold(lasting, f.DB, id) {
 			break
 		}
 		if !r.Attended {
@@ -227,7 +240,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 	if err != nil {
 		return r, err
 	}
-	p, err := f.Performer(ctx, r)
+	p, err := f.newPerformer(ctx, r)
 	if err == nil {
 		f.bring(ctx, p.Branch)
 	}

@@ -1,7 +1,6 @@
 package factory
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -20,7 +19,7 @@ const maxIntegrations = 3
 
 // merge puts a task that is done on the branch, or adds a task to integrate it.
 func (s *driver) merge(ctx context.Context, rules *policy.Applied, m member) error {
-	approved, err := store.Read(ctx, s.Runs.DB, func(tx *store.Tx) (*review.Approval, error) { return s.approval(tx, m) })
+	approved, err := store.Read(ctx, s.DB, func(tx *store.Tx) (*review.Approval, error) { return s.approval(tx, m) })
 	if err != nil {
 		return err
 	}
@@ -29,7 +28,7 @@ func (s *driver) merge(ctx context.Context, rules *policy.Applied, m member) err
 		return fmt.Errorf("merge task %s: %w", m.Task, err)
 	}
 	var progress string
-	err = s.Runs.DB.Update(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+	err = s.DB.Update(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		if refusal != nil {
 			integrator, err := s.addIntegration(tx, m, refusal.Evidence())
 			first, _, _ := strings.Cut(refusal.Message, "\n")
@@ -101,7 +100,10 @@ func (s *driver) addIntegration(tx *store.Tx, m member, reason string) (string, 
 	if m.Integrates != "" {
 		node.Lineage = m.Lineage
 	}
-	if err := cmp.Or(tx.SaveNode(m.Node), tx.SaveNode(node)); err != nil || depth <= maxIntegrations {
+	if err := tx.SaveNode(m.Node); err != nil {
+		return "", err
+	}
+	if err := tx.SaveNode(node); err != nil || depth <= maxIntegrations {
 		return id, err
 	}
 	return id, run.Deviate(tx, &node, run.IntegrationFailed, fmt.Sprintf("it has been integrated %d times, and still %s", maxIntegrations, reason))

@@ -21,7 +21,7 @@ import (
 
 // preflight refuses a run that lacks a pool, or any agent of its pools.
 func (s *driver) preflight(ctx context.Context) error {
-	rules, err := s.Runs.Review.Policies.Active(ctx)
+	rules, err := s.Policies.Active(ctx)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (s *driver) preflight(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				return agent.Check(ctx, s.performer.Spec(role, s.branch.Repo.Root, r.Dir))
+				return agent.Check(ctx, s.performer.Spec(role, s.Repo.Root, r.Dir))
 			})
 		}
 	}
@@ -62,12 +62,12 @@ func (s *driver) preflight(ctx context.Context) error {
 // requireReviewers lets a policy do without a review pool only if its gates complete
 // a task by themselves. They are asked about an empty change.
 func (s *driver) requireReviewers(ctx context.Context, applied *policy.Applied) error {
-	reviews, base := s.branch.Review, s.branch.Run.Base
-	rules, err := reviews.Policies.Resolve(ctx, applied)
+	base := s.branch.Run.Base
+	rules, err := s.Policies.Resolve(ctx, applied)
 	if err != nil {
 		return err
 	}
-	reviews.Loader.Preload(rules.Digests()...)
+	s.Loader.Preload(rules.Digests()...)
 	if len(applied.Policy.Factory.Pools.Review) > 0 {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (s *driver) requireReviewers(ctx context.Context, applied *policy.Applied) 
 	for _, check := range applied.Policy.Checks {
 		facts.Checks = append(facts.Checks, abi.Check{Name: check.Name, Status: abi.CheckPassed})
 	}
-	judgement, err := ci.Range(ctx, reviews.Repo, reviews.Loader, rules, base, base, facts)
+	judgement, err := ci.Range(ctx, s.Repo, s.Loader, rules, base, base, facts)
 	if err == nil && (judgement.Verdict == abi.Pending || !gate.Enforced(judgement.Gates)) {
 		return missingPool(abi.RoleReview)
 	}
@@ -89,8 +89,8 @@ func (s *driver) requireCommittedChange(ctx context.Context) error {
 	if r.Change == "" {
 		return nil
 	}
-	status, statusErr := s.branch.Repo.Status(ctx, false)
-	committed, err := s.branch.Repo.List(ctx, r.Base)
+	status, statusErr := s.Repo.Status(ctx, false)
+	committed, err := s.Repo.List(ctx, r.Base)
 	if err := cmp.Or(statusErr, err); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func missingPool(role abi.Role) error {
 
 // warnOfDirt tells of uncommitted files, since agents see only what is committed.
 func (s *driver) warnOfDirt(ctx context.Context) {
-	status, err := s.branch.Repo.Status(ctx, false)
+	status, err := s.Repo.Status(ctx, false)
 	if err != nil {
 		return
 	}

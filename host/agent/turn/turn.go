@@ -6,7 +6,6 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -222,7 +221,10 @@ func writeFiles(dir string, files map[string]string) error {
 	}
 	defer root.Close()
 	for name, content := range files {
-		if err := cmp.Or(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o600)); err != nil {
+		if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return err
+		}
+		if err := root.WriteFile(name, []byte(content), 0o600); err != nil {
 			return err
 		}
 	}

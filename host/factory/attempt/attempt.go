@@ -19,8 +19,11 @@ import (
 	"github.com/sluice/sluice/host/agent/turn"
 	"github.com/sluice/sluice/host/factory/branch"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/impact"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/sys/process"
 	"github.com/sluice/sluice/host/sys/telemetry"
 	"github.com/sluice/sluice/host/work"
@@ -30,9 +33,14 @@ import (
 
 // Performer carries out the attempts of one run. It is safe for concurrent use.
 type Performer struct {
-	Branch *branch.Branch
-	Review *review.Service
-	Agents *Agents
+	DB       *store.DB
+	Repo     *git.Repo
+	Work     *work.Service
+	Evidence *impact.Service
+	Notes    *note.Service
+	Review   *review.Service
+	Branch   *branch.Branch
+	Agents   *Agents
 	// Sluice is this program as agents call it, and CacheDir its cache.
 	Sluice, CacheDir string
 	// Server, if set, is where agents report, so that they need no way into the store.
@@ -47,22 +55,31 @@ type Performer struct {
 
 // Install sets Sluice to a path of this program that has that name and, where links can be
 // made freely, its folder to itself.
-func (p *Performer) Install() (err error) {
+func (p *Performer) Install() error {
 	self, err := os.Executable()
-	if p.Sluice = self; err != nil || runtime.GOOS == "windows" {
-		return cmp.Or(err, os.MkdirAll(p.Branch.Run.Dir, 0o700))
+	if err != nil {
+		return err
 	}
-	link := filepath.Join(p.Branch.Run.Dir, "bin", "sluice")
-	p.Sluice = link
+	if p.Sluice = self; runtime.GOOS == "windows" {
+		return os.MkdirAll(p.Branch.Run.Dir, 0o700)
+	}
+	p.Sluice = filepath.Join(p.Branch.Run.Dir, "bin", "sluice")
+	if err := os.MkdirAll(filepath.Dir(p.Sluice), 0o700); err != nil {
+		return err
+	}
 	// Living agents may be calling the old link, so it is replaced in one step.
-	return cmp.Or(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link+".new"), os.Symlink(self, link+".new"), os.Rename(link+".new", link))
+	staged := p.Sluice + ".new"
+	_ = os.Remove(staged) // if one stays, the next line says so
+	if err := os.Symlink(self, staged); err != nil {
+		return err
+	}
+	return os.Rename(staged, p.Sluice)
 }
 
 // performance is one call of [Performer.Perform].
 type performance struct {
 	*Performer
 	run.Attempt
-	db  *store.DB
 	job *process.Job
 	// task is zero for the first plan.
 	task  work.Task
@@ -78,7 +95,7 @@ type performance struct {
 // stopped and the attempt settled as interrupted. After an error it is still live.
 func (p *Performer) Perform(ctx context.Context, id string) error {
 	lasting := context.WithoutCancel(ctx)
-	a := &performance{Performer: p, db: p.Review.DB, job: &process.Job{Dir: filepath.Join(p.Branch.Run.Dir, "attempts", id)}}
+	a := &performance{Performer: p, job: &process.Job{Dir: filepath.Join(p.Branch.Run.Dir, "attempts", id)}}
 	if err := a.load(lasting, id); err != nil {
 		return err
 	}
@@ -106,7 +123,7 @@ func (p *Performer) Perform(ctx context.Context, id string) error {
 			end = run.Ending{Outcome: store.Interrupted, Note: err.Error()} // nobody could judge what is not kept
 		}
 	}
-	settled, err := store.Write(lasting, a.db, func(tx *store.Tx) (run.Attempt, error) { return run.Settle(tx, id, end) })
+	settled, err := store.Write(lasting, a.DB, func(tx *store.Tx) (run.Attempt, error) { return run.Settle(tx, id, end) })
 	if err != nil {
 		return err
 	}
@@ -122,7 +139,7 @@ func (p *Performer) Perform(ctx context.Context, id string) error {
 
 // vacate leaves nothing of a task on this worker, since its next attempt may be on another.
 func (a *performance) vacate(ctx context.Context, end run.Ending) error {
-	if end.Outcome == store.Accepted || a.db.View(ctx, a.stands) != nil {
+	if end.Outcome == store.Accepted || a.DB.View(ctx, a.stands) != nil {
 		return a.Branch.Release(a.Task)
 	}
 	err := a.Branch.Park(ctx, a.Task)
@@ -142,7 +159,7 @@ func (a *performance) stands(tx *store.Tx) error {
 }
 
 func (a *performance) load(ctx context.Context, id string) error {
-	err := a.db.View(ctx, func(tx *store.Tx) (err error) {
+	err := a.DB.View(ctx, func(tx *store.Tx) (err error) {
 		if a.Attempt, err = tx.Attempt(id); err != nil || a.Task == "" {
 			return err
 		}
@@ -184,10 +201,13 @@ func (a *performance) checkoutName() string { return a.Role + strings.TrimPrefix
 // must bear repeating, since a database that restarts must not cost a turn.
 func (a *performance) update(ctx context.Context, edit func(*store.Tx) error) error {
 	ctx = context.WithoutCancel(ctx)
-	return store.Retry(ctx, a.db.RetryFor, func() error {
-		return a.db.Update(ctx, func(tx *store.Tx) error {
+	return store.Retry(ctx, a.DB.RetryFor, func() error {
+		return a.DB.Update(ctx, func(tx *store.Tx) error {
+			if err := a.stands(tx); err != nil {
+				return err
+			}
 			stored, err := tx.Attempt(a.ID)
-			if err := cmp.Or(err, a.stands(tx)); err != nil {
+			if err != nil {
 				return err
 			}
 			a.Attempt = stored

@@ -33,11 +33,11 @@ func (a *performance) implement(ctx context.Context) (run.Ending, error) {
 		return run.Ending{Outcome: store.Accepted}, nil
 	}
 	// The token is in no store, so each call has a new one.
-	proof, err := store.Write(context.WithoutCancel(ctx), a.db, func(tx *store.Tx) (work.Proof, error) {
+	proof, err := store.Write(context.WithoutCancel(ctx), a.DB, func(tx *store.Tx) (work.Proof, error) {
 		if err := a.stands(tx); err != nil {
 			return work.Proof{}, err
 		}
-		return a.Review.Work.Assign(tx, a.Task, run.Owner(a.Attempt), ClaimTTL)
+		return a.Work.Assign(tx, a.Task, run.Owner(a.Attempt), ClaimTTL)
 	})
 	if store.Has(err, store.Unreachable) {
 		return run.Ending{}, err
@@ -62,7 +62,7 @@ func (a *performance) implement(ctx context.Context) (run.Ending, error) {
 }
 
 func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (stage, error) {
-	brief, err := store.Read(ctx, a.db, a.briefing)
+	brief, err := store.Read(ctx, a.DB, a.briefing)
 	if err == nil && a.Worker != "" {
 		err = a.Branch.Release(a.Task) // a worker that was killed may have left it behind
 	}
@@ -72,7 +72,7 @@ func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (s
 	w, err := a.Branch.Workplace(ctx, a.task, branch.WorktreeOptions{
 		Workspace: a.rules.Policy.CheckWorkspace(), Earlier: brief.Change.Head,
 		StartAttempt: func(address string, fresh *change.Start) error {
-			return a.db.Update(ctx, func(tx *store.Tx) error { return work.StartAttempt(tx, proof, address, fresh) })
+			return a.DB.Update(ctx, func(tx *store.Tx) error { return work.StartAttempt(tx, proof, address, fresh) })
 		},
 	})
 	if err != nil {
@@ -94,7 +94,7 @@ func (a *performance) submit(ctx context.Context, proof work.Proof) (run.Ending,
 			return run.Ending{Outcome: store.Fruitless, Note: "conflict markers are left in " + change.ListPaths(files)}, err
 		}
 	}
-	node, err := store.Read(ctx, a.db, func(tx *store.Tx) (store.Node, error) { return tx.Node(a.Run, a.Task) })
+	node, err := store.Read(ctx, a.DB, func(tx *store.Tx) (store.Node, error) { return tx.Node(a.Run, a.Task) })
 	if err != nil {
 		return run.Ending{}, err
 	}
@@ -129,7 +129,7 @@ func (a *performance) outwait(ctx context.Context, holder string) bool {
 	for {
 		var task work.Task
 		var node store.Node
-		err := a.db.View(ctx, func(tx *store.Tx) (err error) {
+		err := a.DB.View(ctx, func(tx *store.Tx) (err error) {
 			if task, err = tx.Task(holder); err == nil {
 				node, err = tx.Node(a.Run, holder)
 			}

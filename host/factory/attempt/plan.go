@@ -11,7 +11,7 @@ import (
 
 func (a *performance) plan(ctx context.Context) (run.Ending, error) {
 	result, err := a.takeTurn(ctx, func() (stage, error) {
-		brief, err := store.Read(ctx, a.db, a.briefing)
+		brief, err := store.Read(ctx, a.DB, a.briefing)
 		if err != nil {
 			return stage{}, err
 		}

@@ -22,7 +22,7 @@ func (a *performance) review(ctx context.Context) (run.Ending, error) {
 	wanted, stopWatching := a.whileInReview(ctx)
 	defer stopWatching()
 	result, err := a.takeTurn(wanted, func() (stage, error) {
-		brief, err := store.Read(ctx, a.db, a.briefing)
+		brief, err := store.Read(ctx, a.DB, a.briefing)
 		if err == nil {
 			err = a.Branch.Need(ctx, brief.Change.Head)
 		}
@@ -59,7 +59,7 @@ func (a *performance) whileInReview(ctx context.Context) (context.Context, func(
 			if wait.For(wanted, time.Second) != nil {
 				return
 			}
-			task, err := store.Read(wanted, a.db, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
+			task, err := store.Read(wanted, a.DB, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
 			if err == nil && (task.Status != work.InReview || task.Submission != submission) {
 				cancel(errTaskLost)
 			}
@@ -71,7 +71,7 @@ func (a *performance) whileInReview(ctx context.Context) (context.Context, func(
 // reviewed returns the task if it still waits for this review, and else how the
 // attempt ends. It goes by the task, since the verdict may be in from before a crash.
 func (a *performance) reviewed(ctx context.Context) (end run.Ending, pending *work.Ref, err error) {
-	err = a.db.View(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+	err = a.DB.View(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		task, taskErr := tx.Task(a.Task)
 		reviews, err := tx.Reviews(a.Submission)
 		switch failed := slices.IndexFunc(reviews, func(r store.Review) bool { return r.Verdict == string(abi.ReviewFail) }); {
@@ -105,7 +105,7 @@ func (a *performance) prepareCheckout(ctx context.Context, brief briefing, job c
 	if a.Role == string(abi.RoleReview) { // no change is judged by its own edit of the reviewer
 		target, err := a.Branch.Tip(ctx)
 		if err == nil {
-			job.Head, err = script.Restore(ctx, a.Branch.Repo, job.Head, target.ID, a.rules.Policy.ReviewerScripts(a.Agent))
+			job.Head, err = script.Restore(ctx, a.Repo, job.Head, target.ID, a.rules.Policy.ReviewerScripts(a.Agent))
 		}
 		if err != nil {
 			return at, err

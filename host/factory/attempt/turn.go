@@ -103,7 +103,7 @@ func (a *performance) start(ctx context.Context, prepare func() (stage, error)) 
 
 // Spec returns what all of the run's turns have in common.
 func (p *Performer) Spec(role abi.Role, dir, scratch string) turn.Spec {
-	db, repo := p.Review.DB, p.Branch.Repo
+	db, repo := p.DB, p.Repo
 	spec := turn.Spec{
 		Role: role, Dir: dir, Scratch: scratch, Sluice: p.Sluice, GitDir: repo.CommonDir, StoreDir: repo.StateDir(),
 		Set: []string{"SLUICE_RUN=" + p.Branch.Run.ID, "SLUICE_ROLE=" + string(role), "SLUICE_CACHE_DIR=" + p.CacheDir},
@@ -142,8 +142,10 @@ func (a *performance) watch(ctx context.Context) turn.Watch {
 			within := true
 			err := a.update(ctx, func(tx *store.Tx) (err error) {
 				a.Session, a.Usage = run.Excerpt(soFar.Session), store.Usage(soFar.Usage)
-				within, err = run.Spend(tx, &a.Attempt, soFar.Cost)
-				return cmp.Or(err, tx.AddLines(a.ID, lines))
+				if within, err = run.Spend(tx, &a.Attempt, soFar.Cost); err != nil {
+					return err
+				}
+				return tx.AddLines(a.ID, lines)
 			})
 			switch {
 			case err != nil || within:
@@ -158,7 +160,7 @@ func (a *performance) watch(ctx context.Context) turn.Watch {
 
 // redact hides the store's password, and the attempt's credential, which only its digest identifies.
 func (a *performance) redact(line string) string {
-	line = strings.ReplaceAll(line, a.db.Address(), a.db.Name())
+	line = strings.ReplaceAll(line, a.DB.Address(), a.DB.Name())
 	notHex := func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'f') }
 	for word := range strings.FieldsFuncSeq(line, notHex) {
 		if len(word) >= store.TokenLength {
@@ -176,7 +178,7 @@ func (a *performance) redact(line string) string {
 // endTurn records the final cost, which voids the credential and frees the slot.
 func (a *performance) endTurn(ctx context.Context, result turn.Result) error {
 	defer a.Freed()
-	summary := a.Review.Memory.Summarise(context.WithoutCancel(ctx), run.Excerpt(result.Said))
+	summary := a.Notes.Summarise(context.WithoutCancel(ctx), run.Excerpt(result.Said))
 	return a.update(ctx, func(tx *store.Tx) error {
 		report := run.ReportOf(a.Attempt)
 		a.finished = report.Verdict != "" || a.Role == string(abi.RoleImplement) && result.Succeeded && !result.Limited && report.Question == ""

@@ -31,6 +31,7 @@ const (
 type Branch struct {
 	Run store.Run
 	change.Depot
+	DB     *store.DB
 	Review *review.Service
 	// Tell is told of commits that were taken off the branch.
 	Tell func(phrase string)

@@ -23,9 +23,12 @@ func (b *Branch) Park(ctx context.Context, id string) error {
 	if w, err := b.openWorkplace(ctx, dir); err != nil || w == nil {
 		return err
 	}
-	task, taskErr := store.Read(ctx, b.Review.DB, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
-	frozen, err := b.Review.Park(ctx, id, dir)
-	if err = cmp.Or(taskErr, err); err == nil {
+	task, err := store.Read(ctx, b.DB, func(tx *store.Tx) (work.Task, error) { return tx.Task(id) })
+	var frozen string
+	if err == nil {
+		frozen, err = b.Review.Park(ctx, id, dir)
+	}
+	if err == nil {
 		err = b.Refs().SetRef(ctx, parkedRef(task), frozen)
 	}
 	if err != nil {
@@ -77,7 +80,7 @@ func (b *Branch) Clear(ctx context.Context) error {
 }
 
 func (b *Branch) mergedTasks(ctx context.Context) (map[string]bool, error) {
-	return store.Read(ctx, b.Review.DB, func(tx *store.Tx) (map[string]bool, error) { return tx.MergedTasks(b.Run.ID) })
+	return store.Read(ctx, b.DB, func(tx *store.Tx) (map[string]bool, error) { return tx.MergedTasks(b.Run.ID) })
 }
 
 // Unhold undoes [Branch.Hold], and forgets the parked work of tasks that are merged.

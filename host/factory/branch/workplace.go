@@ -68,7 +68,10 @@ func (b *Branch) Workplace(ctx context.Context, task work.Task, how WorktreeOpti
 		return nil, err
 	}
 	start, err := change.Begin(ctx, w.Repo)
-	if err := cmp.Or(err, b.requireUpstream(ctx, w.Repo, task)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := b.requireUpstream(ctx, w.Repo, task); err != nil {
 		return nil, err
 	}
 	if task.Attempt > 0 || how.Earlier != "" {
@@ -92,7 +95,7 @@ func (b *Branch) Workplace(ctx context.Context, task work.Task, how WorktreeOpti
 // requireUpstream refuses a worktree without the work of a dependency that was done
 // outside the run.
 func (b *Branch) requireUpstream(ctx context.Context, worktree *git.Repo, task work.Task) error {
-	upstream, err := store.Read(ctx, b.Review.DB, func(tx *store.Tx) (_ []change.Submission, err error) {
+	upstream, err := store.Read(ctx, b.DB, func(tx *store.Tx) (_ []change.Submission, err error) {
 		task.Dependencies = slices.DeleteFunc(slices.Clone(task.Dependencies), func(id string) bool {
 			node, nodeErr := tx.Node(b.Run.ID, id)
 			err = cmp.Or(err, nodeErr)
@@ -127,7 +130,10 @@ func (b *Branch) openWorkplace(ctx context.Context, dir string) (w *Workplace, e
 	if _, dirErr := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(dirErr, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if err := cmp.Or(err, json.Unmarshal(mark, &w)); err != nil {
+	if err == nil {
+		err = json.Unmarshal(mark, &w)
+	}
+	if err != nil {
 		return nil, err
 	}
 	w.Repo, err = b.Repo.ReopenWorktree(ctx, dir)

@@ -105,7 +105,10 @@ func withdraw(tx *store.Tx, run string, moot func(Decision) bool) error {
 			continue
 		}
 		d.State = store.QuestionWithdrawn
-		if err := cmp.Or(tx.SaveQuestion(d), tx.AddEvent("decision.withdrawn", d.Task, Actor(run), d)); err != nil {
+		if err := tx.SaveQuestion(d); err != nil {
+			return err
+		}
+		if err := tx.AddEvent("decision.withdrawn", d.Task, Actor(run), d); err != nil {
 			return err
 		}
 	}

@@ -82,11 +82,16 @@ func Reap(ctx context.Context, db *store.DB) ([]Attempt, error) {
 	}
 	return store.Write(ctx, db, func(tx *store.Tx) ([]Attempt, error) {
 		crew, err := CrewOf(tx)
+		if err != nil {
+			return nil, err
+		}
 		orphans := crew.orphans()
 		for _, a := range orphans {
-			err = cmp.Or(err, Forfeit(tx, a.ID, "worker "+a.Worker+" is gone"))
+			if err := Forfeit(tx, a.ID, "worker "+a.Worker+" is gone"); err != nil {
+				return nil, err
+			}
 		}
-		return orphans, err
+		return orphans, nil
 	})
 }
 

@@ -50,7 +50,10 @@ func (s *Service) Decide(ctx context.Context, answer Answer) (Decision, error) {
 			return now, err
 		}
 		d.State, d.ChosenBy, d.ChosenAt = store.QuestionAnswered, s.Caller.Name, tx.Now()
-		if err := cmp.Or(tx.SaveQuestion(d), tx.AddEvent("decision.answered", d.Task, d.ChosenBy, d)); err != nil {
+		if err := tx.SaveQuestion(d); err != nil {
+			return d, err
+		}
+		if err := tx.AddEvent("decision.answered", d.Task, d.ChosenBy, d); err != nil {
 			return d, err
 		}
 		return d, s.perform(tx, d)

@@ -133,8 +133,13 @@ func (s *Service) applyPlan(tx *store.Tx, a Attempt, plan Plan) (Planned, error)
 	if err := trackPlan(tx, a, planned); err != nil {
 		return Planned{}, err
 	}
-	_, err = amend(tx, a, func(report *Report) { report.Plan, report.Refusal = r.Revision, "" })
-	return planned, cmp.Or(err, tx.SaveRun(r), tx.AddEvent("run.planned", "", Owner(a), planned))
+	if _, err := amend(tx, a, func(report *Report) { report.Plan, report.Refusal = r.Revision, "" }); err != nil {
+		return Planned{}, err
+	}
+	if err := tx.SaveRun(r); err != nil {
+		return Planned{}, err
+	}
+	return planned, tx.AddEvent("run.planned", "", Owner(a), planned)
 }
 
 // openPart returns the steps that the plan may write, and the tasks that it drops.
@@ -209,8 +214,13 @@ func trackPlan(tx *store.Tx, a Attempt, planned Planned) error {
 		return nil
 	}
 	deviant, err := tx.Node(a.Run, a.Task)
-	for _, id := range planned.Added {
-		err = cmp.Or(err, tx.SaveNode(store.Node{Run: a.Run, Task: id, State: store.NodeOpen, Lineage: deviant.Lineage}))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, id := range planned.Added {
+		if err := tx.SaveNode(store.Node{Run: a.Run, Task: id, State: store.NodeOpen, Lineage: deviant.Lineage}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

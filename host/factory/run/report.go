@@ -72,7 +72,10 @@ func amend(tx *store.Tx, a Attempt, edit func(*Report)) (receipt Receipt, err er
 	if a.Report, err = json.Marshal(receipt.Report); err != nil {
 		return receipt, err
 	}
-	return receipt, cmp.Or(tx.SaveAttempt(a), tx.AddEvent("attempt.reported", a.Task, Owner(a), receipt))
+	if err := tx.SaveAttempt(a); err != nil {
+		return receipt, err
+	}
+	return receipt, tx.AddEvent("attempt.reported", a.Task, Owner(a), receipt)
 }
 
 // ReportReview records a reviewer's verdict, in place of any that it gave before.

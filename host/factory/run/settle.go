@@ -69,7 +69,10 @@ func Settle(tx *store.Tx, id string, end Ending) (Attempt, error) {
 		earlier := trailing(history[:len(history)-1], store.RateLimited)
 		a.RetryAt = tx.Now().Add(cmp.Or(end.RetryAfter, min(firstBackoff<<min(earlier, 10), lastBackoff)))
 	}
-	if err := cmp.Or(tx.SaveAttempt(a), note.Abandon(tx, Owner(a))); err != nil {
+	if err := tx.SaveAttempt(a); err != nil {
+		return a, err
+	}
+	if err := note.Abandon(tx, Owner(a)); err != nil {
 		return a, err
 	}
 	if err := tx.AddEvent("attempt.ended", a.Task, Actor(a.Run), a); err != nil || a.Role == string(abi.RolePlan) {

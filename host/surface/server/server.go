@@ -13,8 +13,8 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent/doctor"
+	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/surface/web"
-	"github.com/sluice/sluice/host/surface/worker"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/telemetry"
 )
@@ -96,7 +96,7 @@ func open(ctx context.Context, env host.Env, options Options, url string) (site,
 	if err != nil {
 		return site{}, err
 	}
-	checks := &worker.Dispatcher{DB: h.DB, Log: env.Log}
+	checks := factory.NewDispatcher(h.DB, env.Log)
 	h.Review.RemoteChecks, h.Repo.Served = checks.Run, true
 	following, stop := context.WithCancel(ctx)
 	var follower sync.WaitGroup

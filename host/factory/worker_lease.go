@@ -1,4 +1,4 @@
-package worker
+package factory
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/host/factory/queue"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
@@ -18,7 +17,6 @@ import (
 var (
 	errCutOff    = errors.New("its worker was cut off from the database")
 	errForfeited = errors.New("it was given to another worker")
-	errStopped   = errors.New("the run was stopped")
 )
 
 // beat renews the worker's lease, and stops the agents whose work nobody wants: all of them, if
@@ -43,17 +41,20 @@ func (w *worker) beat(ctx context.Context) {
 }
 
 func (w *worker) renew(ctx context.Context) error {
-	own := store.Worker{Name: w.Name, Clone: w.repo.Clone, Agents: w.offered(), Slots: w.Concurrency}
+	own := store.Worker{Name: w.Name, Clone: w.Repo.Clone, Agents: w.offered(), Slots: w.Concurrency}
 	if w.working.Err() != nil {
 		own.Slots = 0
 	}
-	return w.db.Update(ctx, func(tx *store.Tx) error {
+	return w.DB.Update(ctx, func(tx *store.Tx) error {
 		others, err := tx.Workers()
+		if err != nil {
+			return err
+		}
 		if slices.ContainsFunc(others, func(other store.Worker) bool { return other.Name == own.Name && other.Clone != own.Clone }) {
 			return fault.Conflict.New("another worker is named %s", own.Name).WithHint("Give this one another --name, or wait for that one's lease to end.")
 		}
 		own.ExpiresAt = tx.Now().Add(w.Lease)
-		return cmp.Or(err, tx.SaveWorker(own))
+		return tx.SaveWorker(own)
 	})
 }
 
@@ -64,7 +65,7 @@ func (w *worker) watch(ctx context.Context) error {
 	active := maps.Clone(w.active)
 	w.mu.Unlock()
 	var lost []string
-	err := w.db.View(ctx, func(tx *store.Tx) error {
+	err := w.DB.View(ctx, func(tx *store.Tx) error {
 		live, err := tx.AllLiveAttempts()
 		unfinished, runsErr := tx.UnfinishedRuns(math.MaxInt64)
 		if err := cmp.Or(err, runsErr); err != nil {
@@ -85,13 +86,13 @@ func (w *worker) watch(ctx context.Context) error {
 		return nil
 	})
 	for _, id := range lost {
-		err = cmp.Or(err, w.forfeit(ctx, id, "the queue did not bring it to worker "+w.Name))
+		err = errors.Join(err, w.forfeit(ctx, id, "the queue did not bring it to worker "+w.Name))
 	}
 	return err
 }
 
 func (w *worker) forfeit(ctx context.Context, id, reason string) error {
-	return w.db.Update(ctx, func(tx *store.Tx) error { return run.Forfeit(tx, id, reason) })
+	return w.DB.Update(ctx, func(tx *store.Tx) error { return run.Forfeit(tx, id, reason) })
 }
 
 func (w *worker) stopAll(cause error) {
@@ -104,11 +105,11 @@ func (w *worker) stopAll(cause error) {
 
 // retire ends the lease, and gives back the attempts that were never begun.
 func (w *worker) retire(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, queue.ShutdownTime)
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	err := w.db.Update(ctx, func(tx *store.Tx) error { return tx.SaveWorker(store.Worker{Name: w.Name, Clone: w.repo.Clone}) })
+	err := w.DB.Update(ctx, func(tx *store.Tx) error { return tx.SaveWorker(store.Worker{Name: w.Name, Clone: w.Repo.Clone}) })
 	if err == nil {
-		_, err = run.Reap(ctx, w.db)
+		_, err = run.Reap(ctx, w.DB)
 	}
 	return err
 }

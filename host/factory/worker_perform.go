@@ -1,7 +1,6 @@
-package worker
+package factory
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -16,9 +15,6 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// maxFailures is how often an attempt is taken up again before it is given back.
-const maxFailures = 3
-
 // activity is an attempt that this process has taken from the queue.
 type activity struct {
 	run, task string
@@ -32,7 +28,7 @@ func (w *worker) perform(id string) {
 	var a run.Attempt
 	var r run.Run
 	err := store.Retry(w.working, math.MaxInt64/2, func() error {
-		return w.db.View(lasting, func(tx *store.Tx) (err error) {
+		return w.DB.View(lasting, func(tx *store.Tx) (err error) {
 			if a, err = tx.Attempt(id); err == nil {
 				r, err = tx.Run(a.Run)
 			}
@@ -88,15 +84,18 @@ func (w *worker) performer(ctx context.Context, r run.Run) (*attempt.Performer, 
 	if known := w.performers[r.ID]; known != nil {
 		return known, nil
 	}
-	p, err := w.factory.Performer(ctx, r)
+	p, err := w.newPerformer(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.Install(), p.Branch.Recover()); err != nil {
+	if err := p.Install(); err != nil {
+		return nil, err
+	}
+	if err := p.Branch.Recover(); err != nil {
 		return nil, err
 	}
 	p.Freed, p.Stalled = func() {}, func() bool {
-		open, err := store.Read(ctx, w.db, (*store.Tx).OpenQuestions)
+		open, err := store.Read(ctx, w.DB, (*store.Tx).OpenQuestions)
 		return err != nil || slices.ContainsFunc(open, func(d run.Decision) bool { return d.Run == r.ID && d.Task == "" })
 	}
 	w.performers[r.ID] = p
@@ -107,11 +106,11 @@ func (w *worker) performer(ctx context.Context, r run.Run) (*attempt.Performer, 
 func (w *worker) tidy(ctx context.Context, last bool) {
 	w.building.Lock()
 	defer w.building.Unlock()
-	folders, _ := os.ReadDir(w.factory.StateDir) // it need not exist
+	folders, _ := os.ReadDir(w.StateDir) // it need not exist
 	for _, folder := range folders {
 		var r run.Run
 		var driven bool
-		err := w.db.View(ctx, func(tx *store.Tx) (err error) {
+		err := w.DB.View(ctx, func(tx *store.Tx) (err error) {
 			if r, err = tx.Run(folder.Name()); err == nil {
 				driven, err = tx.Locked(run.LockName(r.ID))
 			}
@@ -121,7 +120,7 @@ func (w *worker) tidy(ctx context.Context, last bool) {
 			continue
 		}
 		delete(w.performers, r.ID)
-		p, err := w.factory.Performer(ctx, r)
+		p, err := w.newPerformer(ctx, r)
 		if err == nil {
 			err = errors.Join(p.Branch.Clear(ctx), git.RemoveAll(p.Branch.Run.Dir))
 		}
