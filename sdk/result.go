@@ -17,7 +17,8 @@ type (
 	Result = abi.GateResult
 	// Verdict is the part of a [Result] that decides.
 	Verdict = abi.Verdict
-	// Finding explains a verdict. Say what is wrong and what to do about it.
+	// Finding explains a verdict. Say what is wrong and what to do about it, and
+	// give it one of the gate's [Rules] with [abi.Finding.Under].
 	Finding = abi.Finding
 )
 
@@ -27,6 +28,12 @@ const (
 	VerdictFail    = abi.Fail
 	VerdictPending = abi.Pending
 )
+
+// Rules is an [Option] of a gate: the rule ids of its findings, each with what it
+// means. `sluice plugin inspect` shows them, and package sdktest refuses any other.
+type Rules map[string]string
+
+func (r Rules) apply(p *abi.Plugin) { p.Rules = r }
 
 // Pass accepts the change. Any findings are remarks.
 func Pass(findings ...Finding) Result { return Result{Verdict: VerdictPass, Findings: findings} }
@@ -60,7 +67,7 @@ func deliverable(r Result) (Result, error) {
 		return Result{}, fmt.Errorf("verdict %q is not one of sdk.Pass, sdk.Fail and sdk.Pending", r.Verdict)
 	}
 	if extra := len(r.Findings) - maxFindings; extra > 0 {
-		r.Findings = append(slices.Clip(r.Findings[:maxFindings]), Findingf("and %d more", extra))
+		r.Findings = append(slices.Clip(r.Findings[:maxFindings]), Findingf("and %d more", extra).Under(abi.RuleMore))
 	}
 	if r.Findings == nil {
 		r.Findings = []Finding{}

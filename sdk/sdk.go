@@ -81,7 +81,7 @@ func register[Config any](name string, kind abi.Kind, options []Option, methods 
 	guest.Register(guest.Plugin{Plugin: plugin, Schema: config.Schema[Config], Methods: methods})
 }
 
-// Option is a [Description], a [Version], a [Capability] or [Markers].
+// Option is a [Description], a [Version], a [Capability], [Rules] or [Markers].
 type Option interface{ apply(*abi.Plugin) }
 
 // Description says in a sentence what a plugin does.

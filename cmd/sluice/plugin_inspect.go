@@ -49,6 +49,11 @@ func (c *console) pluginDetail(p plugin.Listed) {
 	t.field("Grants", joined(p.Grants))
 	t.field("Source", p.Source)
 	t.field("SHA-256", p.Digest)
+	var rules []string
+	for _, id := range slices.Sorted(maps.Keys(p.Rules)) {
+		rules = append(rules, id+": "+p.Rules[id])
+	}
+	t.field("Rules", rules...)
 	var schema jsonschema.Schema
 	if json.Unmarshal(p.ConfigSchema, &schema) != nil || len(schema.Properties) == 0 {
 		t.field("Config schema", cmp.Or(string(p.ConfigSchema), "none, so any value is accepted"))

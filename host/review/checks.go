@@ -128,7 +128,7 @@ func failedVerify(receipts []check.Receipt) []gate.Ruling {
 	if i < 0 || receipts[i].Status == abi.CheckPassed {
 		return nil
 	}
-	finding := abi.Finding{Message: "the task's verify command did not pass: " + receipts[i].Reason}
+	finding := abi.Finding{Message: "the task's verify command did not pass: " + receipts[i].Reason, Rule: abi.HostRule + "verify"}
 	verdict := abi.Fail
 	if receipts[i].Status == abi.CheckPending {
 		verdict = abi.Pending

@@ -131,7 +131,7 @@ func objectionsRuling(objections []abi.Review) []gate.Ruling {
 	ruling := gate.Ruling{Gate: work.ChangesRequested, Mode: gate.Enforce, Verdict: abi.Pending}
 	for _, review := range objections {
 		message := fmt.Sprintf("%s requested changes, and has not passed a submission since; ask %[1]s to review again, or an operator for an override", review.Reviewer)
-		ruling.Findings = append(ruling.Findings, abi.Finding{Message: message})
+		ruling.Findings = append(ruling.Findings, abi.Finding{Message: message, Rule: abi.HostRule + "changes-requested"})
 	}
 	return []gate.Ruling{ruling}
 }

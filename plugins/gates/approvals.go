@@ -27,7 +27,7 @@ func approvals(in *sdk.Input, cfg approvalsConfig) (sdk.Result, error) {
 		t := p.hear(in)
 		objectors = append(objectors, t.objected...)
 		approved = approved || len(t.approved) >= q.Min
-		awaited = append(awaited, sdk.Findingf("%s %d of %d approvals; %s", lead, len(t.approved), q.Min, p.advice(t, q.Min)))
+		awaited = append(awaited, sdk.Findingf("%s %d of %d approvals; %s", lead, len(t.approved), q.Min, p.advice(t, q.Min)).Under("approvals.awaited"))
 		lead = "or else: has"
 	}
 	if approved {
@@ -39,7 +39,7 @@ func approvals(in *sdk.Input, cfg approvalsConfig) (sdk.Result, error) {
 	}
 	var vetoes []sdk.Finding
 	for _, reviewer := range objectors.without() {
-		vetoes = append(vetoes, sdk.Findingf("%s", objection(reviewer)))
+		vetoes = append(vetoes, sdk.Findingf("%s", objection(reviewer)).Under("approvals.vetoed"))
 	}
 	return decide(vetoes, awaited), nil
 }

@@ -125,7 +125,7 @@ func (b *ban) matches(line string) bool {
 func (b *ban) finding(line sdk.Line) sdk.Finding {
 	advice := cmp.Or(b.Message, "remove it")
 	if b.Regexp == nil {
-		return line.Findingf("adds the banned %q; %s", b.Text, advice)
+		return line.Findingf("adds the banned %q; %s", b.Text, advice).Under("banned.text")
 	}
-	return line.Findingf("adds a match of the banned %#q; %s", b.Regexp, advice)
+	return line.Findingf("adds a match of the banned %#q; %s", b.Regexp, advice).Under("banned.regexp")
 }

@@ -28,16 +28,16 @@ func blastRadius(in *sdk.Input, cfg blastRadiusConfig) (sdk.Result, error) {
 	case err != nil:
 		return sdk.Result{}, err
 	case impact.Index.State == sdk.IndexStale:
-		return sdk.Fail(sdk.Findingf("the index is stale in %s; run `sluice index` in the change's worktree", strings.Join(impact.Index.StaleFiles, ", "))), nil
+		return sdk.Fail(sdk.Findingf("the index is stale in %s; run `sluice index` in the change's worktree", strings.Join(impact.Index.StaleFiles, ", ")).Under("blast-radius.stale-index")), nil
 	case impact.Index.State != sdk.IndexFresh:
-		return sdk.Fail(sdk.Findingf("there is no index, so what the change can break is not known; run `sluice index`")), nil
+		return sdk.Fail(sdk.Findingf("there is no index, so what the change can break is not known; run `sluice index`").Under("blast-radius.no-index")), nil
 	case impact.Dependents <= cfg.MaxSymbols || len(t.approved) >= cfg.Min:
 		return sdk.Pass(), nil
 	default:
 		widest := widestRoot(impact.Symbols)
 		finding := sdk.FileFindingf(widest.Path, "more than %d symbols depend on this change, most through %s, so it needs %d approvals and has %d; %s",
 			cfg.MaxSymbols, widest.Name, cfg.Min, len(t.approved), p.advice(t, cfg.Min))
-		return sdk.Pending(finding), nil
+		return sdk.Pending(finding.Under("blast-radius.awaited")), nil
 	}
 }
 

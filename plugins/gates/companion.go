@@ -127,7 +127,7 @@ func (r companionRule) judgeEach(files []sdk.File) (findings []sdk.Finding) {
 
 func (r companionRule) finding(t trigger, wanted []string) sdk.Finding {
 	return sdk.FileFindingf(t.path, "%s with no edit to %s; %s",
-		action(t.file, t.path), anyOf(wanted), cmp.Or(r.Message, "update that in the same change"))
+		action(t.file, t.path), anyOf(wanted), cmp.Or(r.Message, "update that in the same change")).Under("companion.missing")
 }
 
 // companionPath fills in a template for the file of that name.

@@ -39,6 +39,7 @@ func (tests table) run(t *testing.T, gate string) {
 			require.Len(t, got.Findings, len(tt.findings))
 			for i, f := range got.Findings {
 				assert.Contains(t, fmt.Sprintf("%s:%d: %s", f.Path, f.Line, f.Message), tt.findings[i])
+				assert.NotEmpty(t, f.Rule, "sdktest checks that the manifest lists it")
 			}
 		})
 	}

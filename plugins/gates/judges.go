@@ -49,7 +49,7 @@ func unacceptedJudges(in *sdk.Input, exempt sdk.Patterns) (findings []sdk.Findin
 		for _, name := range file.Paths() {
 			if what := cmp.Or(file.Judges, role(name)); what != "" && !exempt.Match(name) {
 				paths = append(paths, name)
-				findings = append(findings, sdk.FileFindingf(name, "%s, and it is %s", action(file, name), what))
+				findings = append(findings, sdk.FileFindingf(name, "%s, and it is %s", action(file, name), what).Under("protected-paths.judge"))
 				break
 			}
 		}

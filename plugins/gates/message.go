@@ -27,12 +27,12 @@ type messageConfig struct {
 
 func message(in *sdk.Input, cfg messageConfig) (sdk.Result, error) {
 	var findings []sdk.Finding
-	report := func(subject, advice string, faults ...string) {
+	report := func(subject, advice string, faults ...sdk.Finding) {
 		if cfg.Message != "" {
 			advice = cfg.Message
 		}
 		for _, fault := range faults {
-			findings = append(findings, sdk.Findingf("%s %s; %s", subject, fault, advice))
+			findings = append(findings, sdk.Findingf("%s %s; %s", subject, fault.Message, advice).Under(fault.Rule))
 		}
 	}
 	// Only a change with neither a task nor a pull request has no title.
@@ -44,7 +44,7 @@ func message(in *sdk.Input, cfg messageConfig) (sdk.Result, error) {
 		subject := fmt.Sprintf("commit %.7s %s", commit.ID, quoteTitle(title))
 		if commit.Merge {
 			if cfg.NoMerges {
-				report(subject, "rebase instead", "is a merge")
+				report(subject, "rebase instead", sdk.Findingf("is a merge").Under("message.merge"))
 			}
 			continue
 		}
@@ -65,39 +65,39 @@ func quoteTitle(title string) string {
 	return fmt.Sprintf("%.50q", title)
 }
 
-func (cfg messageConfig) textFaults(title, body string) (faults []string) {
+func (cfg messageConfig) textFaults(title, body string) (faults []sdk.Finding) {
 	if n := utf8.RuneCountInString(title); cfg.MaxTitle > 0 && n > cfg.MaxTitle {
-		faults = append(faults, fmt.Sprintf("has a title of %d characters, and the limit is %d", n, cfg.MaxTitle))
+		faults = append(faults, sdk.Findingf("has a title of %d characters, and the limit is %d", n, cfg.MaxTitle).Under("message.title-length"))
 	}
 	if len(cfg.Types) > 0 && !isConventional(title, cfg.Types) {
-		faults = append(faults, `needs a title like "TYPE: summary" or "TYPE(scope): summary", where TYPE is `+anyOf(cfg.Types))
+		faults = append(faults, sdk.Findingf(`needs a title like "TYPE: summary" or "TYPE(scope): summary", where TYPE is %s`, anyOf(cfg.Types)).Under("message.title-type"))
 	}
 	if cfg.Title != nil && !cfg.Title.MatchString(title) {
-		faults = append(faults, fmt.Sprintf("needs a title that matches %#q", cfg.Title))
+		faults = append(faults, sdk.Findingf("needs a title that matches %#q", cfg.Title).Under("message.title-pattern"))
 	}
 	for _, forbidden := range cfg.Forbid {
 		if forbidden != nil && forbidden.MatchString(title) {
-			faults = append(faults, fmt.Sprintf("has a title that matches the forbidden %#q", forbidden))
+			faults = append(faults, sdk.Findingf("has a title that matches the forbidden %#q", forbidden).Under("message.title-forbidden"))
 		}
 	}
 	if cfg.Body != nil && !cfg.Body.MatchString(tidy(body)) {
-		faults = append(faults, fmt.Sprintf("needs a body that matches %#q", cfg.Body))
+		faults = append(faults, sdk.Findingf("needs a body that matches %#q", cfg.Body).Under("message.body"))
 	}
 	return faults
 }
 
-func (cfg messageConfig) trailerFaults(author, body string) (faults []string) {
+func (cfg messageConfig) trailerFaults(author, body string) (faults []sdk.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(cfg.Trailers)) {
 		switch values, want := trailerValues(body, key), cfg.Trailers[key]; {
 		case len(values) == 0:
-			faults = append(faults, fmt.Sprintf("needs a %q trailer in its last paragraph", key))
+			faults = append(faults, sdk.Findingf("needs a %q trailer in its last paragraph", key).Under("message.trailer"))
 		case want != nil && !slices.ContainsFunc(values, want.MatchString):
-			faults = append(faults, fmt.Sprintf("needs a %q trailer that matches %#q", key, want))
+			faults = append(faults, sdk.Findingf("needs a %q trailer that matches %#q", key, want).Under("message.trailer"))
 		}
 	}
 	byAuthor := func(signer string) bool { return strings.EqualFold(address(signer), address(author)) }
 	if cfg.SignedOff && !slices.ContainsFunc(trailerValues(body, "Signed-off-by"), byAuthor) {
-		faults = append(faults, fmt.Sprintf("needs the trailer %q", "Signed-off-by: "+author))
+		faults = append(faults, sdk.Findingf("needs the trailer %q", "Signed-off-by: "+author).Under("message.sign-off"))
 	}
 	return faults
 }

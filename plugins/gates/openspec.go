@@ -65,7 +65,7 @@ func openspecGate(in *sdk.Input, cfg openspecConfig) (sdk.Result, error) {
 	if governed != nil && !j.hasDelta(head) {
 		first := governed[0]
 		finding := sdk.FileFindingf(first.path, "%s with no spec delta; write one in %schanges/NAME/specs, or tick the task of the change that has it",
-			action(first.file, first.path), j.Root)
+			action(first.file, first.path), j.Root).Under("openspec.no-delta")
 		if len(governed) > 1 {
 			finding.Message += fmt.Sprintf(" (also for %d more)", len(governed)-1)
 		}
@@ -126,7 +126,7 @@ func (j specJudge) breakage(head *openspec.Project) ([]sdk.Finding, error) {
 	for _, finding := range j.added(base, head, oldObstacles, obstacles) {
 		if !told[sdk.Finding{Path: finding.Path, Line: finding.Line}] {
 			finding.Message = "this change could not be archived: " + finding.Message
-			findings = append(findings, finding)
+			findings = append(findings, finding.Under("openspec.unarchivable"))
 		}
 	}
 	return findings, err
@@ -144,7 +144,7 @@ func (j specJudge) added(base, head *openspec.Project, before, after []abi.Issue
 		old := cmp.Or(j.oldNames[fault.Path], moved[fault.Path], fault.Path)
 		key := [2]string{old, openspec.Gist(fault.Message)}
 		if known[key]--; known[key] < 0 && !uncovered(base, head, old, fault) {
-			findings = append(findings, sdk.Finding{Path: j.Root + fault.Path, Line: fault.Line, Message: fault.Message})
+			findings = append(findings, sdk.Finding{Path: j.Root + fault.Path, Line: fault.Line, Message: fault.Message, Rule: "openspec.invalid"})
 		}
 	}
 	return findings

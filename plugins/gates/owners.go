@@ -33,7 +33,7 @@ func owners(in *sdk.Input, cfg ownersConfig) (sdk.Result, error) {
 				owned[rule] = append(owned[rule], path)
 			}
 			if rules == nil && cfg.RequireOwner {
-				wrong = append(wrong, sdk.FileFindingf(path, "has no owner; give it one in %s, in a change of its own", source))
+				wrong = append(wrong, sdk.FileFindingf(path, "has no owner; give it one in %s, in a change of its own", source).Under("owners.unowned"))
 			}
 		}
 	}
@@ -49,14 +49,14 @@ func owners(in *sdk.Input, cfg ownersConfig) (sdk.Result, error) {
 		}
 		switch verdict, advice := cfg.judge(in, teams, rule); verdict {
 		case sdk.VerdictFail:
-			wrong = append(wrong, sdk.FileFindingf(paths[0], "%s; %s", subject, advice))
+			wrong = append(wrong, sdk.FileFindingf(paths[0], "%s; %s", subject, advice).Under("owners.vetoed"))
 		case sdk.VerdictPending:
-			awaited = append(awaited, sdk.FileFindingf(paths[0], "%s; %s", subject, advice))
+			awaited = append(awaited, sdk.FileFindingf(paths[0], "%s; %s", subject, advice).Under("owners.awaited"))
 		case sdk.VerdictPass:
 		}
 	}
 	for _, fault := range file.Faults {
-		remarks = append(remarks, sdk.FileFindingf(source, "line %d is skipped, as the forge skips it: %v; correct it", fault.Line, fault.Err))
+		remarks = append(remarks, sdk.FileFindingf(source, "line %d is skipped, as the forge skips it: %v; correct it", fault.Line, fault.Err).Under("owners.invalid-line"))
 	}
 	return decide(wrong, awaited, remarks...), nil
 }

@@ -24,12 +24,12 @@ func protectedPaths(in *sdk.Input, cfg protectedPathsConfig) (sdk.Result, error)
 	p := panel{members: cfg.From, humansOnly: cfg.HumansOnly}
 	switch t := p.hear(in); {
 	case len(cfg.From) == 0:
-		wrong = cfg.touched(in, "undo that, or ask an operator to make the change")
+		wrong = cfg.touched(in, "protected-paths.touched", "undo that, or ask an operator to make the change")
 	case len(t.objected) > 0:
-		wrong = cfg.touched(in, objection(t.objected[0]))
+		wrong = cfg.touched(in, "protected-paths.vetoed", objection(t.objected[0]))
 	case len(t.approved) < cfg.Min:
 		// Not a failure, which would refuse the submission that they are to review.
-		awaited = cfg.touched(in, fmt.Sprintf("has %d of %d approvals; %s", len(t.approved), cfg.Min, p.advice(t, cfg.Min)))
+		awaited = cfg.touched(in, "protected-paths.awaited", fmt.Sprintf("has %d of %d approvals; %s", len(t.approved), cfg.Min, p.advice(t, cfg.Min)))
 	}
 	if cfg.Judges {
 		awaited = append(awaited, unacceptedJudges(in, slices.Concat(cfg.Paths, cfg.Ignore))...)
@@ -38,11 +38,11 @@ func protectedPaths(in *sdk.Input, cfg protectedPathsConfig) (sdk.Result, error)
 }
 
 // touched reports each protected path in the change, with the advice.
-func (cfg protectedPathsConfig) touched(in *sdk.Input, advice string) (findings []sdk.Finding) {
+func (cfg protectedPathsConfig) touched(in *sdk.Input, rule, advice string) (findings []sdk.Finding) {
 	for _, file := range in.Change.Files {
 		for _, path := range file.Paths() {
 			if i := slices.IndexFunc(cfg.Paths, func(p sdk.Pattern) bool { return p.Match(path) }); i >= 0 && !cfg.Ignore.Match(path) {
-				findings = append(findings, sdk.FileFindingf(path, "%s, but protected by %q; %s", action(file, path), cfg.Paths[i], advice))
+				findings = append(findings, sdk.FileFindingf(path, "%s, but protected by %q; %s", action(file, path), cfg.Paths[i], advice).Under(rule))
 			}
 		}
 	}

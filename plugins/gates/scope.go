@@ -20,7 +20,7 @@ func scope(in *sdk.Input, _ struct{}) (sdk.Result, error) {
 		for _, path := range file.Paths() {
 			if !file.Shared && !set.Match(path) {
 				findings = append(findings, sdk.FileFindingf(path,
-					"%s, but outside the task's files and leases; undo that, or lease the path", action(file, path)))
+					"%s, but outside the task's files and leases; undo that, or lease the path", action(file, path)).Under("scope.outside"))
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 
 	var findings []sdk.Finding
 	for _, l := range kept {
-		finding := l.Findingf("%s added; remove it, revoke it, and load its successor at run time", l.kind)
+		finding := l.Findingf("%s added; remove it, revoke it, and load its successor at run time", l.kind).Under("secrets.key-added")
 		if commit := earlier.take(l); commit != nil {
 			finding.Message += fmt.Sprintf("; commit %.12s holds it, so %s", commit.ID, rewrite(commit))
 		}
@@ -43,7 +43,7 @@ func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 	}
 	for _, l := range earlier.rest() {
 		findings = append(findings, sdk.FileFindingf(l.Path, "%s on line %d in commit %.12s, which would be pushed; revoke it, and %s",
-			l.kind, l.Number, l.commit.ID, rewrite(l.commit)))
+			l.kind, l.Number, l.commit.ID, rewrite(l.commit)).Under("secrets.key-in-history"))
 	}
 	seen := map[string]bool{}
 	for _, commit := range slices.Concat(in.Change.Commits, earlier.commits) {
@@ -52,7 +52,7 @@ func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 		}
 		seen[commit.ID] = true
 		if kind := secret.Find(commit.Message); kind != "" {
-			findings = append(findings, sdk.Findingf("%s in the message of commit %.12s; reword the commit, and revoke the key", kind, commit.ID))
+			findings = append(findings, sdk.Findingf("%s in the message of commit %.12s; reword the commit, and revoke the key", kind, commit.ID).Under("secrets.key-in-message"))
 		}
 	}
 	return sdk.FailIfAny(findings), nil

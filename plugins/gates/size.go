@@ -39,18 +39,18 @@ func size(in *sdk.Input, cfg sizeConfig) (sdk.Result, error) {
 		}
 		if over(n, cfg.MaxFileLines) {
 			findings = append(findings, sdk.FileFindingf(file.Path,
-				"changes %d lines, and the limit for a file is %d; change it in smaller steps", n, cfg.MaxFileLines))
+				"changes %d lines, and the limit for a file is %d; change it in smaller steps", n, cfg.MaxFileLines).Under("size.file-lines"))
 		}
 	}
 	if over(lines, cfg.MaxLines) {
 		findings = append(findings, sdk.Findingf(
-			"changes %d lines (%d in %s), and the limit is %d; split it into smaller changes", lines, most, largest, cfg.MaxLines))
+			"changes %d lines (%d in %s), and the limit is %d; split it into smaller changes", lines, most, largest, cfg.MaxLines).Under("size.lines"))
 	}
 	if over(files, cfg.MaxFiles) {
-		findings = append(findings, sdk.Findingf("changes %d files, and the limit is %d; split it into smaller changes", files, cfg.MaxFiles))
+		findings = append(findings, sdk.Findingf("changes %d files, and the limit is %d; split it into smaller changes", files, cfg.MaxFiles).Under("size.files"))
 	}
 	if commits := len(in.Change.Commits); over(commits, cfg.MaxCommits) {
-		findings = append(findings, sdk.Findingf("has %d commits, and the limit is %d; squash some", commits, cfg.MaxCommits))
+		findings = append(findings, sdk.Findingf("has %d commits, and the limit is %d; squash some", commits, cfg.MaxCommits).Under("size.commits"))
 	}
 	return sdk.FailIfAny(findings), nil
 }

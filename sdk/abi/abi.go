@@ -34,6 +34,8 @@ type Plugin struct {
 	// ConfigSchema is a JSON Schema for the policy's "with" value. Without
 	// one, any value is accepted.
 	ConfigSchema json.RawMessage `json:"config_schema,omitempty"`
+	// Rules are for a gate: what each [Finding.Rule] that it reports means.
+	Rules map[string]string `json:"rules,omitempty"`
 	// Markers are for a validator: paths whose presence makes a folder a project.
 	Markers []string `json:"markers,omitempty"`
 }

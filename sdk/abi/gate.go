@@ -195,4 +195,21 @@ type Finding struct {
 	Message string `json:"message"`
 	Path    string `json:"path"`
 	Line    int    `json:"line"`
+	// Rule is optional. It says what kind of finding this is, and stays the same
+	// when the message is reworded. Start it with the plugin's name, as in
+	// "secrets.key-added"; [HostRule] starts the host's own.
+	Rule string `json:"rule,omitempty"`
 }
+
+// Under returns the finding with that rule id.
+func (f Finding) Under(rule string) Finding {
+	f.Rule = rule
+	return f
+}
+
+const (
+	// HostRule starts the rule id of each finding that Sluice itself makes.
+	HostRule = "sluice."
+	// RuleMore is the rule of a finding that counts those that were left out.
+	RuleMore = HostRule + "more"
+)

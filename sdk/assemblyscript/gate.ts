@@ -7,6 +7,7 @@ export class Gate {
   private release: string = "0.0.0";
   private capabilities: string[] = [];
   private keys: Key[] = [];
+  private rules: Json = Json.object();
 
   constructor(readonly name: string) {}
 
@@ -27,6 +28,12 @@ export class Gate {
     return this;
   }
 
+  /** Says what a rule id of the gate's findings means. */
+  rule(id: string, meaning: string): Gate {
+    this.rules.set(id, Json.of(meaning));
+    return this;
+  }
+
   /** Declares a key of the policy's "with" value. Any other key is refused. */
   setting<T>(name: string, fallback: T, description: string): Setting<T> {
     const key = new Key(name);
@@ -42,6 +49,7 @@ export class Gate {
       .set("version", Json.of(this.release))
       .set("description", Json.of(this.summary))
       .set("capabilities", Json.of(this.capabilities))
+      .set("rules", this.rules)
       .set("config_schema", configSchema(this.keys));
   }
 

@@ -5,10 +5,20 @@ const MAX_FINDINGS = 500;
 
 /** Explains a verdict. With no line it is about a whole file, and with no path the whole change. */
 export class Finding {
+  /** What kind of finding this is. It stays the same when the message is reworded. */
+  rule: string = "";
+
   constructor(readonly message: string, readonly path: string = "", readonly line: i32 = 0) {}
 
+  /** Gives the finding a rule id. Start it with the gate's name, as in "no-todo.marker". */
+  under(rule: string): Finding {
+    this.rule = rule;
+    return this;
+  }
+
   toJson(): Json {
-    return Json.object().set("message", Json.of(this.message)).set("path", Json.of(this.path)).set("line", Json.of(this.line));
+    const json = Json.object().set("message", Json.of(this.message)).set("path", Json.of(this.path)).set("line", Json.of(this.line));
+    return this.rule == "" ? json : json.set("rule", Json.of(this.rule));
   }
 }
 
@@ -19,7 +29,7 @@ export class Result {
   toJson(): Json {
     const findings = this.findings.slice(0, MAX_FINDINGS);
     const extra = this.findings.length - findings.length;
-    if (extra > 0) findings.push(new Finding(`and ${extra} more`));
+    if (extra > 0) findings.push(new Finding(`and ${extra} more`).under("sluice.more"));
     const list = Json.array(findings.map<Json>((finding) => finding.toJson()));
     return Json.object().set("verdict", Json.of(this.verdict)).set("findings", list);
   }

@@ -12,6 +12,7 @@ package sdktest
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/sluice/sluice/sdk"
@@ -89,6 +90,11 @@ func Evaluate(gate string, c Case) (Outcome, error) {
 		return Outcome{}, err
 	}
 	result, err := ask[sdk.Result](h.answer, h.call(gate), h.input())
+	for _, f := range result.Findings {
+		if _, listed := plugin.Rules[f.Rule]; !listed && plugin.Rules != nil && f.Rule != "" && f.Rule != abi.RuleMore {
+			return Outcome{}, fmt.Errorf("a finding has the rule %q; add it to the gate's sdk.Rules", f.Rule)
+		}
+	}
 	return Outcome{result, h.State}, err
 }
 

@@ -75,6 +75,7 @@ func (w *wantedFinding) DecodeJSONC(n jsonc.Node) error {
 func (w wantedFinding) matches(got abi.Finding) bool {
 	return strings.Contains(got.Message, w.Message) &&
 		(got.Path == w.Path || !w.node.Get("path").Exists()) &&
+		(got.Rule == w.Rule || !w.node.Get("rule").Exists()) &&
 		(got.Line == w.Line || !w.node.Get("line").Exists())
 }
 
@@ -102,7 +103,11 @@ func unmatched(got []abi.Finding, wanted []wantedFinding) (problems []string) {
 	}
 	for i, finding := range got {
 		if takenBy[i] == nil {
-			problems = append(problems, "unexpected finding: "+gate.Describe(finding))
+			problem := "unexpected finding: " + gate.Describe(finding)
+			if finding.Rule != "" {
+				problem += " (" + finding.Rule + ")"
+			}
+			problems = append(problems, problem)
 		}
 	}
 	return problems

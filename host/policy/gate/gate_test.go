@@ -69,7 +69,7 @@ func TestEvaluate_KeepsOrder(t *testing.T) {
 	rulings, err := gate.Evaluate(t.Context(), loadGuest(t), []gate.Gate{
 		slow,
 		script{Say: `{"verdict":"pass","later":1}`}.as("say"),
-		script{Say: `{"verdict":"pending","findings":[{"message":"wait","path":"a","line":3}]}`}.as("say"),
+		script{Say: `{"verdict":"pending","findings":[{"message":"wait","path":"a","line":3,"rule":"say.wait"}]}`}.as("say"),
 	}, gate.Subject{})
 	require.NoError(t, err)
 
@@ -77,9 +77,9 @@ func TestEvaluate_KeepsOrder(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `[
 		{"gate":"slow","mode":"shadow","verdict":"fail","findings":[
-			{"message":"plugin \"loop\" ran past its time limit of 200ms; raise `+"`limits.timeout`"+` in the policy, list large files under the gate's \"ignore\" if it has one, or have an operator waive the gate with `+"`sluice work override`"+`","path":"","line":0}]},
+			{"message":"plugin \"loop\" ran past its time limit of 200ms; raise `+"`limits.timeout`"+` in the policy, list large files under the gate's \"ignore\" if it has one, or have an operator waive the gate with `+"`sluice work override`"+`","path":"","line":0,"rule":"sluice.broken.timeout"}]},
 		{"gate":"my-gate","mode":"enforce","verdict":"pass","findings":[]},
-		{"gate":"my-gate","mode":"enforce","verdict":"pending","findings":[{"message":"wait","path":"a","line":3}]}
+		{"gate":"my-gate","mode":"enforce","verdict":"pending","findings":[{"message":"wait","path":"a","line":3,"rule":"say.wait"}]}
 	]`, string(printed))
 }
 
@@ -111,7 +111,7 @@ func TestEvaluate_BrokenGateFailsAndLeavesNoState(t *testing.T) {
 
 	ruling := guest.decide(t, gate.Gate{Plugin: "lost", Digest: "abc"}, gate.Subject{})
 	assert.Equal(t, abi.Fail, ruling.Verdict)
-	assert.Equal(t, []abi.Finding{{Message: `plugin "lost" could not be loaded: no module abc`}}, ruling.Findings)
+	assert.Equal(t, []abi.Finding{{Message: `plugin "lost" could not be loaded: no module abc`, Rule: "sluice.broken.invalid_module"}}, ruling.Findings)
 }
 
 func TestEvaluate_BoundsFindings(t *testing.T) {

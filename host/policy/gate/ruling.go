@@ -15,6 +15,7 @@ import (
 const (
 	maxFindings     = 200
 	maxFindingBytes = 4 << 10 // for the message, and again for the path
+	maxRuleBytes    = 128
 )
 
 // Ruling is one gate's judgement. Its JSON is what commands print.
@@ -62,6 +63,14 @@ func (d Ruling) Effect() abi.Verdict {
 	return d.Verdict
 }
 
+// Repeats reports whether the ruling has the verdict and findings of a recorded
+// one. A record may be older than rule ids, so only those that it has are compared.
+func (d Ruling) Repeats(recorded Ruling) bool {
+	return d.Verdict == recorded.Verdict && slices.EqualFunc(d.Findings, recorded.Findings, func(now, was abi.Finding) bool {
+		return now == was || now.Under("") == was
+	})
+}
+
 // Verdict combines the rulings' effects: fail if any failed, else pending if
 // any is, else pass. With none it is pass; see [Enforced].
 func Verdict(rulings []Ruling) abi.Verdict {
@@ -85,7 +94,7 @@ func Enforced(rulings []Ruling) bool {
 
 func (d Ruling) failed(broken *runtime.Error) Ruling {
 	d.Verdict, d.Broken = abi.Fail, broken.Cause
-	d.Findings = bound([]abi.Finding{{Message: broken.Error()}})
+	d.Findings = bound([]abi.Finding{{Message: broken.Error(), Rule: abi.HostRule + "broken." + string(broken.Cause)}})
 	return d
 }
 
@@ -106,7 +115,7 @@ func wayOut(cause runtime.Cause, refusedForSize bool) string {
 
 func parseResult(output json.RawMessage) (result abi.GateResult, err error) {
 	if err := json.Unmarshal(output, &result); err != nil {
-		return result, fmt.Errorf(`a result is {"verdict","findings":[{"message","path","line"}]}: %w`, err)
+		return result, fmt.Errorf(`a result is {"verdict","findings":[{"message","path","line","rule"}]}: %w`, err)
 	}
 	if !slices.Contains([]abi.Verdict{abi.Pass, abi.Fail, abi.Pending}, result.Verdict) {
 		return result, fmt.Errorf("the verdict is %.40q, not pass, fail or pending", result.Verdict)
@@ -124,10 +133,13 @@ func parseResult(output json.RawMessage) (result abi.GateResult, err error) {
 func bound(findings []abi.Finding) []abi.Finding {
 	kept := []abi.Finding{}
 	for _, finding := range findings[:min(len(findings), maxFindings)] {
-		kept = append(kept, abi.Finding{Message: safetext.Excerpt(finding.Message, maxFindingBytes), Path: safetext.Excerpt(finding.Path, maxFindingBytes), Line: finding.Line})
+		kept = append(kept, abi.Finding{
+			Message: safetext.Excerpt(finding.Message, maxFindingBytes), Path: safetext.Excerpt(finding.Path, maxFindingBytes),
+			Line: finding.Line, Rule: safetext.Excerpt(finding.Rule, maxRuleBytes),
+		})
 	}
 	if more := len(findings) - len(kept); more > 0 {
-		kept = append(kept, abi.Finding{Message: fmt.Sprintf("and %d more", more)})
+		kept = append(kept, abi.Finding{Message: fmt.Sprintf("and %d more", more), Rule: abi.RuleMore})
 	}
 	return kept
 }

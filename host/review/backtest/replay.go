@@ -75,7 +75,7 @@ func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.
 	}
 	now.Override = was.Override
 	replayed := &Replayed{ID: id, Task: evaluation.Task, PolicyVersion: evaluation.PolicyVersion, Module: was.Digest, Ruling: now, Recorded: was}
-	replayed.Same = now.Verdict == was.Verdict && slices.Equal(now.Findings, was.Findings)
+	replayed.Same = now.Repeats(was)
 	if !slices.EqualFunc(now.Record.Exchanges, was.Record.Exchanges, func(a, b runtime.Exchange) bool { return a.ReplyDigest == b.ReplyDigest }) {
 		replayed.Warnings = []string{"the gate did not read the same bytes from the repository as it did then"}
 	}

@@ -1,9 +1,9 @@
 package ci
 
 import (
+	"cmp"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/policy"
@@ -45,6 +45,11 @@ type result struct {
 	Message      message       `json:"message"`
 	Locations    []location    `json:"locations"`
 	Suppressions []suppression `json:"suppressions,omitempty"`
+	Properties   properties    `json:"properties"`
+}
+
+type properties struct {
+	Gate string `json:"gate"`
 }
 
 type location struct {
@@ -63,17 +68,26 @@ type suppression struct {
 	Justification string `json:"justification"`
 }
 
+// SARIF reports each finding under its rule id or, if it has none, its gate's name.
 func SARIF(version string, rulings []gate.Ruling) Log {
 	rules, results := []rule{}, []result{}
+	positions := map[string]int{}
+	list := func(id, description string) int {
+		if _, listed := positions[id]; !listed {
+			positions[id], rules = len(rules), append(rules, rule{id, message{description}})
+		}
+		return positions[id]
+	}
 	for _, d := range rulings {
 		if d.Mode != gate.Shadow {
-			rules = append(rules, rule{d.Gate, message{"The gate " + d.Gate + " of the review policy"}})
+			list(d.Gate, "The gate "+d.Gate+" of the review policy")
 		}
 	}
 	levels := [...]string{note: "note", warning: "warning", failure: "error"}
 	for _, r := range remarks(rulings) {
+		id := cmp.Or(r.Rule, r.gate)
 		next := result{
-			RuleID: r.gate, RuleIndex: slices.IndexFunc(rules, func(candidate rule) bool { return candidate.ID == r.gate }),
+			RuleID: id, RuleIndex: list(id, "The rule "+id+" of the review policy"), Properties: properties{r.gate},
 			Level: levels[r.severity], Message: message{r.Message}, Locations: []location{locate(r)},
 		}
 		if r.override != nil {

@@ -94,9 +94,9 @@ func added(before, after []fact) (findings []sdk.Finding) {
 		switch {
 		case f.excused:
 		case f.kind == option || f.kind == setting:
-			findings = append(findings, f.findingf("%s added, so fewer tests run or their failure is ignored; remove it", f.name))
+			findings = append(findings, f.findingf("%s added, so fewer tests run or their failure is ignored; remove it", f.name).Under("test-integrity.run-narrowed"))
 		case f.kind == exclusion:
-			findings = append(findings, f.findingf("%s excludes more than it did; restore it", f.name))
+			findings = append(findings, f.findingf("%s excludes more than it did; restore it", f.name).Under("test-integrity.run-narrowed"))
 		}
 	}
 	return findings
@@ -108,13 +108,13 @@ func removed(before, after []fact) (findings []sdk.Finding) {
 	for _, f := range gone {
 		switch {
 		case f.kind == command:
-			findings = append(findings, sdk.FileFindingf(f.path, "a command that runs tests was removed; restore it"))
+			findings = append(findings, sdk.FileFindingf(f.path, "a command that runs tests was removed; restore it").Under("test-integrity.command-removed"))
 		case f.kind == breadth && !lostCommand:
-			findings = append(findings, sdk.FileFindingf(f.path, "%s removed from a test command; restore it", f.name))
+			findings = append(findings, sdk.FileFindingf(f.path, "%s removed from a test command; restore it", f.name).Under("test-integrity.run-narrowed"))
 		case f.kind == inclusion:
-			findings = append(findings, sdk.FileFindingf(f.path, "%s no longer lists all that it did; restore it", f.name))
+			findings = append(findings, sdk.FileFindingf(f.path, "%s no longer lists all that it did; restore it", f.name).Under("test-integrity.run-narrowed"))
 		case f.kind == threshold:
-			findings = append(findings, sdk.FileFindingf(f.path, "coverage threshold %s removed; restore it", f.name))
+			findings = append(findings, sdk.FileFindingf(f.path, "coverage threshold %s removed; restore it", f.name).Under("test-integrity.coverage-lowered"))
 		}
 	}
 	return findings
@@ -132,7 +132,7 @@ func lowered(before, after []fact) (findings []sdk.Finding) {
 	for _, f := range after {
 		if at := (place{f.path, f.name}); f.kind == threshold && len(old[at]) > 0 {
 			if f.value < old[at][0] {
-				findings = append(findings, f.findingf("coverage threshold %s lowered from %v to %v; restore it", f.name, old[at][0], f.value))
+				findings = append(findings, f.findingf("coverage threshold %s lowered from %v to %v; restore it", f.name, old[at][0], f.value).Under("test-integrity.coverage-lowered"))
 			}
 			old[at] = old[at][1:]
 		}

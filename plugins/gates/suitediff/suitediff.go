@@ -59,8 +59,8 @@ func Compare(files []*File) []sdk.Finding {
 	return slices.Compact(c.findings)
 }
 
-func (c *comparison) report(file *File, line int, format string, args ...any) {
-	c.findings = append(c.findings, sdk.Finding{Path: file.Path, Line: line, Message: fmt.Sprintf(format, args...)})
+func (c *comparison) report(rule string, file *File, line int, format string, args ...any) {
+	c.findings = append(c.findings, sdk.Finding{Path: file.Path, Line: line, Message: fmt.Sprintf(format, args...), Rule: rule})
 }
 
 func (c *comparison) survey() {
@@ -115,7 +115,7 @@ func (c *comparison) reportMissing() {
 		if file := was.file; file.After == nil {
 			c.findings = append(c.findings, Gone(file.File))
 		} else {
-			c.report(file, 0, "%s deleted, commented out or no longer marked as a test; restore it", was)
+			c.report("test-integrity.test-deleted", file, 0, "%s deleted, commented out or no longer marked as a test; restore it", was)
 		}
 	}
 }
@@ -124,9 +124,9 @@ func (c *comparison) reportMissing() {
 // runner's sight.
 func Gone(file sdk.File) sdk.Finding {
 	if file.Status == sdk.Deleted {
-		return sdk.FileFindingf(file.Path, "test file deleted; restore it")
+		return sdk.FileFindingf(file.Path, "test file deleted; restore it").Under("test-integrity.file-deleted")
 	}
-	return sdk.FileFindingf(file.Path, "test file %s renamed to a name that is not a test's; give it a name that the runner finds", file.OldPath)
+	return sdk.FileFindingf(file.Path, "test file %s renamed to a name that is not a test's; give it a name that the runner finds", file.OldPath).Under("test-integrity.file-renamed")
 }
 
 // absorbed reports whether most of a missing test turned up in others, as when
@@ -188,9 +188,9 @@ func (c *comparison) reportMarkers() {
 			case len(old) > 0 && (m.Effect != testfile.Skips || old[0] == testfile.Skips):
 				had[k] = old[1:]
 			case m.Effect == testfile.Focuses:
-				c.report(u.file, m.Line, "test focused with %s, so the others do not run; remove it", m.Name)
+				c.report("test-integrity.test-focused", u.file, m.Line, "test focused with %s, so the others do not run; remove it", m.Name)
 			case m.Effect == testfile.Skips || !isNew:
-				c.report(u.file, m.Line, "test skipped with %.80s; remove it and make the test pass", m.Name)
+				c.report("test-integrity.test-skipped", u.file, m.Line, "test skipped with %.80s; remove it and make the test pass", m.Name)
 			}
 		}
 	}
@@ -201,10 +201,10 @@ func (c *comparison) reportAssertions(u *unit) {
 	lost := len(was.Assertions) - len(u.Assertions)
 	switch {
 	case len(u.Trivial) > len(was.Trivial) && (lost > 0 || len(u.Assertions)+u.Delegations == 0 && u.Kind == testfile.Test):
-		c.report(u.file, u.Trivial[len(u.Trivial)-1], "%s has an assertion that cannot fail; assert on what the code does", u)
+		c.report("test-integrity.trivial-assertion", u.file, u.Trivial[len(u.Trivial)-1], "%s has an assertion that cannot fail; assert on what the code does", u)
 	case u.Kind == testfile.Test && len(was.Calls)+len(was.Assertions) > 0 && len(u.Calls)+len(u.Assertions) == 0:
 		if len(u.Markers) <= len(was.Markers) {
-			c.report(u.file, u.Line, "%s emptied; restore its body", u)
+			c.report("test-integrity.test-emptied", u.file, u.Line, "%s emptied; restore its body", u)
 		}
 	case lost > 0 && !c.restructured(u):
 		for _, assertion := range without(was.Assertions, u.Assertions) {
@@ -214,7 +214,7 @@ func (c *comparison) reportAssertions(u *unit) {
 			}
 		}
 		if lost > 0 {
-			c.report(u.file, u.Line, "%s lost %d of its %d assertions or table rows; restore them", u, lost, len(was.Assertions))
+			c.report("test-integrity.assertions-lost", u.file, u.Line, "%s lost %d of its %d assertions or table rows; restore them", u, lost, len(was.Assertions))
 		}
 	}
 }
