@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
@@ -56,5 +55,5 @@ func writeSynced(root *os.Root, name string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	return cmp.Or(err, file.Sync(), file.Close())
+	return errors.Join(err, file.Sync(), file.Close())
 }

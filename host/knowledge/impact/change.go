@@ -21,8 +21,11 @@ import (
 func (s *Service) OfChange(ctx context.Context, task, base, head string, bounds abi.ImpactParams) (Impact, error) {
 	return store.Read(ctx, s.DB, func(tx *store.Tx) (impact Impact, _ error) {
 		candidates, err := s.candidates(tx)
-		if err != nil || len(candidates) == 0 {
-			return impact, cmp.Or(err, impact.finish(tx, task))
+		if err != nil {
+			return impact, err
+		} else if len(candidates) == 0 {
+			err := impact.finish(tx, task)
+			return impact, err
 		}
 		diff, err := change.Open(ctx, s.Repo, base, head)
 		if err != nil {
@@ -49,7 +52,11 @@ func (s *Service) OfChange(ctx context.Context, task, base, head string, bounds 
 		}
 		impact.Impact = g.walk(roots, bounds)
 		impact.Unindexed, impact.Index = unindexed, best.describe(stale)
-		return impact, cmp.Or(g.err, impact.finish(tx, task))
+		if g.err != nil {
+			return impact, g.err
+		}
+		err = impact.finish(tx, task)
+		return impact, err
 	})
 }
 

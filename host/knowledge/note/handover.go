@@ -36,11 +36,16 @@ func (s *Service) HandOver(ctx context.Context, id, summary string) error {
 			return err
 		}
 		session, err := openSession(tx, s.author())
+		if err != nil {
+			return err
+		}
 		if line := id + ": " + summary; session.ID != 0 && !strings.HasSuffix(session.Summary, line) {
 			session.Summary = safetext.Excerpt(strings.TrimSpace(session.Summary+"\n"+line), maxTextBytes)
-			err = tx.SaveSession(session)
+			if err := tx.SaveSession(session); err != nil {
+				return err
+			}
 		}
-		return cmp.Or(err, SaveHandOver(tx, id, HandOver{By: s.author(), Summary: summary}))
+		return SaveHandOver(tx, id, HandOver{By: s.author(), Summary: summary})
 	})
 }
 
@@ -56,7 +61,10 @@ func (s *Service) Abandon(ctx context.Context, id string) error {
 		if holds, err := s.holds(tx, id); !holds {
 			return err
 		}
-		return cmp.Or(SaveHandOver(tx, id, HandOver{By: s.author(), Abandoned: true}), Abandon(tx, s.author()))
+		if err := SaveHandOver(tx, id, HandOver{By: s.author(), Abandoned: true}); err != nil {
+			return err
+		}
+		return Abandon(tx, s.author())
 	})
 }
 

@@ -147,7 +147,10 @@ func (s *Service) Mark(ctx context.Context, id int64, verdict, reason string) (_
 		if err := cmp.Or(err, s.mayMark(n, mark)); err != nil {
 			return err
 		}
-		return cmp.Or(tx.AddMark(id, mark), tx.AddEvent("note.marked", "", mark.By, noteEvent{id, n.Kind, mark.Verdict}))
+		if err := tx.AddMark(id, mark); err != nil {
+			return err
+		}
+		return tx.AddEvent("note.marked", "", mark.By, noteEvent{id, n.Kind, mark.Verdict})
 	})
 	if err != nil {
 		return Note{}, err

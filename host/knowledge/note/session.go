@@ -40,8 +40,11 @@ func openSession(tx *store.Tx, name string) (store.Session, error) {
 // attempt is given for a turn of a run.
 func Attend(tx *store.Tx, name, attempt string, ttl time.Duration) (store.Session, error) {
 	session, err := openSession(tx, name)
-	if session.EndsAt = max(session.EndsAt, tx.Now().Add(ttl)); err != nil || session.ID != 0 {
-		return session, cmp.Or(err, tx.SaveSession(session))
+	if err != nil {
+		return session, err
+	}
+	if session.EndsAt = max(session.EndsAt, tx.Now().Add(ttl)); session.ID != 0 {
+		return session, tx.SaveSession(session)
 	}
 	session.Owner, session.Attempt = ownerOf(name), attempt
 	if err := tx.AddSession(&session); err != nil {
@@ -74,7 +77,10 @@ func Conclude(tx *store.Tx, name string, end Ending) error {
 	if session.Summary, session.Cost = cmp.Or(end.Summary, session.Summary), max(end.Cost, session.Cost); end.Died {
 		session.State = store.SessionAbandoned
 	}
-	return cmp.Or(tx.SaveSession(session), tx.AddEvent("session.ended", "", session.Owner, sessionEvent{session.ID, session.State}))
+	if err := tx.SaveSession(session); err != nil {
+		return err
+	}
+	return tx.AddEvent("session.ended", "", session.Owner, sessionEvent{session.ID, session.State})
 }
 
 // Abandon ends someone's session as one that has died, if it is still open.
@@ -122,10 +128,15 @@ func (s *Service) End(ctx context.Context, summary string, usd float64) (_ Sessi
 			return Session{}, fault.Invalid.New("the session of a run's turn ends with it").WithHint("End your turn; your last words are its summary.")
 		}
 		tasks, err := tx.SessionTasks(last[0].ID)
-		for _, task := range tasks {
-			err = cmp.Or(err, SaveHandOver(tx, task, HandOver{By: s.author(), Summary: summary}))
+		if err != nil {
+			return Session{}, err
 		}
-		if err := cmp.Or(err, Conclude(tx, s.author(), Ending{Summary: summary, Cost: store.Dollars(usd)})); err != nil {
+		for _, task := range tasks {
+			if err := SaveHandOver(tx, task, HandOver{By: s.author(), Summary: summary}); err != nil {
+				return Session{}, err
+			}
+		}
+		if err := Conclude(tx, s.author(), Ending{Summary: summary, Cost: store.Dollars(usd)}); err != nil {
 			return Session{}, err
 		}
 		session, err := tx.Session(last[0].ID)
