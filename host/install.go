@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/host/agent/install"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/filetx"
 	"github.com/sluice/sluice/host/sys/git"
@@ -18,8 +19,8 @@ import (
 )
 
 // Installs lends this user's installer to use. It needs neither a store nor a
-// repository. Added installers are those of the applied policy, and never those of
-// a mere clone, since they write in the home.
+// repository. Added installers and the catalogue are those of the applied policy, and
+// never those of a mere clone, since they reach the home.
 func (e Env) Installs(ctx context.Context, use func(*install.Service) error) error {
 	home, homeErr := homeDir()
 	state, err := stateDir()
@@ -34,28 +35,40 @@ func (e Env) Installs(ctx context.Context, use func(*install.Service) error) err
 
 	release := func() error { return nil }
 	defer func() { _ = release() }()
-	offer := sync.OnceValues(func() (*plugin.Offer, error) {
+	var loader *plugin.Loader
+	inForce := sync.OnceValues(func() (*policy.Applied, error) {
 		if repo != nil {
 			if h, err := e.Attach(ctx); err == nil {
-				release = h.Close
-				return h.Policies.Offer(ctx, abi.KindInstaller)
+				loader, release = h.loader, h.Close
+				return h.Policies.Active(ctx)
 			} else if !errors.Is(err, fault.NotInitialized) {
 				return nil, err
 			}
 		}
-		loader := plugin.NewLoader(e.CacheDir, nil)
+		loader = plugin.NewLoader(e.CacheDir, nil)
 		release = loader.Close
-		return loader.Offer(ctx, abi.KindInstaller, nil)
+		return policy.Fallback(), nil
 	})
 	return use(&install.Service{
 		Home: filepath.Clean(home), Sluice: self, Repo: repo, Caller: e.Caller,
 		Journal: filetx.Journal{Dir: filepath.Join(state, "install")},
 		Installers: func() (install.Installers, error) {
-			offered, err := offer()
+			rules, err := inForce()
+			if err != nil {
+				return nil, err
+			}
+			offered, err := loader.Offer(ctx, abi.KindInstaller, rules.Lock)
 			if err != nil {
 				return nil, err
 			}
 			return install.Offered(offered), nil
+		},
+		Catalogue: func() ([]install.Server, error) {
+			rules, err := inForce()
+			if err != nil {
+				return nil, err
+			}
+			return rules.Policy.Catalogue(), nil
 		},
 	})
 }

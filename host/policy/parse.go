@@ -17,7 +17,7 @@ import (
 
 // The limits of a policy.
 const (
-	maxEntries   = 256 // of gates, of checks and of agents
+	maxEntries   = 256 // of gates, of checks, of agents and of MCP servers
 	maxNameBytes = 64
 
 	maxCommandTime = 24 * time.Hour
@@ -43,7 +43,7 @@ func Parse(name string, src []byte) (*Policy, error) {
 		return nil, err
 	}
 	err = cmp.Or(p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
-		p.checkGates(), p.checkLand(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory())
+		p.checkGates(), p.checkLand(), p.checkNotes(), p.checkMCP(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory())
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,8 @@ func (p *Policy) checkCounts() error {
 		}
 		return nil
 	}
-	return cmp.Or(atMost("gates", len(p.Gates)), atMost("checks", len(p.Checks)), atMost("agents", len(p.Agents)))
+	return cmp.Or(atMost("gates", len(p.Gates)), atMost("checks", len(p.Checks)), atMost("agents", len(p.Agents)),
+		atMost("notes", len(p.Notes.Gates)), atMost("mcp", len(p.MCP.Catalogue)))
 }
 
 func (p *Policy) checkTarget() error {

@@ -180,6 +180,9 @@ func (p *Policy) commands() []Command {
 		commands = append(commands, Command{"agents." + name, strings.TrimSpace(agent.Use + " " + string(agent.With))},
 			Command{"agents." + name + ".env", strings.Join(agent.Env, " ")})
 	}
+	for _, name := range slices.Sorted(maps.Keys(p.MCP.Catalogue)) {
+		commands = append(commands, Command{"mcp.catalogue." + name, strings.Join(p.MCP.Catalogue[name].Command, " ")})
+	}
 	commands = append(commands,
 		Command{"sandbox.agents", strings.Join(p.Sandbox.Agents, " ")}, Command{"sandbox.checks", strings.Join(p.Sandbox.Checks, " ")},
 		Command{"factory.on_success", p.Factory.OnSuccess}, Command{"factory.on_decision", p.Factory.OnDecision})
@@ -199,7 +202,8 @@ func (r *Resolved) warnings() []string {
 			warnings = append(warnings, fmt.Sprintf("Plugin %s of module %s is used in place of the built-in one.", p.Name, p.Module))
 		}
 		added := p.Kind == abi.KindGate && p.Source != plugin.BuiltinSource
-		if added && !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == p.Name }) {
+		screensNotes := slices.ContainsFunc(r.Policy.Notes.Gates, func(g NoteGate) bool { return g.Use == p.Name })
+		if added && !screensNotes && !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == p.Name }) {
 			warnings = append(warnings, fmt.Sprintf("Plugin %s is added, but no gate uses it.", p.Name))
 		}
 	}

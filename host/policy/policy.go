@@ -43,6 +43,8 @@ type Policy struct {
 	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a gate."`
 	Agents    map[string]Agent `json:"agents" jsonschema:"The agents that runs may use, by name."`
 	Factory   Factory          `json:"factory" jsonschema:"Which agents do which job, and within what bounds."`
+	Notes     Notes            `json:"notes" jsonschema:"What a note must pass before it is stored."`
+	MCP       MCP              `json:"mcp" jsonschema:"The MCP servers on offer to agents."`
 
 	root jsonc.Node
 }

@@ -39,6 +39,15 @@ func Resolve(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *
 			return nil, err
 		}
 	}
+	for i, n := range a.Policy.root.Get("notes").Get("gates").Elements() {
+		p, err := findGate(n, a.Policy.Notes.Gates[i].Use, offered)
+		if err != nil {
+			return nil, err
+		}
+		if err := checkUse(n, p); err != nil {
+			return nil, err
+		}
+	}
 	return r, nil
 }
 
@@ -46,15 +55,21 @@ func Resolve(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *
 func bind(a *Applied, offered []plugin.Plugin) (*Resolved, error) {
 	r := &Resolved{Applied: a, offered: offered}
 	for i, n := range a.Policy.root.Get("gates").Elements() {
-		use := a.Policy.Gates[i].Use
-		found := slices.IndexFunc(offered, func(p plugin.Plugin) bool { return p.Name == use })
-		if found < 0 {
-			err := n.Get("use").Unknown("gate", use, gateNames(offered))
-			return nil, err.WithHint("%s Add a gate of your own with `sluice plugin add FILE`.", err.Hint)
+		p, err := findGate(n, a.Policy.Gates[i].Use, offered)
+		if err != nil {
+			return nil, err
 		}
-		r.plugins = append(r.plugins, offered[found])
+		r.plugins = append(r.plugins, p)
 	}
 	return r, nil
+}
+
+func findGate(entry jsonc.Node, use string, offered []plugin.Plugin) (plugin.Plugin, error) {
+	if i := slices.IndexFunc(offered, func(p plugin.Plugin) bool { return p.Name == use }); i >= 0 {
+		return offered[i], nil
+	}
+	err := entry.Get("use").Unknown("gate", use, gateNames(offered))
+	return plugin.Plugin{}, err.WithHint("%s Add a gate of your own with `sluice plugin add FILE`.", err.Hint)
 }
 
 func gateNames(plugins []plugin.Plugin) []string {

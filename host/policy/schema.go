@@ -77,6 +77,7 @@ func shape() (*jsonschema.Schema, error) {
 	}
 	followDecoder(root)
 	root.Properties["gates"].Items.Required = []string{"use"}
+	root.Properties["notes"].Properties["gates"].Items.Required = []string{"use"}
 	root.Properties["shared"].Items.Required = []string{"path"}
 	root.Properties["checks"].AdditionalProperties.Required = []string{"run"}
 	root.Properties["agents"].AdditionalProperties.Required = []string{"use"}

@@ -78,6 +78,7 @@ func init() {
 		sdk.Rules{
 			"secrets.key-added":      "The change adds a key.",
 			"secrets.key-in-history": "An earlier commit of the change holds a key.",
+			"secrets.key-in-note":    "A note holds a key.",
 			"secrets.key-in-message": "A commit's message holds a key.",
 		})
 	sdk.Gate("test-integrity", testIntegrity, version, sdk.ChangeRead, sdk.RepoRead,

@@ -51,7 +51,11 @@ func secrets(in *sdk.Input, cfg secretsConfig) (sdk.Result, error) {
 			continue
 		}
 		seen[commit.ID] = true
-		if kind := secret.Find(commit.Message); kind != "" {
+		switch kind := secret.Find(commit.Message); {
+		case kind == "":
+		case commit.ID == "": // which is how a note is shown
+			findings = append(findings, sdk.Findingf("%s in the text; say where the key is kept, not what it is", kind).Under("secrets.key-in-note"))
+		default:
 			findings = append(findings, sdk.Findingf("%s in the message of commit %.12s; reword the commit, and revoke the key", kind, commit.ID).Under("secrets.key-in-message"))
 		}
 	}

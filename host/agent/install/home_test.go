@@ -64,6 +64,7 @@ func service(home string, installers ...Installer) *Service {
 		Home: home, Sluice: "/opt/sluice", Caller: work.Caller{Operator: true},
 		Journal:    filetx.Journal{Dir: filepath.Join(home, "state")},
 		Installers: func() (Installers, error) { return installers, nil },
+		Catalogue:  func() ([]Server, error) { return nil, nil },
 	}
 }
 

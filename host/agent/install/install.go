@@ -42,8 +42,10 @@ type Service struct {
 	// Journal has no root. Its folder also holds the record of what is installed.
 	Journal filetx.Journal
 	Caller  work.Caller
-	// Installers is called only if a command needs them.
+	// Installers and Catalogue, the servers that can be added by name alone, are called
+	// only if a command needs them.
 	Installers func() (Installers, error)
+	Catalogue  func() ([]Server, error)
 }
 
 // Options are common to every command that changes files.

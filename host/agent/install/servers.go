@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -16,11 +17,6 @@ import (
 
 // Server is an MCP server other than Sluice's own.
 type Server = abi.MCPServer
-
-// catalogue holds the servers that can be added by name alone.
-func catalogue() []Server {
-	return []Server{{Name: "context7", URL: "https://mcp.context7.com/mcp"}}
-}
 
 // ListedServer describes a server without the values that may be secret.
 type ListedServer struct {
@@ -48,6 +44,7 @@ func (s *Service) Servers(ctx context.Context) (listed []ListedServer, err error
 	if err != nil {
 		return nil, err
 	}
+	listed = []ListedServer{}
 	list := func(server Server, scope Scope, agents []string) {
 		listed = append(listed, ListedServer{
 			Name: server.Name, Added: scope != "", Scope: scope, Agents: append([]string{}, agents...),
@@ -60,7 +57,11 @@ func (s *Service) Servers(ctx context.Context) (listed []ListedServer, err error
 			list(server, at.Scope, r.agents(at))
 		}
 	}
-	for _, server := range catalogue() {
+	catalogue, err := s.Catalogue()
+	if err != nil {
+		return nil, err
+	}
+	for _, server := range catalogue {
 		if !slices.ContainsFunc(listed, func(l ListedServer) bool { return l.Name == server.Name }) {
 			list(server, "", nil)
 		}
@@ -72,7 +73,7 @@ func (s *Service) Servers(ctx context.Context) (listed []ListedServer, err error
 // scope, in place of one added under that name before. With neither a command nor
 // a URL it is the catalogue's.
 func (s *Service) AddServer(ctx context.Context, server Server, options Options) (Report, error) {
-	server, err := complete(server)
+	server, err := s.complete(server)
 	if err != nil {
 		return Report{}, err
 	}
@@ -105,18 +106,22 @@ func (d *draft) findServer(name string) int {
 }
 
 // complete fills a server in from the catalogue, and checks it.
-func complete(server Server) (Server, error) {
+func (s *Service) complete(server Server) (Server, error) {
 	server.Name = strings.ToLower(server.Name)
 	if len(server.Command) == 0 && server.URL == "" {
+		catalogue, err := s.Catalogue()
+		if err != nil {
+			return server, err
+		}
 		var names []string
-		for _, known := range catalogue() {
+		for _, known := range catalogue {
 			if names = append(names, known.Name); known.Name == server.Name {
 				server.Command, server.URL = known.Command, known.URL
 				return server, check(server)
 			}
 		}
 		return server, fault.NotFound.New("the catalogue has no server %q%s", server.Name, jsonc.Suggest(server.Name, names)).
-			WithHint("It has %s. For another, give --url URL, or its command after --.", strings.Join(names, ", "))
+			WithHint("It has %s. For another, give --url URL, or its command after --.", cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	return server, check(server)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
@@ -62,8 +63,8 @@ func tooLong(what string) error {
 	return fault.TooLarge.New("the %s is longer than the limit of 16 KiB", what).WithHint("Shorten it, or split it.")
 }
 
-// screen trims a text that will be kept for good, and refuses one that holds a secret.
-// What counts as one is for the built-in gate to say, whatever the policy.
+// screen trims a text that will be kept for good, and refuses one that the policy's
+// gates for notes do not pass.
 func (s *Service) screen(ctx context.Context, what, text string) (string, error) {
 	text = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
 	switch {
@@ -75,25 +76,34 @@ func (s *Service) screen(ctx context.Context, what, text string) (string, error)
 	if err := work.CheckText(what, text); err != nil {
 		return "", err
 	}
-	offer, err := s.Loader.Offer(ctx, abi.KindGate, nil)
+	rules, err := store.Read(ctx, s.DB, policy.Active)
 	if err != nil {
 		return "", err
 	}
-	scanner, err := offer.Find("secrets")
+	gates, err := rules.NoteGates(ctx, s.Loader)
 	if err != nil {
 		return "", err
 	}
-	rulings, err := gate.Evaluate(ctx, s.Loader, []gate.Gate{{Name: scanner.Name, Plugin: scanner.Name, Digest: scanner.Digest, Grants: scanner.Grants}},
-		gate.Subject{Input: abi.GateInput{Change: abi.Change{Commits: []abi.Commit{{Message: text}}}}})
-	if err != nil || rulings[0].Verdict == abi.Pass {
-		return text, err
+	asCommit := abi.Change{Commits: []abi.Commit{{Message: text}}}
+	rulings, err := gate.Evaluate(ctx, s.Loader, gates, gate.Subject{Input: abi.GateInput{Change: asCommit}})
+	if err != nil {
+		return "", err
 	}
-	finding := rulings[0].Findings[0].Message
-	if rulings[0].Broken == "" {
-		kind, _, _ := strings.Cut(finding, " in the message") // the rest is advice on commits
-		return "", fault.GateRefused.New("the %s holds a secret: %s", what, kind).WithHint("Nothing was stored. Say where the key is kept, not what it is.")
+	if i := slices.IndexFunc(rulings, func(r gate.Ruling) bool { return r.Verdict != abi.Pass }); i >= 0 {
+		return "", refusal(what, rulings[i])
 	}
-	return "", fault.PluginFailed.New("cannot scan the %s for secrets: %s", what, finding).WithHint("Nothing was stored. Try again.")
+	return text, nil
+}
+
+func refusal(what string, ruling gate.Ruling) error {
+	finding := abi.Finding{Message: "its verdict is " + string(ruling.Verdict)}
+	if len(ruling.Findings) > 0 {
+		finding = ruling.Findings[0]
+	}
+	if ruling.Broken != "" {
+		return fault.PluginFailed.New("cannot screen the %s: %s", what, finding.Message).WithHint("Nothing was stored. Try again.")
+	}
+	return fault.GateRefused.New("the %s is refused by %s: %s", what, cmp.Or(finding.Rule, ruling.Gate), finding.Message).WithHint("Nothing was stored. Reword it.")
 }
 
 // oneOf reads a word in any letter case. The first choice is the default.
