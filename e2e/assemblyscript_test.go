@@ -91,7 +91,7 @@ func TestAssemblyScript_Example(t *testing.T) {
 
 func TestAssemblyScript_ManualCompilesAndErrorsHaveLines(t *testing.T) {
 	dir, loader := scriptProject(t, "testdata/probe")
-	_, source, _ := strings.Cut(textOf(t, "../docs/assemblyscript.md"), "```ts\n")
+	_, source, _ := strings.Cut(textOf(t, "../docs/guides/plugins.md"), "```ts\n")
 	source, _, _ = strings.Cut(source, "```")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "gate.ts"), []byte(source), 0o600))
 	_, err := authoring.Build(t.Context(), loader, dir, false)

@@ -138,7 +138,7 @@ func TestPostgres_TwoProjectsWorkSideBySide(t *testing.T) {
 	assert.Equal(t, []string{"t0", "t1"}, shop.tasks())
 	assert.Equal(t, []string{"t0", "t1", "t2"}, blog.tasks())
 
-	grants := regexp.MustCompile("(?s)```sql\n(CREATE ROLE shop_visitor.*?)```").FindStringSubmatch(textOf(t, "../docs/server.md"))[1]
+	grants := regexp.MustCompile("(?s)```sql\n(CREATE ROLE shop_visitor.*?)```").FindStringSubmatch(textOf(t, "../docs/guides/teams.md"))[1]
 	require.NoError(t, pgtest.Exec(database, grants))
 	public := &plant{&gittest.Repo{Dir: t.TempDir()}, t, shop.program, t.TempDir(), []string{"SLUICE_DB=" + withParameter(asRole(database, "shop_visitor"), "search_path", "shop")}}
 	_, address := public.server("--profile", "public")

@@ -103,7 +103,7 @@ echo line > t0.txt`)
 
 func TestServer_AClientsCheckSeesNoSecretAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	f := newFirm(t, "{"+documentedKeys(t, "teams.md")+`, "gates": [{"use": "checks"}], "checks": {"test": {"run": "sh test.sh"}}}`, "")
+	f := newFirm(t, "{"+documentedKeys(t, "guides/teams.md")+`, "gates": [{"use": "checks"}], "checks": {"test": {"run": "sh test.sh"}}}`, "")
 	_, url := f.machine().server("--profile", "agents")
 	worker := f.machine("PGPASSWORD=secret")
 	worker.Write("key.pem", "secret")
@@ -134,7 +134,7 @@ func TestServer_ThePublicSeesOnlyWhatIsPublished(t *testing.T) {
 	require.Error(t, err)
 	assert.Contains(t, string(out), "more than the published boards")
 
-	grants := regexp.MustCompile("(?s)```sql\n(CREATE ROLE sluice_public.*?)```").FindStringSubmatch(textOf(t, "../docs/server.md"))[1]
+	grants := regexp.MustCompile("(?s)```sql\n(CREATE ROLE sluice_public.*?)```").FindStringSubmatch(textOf(t, "../docs/guides/teams.md"))[1]
 	require.NoError(t, pgtest.Exec(f.database, grants))
 	restricted := strings.Replace(f.database, "postgres@", "sluice_public@", 1)
 	for _, statement := range []string{"SELECT FROM sluice.tasks", "SELECT FROM sluice.notes", "UPDATE sluice_public.boards SET title = ''"} {

@@ -16,7 +16,7 @@ import (
 
 // The contract's tests run that module. The assembler comes with AssemblyScript.
 func TestManual_WholeModuleIsTheFrozenOne(t *testing.T) {
-	_, text, _ := strings.Cut(textOf(t, "../docs/abi.md"), "```wat\n")
+	_, text, _ := strings.Cut(textOf(t, "../docs/reference/abi.md"), "```wat\n")
 	text, _, _ = strings.Cut(text, "```")
 	source, module := filepath.Join(t.TempDir(), "yes.wat"), filepath.Join(t.TempDir(), "yes.wasm")
 	require.NoError(t, os.WriteFile(source, []byte(text), 0o600))

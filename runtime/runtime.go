@@ -1,6 +1,6 @@
 // Package runtime is the sandbox in which plugins run. It loads Wasm modules,
 // holds each call to its limits, checks capabilities and records what the host
-// was asked. It knows nothing of tasks. docs/abi.md is its contract with guests.
+// was asked. It knows nothing of tasks. docs/reference/abi.md is its contract with guests.
 //
 // It is not a public API; only sdk/... is.
 package runtime

@@ -223,7 +223,7 @@ func TestRestore_OverADamagedStore(t *testing.T) {
 	}
 }
 
-// forgeBackup writes a backup from docs/backup.md alone. Its checksums are those
+// forgeBackup writes a backup from docs/guides/teams.md alone. Its checksums are those
 // of the files before tamper.
 func forgeBackup(t *testing.T, version int, db, bundle []byte, tamper func(map[string][]byte)) []byte {
 	t.Helper()

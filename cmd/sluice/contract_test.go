@@ -56,7 +56,7 @@ func TestContract_ErrorCodes(t *testing.T) {
 	for _, file := range []string{"fault.go", "spec.go"} {
 		for _, code := range regexp.MustCompile(`Code\{"(\w+)", Kind(\w+)\}`).FindAllStringSubmatch(readFile(t, "../../host/sys/fault/"+file), -1) {
 			facts = append(facts, frozen.Fact{Name: code[1], Shape: fmt.Sprintf("exits %d", statuses[code[2]])})
-			assert.Regexp(t, fmt.Sprintf("(?m)^\\| %d \\|.*`%s`", statuses[code[2]], code[1]), readFile(t, "../../docs/commands.md"))
+			assert.Regexp(t, fmt.Sprintf("(?m)^\\| %d \\|.*`%s`", statuses[code[2]], code[1]), readFile(t, "../../docs/reference/commands.md"))
 		}
 	}
 	frozen.Require(t, repoRoot, "errors", facts)

@@ -20,15 +20,16 @@ import (
 	"github.com/sluice/sluice/internal/gittest"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/reference.md")
+var update = flag.Bool("update", false, "rewrite the generated part of docs/reference/commands.md")
 
 func TestDocs_ReferenceIsWhatHelpSays(t *testing.T) {
-	const file = "../../docs/reference.md"
+	const file, marker = "../../docs/reference/commands.md", "<!-- The rest is made from --help by: go test ./cmd/sluice -run Reference -update -->\n"
+	head, _, found := strings.Cut(readFile(t, file), marker)
+	require.True(t, found, "the page has lost the line %s", marker)
 	var page strings.Builder
-	page.WriteString("# Command reference\n\n<!-- Made by: go test ./cmd/sluice -run Reference -update -->\n\n" +
-		"This is what `--help` says. [Commands](commands.md) has the flags that all take, their JSON and their exit statuses.\n")
+	page.WriteString(head + marker)
 	for _, cmd := range leafCommands(newApp().rootCommand()) {
-		fmt.Fprintf(&page, "\n## %s\n\n%s.\n\n```\n%s\n", cmd.CommandPath(), cmd.Short, strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+		fmt.Fprintf(&page, "\n### %s\n\n%s.\n\n```\n%s\n", cmd.CommandPath(), cmd.Short, strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 		if cmd.Long != "" {
 			fmt.Fprintf(&page, "\n%s\n", cmd.Long)
 		}

@@ -27,7 +27,7 @@ const failureMemory, failurePause = time.Minute, 2 * time.Second
 // requireTeam refuses a store or a policy with which machines cannot share a run.
 func requireTeam(db *store.DB, rules *policy.Applied) error {
 	if !db.Shared() {
-		return fault.Invalid.New("workers need a PostgreSQL store, and this is %s", db.Name()).WithHint("Set SLUICE_DB to a postgres:// URL; docs/teams.md shows how.")
+		return fault.Invalid.New("workers need a PostgreSQL store, and this is %s", db.Name()).WithHint("Set SLUICE_DB to a postgres:// URL; docs/guides/teams.md shows how.")
 	}
 	return review.RequireRemote(rules)
 }

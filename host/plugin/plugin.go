@@ -114,7 +114,7 @@ func invalidModule(name string, cause error) error {
 		return cause
 	}
 	return fault.InvalidPlugin.New("%s is not a usable plugin module: %w", name, cause).
-		WithHint("docs/abi.md says what a module must export. A Go one is built with GOOS=wasip1 GOARCH=wasm and -buildmode=c-shared.")
+		WithHint("docs/reference/abi.md says what a module must export. A Go one is built with GOOS=wasip1 GOARCH=wasm and -buildmode=c-shared.")
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

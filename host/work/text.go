@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// The limits of what people write. docs/limits.md lists them.
+// The limits of what people write. docs/reference/limits.md lists them.
 const (
 	maxNameBytes  = 200
 	maxTitleBytes = 2000

@@ -14,7 +14,7 @@ import (
 
 const mib = 1 << 10 // in KiB
 
-// edge is a command whose input is just past a limit in docs/limits.md.
+// edge is a command whose input is just past a limit in docs/reference/limits.md.
 type edge struct {
 	name string
 	// file is written with content first, unless it is empty. "-" is standard input.

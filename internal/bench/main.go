@@ -1,6 +1,6 @@
 // Bench times whole sluice processes beside yardsticks that run in turn with
 // them, and prints the ratios. Run it from the root of the repository, with the
-// names of suites to run only those. docs/speed.md gives the method.
+// names of suites to run only those. docs/design/speed.md gives the method.
 //
 // It is not a public API; only sdk/... is.
 package main

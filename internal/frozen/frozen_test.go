@@ -25,7 +25,7 @@ func TestRequire(t *testing.T) {
 	}
 	put("testdata/contract/flags.txt", "")
 	put("docs/work.md", "Run `work land --all`. It is quiet.\r\n\r\n```\r\nwork list\r\n```\r\n")
-	put("docs/architecture.md", "`work land --trace`")
+	put("docs/design/architecture.md", "`work land --trace`")
 	land, list := Fact{Name: "work land"}, Fact{Name: "work list"}
 	all := land.Under(" --all").Is("bool")
 

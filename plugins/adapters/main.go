@@ -1,5 +1,5 @@
 // Adapters is the module that holds Sluice's built-in adapters, which
-// docs/adapters.md describes. A hook waits for it to load, so it stays small.
+// docs/reference/abi.md describes. A hook waits for it to load, so it stays small.
 // It is not a public API; only sdk/... is.
 package main
 

@@ -1,4 +1,4 @@
-// Gates is the module that holds Sluice's built-in gates, which docs/gates.md
+// Gates is the module that holds Sluice's built-in gates, which docs/reference/gates.md
 // describes. It is not a public API; only sdk/... is.
 package main
 

@@ -1,5 +1,5 @@
 // Validators is the module that holds Sluice's built-in validator, which
-// docs/openspec.md describes. Its rules are in package openspec.
+// docs/guides/openspec.md describes. Its rules are in package openspec.
 // It is not a public API; only sdk/... is.
 package main
 

@@ -1,6 +1,6 @@
 // Package abi defines the messages that pass between Sluice and its plugins.
 // The host and the Go SDK both use these types, so the two cannot disagree.
-// docs/abi.md describes the same messages for other languages.
+// docs/reference/abi.md describes the same messages for other languages.
 //
 // Within one [Version], fields and methods are only ever added. Readers must
 // ignore fields that they do not know.

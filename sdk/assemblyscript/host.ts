@@ -1,4 +1,4 @@
-// The wire between a module and Sluice, as docs/abi.md describes it.
+// The wire between a module and Sluice, as docs/reference/abi.md describes it.
 
 import { Json } from "./json";
 

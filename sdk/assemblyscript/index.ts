@@ -1,4 +1,4 @@
-// The SDK for writing Sluice gates in AssemblyScript. See docs/assemblyscript.md.
+// The SDK for writing Sluice gates in AssemblyScript. See docs/guides/plugins.md.
 
 export { Setting } from "./config";
 export { Gate } from "./gate";

@@ -1,4 +1,4 @@
-// A gate's input. docs/abi.md describes each field. An absent one is empty, zero or false.
+// A gate's input. docs/reference/abi.md describes each field. An absent one is empty, zero or false.
 
 import { Json } from "./json";
 

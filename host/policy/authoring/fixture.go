@@ -19,7 +19,7 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// fixture is one case, as docs/plugin-testing.md describes it.
+// fixture is one case, as docs/guides/plugins.md describes it.
 type fixture struct {
 	config jsonc.Node // for the line of a mistake
 	plugin plugin.Plugin

@@ -121,7 +121,7 @@ func findCases(request TestRequest) (found []caseFile, warnings []string, err er
 		return nil, nil, err
 	case len(names) == 0:
 		return nil, nil, fault.NotFound.New("there are no %s files in %s", caseSuffix, folder).
-			WithHint(`Write a case there. The least is {"want": {"verdict": "pass"}}; see docs/plugin-testing.md.`)
+			WithHint(`Write a case there. The least is {"want": {"verdict": "pass"}}; see docs/guides/plugins.md.`)
 	case len(found) == 0:
 		return nil, nil, fault.NotFound.New("no case has %q in its name%s", request.Run, jsonc.Suggest(request.Run, names)).
 			WithHint("A case's name is that of its file in %s, less %s.", folder, caseSuffix)
@@ -140,7 +140,7 @@ func (s Stage) play(ctx context.Context, file caseFile, plugins []plugin.Plugin)
 	f, err := parseFixture(file.path, source, plugins)
 	if err != nil {
 		malformed := fault.From(err)
-		return Result{}, malformed.WithHint("%s", cmp.Or(malformed.Hint, "Correct the case; docs/plugin-testing.md lists its keys."))
+		return Result{}, malformed.WithHint("%s", cmp.Or(malformed.Hint, "Correct the case; docs/guides/plugins.md lists its keys."))
 	}
 	result := Result{Name: file.name, Path: file.path, Plugin: f.plugin.Name}
 	if result.Got, result.Log, err = s.ask(ctx, f); err != nil {

@@ -36,7 +36,7 @@ type publicView struct {
 
 // openPublic needs no repository, and runs no plugin.
 func openPublic(ctx context.Context, env host.Env) (site, error) {
-	const hint = "Set SLUICE_DB to the postgres:// URL of a role that can read only the public views; docs/server.md shows how."
+	const hint = "Set SLUICE_DB to the postgres:// URL of a role that can read only the public views; docs/guides/teams.md shows how."
 	if !store.IsURL(env.DB) {
 		return site{}, fault.Invalid.New("the public profile needs a PostgreSQL store").WithHint(hint)
 	}

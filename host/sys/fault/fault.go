@@ -28,7 +28,7 @@ type Code struct {
 	kind Kind
 }
 
-// The codes. Their names and kinds are a contract; docs/commands.md lists them.
+// The codes. Their names and kinds are a contract; docs/reference/commands.md lists them.
 var (
 	Failed        = Code{"failed", KindFailed}
 	Storage       = Code{"storage", KindFailed}

@@ -1,6 +1,6 @@
 // Package filetx changes files and folders all or nothing, through errors, kill -9
 // and other processes. A [Plan] says what to change and a [Journal] applies it;
-// docs/transactions.md gives the steps.
+// docs/design/architecture.md gives the steps.
 //
 // It is not a public API; only sdk/... is.
 package filetx

@@ -1,5 +1,5 @@
 // Package backup writes a store and its frozen changes to one file, and brings
-// them back. docs/backup.md gives the format.
+// them back. docs/guides/teams.md gives the format.
 //
 // It is not a public API; only sdk/... is.
 package backup

@@ -1,7 +1,7 @@
 //go:build wasip1
 
 // Guest is a module for testing the host. It speaks the ABI by hand, as
-// docs/abi.md describes it, and does whatever its plugin name says.
+// docs/reference/abi.md describes it, and does whatever its plugin name says.
 package main
 
 import (
