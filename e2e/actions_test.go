@@ -27,7 +27,7 @@ esac
 `
 
 func TestActionsJob_AsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/ci.md")
+	page, err := os.ReadFile("../docs/guides/ci.md")
 	require.NoError(t, err)
 	script, _, _ := strings.Cut(string(page[strings.LastIndex(string(page), "run: |\n")+len("run: |\n"):]), "```")
 	bin := t.TempDir()

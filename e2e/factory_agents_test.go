@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -130,7 +129,9 @@ func TestFactory_BubblewrapAsDocumented(t *testing.T) {
 	bwrap, err := exec.LookPath("bwrap")
 	require.NoError(t, err, "install bubblewrap")
 	claude := agenttest.Claude
-	c := newFactory(t, documentedKeys(t, "sandbox.md")+`, "gates": [{"use": "checks"}],
+	// Each guide shows one half of the sandbox.
+	agents, checks := documentedKeys(t, "guides/factory.md", "bwrap"), documentedKeys(t, "guides/policy.md", "bwrap")
+	c := newFactory(t, strings.TrimRight(agents, " }\n")+strings.Replace(checks, `"sandbox": {`, ",", 1)+`, "gates": [{"use": "checks"}],
 		"checks": {"walled": {"run": "touch $HOME/by-check; touch here && [ $(grep -c : /proc/net/dev) = 1 ]"}}`, `{"implement": ["claude"]}`, claude)
 	c.home.Link("bwrap", bwrap)
 	c.home.Write(".claude/.keep", "")
@@ -146,12 +147,14 @@ func TestFactory_BubblewrapAsDocumented(t *testing.T) {
 	assert.NoFileExists(t, c.home.Path("by-check"))
 }
 
-// documentedKeys returns what is inside the braces of the first policy on a page.
-func documentedKeys(t *testing.T, page string) string {
+// documentedKeys returns what is inside the braces of the first policy on a page that has the text with.
+func documentedKeys(t *testing.T, page, with string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("..", "docs", page))
-	require.NoError(t, err)
-	match := regexp.MustCompile("(?s)```jsonc?\n{(.*?)}\n```").FindSubmatch(text)
-	require.NotNil(t, match)
-	return string(match[1])
+	for _, match := range regexp.MustCompile("(?s)```jsonc?\n{(.*?)}\n```").FindAllStringSubmatch(textOf(t, filepath.Join("..", "docs", page)), -1) {
+		if strings.Contains(match[1], with) {
+			return match[1]
+		}
+	}
+	require.FailNow(t, "no such policy", "%s shows none with %s", page, with)
+	return ""
 }

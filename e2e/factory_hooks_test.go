@@ -31,7 +31,7 @@ func TestFactory_HooksAsDocumented(t *testing.T) {
 	c.repo.Git("remote", "add", "origin", origin.Dir)
 	c.repo.Write(".sluice/policy.jsonc", `{"gates": [{"use": "scope"}],
 		"agents": {"dev": {"use": "command", "with": {"argv": ["sh", "-c", "grep -q Answer && touch a || sluice report question '$(exit 1)?'"]}}},`+
-		strings.Replace(documentedKeys(t, "decisions.md"), "{", `{"pools": {"implement": ["dev"]},`, 1)+"}")
+		strings.Replace(documentedKeys(t, "guides/factory.md", "on_success"), "{", `{"pools": {"implement": ["dev"]},`, 1)+"}")
 	c.sluice("policy", "apply", "--yes")
 	c.repo.Commit("Name the agent")
 	c.home.Env = append(c.home.Env, "CHAT_WEBHOOK="+chat.URL)

@@ -103,7 +103,7 @@ echo line > t0.txt`)
 
 func TestServer_AClientsCheckSeesNoSecretAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	f := newFirm(t, "{"+documentedKeys(t, "guides/teams.md")+`, "gates": [{"use": "checks"}], "checks": {"test": {"run": "sh test.sh"}}}`, "")
+	f := newFirm(t, "{"+documentedKeys(t, "guides/teams.md", "bwrap")+`, "gates": [{"use": "checks"}], "checks": {"test": {"run": "sh test.sh"}}}`, "")
 	_, url := f.machine().server("--profile", "agents")
 	worker := f.machine("PGPASSWORD=secret")
 	worker.Write("key.pem", "secret")

@@ -45,7 +45,7 @@ func Adapter(name string, methods AdapterMethods, options ...Option) {
 	}
 	if methods.Turns == nil {
 		served[abi.MethodLaunch] = func(guest.Host, []byte) ([]byte, error) {
-			return nil, errors.New("it only reads hooks; to work in runs it needs AdapterMethods.Turns, as in docs/turns.md")
+			return nil, errors.New("it only reads hooks; to work in runs it needs AdapterMethods.Turns, as in docs/reference/abi.md")
 		}
 		register[struct{}](name, abi.KindAdapter, options, served)
 		return

@@ -9,8 +9,8 @@ package main
 //   - The lines up to the next command are what it prints, on stdout and stderr. A line of "..."
 //     stands for any lines, and "..." within a line for any text. Blank lines and the width of
 //     spaces are ignored.
-//   - Ids, tokens, times and durations may differ from those shown. When a later command uses an
-//     id or a token that the page showed, it gets the real one.
+//   - Ids and tokens (show them in hexadecimal), times and durations may differ.
+//     When a later command uses an id or a token that the page showed, it gets the real one.
 //   - The repository is shown as /home/you/shop, and the scratch home as /home/you.
 //   - A comment that starts with the line "<!-- setup" holds commands that readers do not see.
 //   - The comment "<!-- file NAME -->" saves the fenced block below it as NAME.
@@ -167,7 +167,7 @@ func outputPattern(shown string) (pattern *regexp.Regexp, ids []string) {
 			case part[3]:
 				expr.WriteString(aDuration)
 			default:
-				expr.WriteString(`(` + anID + `)`)
+				expr.WriteString(`([0-9a-z]{7,})`) // a run's id is not hexadecimal
 				ids = append(ids, part[0])
 			}
 		}

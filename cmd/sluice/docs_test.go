@@ -16,8 +16,6 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/sluice/sluice/internal/gittest"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated part of docs/reference/commands.md")
@@ -75,23 +73,6 @@ func TestDocs_CommandLinesAreUnderstood(t *testing.T) {
 	for _, e := range examples(t, "sh") {
 		requireUnderstood(t, e.text)
 	}
-}
-
-func TestDocs_QuickStart(t *testing.T) {
-	t.Parallel()
-	all := examples(t, "sh")
-	start := all[slices.IndexFunc(all, func(e example) bool { return strings.HasPrefix(e.text, "sluice init\n") })]
-	p := &project{gittest.New(t), t, environment(t, t.TempDir())}
-	var printed []byte
-	for line := range strings.Lines(start.text) {
-		token := regexp.MustCompile(`[0-9a-f]{64}`).Find(printed)
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", strings.ReplaceAll(line, "TOKEN", string(token)))
-		cmd.Dir, cmd.Env = p.Dir, p.env
-		output, err := cmd.CombinedOutput()
-		require.NoError(t, err, "%s%s", line, output)
-		printed = append(printed, output...)
-	}
-	assert.Contains(t, p.Git("show", "HEAD:web/login/form.html"), "<form>")
 }
 
 func TestDocs_PoliciesAndMessagesAreSound(t *testing.T) {

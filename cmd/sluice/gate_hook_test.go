@@ -14,7 +14,7 @@ import (
 
 func TestPrePushHook_AsDocumented(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/ci.md")
+	page, err := os.ReadFile("../../docs/guides/ci.md")
 	require.NoError(t, err)
 	_, hook, found := strings.Cut(string(page), "```sh\n#!")
 	require.True(t, found)

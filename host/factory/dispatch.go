@@ -52,7 +52,7 @@ func (d *Dispatcher) Close() { d.inboxes.Close() }
 func (d *Dispatcher) Run(ctx context.Context, job check.Job) ([]check.Receipt, error) {
 	if len(job.Workspace.Sandbox) == 0 {
 		return nil, fault.InvalidPolicy.New("a server runs checks only in a sandbox, and the policy has none").
-			WithHint("Have an operator set sandbox.checks; docs/sandbox.md shows how.")
+			WithHint("Have an operator set sandbox.checks; docs/guides/policy.md shows how.")
 	}
 	for range maxFailures {
 		workers, err := store.Read(ctx, d.inboxes.DB, (*store.Tx).Workers)

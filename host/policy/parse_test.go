@@ -27,7 +27,7 @@ func parse(t *testing.T, src string) *policy.Policy {
 // example returns the full policy that the manual shows.
 func example(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/policy.md")
+	page, err := os.ReadFile("../../docs/guides/policy.md")
 	require.NoError(t, err)
 	_, rest, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), "```jsonc\n")
 	src, _, _ := strings.Cut(rest, "```")

@@ -26,7 +26,7 @@ const VerifyCheck = "verify"
 //go:embed default.jsonc
 var Default string
 
-// Policy is a policy file that [Parse] has checked. docs/policy.md describes
+// Policy is a policy file that [Parse] has checked. docs/guides/policy.md describes
 // each key. Zero durations and sizes mean the host's default.
 type Policy struct {
 	Schema string `json:"$schema" jsonschema:"The JSON Schema that editors check this file against."`

@@ -1,5 +1,5 @@
 // Importers is the module that holds Sluice's built-in importers, which
-// docs/import.md describes. It is not a public API; only sdk/... is.
+// docs/guides/work.md describes. It is not a public API; only sdk/... is.
 package main
 
 import "github.com/sluice/sluice/sdk"

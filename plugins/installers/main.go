@@ -1,5 +1,5 @@
 // Installers is the module that holds Sluice's built-in installers, which
-// docs/agents.md describes. It is not a public API; only sdk/... is.
+// docs/guides/agents.md describes. It is not a public API; only sdk/... is.
 package main
 
 import (

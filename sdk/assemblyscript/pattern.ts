@@ -1,4 +1,4 @@
-// Path patterns, in the syntax of docs/policy.md. The end-to-end tests hold this
+// Path patterns, in the syntax of docs/guides/policy.md. The end-to-end tests hold this
 // to the same answers as sdk/abi.
 
 const MAX_BYTES = 4096;

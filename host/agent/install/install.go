@@ -1,7 +1,7 @@
 // Package install sets coding agents up to work under Sluice, and takes that back.
 // Installer plugins say what should be in an agent's files; this package bounds
 // them by their grants, merges their edits, and applies each command as one
-// transaction. docs/install.md gives the rules.
+// transaction. docs/guides/agents.md gives the rules.
 //
 // It is not a public API; only sdk/... is.
 package install

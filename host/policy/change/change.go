@@ -1,5 +1,5 @@
 // Package change decides what a task changed, freezes it as a commit, reads it
-// for gates and lands it on a branch. docs/changes.md gives the rules.
+// for gates and lands it on a branch. docs/guides/work.md gives the rules.
 //
 // It is not a public API; only sdk/... is.
 package change

@@ -18,7 +18,7 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// Context is what a forge knows of a pull request. docs/ci.md describes its
+// Context is what a forge knows of a pull request. docs/guides/ci.md describes its
 // file, whose writer is trusted. The zero Context knows nothing.
 type Context struct {
 	Author    string            `json:"author"`
