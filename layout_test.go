@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,6 +61,16 @@ var (
 	mayUseDBOS = []string{"host/factory/queue"}
 )
 
+// Surfaces call only host/api. They import lower layers for their types, but have no Host, and
+// make no service for themselves.
+var (
+	surfaces = []string{"cmd", "host/surface"}
+	services = regexp.MustCompile(`^([a-z]{2,}\.(New)?Service|store\.(DB|Tx|Open\w*|Create)|git\.Open|plugin\.NewLoader|factory\.Factory|land\.Queue)$`)
+)
+
+// lentService needs no store, and api.Env.Installs lends it whole.
+const lentService = "install.Service"
+
 func TestLayout(t *testing.T) {
 	assert.Empty(t, layoutFaults(t, os.DirFS(".")))
 }
@@ -76,6 +87,10 @@ func TestLayout_CanFail(t *testing.T) {
 		{"host/sys/wait", ours("host/plugin"), "may not import host/plugin"},
 		{"host/overview", ours("host"), "may not import host"},
 		{"host", ours("host/api"), "may not import host/api"},
+		{"cmd/sluice", ours("host"), "may not import host"},
+		{"host/surface/web", ours("host"), "may not import host"},
+		{"host/surface/tui", header + `var _ = review.Service{}`, "may not use review.Service but through host/api"},
+		{"cmd/sluice", header + `var _, _ = git.Open(ctx, ".")`, "may not use git.Open but through host/api"},
 		{"host/util", header, "is in no known layer"},
 		{"store", ours("."), "may not import ."},
 		{"runtime", ours("store"), "may not import store"},
@@ -147,6 +162,7 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 			if layer == "host" && within(target, "host") {
 				allowed = rank(target) <= rank(dir)
 			}
+			allowed = allowed && (target != "host" || !within(dir, surfaces...))
 		case target == "os/exec":
 			allowed = within(dir, mayStartPrograms...)
 		case within(target, "github.com/dbos-inc"):
@@ -158,6 +174,9 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 			faults = append(faults, fmt.Sprintf("%s may not import %s", dir, target))
 		}
 	}
+	if name := service(file); name != "" && within(dir, surfaces...) {
+		faults = append(faults, dir+" may not use "+name+" but through host/api")
+	}
 	if !within(dir, mayRunGit...) && runsGit(file) {
 		faults = append(faults, dir+" may not run git")
 	}
@@ -165,6 +184,18 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 		faults = append(faults, dir+" may not search PATH but through host/sys/lookpath")
 	}
 	return faults
+}
+
+// service returns the first name of a service, or of a way to make one, that a file uses, or "".
+func service(file *ast.File) string {
+	for node := range ast.Preorder(file) {
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			if name := types.ExprString(selector); services.MatchString(name) && name != lentService {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // searchesPath looks for the functions that search PATH, or that split it for a search.

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent/guard"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
@@ -28,16 +27,16 @@ func TestHook_CapturedPayloads(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Write("a", "a")
 	repo.Commit("Start")
-	env := host.Environment()
+	env := api.Environment()
 	env.Dir, env.DB, env.CacheDir = repo.Dir, "", wasmtest.CacheDir(t)
 	_, err := env.Init(t.Context(), nil)
 	require.NoError(t, err)
 	h, err := env.Open(t.Context())
 	require.NoError(t, err)
 	defer h.Close()
-	_, err = h.Work.Create(t.Context(), work.Spec{ID: "a", Title: "A"})
+	_, err = api.Create(t.Context(), h, work.Spec{ID: "a", Title: "A"})
 	require.NoError(t, err)
-	_, err = h.Work.Claim(t.Context(), work.ClaimRequest{Ref: work.Ref{ID: "a"}, Owner: "alice", Paths: []string{"leased.txt", "moved.txt"}, TTL: time.Hour})
+	_, err = api.Claim(t.Context(), h, work.ClaimRequest{Ref: work.Ref{ID: "a"}, Owner: "alice", Paths: []string{"leased.txt", "moved.txt"}, TTL: time.Hour})
 	require.NoError(t, err)
 
 	for version, adapter := range map[string]string{"claude": "claude", "codex": "codex", "opencode": "opencode", "opencode2": "opencode"} {

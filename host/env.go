@@ -2,20 +2,23 @@ package host
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/team/client"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
 )
 
-// Env is where, and for whom, a host runs. Its methods are the operations that
-// need no open store.
+// Env is where, and for whom, a host runs.
 type Env struct {
 	// Dir is any folder of the worktree.
 	Dir string
@@ -62,16 +65,55 @@ func caller() work.Caller {
 // Credential returns the proof of the attempt in which this process runs, or "".
 func Credential() work.Token { return work.Token(os.Getenv(run.CredentialVariable)) }
 
-// stateDir is where this user's records are kept that are neither settings nor a cache.
-func stateDir() (string, error) {
+// Link returns the server that a clone works through, or nil.
+func (e Env) Link(repo *git.Repo) (*client.Link, error) {
+	if e.DB != "" {
+		return nil, nil
+	}
+	return client.Find(repo, e.Server)
+}
+
+// StoreAddress returns the file or the URL of a repository's store.
+func (e Env) StoreAddress(repo *git.Repo) (string, error) {
+	switch scheme, _, isURL := strings.Cut(e.DB, "://"); {
+	case store.IsURL(e.DB):
+		return e.DB, nil
+	case isURL:
+		return "", fault.Invalid.New("the store cannot be a %s URL", scheme).WithHint("Give --db or SLUICE_DB the path of a SQLite file, or a postgres:// URL.")
+	case e.DB == "":
+		return filepath.Join(repo.StateDir(), "sluice.db"), nil
+	}
+	return filepath.Abs(e.DB)
+}
+
+// IsSetUp tells whether Sluice is used in a worktree, without git, so that a git which is missing
+// or refuses neither opens such a repository to all nor closes any other.
+func (e Env) IsSetUp(root string) bool {
+	repo := git.Presumed(root)
+	if repo == nil {
+		return false
+	}
+	if l, err := e.Link(repo); err != nil || l != nil || store.IsURL(e.DB) {
+		return true
+	}
+	path, err := e.StoreAddress(repo)
+	if err == nil {
+		_, err = os.Lstat(path)
+	}
+	return !errors.Is(err, os.ErrNotExist)
+}
+
+// StateDir is where this user's records are kept that are neither settings nor a cache.
+func StateDir() (string, error) {
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
 		return filepath.Join(state, "sluice"), nil
 	}
-	home, err := homeDir()
+	home, err := HomeDir()
 	return filepath.Join(home, ".local", "state", "sluice"), err
 }
 
-func homeDir() (string, error) {
+// HomeDir is this user's home folder.
+func HomeDir() (string, error) {
 	home, err := os.UserHomeDir()
 	if err != nil || !filepath.IsAbs(home) {
 		return "", fault.Invalid.New("the home folder is not known").WithHint("Set HOME, or USERPROFILE on Windows, to an absolute path.")

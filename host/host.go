@@ -1,16 +1,15 @@
-// Package host joins Sluice's capabilities into one whole for a surface to
-// call. Its subpackages hold the rules; it holds only those that span them.
+// Package host opens a repository's store and wires the layers' services together, for
+// package api to call. It holds no rule.
 //
 // It is not a public API; only sdk/... is.
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
-	"strings"
 
+	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/host/knowledge/note"
@@ -22,7 +21,6 @@ import (
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/team/auth"
-	"github.com/sluice/sluice/host/team/client"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
@@ -40,15 +38,22 @@ type Host struct {
 	// Overview is what the console and the terminal UI show.
 	Overview *overview.Service
 	Access   auth.Service
-	// Link is set if the store is only a mirror of a server's policy. See [Env.Attach].
-	Link *client.Link
-
-	env    Env
-	loader *plugin.Loader
+	Loader   *plugin.Loader
+	// Env is what the host was opened in, with the caller that it acts for.
+	Env Env
 }
 
-// Open opens the repository that holds e.Dir, and its store. It loads no plugin.
+// Open opens the repository that holds e.Dir, and its store. It loads no plugin. A clone that
+// works through a server fails with [fault.NeedsStore].
 func (e Env) Open(ctx context.Context) (*Host, error) { return e.open(ctx, store.Project.Open) }
+
+// Create is [Env.Open], but makes the store if there is none.
+func (e Env) Create(ctx context.Context) (*Host, error) { return e.open(ctx, store.Project.Create) }
+
+// OpenIn is [Env.Open] for a repository that is known to have no server.
+func (e Env) OpenIn(ctx context.Context, repo *git.Repo) (*Host, error) {
+	return e.openIn(ctx, repo, store.Project.Open)
+}
 
 // opener is [store.Project.Open] or [store.Project.Create].
 type opener func(store.Project, context.Context, string) (*store.DB, error)
@@ -58,19 +63,22 @@ func (e Env) open(ctx context.Context, openStore opener) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l, err := e.linkOf(repo); err != nil || l != nil {
-		return nil, cmp.Or(err, needsStore(l))
+	if l, err := e.Link(repo); err != nil {
+		return nil, err
+	} else if l != nil {
+		return nil, fault.NeedsStore.New("this clone works through %s, and this command needs the store itself", l.URL).
+			WithHint("Run it where SLUICE_DB names the team's database, or use the operators' console.")
 	}
 	return e.openIn(ctx, repo, openStore)
 }
 
 func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore opener) (*Host, error) {
-	address, err := e.storeAddress(repo)
+	address, err := e.StoreAddress(repo)
 	if err != nil {
 		return nil, err
 	}
 	var db *store.DB
-	err = store.Retry(ctx, e.RetryFor, func() (err error) { db, err = openStore(projectOf(repo), ctx, address); return })
+	err = store.Retry(ctx, e.RetryFor, func() (err error) { db, err = openStore(policy.ProjectOf(repo), ctx, address); return })
 	if errors.Is(err, store.ErrNoStore) {
 		return nil, fault.NotInitialized.New("there is no Sluice store at %s", store.NameOf(address)).WithHint("Run `sluice init` in this repository.")
 	}
@@ -82,16 +90,16 @@ func (e Env) openIn(ctx context.Context, repo *git.Repo, openStore opener) (*Hos
 			return nil, errors.Join(err, db.Close())
 		}
 	}
-	h := e.compose(repo, db, policy.StoredModules(db))
+	h := e.compose(repo, db)
 	if err := h.Queue().Recover(ctx); err != nil { // nothing is lost by waiting, and a landing insists
 		e.Progress(err.Error())
 	}
 	return h, nil
 }
 
-func (e Env) compose(repo *git.Repo, db *store.DB, modules plugin.Source) *Host {
-	loader := plugin.NewLoader(e.CacheDir, modules)
-	h := &Host{env: e, Repo: repo, DB: db, loader: loader, Policies: policy.NewService(db, repo, loader)}
+func (e Env) compose(repo *git.Repo, db *store.DB) *Host {
+	loader := plugin.NewLoader(e.CacheDir, policy.StoredModules(db))
+	h := &Host{Env: e, Repo: repo, DB: db, Loader: loader, Policies: policy.NewService(db, repo, loader)}
 	h.Evidence = &impact.Service{DB: db, Repo: repo, Progress: e.Progress}
 	h.Review = &review.Service{DB: db, Repo: repo, Policies: h.Policies, Loader: loader, Log: e.Log, Progress: e.Progress}
 	return h.As(e.Caller)
@@ -99,8 +107,8 @@ func (e Env) compose(repo *git.Repo, db *store.DB, modules plugin.Source) *Host 
 
 // As returns the host for another caller. To close either closes both.
 func (h Host) As(caller work.Caller) *Host {
-	h.env.Caller, h.Work, h.Access = caller, work.NewService(h.DB, h.Repo, caller), auth.Service{DB: h.DB, Caller: caller}
-	h.Memory = &note.Service{DB: h.DB, Repo: h.Repo, Caller: caller, Evidence: h.Evidence, Loader: h.loader}
+	h.Env.Caller, h.Work, h.Access = caller, work.NewService(h.DB, h.Repo, caller), auth.Service{DB: h.DB, Caller: caller}
+	h.Memory = &note.Service{DB: h.DB, Repo: h.Repo, Caller: caller, Evidence: h.Evidence, Loader: h.Loader}
 	h.Review = new(*h.Review)
 	h.Review.Caller, h.Review.Work, h.Review.Memory = caller, h.Work, h.Memory
 	h.Runs = &run.Service{DB: h.DB, Caller: caller, Work: h.Work, Review: h.Review}
@@ -108,26 +116,18 @@ func (h Host) As(caller work.Caller) *Host {
 	return &h
 }
 
-func (e Env) storeAddress(repo *git.Repo) (string, error) {
-	switch scheme, _, isURL := strings.Cut(e.DB, "://"); {
-	case store.IsURL(e.DB):
-		return e.DB, nil
-	case isURL:
-		return "", fault.Invalid.New("the store cannot be a %s URL", scheme).WithHint("Give --db or SLUICE_DB the path of a SQLite file, or a postgres:// URL.")
-	case e.DB == "":
-		return filepath.Join(repo.StateDir(), "sluice.db"), nil
-	}
-	return filepath.Abs(e.DB)
-}
-
 // Queue returns the landing queue.
 func (h *Host) Queue() land.Queue { return land.Queue{Service: h.Review} }
 
-// Caller returns whom the host acts for.
-func (h *Host) Caller() work.Caller { return h.env.Caller }
-
-// Name returns what to call the repository.
-func (h *Host) Name() string { return filepath.Base(h.Repo.Root) }
+// Factory returns the repository's factory, which tells of its progress with each task.
+func (h *Host) Factory(tell func(task, phrase string)) (*factory.Factory, error) {
+	state, err := StateDir()
+	return &factory.Factory{
+		DB: h.DB, Repo: h.Repo, Caller: h.Env.Caller, Policies: h.Policies, Loader: h.Loader, Work: h.Work,
+		Evidence: h.Evidence, Notes: h.Memory, Review: h.Review, Runs: h.Runs, Log: h.Env.Log,
+		StateDir: filepath.Join(state, "runs"), CacheDir: h.Env.CacheDir, Tell: tell,
+	}, err
+}
 
 // Close releases the store and any loaded plugins.
-func (h *Host) Close() error { return errors.Join(h.loader.Close(), h.DB.Close()) }
+func (h *Host) Close() error { return errors.Join(h.Loader.Close(), h.DB.Close()) }

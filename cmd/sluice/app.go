@@ -15,14 +15,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 )
 
 // app is one run of the program.
 type app struct {
-	env      host.Env
+	env      api.Env
 	out, err *console
 	// stdin returns standard input, which ends when the run is interrupted.
 	stdin func() *bufio.Reader
@@ -38,7 +37,7 @@ type app struct {
 }
 
 func newApp() *app {
-	a := &app{env: host.Environment(), out: newConsole(os.Stdout), err: newConsole(os.Stderr)}
+	a := &app{env: api.Environment(), out: newConsole(os.Stdout), err: newConsole(os.Stderr)}
 	a.env.Progress = func(phrase string) { a.err.line("%s", dim(phrase)) }
 	return a
 }
@@ -60,7 +59,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 			err = fault.Usage.New("%w", err).WithHint("See `%s --help`.", cmd.CommandPath())
 		}
 	}
-	cause := host.Explain(host.Diagnose(ctx, err))
+	cause := api.Explain(api.Diagnose(ctx, err))
 	if a.json && !a.answered {
 		_ = a.writeJSON(failed{cause}) // the console keeps the failure
 	}
@@ -81,7 +80,7 @@ func failedBy(err error) failed {
 	if err == nil {
 		return failed{}
 	}
-	return failed{host.Explain(err)}
+	return failed{api.Explain(err)}
 }
 
 type runner = func(*cobra.Command, []string) error
@@ -97,37 +96,37 @@ func (a *app) action(run runner) runner {
 	}
 }
 
-// hosted is an action that needs the store.
-func (a *app) hosted(run func(context.Context, *host.Host, []string) error) runner {
+// withStore is an action that needs the store itself.
+func (a *app) withStore(run func(context.Context, api.Local, []string) error) runner {
 	return a.action(func(cmd *cobra.Command, args []string) error {
-		h, err := a.env.Open(cmd.Context())
+		local, err := a.env.OpenLocal(cmd.Context())
 		if err != nil {
 			return err
 		}
-		defer h.Close()
-		return run(cmd.Context(), h, args)
+		defer local.Close()
+		return run(cmd.Context(), local, args)
 	})
 }
 
-// atDesk is an action that needs the store, or a server that has it.
-func (a *app) atDesk(run func(context.Context, *api.Desk, []string) error) runner {
+// withClient is an action that needs the store, or a server that has it.
+func (a *app) withClient(run func(context.Context, *api.Client, []string) error) runner {
 	return a.action(func(cmd *cobra.Command, args []string) error {
-		d, err := api.Open(cmd.Context(), a.env)
+		client, err := a.env.Open(cmd.Context())
 		if err != nil {
 			return err
 		}
-		defer d.Close()
-		return run(cmd.Context(), d, args)
+		defer client.Close()
+		return run(cmd.Context(), client, args)
 	})
 }
 
 // requireName checks the flag in which a person types who they are. A server knows already.
-func (a *app) requireName(d *api.Desk, flag, given string) error {
+func (a *app) requireName(client *api.Client, flag, given string) error {
 	switch {
-	case !d.Remote() && given == "":
+	case !client.Remote() && given == "":
 		return fault.Usage.New("no --%s is given", flag).WithHint("Give your name with --%s NAME.", flag)
-	case d.Remote() && given != "" && d.Name() != given:
-		a.warn([]string{"the server knows you as " + d.Name() + ", whatever --" + flag + " says"})
+	case client.Remote() && given != "" && client.Name() != given:
+		a.warn([]string{"the server knows you as " + client.Name() + ", whatever --" + flag + " says"})
 	}
 	return nil
 }

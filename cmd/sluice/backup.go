@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work/backup"
 )
 
@@ -17,8 +17,8 @@ func (a *app) backupCommand() *cobra.Command {
 file. Others can go on working meanwhile. The file holds your source code, so
 keep it outside the worktree.`,
 		Example: "  sluice backup ~/shop.sluice\n  sluice backup ~/shop.sluice --yes    # replace the earlier backup",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-			summary, err := h.Backup(ctx, args[0], a.confirm)
+		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
+			summary, err := local.Backup(ctx, args[0], a.confirm)
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 )
@@ -21,8 +20,8 @@ func (a *app) boardCommand() *cobra.Command {
 func (a *app) boardPublish(verb, short string, published bool) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " ID", Short: short, Args: arguments("ID"), Example: "  sluice board " + verb + " roadmap", ValidArgsFunction: a.completeBoards(),
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-			board, err := h.Work.Publish(ctx, args[0], published)
+		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
+			board, err := local.Publish(ctx, args[0], published)
 			if err != nil {
 				return err
 			}
@@ -35,8 +34,8 @@ func (a *app) boardCreate() *cobra.Command {
 	return &cobra.Command{
 		Use: "create ID [TITLE]", Short: "Make a board", Args: arguments("ID", "[TITLE]"),
 		Example: `  sluice board create billing "Move billing to the new API"`,
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
-			board, err := d.CreateBoard(ctx, args[0], strings.Join(args[1:], ""))
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
+			board, err := api.CreateBoard(ctx, client, api.BoardRequest{ID: args[0], Title: strings.Join(args[1:], "")})
 			if err != nil {
 				return err
 			}
@@ -49,8 +48,8 @@ func (a *app) boardList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the boards, with their tasks counted by status", Args: arguments(),
 		Example: "  sluice board list",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
-			boards, err := d.Boards(ctx)
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
+			boards, err := api.Boards(ctx, client)
 			if err != nil {
 				return err
 			}
@@ -64,15 +63,15 @@ func (a *app) boardStatus() *cobra.Command {
 	return &cobra.Command{
 		Use: "status [ID]", Short: "Show a board's progress and its open tasks", Args: arguments("[ID]"),
 		Example: "  sluice board status\n  sluice board status billing", ValidArgsFunction: a.completeBoards(),
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			id := cmp.Or(joined(args), work.DefaultBoard)
-			board, err := d.Board(ctx, id)
+			board, err := api.Board(ctx, client, api.BoardRequest{ID: id})
 			if err != nil {
 				return err
 			}
 			open, total := []work.Task{}, 0
 			for _, status := range []work.Status{work.Blocked, work.InReview, work.InProgress, work.Ready, work.Backlog} {
-				tasks, err := d.Tasks(ctx, work.Filter{Board: id, Status: status, Limit: shown})
+				tasks, err := api.Tasks(ctx, client, work.Filter{Board: id, Status: status, Limit: shown})
 				if err != nil {
 					return err
 				}

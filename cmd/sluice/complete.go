@@ -12,20 +12,20 @@ import (
 )
 
 // completeFrom offers shell completions from the store, or none if it cannot.
-func (a *app) completeFrom(list func(*cobra.Command, *api.Desk, string) []cobra.Completion) cobra.CompletionFunc {
+func (a *app) completeFrom(list func(*cobra.Command, *api.Client, string) []cobra.Completion) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		d, err := api.Open(cmd.Context(), a.env)
+		client, err := a.env.Open(cmd.Context())
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		defer d.Close()
-		return list(cmd, d, prefix), cobra.ShellCompDirectiveNoFileComp
+		defer client.Close()
+		return list(cmd, client, prefix), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
 func (a *app) completeTasks() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, prefix string) (ids []cobra.Completion) {
-		tasks, _ := d.Tasks(cmd.Context(), work.Filter{Search: prefix})
+	return a.completeFrom(func(cmd *cobra.Command, client *api.Client, prefix string) (ids []cobra.Completion) {
+		tasks, _ := api.Tasks(cmd.Context(), client, work.Filter{Search: prefix})
 		for _, task := range tasks {
 			if strings.HasPrefix(task.ID, prefix) {
 				ids = append(ids, cobra.CompletionWithDesc(task.ID, safetext.Line(task.Title)))
@@ -36,8 +36,8 @@ func (a *app) completeTasks() cobra.CompletionFunc {
 }
 
 func (a *app) completeBoards() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) (ids []cobra.Completion) {
-		boards, _ := d.Boards(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, client *api.Client, _ string) (ids []cobra.Completion) {
+		boards, _ := api.Boards(cmd.Context(), client)
 		for _, board := range boards {
 			ids = append(ids, board.ID)
 		}
@@ -46,8 +46,8 @@ func (a *app) completeBoards() cobra.CompletionFunc {
 }
 
 func (a *app) completeGates() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) []cobra.Completion {
-		applied, err := d.Local.Policies.Active(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, client *api.Client, _ string) []cobra.Completion {
+		applied, err := api.ActivePolicy(cmd.Context(), client)
 		if err != nil {
 			return nil
 		}
@@ -108,8 +108,12 @@ func choices[S ~string](values ...S) cobra.CompletionFunc {
 }
 
 func (a *app) completeRuns() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) (ids []cobra.Completion) {
-		runs, _ := d.Local.Runs.List(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, client *api.Client, _ string) (ids []cobra.Completion) {
+		local, has := client.Local()
+		if !has {
+			return nil
+		}
+		runs, _ := local.Runs(cmd.Context())
 		for _, r := range runs {
 			ids = append(ids, cobra.CompletionWithDesc(r.ID, string(r.Status)))
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/sys/fault"
 )
@@ -18,19 +18,19 @@ func (a *app) decideCommand() *cobra.Command {
 		Long: `With no argument, list the open decisions. OPTION is a number, or an effect such as
 retry. The same answer can be given again, and changes nothing. For operators.`,
 		Example: "  sluice decide\n  sluice decide 3 1 --remark \"Use the v2 endpoint\"",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) (err error) {
+		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) (err error) {
 			if len(args) == 0 {
-				return a.listDecisions(ctx, h)
+				return a.listDecisions(ctx, local)
 			}
 			if answer.Decision, err = strconv.ParseInt(args[0], 10, 64); err != nil || len(args) < 2 {
 				return fault.Usage.New("an answer is a decision's number and an option").WithHint("See both with `sluice decide`.")
 			}
 			answer.Choice = args[1]
-			d, err := h.Runs.Decide(ctx, answer)
+			d, err := local.Decide(ctx, answer)
 			if err != nil {
 				return err
 			}
-			r, err := h.Runs.Get(ctx, d.Run)
+			r, err := local.Run(ctx, d.Run)
 			if err != nil {
 				return err
 			}
@@ -46,8 +46,8 @@ retry. The same answer can be given again, and changes nothing. For operators.`,
 	return cmd
 }
 
-func (a *app) listDecisions(ctx context.Context, h *host.Host) error {
-	decisions, err := h.Runs.Decisions(ctx)
+func (a *app) listDecisions(ctx context.Context, local api.Local) error {
+	decisions, err := local.Decisions(ctx)
 	if err != nil {
 		return err
 	}

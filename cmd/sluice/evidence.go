@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/knowledge/impact"
 )
@@ -18,12 +17,12 @@ func (a *app) indexCommand() *cobra.Command {
 		Long: `Index this worktree's Go packages with their tests, or take in the SCIP index of
 another language. Only what has changed is done again.`,
 		Example: "  sluice index\n  scip-typescript index && sluice index --scip index.scip",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			index, unit := h.Evidence.IndexGo, "package"
+		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+			unit := "package"
 			if scip != "" {
-				index, unit = func(ctx context.Context) (impact.Indexed, error) { return h.Evidence.IndexSCIP(ctx, scip) }, "file"
+				unit = "file"
 			}
-			indexed, err := index(ctx)
+			indexed, err := local.Index(ctx, scip)
 			if err != nil {
 				return err
 			}
@@ -38,15 +37,15 @@ another language. Only what has changed is done again.`,
 }
 
 func (a *app) impactCommand() *cobra.Command {
-	var request host.ImpactRequest
+	var request api.ImpactRequest
 	cmd := &cobra.Command{
 		Use: "impact [PATH[:SYMBOL]]", Short: "Show what a change can break", Args: arguments("[PATH]"),
 		Long: `Show what depends on a file, a folder, a symbol or a change, with the tests that reach
 it and the live tasks that have leased any of it. SYMBOL is a name, Type.Method or a line.`,
 		Example: "  sluice impact store/db.go:Open --depth 2\n  sluice impact --task login\n  sluice impact --base main",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
-			request.Target = strings.Join(a.fromRoot(d.Local.Repo, args...), "")
-			impact, err := d.Impact(ctx, request)
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
+			request.Target = strings.Join(a.fromRoot(client, args...), "")
+			impact, err := api.Impact(ctx, client, request)
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/review/ci"
 	"github.com/sluice/sluice/host/work"
 )
@@ -19,7 +18,7 @@ func (a *app) gateCommand() *cobra.Command {
 
 func (a *app) gateCheck() *cobra.Command {
 	var (
-		request             host.GateCheckRequest
+		request             ci.Request
 		contextFile, format string
 		strict              bool
 	)
@@ -65,7 +64,7 @@ Exit 1 if a gate fails or, with --strict, is pending.`,
 				err = a.writeJSON(ci.SARIF(buildVersion(), checked.Gates))
 			} else {
 				err = a.show(struct {
-					*host.GateCheck
+					*ci.Checked
 					failed
 				}{checked, failedBy(checked.Refusal(strict))}, func(c *console) { printGateCheck(c, checked) })
 			}
@@ -111,7 +110,7 @@ func (d defused) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-func printGateCheck(c *console, checked *host.GateCheck) {
+func printGateCheck(c *console, checked *ci.Checked) {
 	var additions, deletions int
 	for _, file := range checked.Change.Files {
 		additions, deletions = additions+file.Additions, deletions+file.Deletions

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/review/backtest"
 	"github.com/sluice/sluice/host/sys/fault"
@@ -22,12 +22,12 @@ numbers of decisions.
 
 Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
 		Example: "  sluice gate replay 42",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
 			id, err := serial("decision", args[0])
 			if err != nil {
 				return err
 			}
-			r, err := h.Replay(ctx, id)
+			r, err := local.Replay(ctx, id)
 			if err != nil {
 				return err
 			}

@@ -20,13 +20,13 @@ func (a *app) guardCommand() *cobra.Command {
 		Long: `Exit 0 if the path is free or yours, and 4 if another task has leased it or a task
 in review has reserved it. Without --owner or a claim token, no lease is yours.`,
 		Example: "  sluice guard --path src/api.go --owner alice",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) (err error) {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) (err error) {
 			if token != "" || editor.Owner == "" {
 				if editor.Token, err = a.readToken(token); err != nil {
 					return err
 				}
 			}
-			permit, err := d.Guard(ctx, editor, a.fromRoot(d.Local.Repo, paths...))
+			permit, err := api.Guard(ctx, client, api.Editing{Editor: editor, Paths: a.fromRoot(client, paths...)})
 			if err != nil {
 				return err
 			}

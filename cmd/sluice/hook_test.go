@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/wasmtest"
@@ -43,7 +43,7 @@ func TestHook_NeedsNoGitWhereThereIsNoStore(t *testing.T) {
 func TestHook_AgreesWithMCPOnWhoIsWho(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	env := host.Environment()
+	env := api.Environment()
 	env.Dir, env.DB, env.CacheDir = p.Dir, "", wasmtest.CacheDir(t)
 	h, err := env.Open(t.Context())
 	require.NoError(t, err)
@@ -58,7 +58,7 @@ func TestHook_AgreesWithMCPOnWhoIsWho(t *testing.T) {
 		require.NoError(t, err, "%s", out)
 		return string(out)
 	}
-	identifier := h.Agents().Identifier("")
+	identifier := h.Identifier("")
 	caller := func(call string) string {
 		meta := map[string]json.RawMessage{"callId": fmt.Appendf(nil, "%q", call), "sessionId": []byte(`"s"`)}
 		name, err := identifier.Owner(t.Context(), agent.Call{Client: "codex-mcp-client", Meta: meta})

@@ -1,7 +1,7 @@
 // Command sluice lets several coding agents work on one repository, and lets
 // nothing count as done until the team's review policy says so.
 //
-// Its commands parse, call the host and print. It is not a public API; only
+// Its commands parse, call package api and print. It is not a public API; only
 // sdk/... is.
 package main
 

@@ -20,13 +20,13 @@ func (a *app) noteCommand() *cobra.Command {
 }
 
 // remembering is an action whose author is whoever is behind this shell.
-func (a *app) remembering(run func(context.Context, *api.Desk, []string) error) runner {
-	return a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
-		d, err := d.FromShell(ctx)
+func (a *app) remembering(run func(context.Context, *api.Client, []string) error) runner {
+	return a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
+		client, err := client.FromShell(ctx)
 		if err != nil {
 			return err
 		}
-		return run(ctx, d, args)
+		return run(ctx, client, args)
 	})
 }
 
@@ -37,7 +37,7 @@ func (a *app) noteAdd() *cobra.Command {
 		Long: "Record a note, which cannot be changed afterwards. With - for TEXT, read it from stdin.",
 		Example: `  sluice note add "Open retries forever on a full disk" --kind bug --anchor store/db.go:Open
   sluice note add - --kind decision --supersedes 7 < adr.md`,
-		RunE: a.remembering(func(ctx context.Context, d *api.Desk, args []string) (err error) {
+		RunE: a.remembering(func(ctx context.Context, client *api.Client, args []string) (err error) {
 			if report.Text = args[0]; args[0] == "-" {
 				if report.Text, err = note.ReadText(a.stdin()); err != nil {
 					return err
@@ -45,10 +45,10 @@ func (a *app) noteAdd() *cobra.Command {
 			}
 			for i, anchor := range report.Anchors {
 				if !strings.HasPrefix(anchor, "task:") {
-					report.Anchors[i] = a.fromRoot(d.Local.Repo, anchor)[0]
+					report.Anchors[i] = a.fromRoot(client, anchor)[0]
 				}
 			}
-			entry, err := d.AddNote(ctx, report)
+			entry, err := api.AddNote(ctx, client, report)
 			if err != nil {
 				return err
 			}
@@ -71,9 +71,9 @@ func (a *app) noteSearch() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "search QUERY...", Short: "Find the notes that are about something, the best first", Args: cobra.MinimumNArgs(1),
 		Example: "  sluice note search flaky upload test\n  sluice note search parseHeader --kind bug",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			query.Text = strings.Join(args, " ")
-			return a.showNotes(d.SearchNotes(ctx, query))
+			return a.showNotes(api.SearchNotes(ctx, client, query))
 		}),
 	}
 	cmd.Flags().StringVar(&query.Kind, "kind", "", "only notes of this `KIND`")
@@ -86,8 +86,8 @@ func (a *app) noteList() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the last notes, of any kind and state", Args: arguments(), Example: "  sluice note list",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
-			return a.showNotes(d.LatestNotes(ctx, limit))
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
+			return a.showNotes(api.LatestNotes(ctx, client, limit))
 		}),
 	}
 	cmd.Flags().IntVar(&limit, "limit", 20, "show at most `N`")
@@ -120,12 +120,12 @@ func printNoteHeading(c *console, n note.Note) {
 func (a *app) noteShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a note whole, with where it came from", Args: arguments("ID"), Example: "  sluice note show 7",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			id, err := note.ParseID(args[0])
 			if err != nil {
 				return err
 			}
-			n, err := d.Note(ctx, id)
+			n, err := api.Note(ctx, client, id)
 			if err != nil {
 				return err
 			}
@@ -163,12 +163,12 @@ func (a *app) noteMark(verb, verdict, short, exampleFlags string) *cobra.Command
 	var reason string
 	cmd := &cobra.Command{
 		Use: verb + " ID", Short: short, Args: arguments("ID"), Example: "  sluice note " + verb + " 7" + exampleFlags,
-		RunE: a.remembering(func(ctx context.Context, d *api.Desk, args []string) error {
+		RunE: a.remembering(func(ctx context.Context, client *api.Client, args []string) error {
 			id, err := note.ParseID(args[0])
 			if err != nil {
 				return err
 			}
-			n, err := d.MarkNote(ctx, id, verdict, reason)
+			n, err := api.MarkNote(ctx, client, api.Mark{ID: id, Verdict: verdict, Reason: reason})
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work/spec"
 )
@@ -78,7 +78,7 @@ func (a *app) adopt(cmd *cobra.Command, s *standIn) *cobra.Command {
 		}
 		refusal, refused := errors.AsType[*spec.Refusal](err)
 		if !refused {
-			failure := host.Explain(err)
+			failure := api.Explain(err)
 			refusal = &spec.Refusal{Code: s.code, Message: failure.Message, Fix: failure.Hint}
 		}
 		if refusal.Code == spec.NoRoot {

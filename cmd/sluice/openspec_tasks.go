@@ -6,18 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/host/work/spec"
 )
 
-// onChange gives cmd an action that needs the store and the project of a change.
-func (a *app) onChange(cmd *cobra.Command, run func(ctx context.Context, p *spec.Project, boards *work.Service, change string) error) *cobra.Command {
+// onChange gives cmd an action that needs the store and names a change.
+func (a *app) onChange(cmd *cobra.Command, run func(ctx context.Context, local api.Local, validator, change string) error) *cobra.Command {
 	cmd.Args = arguments("CHANGE")
 	validator := cmd.Flags().String("validator", "", "read the change with the added validator `NAME`")
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-		change := strings.TrimSuffix(args[0], "/") // as a shell completes a folder's name
-		return a.env.Specs(ctx, *validator, func(p *spec.Project) error { return run(ctx, p, h.Work, change) })
+	cmd.RunE = a.withStore(func(ctx context.Context, local api.Local, args []string) error {
+		return run(ctx, local, *validator, strings.TrimSuffix(args[0], "/")) // as a shell completes a folder's name
 	})
 	return cmd
 }
@@ -35,8 +34,8 @@ Importing again updates text and adds tasks. It changes no status without --repl
 	}
 	board := cmd.Flags().String("board", "", "put new tasks on `BOARD` (default: the last one, or the change's name)")
 	replan := cmd.Flags().Bool("replan", false, "let a new order move tasks between ready and backlog, and cancel unclaimed tasks that are gone")
-	return a.onChange(cmd, func(ctx context.Context, p *spec.Project, boards *work.Service, change string) error {
-		result, err := p.Import(ctx, boards, spec.ImportRequest{Change: change, Board: *board, Replan: *replan})
+	return a.onChange(cmd, func(ctx context.Context, local api.Local, validator, change string) error {
+		result, err := local.ImportChange(ctx, validator, spec.ImportRequest{Change: change, Board: *board, Replan: *replan})
 		if err != nil {
 			return err
 		}
@@ -71,8 +70,8 @@ func (a *app) openspecTickCommand() *cobra.Command {
 		Example: "  sluice openspec tick add-login --dry-run",
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would be ticked, and write nothing")
-	return a.onChange(cmd, func(ctx context.Context, p *spec.Project, boards *work.Service, change string) error {
-		result, err := p.Tick(ctx, boards, change, *dryRun)
+	return a.onChange(cmd, func(ctx context.Context, local api.Local, validator, change string) error {
+		result, err := local.TickChange(ctx, validator, change, *dryRun)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/api"
 )
 
 // pathUsage ends the help of each flag that takes a path in the repository.
@@ -14,8 +14,8 @@ const pathUsage = "from the current folder, or after :/ from the root (repeatabl
 
 // fromRoot spells from the repository's root some paths that were typed in the current folder,
 // and reads them as git would.
-func (a *app) fromRoot(repo *git.Repo, typed ...string) []string {
-	prefix := repo.Prefix(a.env.Dir)
+func (a *app) fromRoot(client *api.Client, typed ...string) []string {
+	prefix := client.Prefix()
 	spelt := make([]string, len(typed))
 	for i, given := range typed {
 		name := filepath.ToSlash(given)
@@ -29,7 +29,7 @@ func (a *app) fromRoot(repo *git.Repo, typed ...string) []string {
 		if spelt[i] = path.Join(prefix, name); strings.HasSuffix(name, "/") {
 			spelt[i] += "/"
 		}
-		if !exists(repo.Path(spelt[i])) && exists(repo.Path(name)) && filepath.IsLocal(given) && !strings.HasPrefix(name, "./") {
+		if !exists(client.Path(spelt[i])) && exists(client.Path(name)) && filepath.IsLocal(given) && !strings.HasPrefix(name, "./") {
 			a.warn([]string{given + " means " + spelt[i] + " here; for the one at the root, write :/" + name})
 		}
 	}

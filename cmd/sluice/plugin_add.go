@@ -3,13 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 )
 
 func (a *app) pluginAdd() *cobra.Command {
-	var request host.PluginRequest
+	var request api.PluginRequest
 	cmd := &cobra.Command{
 		Use: "add SOURCE", Short: "Copy a module into the repository and pin it", Args: arguments("SOURCE"),
 		Long: `Copy a Wasm module to .sluice/plugins, and pin its SHA-256 and grants in

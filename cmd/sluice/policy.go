@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/policy"
 )
 
@@ -26,8 +26,8 @@ it with its plugins as the next version. Editing the file alone changes nothing.
 New commands, plugins and grants need your consent. For operators, in the main
 worktree.`,
 		Example: "  sluice policy apply\n  sluice policy apply --yes\n  sluice policy apply --version 3",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			applied, err := h.ApplyPolicy(ctx, int64(older), a.reviewPlan)
+		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+			applied, err := local.ApplyPolicy(ctx, int64(older), a.reviewPlan)
 			if err != nil {
 				return err
 			}
@@ -93,8 +93,8 @@ func (a *app) policyShow() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "show", Short: "Show the policy in force", Args: arguments(),
 		Example: "  sluice policy show\n  sluice policy show --source",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			shown, err := h.ShowPolicy(ctx, int64(version))
+		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+			shown, err := local.ShowPolicy(ctx, int64(version))
 			if err != nil {
 				return err
 			}

@@ -8,13 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/review/backtest"
 )
 
 func (a *app) policyBacktest() *cobra.Command {
-	request := host.BacktestRequest{Progress: func(done, total int) { a.err.progress(done, total) }}
+	request := backtest.Request{Progress: func(done, total int) { a.err.progress(done, total) }}
 	cmd := &cobra.Command{
 		Use: "backtest", Short: "List the verdicts that the edited policy would flip", Args: arguments(),
 		Long: `Run the edited policy over the store's past decisions or, with --last, over the
@@ -58,7 +57,7 @@ func (c *console) endProgress() {
 	}
 }
 
-func printBacktest(c *console, r *host.Backtested) {
+func printBacktest(c *console, r *backtest.Result) {
 	printDifferences(c, "Verdicts that would flip", r.Flips)
 	printDifferences(c, "Gates that would answer otherwise, with the same verdict", r.GateFlips)
 	for _, skipped := range r.Skipped {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 )
 
 func (a *app) policyDiff() *cobra.Command {
@@ -17,14 +17,14 @@ func (a *app) policyDiff() *cobra.Command {
 		Long: `Show what changes from version FROM to version TO, with new commands, plugins and
 grants. FROM defaults to the version in force, and TO to the worktree's files.`,
 		Example: "  sluice policy diff\n  sluice policy diff 2 3",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) (err error) {
+		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) (err error) {
 			var versions [2]int64
 			for i, arg := range args {
 				if versions[i], err = serial("version", arg); err != nil {
 					return err
 				}
 			}
-			plan, err := h.Policies.Compare(ctx, versions[0], versions[1])
+			plan, err := local.ComparePolicies(ctx, versions[0], versions[1])
 			if err != nil {
 				return err
 			}
@@ -40,8 +40,8 @@ grants. FROM defaults to the version in force, and TO to the worktree's files.`,
 func (a *app) policyLog() *cobra.Command {
 	return &cobra.Command{
 		Use: "log", Short: "List the versions that were applied", Args: arguments(), Example: "  sluice policy log",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			log, err := h.Policies.Log(ctx)
+		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+			log, err := local.PolicyLog(ctx)
 			if err != nil {
 				return err
 			}

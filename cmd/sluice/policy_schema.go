@@ -1,9 +1,8 @@
 package main
 
 import (
+	"github.com/sluice/sluice/host/policy"
 	"github.com/spf13/cobra"
-
-	"github.com/sluice/sluice/host"
 )
 
 func (a *app) policySchema() *cobra.Command {
@@ -13,7 +12,7 @@ func (a *app) policySchema() *cobra.Command {
 		Long: `Print a JSON Schema of the policy file, with the settings of every built-in and
 added gate.
 
-init keeps a copy, which git ignores, in ` + host.EditorSchemaPath + `.
+init keeps a copy, which git ignores, in ` + policy.EditorSchemaPath + `.
 An editor finds it by the policy's "$schema" key.`,
 		Example: "  sluice policy schema\n  sluice policy schema --write    # after adding a plugin",
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
@@ -29,7 +28,7 @@ An editor finds it by the policy's "$schema" key.`,
 			}
 			written := struct {
 				Path string `json:"path"`
-			}{host.EditorSchemaPath}
+			}{policy.EditorSchemaPath}
 			return a.show(written, func(c *console) { c.line("%s Wrote %s.", green("✓"), written.Path) })
 		}),
 	}

@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/work/prune"
 )
 
 func (a *app) pruneCommand() *cobra.Command {
@@ -20,14 +21,14 @@ verdicts, reviews and the log stay. For operators.`,
 	age := cmd.Flags().Duration("older-than", 0, "keep all that is younger than this `TIME`")
 	dryRun := cmd.Flags().Bool("dry-run", false, "count, and delete nothing")
 	required(cmd, "older-than")
-	describe := func(p host.Pruned) string {
+	describe := func(p prune.Pruned) string {
 		return fmt.Sprintf("%s of transcripts, %s and %s", count(int(p.Lines), "line"), count(int(p.Records), "record"), count(p.Refs, "ref"))
 	}
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-		pruned, err := h.Prune(ctx, *age, true)
+	cmd.RunE = a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+		pruned, err := local.Prune(ctx, *age, true)
 		if err == nil && !*dryRun {
 			if err = a.confirm("delete " + describe(pruned)); err == nil {
-				pruned, err = h.Prune(ctx, *age, false)
+				pruned, err = local.Prune(ctx, *age, false)
 			}
 		}
 		if err != nil {

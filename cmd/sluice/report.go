@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
 )
@@ -25,7 +24,7 @@ A plan that is refused changes nothing, and can be submitted again.`,
 		Example: `  echo '{"tasks": [{"task_id": "api", "title": "Add the API"}]}' | sluice report plan -`,
 	}
 	revision := cmd.Flags().Int64("revision", 0, "refuse unless the run's plan is at revision `N` (default: as when this turn began)")
-	cmd.RunE = a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+	cmd.RunE = a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 		file, name, err := a.openInput(args[0])
 		if err != nil {
 			return err
@@ -36,7 +35,7 @@ A plan that is refused changes nothing, and can be submitted again.`,
 			return err
 		}
 		plan.Revision = cmp.Or(*revision, plan.Revision)
-		planned, err := d.ReportPlan(ctx, host.Credential(), plan)
+		planned, err := api.ReportPlan(ctx, client, api.Turn{Credential: api.Credential(), Plan: plan})
 		if err != nil {
 			return err
 		}
@@ -57,8 +56,8 @@ func (a *app) reportReview() *cobra.Command {
 	evidence := cmd.Flags().String("evidence", "", "`TEXT` that says what you checked, or what to mend")
 	required(cmd, "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
-	cmd.RunE = a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
-		return a.showReceipt(d.ReportReview(ctx, host.Credential(), *verdict, *evidence))
+	cmd.RunE = a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
+		return a.showReceipt(api.ReportReview(ctx, client, api.Turn{Credential: api.Credential(), Verdict: *verdict, Text: *evidence}))
 	})
 	return cmd
 }
@@ -69,8 +68,8 @@ func (a *app) reportQuestion() *cobra.Command {
 		Example: `  sluice report question "Which API should this use?" --option v2 --option v1`,
 	}
 	options := cmd.Flags().StringArray("option", nil, "an `ANSWER` to offer, the one that you recommend first (up to three)")
-	cmd.RunE = a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
-		return a.showReceipt(d.ReportQuestion(ctx, host.Credential(), args[0], *options))
+	cmd.RunE = a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
+		return a.showReceipt(api.ReportQuestion(ctx, client, api.Turn{Credential: api.Credential(), Text: args[0], Options: *options}))
 	})
 	return cmd
 }

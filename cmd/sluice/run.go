@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/sys/fault"
@@ -33,14 +33,9 @@ is 1 unless the run succeeds, as when only decisions remain.`,
 		Example: `  sluice run start --goal "Add rate limiting to the API"
   sluice run start --board billing --budget 5
   sluice run start --change add-login`,
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) (err error) {
-			if request.Change = strings.TrimSuffix(request.Change, "/"); request.Change != "" {
-				if request.Board, err = h.ImportChange(ctx, request.Change); err != nil {
-					return err
-				}
-			}
-			request.Pooled = request.Pooled || detach
-			return a.drive(ctx, h, detach, func(f *factory.Factory) (run.Run, error) { return f.Start(ctx, request) })
+		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+			request.Change = strings.TrimSuffix(request.Change, "/")
+			return a.drive(ctx, local, detach, func(how api.Driving) (run.Run, error) { return local.StartRun(ctx, request, how) })
 		}),
 	}
 	cmd.Flags().BoolVar(&request.Pooled, "workers", false, "leave it to the team's workers, and only watch")
@@ -71,60 +66,53 @@ func (a *app) runResume() *cobra.Command {
 		Long: "Agents that outlived a crash are adopted, and turns that finished meanwhile are\nnot taken again.",
 	}
 	detach := cmd.Flags().Bool("detach", false, "return at once, if workers drive it")
-	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		return a.drive(ctx, h, *detach, func(f *factory.Factory) (run.Run, error) { return f.Resume(ctx, id) })
+	return a.onRun(cmd, func(ctx context.Context, local api.Local, id string) error {
+		return a.drive(ctx, local, *detach, func(how api.Driving) (run.Run, error) { return local.ResumeRun(ctx, id, how) })
 	})
 }
 
 func (a *app) runStop() *cobra.Command {
 	cmd := &cobra.Command{Use: "stop RUN", Short: "End a run's agents, and keep their work", Example: "  sluice run stop k3x9fq2m"}
-	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
+	return a.onRun(cmd, func(ctx context.Context, local api.Local, id string) error {
 		defer func() { a.status = 0 }()
-		return a.drive(ctx, h, false, func(f *factory.Factory) (run.Run, error) { return f.Stop(ctx, id) })
+		return a.drive(ctx, local, false, func(how api.Driving) (run.Run, error) { return local.StopRun(ctx, id, how) })
 	})
 }
 
 // drive shows progress on stderr, and then how the run stands.
-func (a *app) drive(ctx context.Context, h *host.Host, detach bool, act func(*factory.Factory) (run.Run, error)) error {
+func (a *app) drive(ctx context.Context, local api.Local, detach bool, act func(api.Driving) (run.Run, error)) error {
 	var printing sync.Mutex
-	f, err := h.Factory(func(task, phrase string) {
+	r, err := act(api.Driving{Detach: detach, Tell: func(task, phrase string) {
 		printing.Lock()
 		defer printing.Unlock()
 		a.err.print("%s ", dim(time.Now().Format(time.TimeOnly)))
 		a.err.text(cyan(cmp.Or(task, "run")+":"), phrase)
-	})
+	}})
 	if err != nil {
 		return err
 	}
-	r, err := act(f)
-	if detach = detach && r.Pooled; err == nil && r.Pooled && !detach {
-		r, err = f.Await(ctx, r.ID)
-	}
+	view, err := local.ShowRun(context.WithoutCancel(ctx), r.ID)
 	if err != nil {
 		return err
 	}
-	view, err := h.Runs.Show(context.WithoutCancel(ctx), r.ID)
-	if err != nil {
-		return err
-	}
-	if r.Status != run.Succeeded && !detach {
+	if r.Status != run.Succeeded && (!detach || !r.Pooled) {
 		a.status = int(fault.KindFailed)
 	}
 	return a.show(r, func(c *console) { printRunEnd(c, view) })
 }
 
 // onRun makes a command whose argument is a run.
-func (a *app) onRun(cmd *cobra.Command, act func(ctx context.Context, h *host.Host, id string) error) *cobra.Command {
+func (a *app) onRun(cmd *cobra.Command, act func(ctx context.Context, local api.Local, id string) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = arguments("RUN"), a.completeRuns()
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error { return act(ctx, h, args[0]) })
+	cmd.RunE = a.withStore(func(ctx context.Context, local api.Local, args []string) error { return act(ctx, local, args[0]) })
 	return cmd
 }
 
 func (a *app) runList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the runs, newest first", Args: arguments(), Example: "  sluice run list",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			runs, err := h.Runs.List(ctx)
+		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+			runs, err := local.Runs(ctx)
 			if err != nil {
 				return err
 			}
@@ -135,8 +123,8 @@ func (a *app) runList() *cobra.Command {
 
 func (a *app) runShow() *cobra.Command {
 	cmd := &cobra.Command{Use: "show RUN", Short: "Show a run's tasks, attempts, cost and decisions", Example: "  sluice run show k3x9fq2m"}
-	return a.onRun(cmd, func(ctx context.Context, h *host.Host, id string) error {
-		view, err := h.Runs.Show(ctx, id)
+	return a.onRun(cmd, func(ctx context.Context, local api.Local, id string) error {
+		view, err := local.ShowRun(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -151,15 +139,15 @@ func (a *app) runLogs() *cobra.Command {
 		Example: "  sluice run logs k3x9fq2m --follow\n  sluice run logs k3x9fq2m api",
 	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing while the run is driven")
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+	cmd.RunE = a.withStore(func(ctx context.Context, local api.Local, args []string) error {
 		log := transcriptPrinter{console: a.out, printed: map[string]int64{}, ended: map[string]bool{}}
 		for {
-			r, err := h.Runs.Get(ctx, args[0])
+			r, err := local.Run(ctx, args[0])
 			if err != nil {
 				return err
 			}
 			last := !*follow || !r.Attended || r.Pooled && r.Status != run.Running
-			transcripts, err := h.Runs.Transcripts(ctx, r.ID, strings.Join(args[1:], ""), log.printed)
+			transcripts, err := local.Transcripts(ctx, r.ID, strings.Join(args[1:], ""), log.printed)
 			switch {
 			case err != nil:
 				return err

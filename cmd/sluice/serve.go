@@ -56,17 +56,13 @@ SIGTERM. Run it in a clone that nobody else uses. The log on stderr is JSON.`,
 		Example: "  SLUICE_DB=postgres://db.example.com/sluice sluice worker --concurrency 4",
 		RunE: a.daemon(func(ctx context.Context) error {
 			a.env.RetryFor, a.env.Progress = time.Minute, func(phrase string) { a.env.Log.Debug(phrase) }
-			h, err := a.env.Open(ctx)
+			local, err := a.env.OpenLocal(ctx)
 			if err != nil {
 				return err
 			}
-			defer h.Close()
-			f, err := h.Factory(nil)
-			if err != nil {
-				return err
-			}
-			monitor.Log, monitor.Health, monitor.Gauges = a.env.Log, h.Health, h.Gauges
-			if err := monitor.During(ctx, func(ctx context.Context) error { return worker.Run(ctx, f, options) }); err != nil {
+			defer local.Close()
+			monitor.Log, monitor.Health, monitor.Gauges = a.env.Log, local.Health, local.Overview().Gauges
+			if err := monitor.During(ctx, func(ctx context.Context) error { return worker.Run(ctx, local, options) }); err != nil {
 				return err
 			}
 			return a.show(struct{}{}, func(*console) {})

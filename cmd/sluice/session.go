@@ -21,8 +21,8 @@ func (a *app) sessionList() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the last sessions", Args: arguments(), Example: "  sluice session list",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
-			sessions, err := d.Sessions(ctx, limit)
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
+			sessions, err := api.Sessions(ctx, client, api.Last{Limit: limit})
 			if err != nil {
 				return err
 			}
@@ -43,12 +43,12 @@ func (a *app) sessionList() *cobra.Command {
 func (a *app) sessionShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a session, with its summary, tasks, notes and spend", Args: arguments("ID"), Example: "  sluice session show 3",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			id, err := note.ParseID(args[0])
 			if err != nil {
 				return err
 			}
-			return a.showSession(d.Session(ctx, id))
+			return a.showSession(api.Session(ctx, client, api.Numbered{ID: id}))
 		}),
 	}
 }
@@ -59,8 +59,8 @@ func (a *app) sessionStart() *cobra.Command {
 		Use: "start", Short: "Start your session, or renew it", Args: arguments(),
 		Long:    "Start a session for an agent that works from a shell. The MCP server and the factory keep their agents' own.",
 		Example: "  SLUICE_AGENT=nightly sluice session start",
-		RunE: a.remembering(func(ctx context.Context, d *api.Desk, _ []string) error {
-			return a.showSession(d.StartSession(ctx, ttl))
+		RunE: a.remembering(func(ctx context.Context, client *api.Client, _ []string) error {
+			return a.showSession(api.StartSession(ctx, client, api.OnSession{TTL: ttl}))
 		}),
 	}
 	cmd.Flags().DurationVar(&ttl, "ttl", note.DefaultTTL, "count it as abandoned after this `TIME`, unless it is renewed")
@@ -73,8 +73,8 @@ func (a *app) sessionEnd() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "end", Short: "End your session", Args: arguments(),
 		Example: `  SLUICE_AGENT=nightly sluice session end --summary "The form is done; its tests are not" --cost-usd 0.42`,
-		RunE: a.remembering(func(ctx context.Context, d *api.Desk, _ []string) error {
-			return a.showSession(d.EndSession(ctx, summary, usd))
+		RunE: a.remembering(func(ctx context.Context, client *api.Client, _ []string) error {
+			return a.showSession(api.EndSession(ctx, client, api.OnSession{Text: summary, USD: usd}))
 		}),
 	}
 	cmd.Flags().StringVar(&summary, "summary", "", "the `TEXT` that the next agent on its tasks gets")

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/host/work/prune"
 )
 
 const teamPolicy = `{"remote": "origin", "gates": [{"use": "approvals", "with": {"humans_only": true}}, {"use": "scope"}, {"use": "secrets"}]}`
@@ -64,7 +64,7 @@ func TestTeam_ATaskGoesFromOneMachineToAnother(t *testing.T) {
 	assert.NoFileExists(t, ann.storePath())
 	ann.refused("needs_store", "policy", "apply")
 
-	var pruned host.Pruned
+	var pruned prune.Pruned
 	m.must(&pruned, "prune", "--older-than=1h", "--yes")
 	assert.Zero(t, pruned)
 	m.must(&pruned, "prune", "--older-than=0s", "--dry-run")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/team/auth"
 )
 
@@ -25,12 +25,12 @@ func (a *app) tokenCreate() *cobra.Command {
 	ttl := cmd.Flags().Duration("ttl", auth.DefaultTTL, "how long it lasts")
 	required(cmd, "role")
 	completeFlag(cmd, "role", choices(auth.Grantable()...))
-	cmd.RunE = a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
+	cmd.RunE = a.withStore(func(ctx context.Context, local api.Local, args []string) error {
 		principal := auth.Principal{Name: args[0], Human: *human}
 		for _, role := range *roles {
 			principal.Roles = append(principal.Roles, auth.Role(role))
 		}
-		issued, err := h.Access.Issue(ctx, principal, *ttl)
+		issued, err := local.IssueToken(ctx, principal, *ttl)
 		if err != nil {
 			return err
 		}
@@ -45,8 +45,8 @@ func (a *app) tokenCreate() *cobra.Command {
 func (a *app) tokenList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the tokens that have not ended", Args: arguments(), Example: "  sluice token list",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
-			bearers, err := h.Access.List(ctx)
+		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
+			bearers, err := local.Tokens(ctx)
 			if err != nil {
 				return err
 			}
@@ -64,8 +64,8 @@ func (a *app) tokenList() *cobra.Command {
 func (a *app) tokenRevoke() *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke ID|NAME", Short: "End a token, or all of someone's", Args: arguments("ID"), Example: "  sluice token revoke 3\n  sluice token revoke alice",
-		RunE: a.hosted(func(ctx context.Context, h *host.Host, args []string) error {
-			revoked, err := h.Access.Revoke(ctx, args[0])
+		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
+			revoked, err := local.RevokeTokens(ctx, args[0])
 			if err != nil {
 				return err
 			}

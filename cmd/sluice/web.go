@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/surface/web"
 	"github.com/sluice/sluice/host/work"
 )
@@ -19,7 +19,7 @@ from agents.`,
 		Example: "  sluice web\n  sluice web --addr 127.0.0.1:7420 --as @alice",
 	}
 	address := cmd.Flags().String("addr", "127.0.0.1:0", "listen on `HOST:PORT`, which must be loopback; port 0 is any that is free")
-	cmd.RunE = a.named(cmd, a.hosted(func(ctx context.Context, h *host.Host, _ []string) error {
+	cmd.RunE = a.named(cmd, a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
 		server, err := web.Listen(ctx, *address)
 		if err != nil {
 			return err
@@ -27,8 +27,8 @@ from agents.`,
 		if err := a.announce(server.URL()); err != nil {
 			return err
 		}
-		a.env.Progress("Open that URL to act as " + h.Caller().Name + ". Ctrl-C ends the console.")
-		return server.Serve(ctx, h, a.env.Log)
+		a.env.Progress("Open that URL to act as " + local.Name() + ". Ctrl-C ends the console.")
+		return server.Serve(ctx, local, a.env.Log)
 	}))
 	return cmd
 }

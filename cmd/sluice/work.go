@@ -33,24 +33,24 @@ func (a *app) workCommand() *cobra.Command {
 }
 
 // onTask makes cmd take a task's id as its one argument.
-func (a *app) onTask(cmd *cobra.Command, run func(context.Context, *api.Desk, string) error) *cobra.Command {
+func (a *app) onTask(cmd *cobra.Command, run func(context.Context, *api.Client, string) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = arguments("ID"), firstArgument(a.completeTasks())
-	cmd.RunE = a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error { return run(ctx, d, args[0]) })
+	cmd.RunE = a.withClient(func(ctx context.Context, client *api.Client, args []string) error { return run(ctx, client, args[0]) })
 	return cmd
 }
 
 // onRef is onTask for a command that changes the task, and so takes --revision.
-func (a *app) onRef(cmd *cobra.Command, run func(context.Context, *api.Desk, work.Ref) error) *cobra.Command {
+func (a *app) onRef(cmd *cobra.Command, run func(context.Context, *api.Client, work.Ref) error) *cobra.Command {
 	revision := revisionFlag(cmd)
-	return a.onTask(cmd, func(ctx context.Context, d *api.Desk, id string) error {
-		return run(ctx, d, work.Ref{ID: id, Revision: revision()})
+	return a.onTask(cmd, func(ctx context.Context, client *api.Client, id string) error {
+		return run(ctx, client, work.Ref{ID: id, Revision: revision()})
 	})
 }
 
 // onClaim is onRef for a command that only the task's owner may run.
-func (a *app) onClaim(cmd *cobra.Command, run func(context.Context, *api.Desk, work.Proof) error) *cobra.Command {
+func (a *app) onClaim(cmd *cobra.Command, run func(context.Context, *api.Client, work.Proof) error) *cobra.Command {
 	given := tokenFlag(cmd)
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
 		token, err := a.readToken(*given)
 		if err == nil && token == "" {
 			err = fault.Usage.New("no claim token").WithHint("Give the token that `sluice work claim` printed: --claim-token TOKEN, or SLUICE_CLAIM_TOKEN.")
@@ -58,7 +58,7 @@ func (a *app) onClaim(cmd *cobra.Command, run func(context.Context, *api.Desk, w
 		if err != nil {
 			return err
 		}
-		return run(ctx, d, work.Proof{Ref: ref, Token: token})
+		return run(ctx, client, work.Proof{Ref: ref, Token: token})
 	})
 }
 

@@ -36,15 +36,15 @@ The token that it prints is the ownership. It is shown only once.`,
 			}
 			return nil
 		}),
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
-			if err := a.requireName(d, "owner", request.Owner); err != nil {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
+			if err := a.requireName(client, "owner", request.Owner); err != nil {
 				return err
 			}
 			if !next {
 				request.Ref = work.Ref{ID: args[0], Revision: revision()}
 			}
-			request.Paths = a.fromRoot(d.Local.Repo, request.Paths...)
-			claim, err := d.Claim(ctx, request)
+			request.Paths = a.fromRoot(client, request.Paths...)
+			claim, err := api.Claim(ctx, client, request)
 			if err != nil {
 				return err
 			}
@@ -79,11 +79,11 @@ func (a *app) workRenew() *cobra.Command {
 	}
 	ttl := cmd.Flags().Duration("ttl", work.DefaultTTL, "how long it lasts from now")
 	paths := cmd.Flags().StringArray("path", nil, "also lease "+leasePathUsage)
-	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, client *api.Client, proof work.Proof) error {
 		if len(*paths) > 0 {
-			return a.showHolding(d.Lease(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), *ttl))
+			return a.showHolding(api.Lease(ctx, client, api.Held{Proof: proof, Paths: a.fromRoot(client, *paths...), TTL: *ttl}))
 		}
-		return a.showHolding(d.Renew(ctx, proof, *ttl))
+		return a.showHolding(api.Renew(ctx, client, api.Held{Proof: proof, TTL: *ttl}))
 	})
 }
 
@@ -94,8 +94,8 @@ func (a *app) workLease() *cobra.Command {
 	}
 	paths := cmd.Flags().StringArray("path", nil, leasePathUsage)
 	ttl := cmd.Flags().Duration("ttl", 0, "also renew the claim, for this long")
-	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
-		return a.showHolding(d.Lease(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), *ttl))
+	return a.onClaim(cmd, func(ctx context.Context, client *api.Client, proof work.Proof) error {
+		return a.showHolding(api.Lease(ctx, client, api.Held{Proof: proof, Paths: a.fromRoot(client, *paths...), TTL: *ttl}))
 	})
 }
 
@@ -107,12 +107,12 @@ func (a *app) workRelease() *cobra.Command {
 	}
 	paths := cmd.Flags().StringArray("path", nil, "give up only the lease on this `GLOB` (repeatable)")
 	given := cmd.Flags().StringArray("lease-token", nil, "give up only the lease with this `TOKEN` (repeatable)")
-	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, client *api.Client, proof work.Proof) error {
 		tokens := make([]work.Token, len(*given))
 		for i, token := range *given {
 			tokens[i] = work.Token(token)
 		}
-		return a.showHolding(d.Release(ctx, proof, a.fromRoot(d.Local.Repo, *paths...), tokens))
+		return a.showHolding(api.Release(ctx, client, api.Held{Proof: proof, Paths: a.fromRoot(client, *paths...), Leases: tokens}))
 	})
 }
 
@@ -130,8 +130,8 @@ func (a *app) showHolding(holding work.Holding, err error) error {
 
 func (a *app) workRetry() *cobra.Command {
 	cmd := &cobra.Command{Use: "retry ID", Short: "Open a task again that is in review, blocked or cancelled", Example: "  sluice work retry api"}
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
-		task, err := d.Retry(ctx, ref)
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
+		task, err := api.Retry(ctx, client, ref)
 		return a.showTask("Reopened", task, err)
 	})
 }
@@ -142,8 +142,8 @@ func (a *app) workCancel() *cobra.Command {
 		Example: `  sluice work cancel api --reason "The old endpoint will do"`,
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the log")
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
-		task, err := d.Cancel(ctx, ref, *reason)
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
+		task, err := api.Cancel(ctx, client, api.Subject{Ref: ref, Reason: *reason})
 		return a.showTask("Dropped", task, err)
 	})
 }
@@ -156,8 +156,8 @@ func (a *app) workRecover() *cobra.Command {
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the log")
 	required(cmd, "reason")
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
-		task, err := d.Recover(ctx, ref, *reason)
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
+		task, err := api.Recover(ctx, client, api.Subject{Ref: ref, Reason: *reason})
 		return a.showTask("Recovered", task, err)
 	})
 }

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/host/work/importer"
 )
 
 func (a *app) workImport() *cobra.Command {
-	var request host.ImportRequest
+	var request importer.Request
 	cmd := &cobra.Command{
 		Use: "import FILE", Short: "Add many tasks, all or none", Args: arguments("FILE"),
 		Long: `Read one task from each line of FILE, or of stdin for -:
@@ -26,14 +26,14 @@ A task may depend on a later one. A cycle or a bad line refuses the whole file.`
 		Example: `  sluice work import tasks.jsonl --board billing
   sluice work import .beads/issues.jsonl --from beads --dry-run
   sluice work import .taskmaster/tasks/tasks.json --from taskmaster`,
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			file, name, err := a.openInput(args[0])
 			if err != nil {
 				return err
 			}
 			defer file.Close()
 			request.File, request.Name = file, name
-			report, err := d.ImportFile(ctx, request)
+			report, err := api.ImportFile(ctx, client, request)
 			if err != nil {
 				return err
 			}
@@ -41,7 +41,7 @@ A task may depend on a later one. A cycle or a bad line refuses the whole file.`
 		}),
 	}
 	cmd.Flags().StringVar(&request.Board, "board", "", "put every task on `BOARD`, which is made if need be")
-	cmd.Flags().StringVar(&request.From, "from", host.OwnFormat, "the file's `FORMAT`: jsonl, beads, taskmaster or an importer that you added")
+	cmd.Flags().StringVar(&request.From, "from", importer.OwnFormat, "the file's `FORMAT`: jsonl, beads, taskmaster or an importer that you added")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "check and report, but add nothing")
 	completeFlag(cmd, "board", a.completeBoards())
 	completeFlag(cmd, "from", a.completeFormats())
@@ -49,7 +49,7 @@ A task may depend on a later one. A cycle or a bad line refuses the whole file.`
 }
 
 // printImport fits on a screen or two, however many tasks there are.
-func printImport(c *console, report host.ImportReport) {
+func printImport(c *console, report importer.Report) {
 	const mostNotes, mostItems = 40, 3
 	added := count(report.Tasks, "task")
 	if report.Dependencies > 0 {
@@ -82,8 +82,8 @@ func (a *app) workExport() *cobra.Command {
 		Use: "export", Short: "Print tasks in the form that import reads", Args: arguments(),
 		Long:    "Print one task on each line. Claims, reviews and history stay behind; `sluice backup` keeps those.",
 		Example: "  sluice work export --board billing > billing.jsonl",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) error {
-			tasks, err := d.Tasks(ctx, filter)
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
+			tasks, err := api.Tasks(ctx, client, filter)
 			if err != nil {
 				return err
 			}
@@ -108,8 +108,8 @@ func (a *app) workExport() *cobra.Command {
 }
 
 func (a *app) completeFormats() cobra.CompletionFunc {
-	return a.completeFrom(func(cmd *cobra.Command, d *api.Desk, _ string) []cobra.Completion {
-		formats, _ := d.Local.ImportFormats(cmd.Context())
+	return a.completeFrom(func(cmd *cobra.Command, client *api.Client, _ string) []cobra.Completion {
+		formats, _ := api.ImportFormats(cmd.Context(), client)
 		return formats
 	})
 }

@@ -27,9 +27,9 @@ fails (4) goes back with the evidence. Nobody's uncommitted work is lost.`,
 			}
 			return nil
 		},
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			request.Tasks = args
-			report, err := d.Land(ctx, request)
+			report, err := api.Land(ctx, client, request)
 			if err != nil && len(report.Landed)+len(report.Refused) == 0 {
 				return err
 			}

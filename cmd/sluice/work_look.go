@@ -20,13 +20,13 @@ func (a *app) workList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List tasks, oldest first", Args: arguments(),
 		Example: "  sluice work list --status ready\n  sluice work list --board billing --limit 0 --json",
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, _ []string) (err error) {
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) (err error) {
 			if status != "" {
 				if filter.Status, err = work.ParseStatus(status); err != nil {
 					return err
 				}
 			}
-			tasks, err := d.Tasks(ctx, filter)
+			tasks, err := api.Tasks(ctx, client, filter)
 			if err != nil {
 				return err
 			}
@@ -49,8 +49,8 @@ func (a *app) workStatus() *cobra.Command {
 		Use: "status ID", Short: "Show a task, what it waits for and what comes next", Aliases: []string{"show"},
 		Example: "  sluice work status api",
 	}
-	return a.onTask(cmd, func(ctx context.Context, d *api.Desk, id string) error {
-		report, err := d.Report(ctx, id)
+	return a.onTask(cmd, func(ctx context.Context, client *api.Client, id string) error {
+		report, err := api.Report(ctx, client, work.Ref{ID: id})
 		if err != nil {
 			return err
 		}
@@ -64,8 +64,8 @@ func (a *app) workDiff() *cobra.Command {
 		Long:    "Show what a task has submitted or, while it is open, what it would submit now.\nFiles that are left out of the change are listed on stderr.",
 		Example: "  sluice work diff api",
 	}
-	return a.onTask(cmd, func(ctx context.Context, d *api.Desk, id string) error {
-		diff, err := d.Diff(ctx, id)
+	return a.onTask(cmd, func(ctx context.Context, client *api.Client, id string) error {
+		diff, err := api.Diff(ctx, client, id)
 		if err != nil {
 			return err
 		}
@@ -78,8 +78,8 @@ func (a *app) workDiff() *cobra.Command {
 
 func (a *app) workLog() *cobra.Command {
 	cmd := &cobra.Command{Use: "log ID", Short: "Show all that has happened to a task", Example: "  sluice work log api"}
-	return a.onTask(cmd, func(ctx context.Context, d *api.Desk, id string) error {
-		events, err := d.Log(ctx, id)
+	return a.onTask(cmd, func(ctx context.Context, client *api.Client, id string) error {
+		events, err := api.Log(ctx, client, work.Ref{ID: id})
 		if err != nil {
 			return err
 		}

@@ -33,9 +33,9 @@ func (a *app) workCreate() *cobra.Command {
 		Use: "create ID TITLE", Short: "Add a task", Args: arguments("ID", "TITLE"),
 		Example: `  sluice work create api "Add the orders endpoint" --file 'api/**' --verify 'go test ./api/...'
   sluice work create ui "Show orders" --depends api`,
-		RunE: a.atDesk(func(ctx context.Context, d *api.Desk, args []string) error {
-			spec.ID, spec.Title, spec.Files = args[0], args[1], a.fromRoot(d.Local.Repo, spec.Files...)
-			task, err := d.Create(ctx, spec)
+		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
+			spec.ID, spec.Title, spec.Files = args[0], args[1], a.fromRoot(client, spec.Files...)
+			task, err := api.Create(ctx, client, spec)
 			return a.showTask("Created", task, err)
 		}),
 	}
@@ -68,9 +68,9 @@ only an operator may change its files, labels or verify command.`,
 		"priority":   func(s *work.Spec) { s.Priority = given.Priority },
 	}
 	cmd.MarkFlagsOneRequired("title", "board", "depends", "file", "label", "verify", "objective", "acceptance", "priority")
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
-		given.Files = a.fromRoot(d.Local.Repo, given.Files...)
-		task, err := d.Edit(ctx, ref, func(spec *work.Spec) {
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
+		given.Files = a.fromRoot(client, given.Files...)
+		task, err := api.Edit(ctx, client, ref, func(spec *work.Spec) {
 			for flag, edit := range edits {
 				if cmd.Flags().Changed(flag) {
 					edit(spec)
@@ -93,7 +93,7 @@ board, files, labels, priority and verify command that they do not set.`,
 	named := cmd.Flags().StringArray("part", nil, "a part, as `ID=TITLE` (repeatable)")
 	file := cmd.Flags().String("parts", "", "read the parts from `FILE`, as import does, or - for stdin")
 	given := tokenFlag(cmd)
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
 		token, err := a.readToken(*given)
 		if err != nil {
 			return err
@@ -102,7 +102,7 @@ board, files, labels, priority and verify command that they do not set.`,
 		if err != nil {
 			return err
 		}
-		result, err := d.Decompose(ctx, work.Proof{Ref: ref, Token: token}, parts)
+		result, err := api.Decompose(ctx, client, work.Proof{Ref: ref, Token: token}, parts)
 		if err != nil {
 			return err
 		}

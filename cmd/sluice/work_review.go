@@ -31,7 +31,7 @@ so that you can mend it and submit again.
 	allowEmpty := cmd.Flags().Bool("allow-empty", false, "submit even if nothing has changed")
 	required(cmd, "to")
 	completeFlag(cmd, "to", choices(work.InReview, work.Blocked, work.Ready))
-	return a.onClaim(cmd, func(ctx context.Context, d *api.Desk, proof work.Proof) error {
+	return a.onClaim(cmd, func(ctx context.Context, client *api.Client, proof work.Proof) error {
 		status, err := work.ParseStatus(*to)
 		if err != nil {
 			return err
@@ -42,9 +42,9 @@ so that you can mend it and submit again.
 		case !submitting && *allowEmpty:
 			return fault.Usage.New("--allow-empty is only for --to in_review").WithHint("Leave it out.")
 		case submitting:
-			return a.showOutcome(d.Submit(ctx, proof, *allowEmpty))
+			return a.showOutcome(api.Submit(ctx, client, proof, *allowEmpty))
 		}
-		task, err := d.Yield(ctx, proof, status, *reason)
+		task, err := api.Yield(ctx, client, api.Held{Proof: proof, To: status, Reason: *reason})
 		return a.showOutcome(review.Outcome{Task: task, Gates: []work.Ruling{}, Checks: []check.Receipt{}}, err)
 	})
 }
@@ -70,20 +70,20 @@ waits until a person's PASS names that file with --accept.`,
 	accepts := cmd.Flags().StringArray("accept", nil, "the `PATH` of a changed file that judges changes, "+pathUsage)
 	required(cmd, "verdict")
 	completeFlag(cmd, "verdict", choices("PASS", "FAIL"))
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
-		if err := a.requireName(d, "reviewer", opinion.Reviewer); err != nil {
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
+		if err := a.requireName(client, "reviewer", opinion.Reviewer); err != nil {
 			return err
 		}
 		if verdict, _ := review.ParseVerdict(opinion.Verdict); verdict == "FAIL" && len(*accepts) > 0 {
 			return fault.Usage.New("a FAIL accepts nothing").WithHint("Leave --accept out.")
 		}
-		for _, path := range a.fromRoot(d.Local.Repo, *accepts...) {
-			if inside, err := filepath.Rel(d.Local.Repo.Root, path); err == nil { // it was absolute
+		for _, path := range a.fromRoot(client, *accepts...) {
+			if inside, err := filepath.Rel(client.Path("."), path); err == nil { // it was absolute
 				path = inside
 			}
 			opinion.Evidence = work.WithAccept(opinion.Evidence, filepath.ToSlash(path))
 		}
-		return a.showOutcome(d.ApproveFromShell(ctx, ref, opinion))
+		return a.showOutcome(api.ApproveFromShell(ctx, client, ref, opinion))
 	})
 }
 
@@ -92,8 +92,8 @@ func (a *app) workRecheck() *cobra.Command {
 		Use: "recheck ID", Short: "Run the checks and gates again, under today's policy",
 		Example: "  sluice policy apply && sluice work recheck api",
 	}
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
-		return a.showOutcome(d.Recheck(ctx, ref))
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
+		return a.showOutcome(api.Recheck(ctx, client, ref))
 	})
 }
 
@@ -110,8 +110,8 @@ unchanged. For operators.`,
 	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, for the record")
 	required(cmd, "gate", "reason")
 	completeFlag(cmd, "gate", a.completeGates())
-	return a.onRef(cmd, func(ctx context.Context, d *api.Desk, ref work.Ref) error {
-		return a.showOutcome(d.Override(ctx, ref, *gates, *reason))
+	return a.onRef(cmd, func(ctx context.Context, client *api.Client, ref work.Ref) error {
+		return a.showOutcome(api.Override(ctx, client, api.Waiver{Ref: ref, Gates: *gates, Reason: *reason}))
 	})
 }
 

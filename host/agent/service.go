@@ -22,8 +22,9 @@ const NameVariable = "SLUICE_AGENT"
 
 // Service finds the adapters in force, and names the callers that they report.
 type Service struct {
+	// DB keeps what hooks announce. Nothing else in it is used.
 	DB       *store.DB
-	Policies *policy.Service
+	Policies policy.InForce
 }
 
 // Adapter returns the adapter of an agent, or [fault.NotFound].

@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent/guard"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/work"
 )
 
 const (
@@ -24,10 +28,10 @@ const (
 // Hook answers an agent's hook within the deadline, whatever happens. Agents let
 // an edit through when a hook crashes or is late, so any failure is a denial.
 // The process should then exit, since work may have been abandoned.
-func Hook(ctx context.Context, e host.Env, request guard.Request, deadline time.Duration) guard.Answer {
+func Hook(ctx context.Context, e Env, request guard.Request, deadline time.Duration) guard.Answer {
 	answer, err := within(ctx, deadline, func(ctx context.Context) (guard.Answer, error) { return hook(ctx, e, request) })
 	if err != nil {
-		failure := host.Explain(err)
+		failure := Explain(err)
 		return guard.Answer{ExitCode: hookFailure, Stderr: fmt.Sprintf("the guard failed, and so denies this tool call: %s\n%s\n", failure.Message, failure.Hint)}
 	}
 	// An agent may take a broken pipe for a broken hook.
@@ -37,14 +41,14 @@ func Hook(ctx context.Context, e host.Env, request guard.Request, deadline time.
 
 // hook asks the nearest repository that has a store, which from inside a
 // submodule is not the first.
-func hook(ctx context.Context, e host.Env, request guard.Request) (guard.Answer, error) {
+func hook(ctx context.Context, e Env, request guard.Request) (guard.Answer, error) {
 	for root := range guard.Roots(e.Dir) {
-		if !e.IsSetUp(root) {
+		if !host.Env(e).IsSetUp(root) {
 			continue
 		}
 		at := e
 		at.Dir = root
-		d, err := Open(ctx, at)
+		c, err := at.Open(ctx)
 		switch {
 		case errors.Is(err, fault.NotInitialized):
 			continue
@@ -53,11 +57,40 @@ func hook(ctx context.Context, e host.Env, request guard.Request) (guard.Answer,
 		case err != nil:
 			return guard.Answer{}, err
 		}
-		answer, err := guard.Service{Dir: e.Dir, Repo: d.repo(), Work: d, Agents: d.Local.Agents()}.Answer(ctx, request)
-		_ = d.Close() // whatever it says, the answer stands
+		answer, err := guard.Service{Dir: e.Dir, Repo: c.repo, Work: leases{c}, Agents: c.agents}.Answer(ctx, request)
+		_ = c.Close() // whatever it says, the answer stands
 		return answer, err
 	}
 	return guard.Answer{}, nil
+}
+
+// filesRequest names its files from the repository's root.
+type filesRequest struct {
+	work.Editor
+	Paths  []string `json:"paths"`
+	Strict bool     `json:"strict,omitzero"`
+}
+
+var guardFiles = noResult(declare("guard/files", anyone, func(ctx context.Context, h *host.Host, in filesRequest) (none, error) {
+	if slices.ContainsFunc(in.Paths, func(file string) bool { return !fs.ValidPath(strings.ToValidUTF8(file, "?")) }) {
+		return none{}, fault.Invalid.New("a file is not named from the repository's root").WithHint("Ask with `sluice guard`.")
+	}
+	in.Owner = h.Env.Caller.Own(in.Owner)
+	return none{}, h.Work.GuardFiles(ctx, in.Editor, in.Paths, in.Strict)
+}))
+
+var anyHeld = noRequest(declare("guard/any", anyone, func(ctx context.Context, h *host.Host, _ none) (bool, error) {
+	return h.Work.AnyHeld(ctx)
+}))
+
+// leases is the [guard.Leases] of a client.
+type leases struct{ c *Client }
+
+func (l leases) AnyHeld(ctx context.Context) (bool, error) { return anyHeld(ctx, l.c) }
+
+func (l leases) GuardFiles(ctx context.Context, editor work.Editor, files []string, strict bool) error {
+	editor.Owner = l.c.qualify(editor.Owner)
+	return guardFiles(ctx, l.c, filesRequest{editor, files, strict})
 }
 
 // within returns in time even if run heeds no context, and turns its panic into

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/team/auth"
 	"github.com/sluice/sluice/host/team/client"
+	"github.com/sluice/sluice/host/work"
 )
 
 // Operation is something that a client may ask of a server.
@@ -14,8 +15,8 @@ type Operation struct {
 	Name string
 	// Roles are those that may.
 	Roles []auth.Role
-	// Serve has decode fill in its request, and performs it for the host's caller.
-	Serve func(ctx context.Context, h *host.Host, decode func(into any) error) (result any, _ error)
+	// Serve has decode fill in its request, and performs it for the client's caller.
+	Serve func(ctx context.Context, l Local, decode func(into any) error) (result any, _ error)
 }
 
 var operations []Operation
@@ -38,32 +39,45 @@ var (
 // none is the request or the result of an operation that has none.
 type none = struct{}
 
-// declare adds an operation, and returns the function that performs it at any desk.
-func declare[In, Out any](name string, roles []auth.Role, perform func(context.Context, *host.Host, In) (Out, error)) func(context.Context, *Desk, In) (Out, error) {
-	operations = append(operations, Operation{name, roles, func(ctx context.Context, h *host.Host, decode func(any) error) (any, error) {
+// declare adds an operation to the server's, and returns the function that performs it for any client.
+func declare[In, Out any](name string, roles []auth.Role, perform func(context.Context, *host.Host, In) (Out, error)) func(context.Context, *Client, In) (Out, error) {
+	operations = append(operations, Operation{name, roles, func(ctx context.Context, l Local, decode func(any) error) (any, error) {
 		var in In
 		if err := decode(&in); err != nil {
 			return nil, err
 		}
-		return perform(ctx, h, in)
+		return perform(ctx, l.host, in)
 	}})
-	return func(ctx context.Context, d *Desk, in In) (Out, error) {
-		if !d.Remote() {
-			return perform(ctx, d.Local, in)
+	return func(ctx context.Context, c *Client, in In) (out Out, err error) {
+		if !c.Remote() {
+			return perform(ctx, c.host, in)
 		}
-		session := d.Name()
-		if d.Local.Caller().Operator { // on this side, that means only that no agent is calling
+		if request, has := any(&in).(withPaths); has {
+			if *request.paths(), err = work.Spell(c.repo, *request.paths()); err != nil {
+				return out, err
+			}
+		}
+		session := c.Name()
+		if c.env.Caller.Operator { // on this side, that means only that no agent is calling
 			session = ""
 		}
-		return client.Call[Out](ctx, d.Local.Link, name, session, in)
+		return client.Call[Out](ctx, c.server.link, name, session, in)
 	}
 }
 
-func onlyError[Out any](_ Out, err error) error { return err }
+// withPaths is a request that names paths of the caller's worktree. They are spelt so that they
+// mean the same to a server.
+type withPaths interface{ paths() *[]string }
 
-var (
-	_ = declare(host.GreetOperation, anyone, func(ctx context.Context, h *host.Host, _ none) (host.Greeting, error) { return h.Greet(ctx) })
-	_ = declare(host.ModuleOperation, anyone, func(ctx context.Context, h *host.Host, in host.ModuleRequest) ([]byte, error) {
-		return h.Module(ctx, in)
-	})
-)
+// noRequest shortens the function of an operation that takes nothing.
+func noRequest[Out any](call func(context.Context, *Client, none) (Out, error)) func(context.Context, *Client) (Out, error) {
+	return func(ctx context.Context, c *Client) (Out, error) { return call(ctx, c, none{}) }
+}
+
+// noResult shortens the function of an operation that returns nothing.
+func noResult[In any](call func(context.Context, *Client, In) (none, error)) func(context.Context, *Client, In) error {
+	return func(ctx context.Context, c *Client, in In) error {
+		_, err := call(ctx, c, in)
+		return err
+	}
+}

@@ -6,48 +6,39 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/host/work/importer"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// subject is the request of an operation on one task.
-type subject struct {
+// Subject is the request of an operation on one task.
+type Subject struct {
 	work.Ref
 	Reason string `json:"reason,omitzero"`
 }
 
-type boardRequest struct {
+// BoardRequest names a board.
+type BoardRequest struct {
 	ID    string `json:"board_id"`
 	Title string `json:"title,omitzero"`
 }
 
-var createBoard = declare("board/create", planners, func(ctx context.Context, h *host.Host, in boardRequest) (work.Board, error) {
+// CreateBoard adds an empty board.
+var CreateBoard = declare("board/create", planners, func(ctx context.Context, h *host.Host, in BoardRequest) (work.Board, error) {
 	return h.Work.CreateBoard(ctx, in.ID, in.Title)
 })
 
-// CreateBoard is [work.Service.CreateBoard].
-func (d *Desk) CreateBoard(ctx context.Context, id, title string) (work.Board, error) {
-	return createBoard(ctx, d, boardRequest{id, title})
-}
-
-var boards = declare("board/list", anyone, func(ctx context.Context, h *host.Host, _ none) ([]work.Board, error) {
+// Boards lists the boards, with their counts.
+var Boards = noRequest(declare("board/list", anyone, func(ctx context.Context, h *host.Host, _ none) ([]work.Board, error) {
 	return h.Work.Boards(ctx)
-})
+}))
 
-// Boards is [work.Service.Boards].
-func (d *Desk) Boards(ctx context.Context) ([]work.Board, error) {
-	return boards(ctx, d, none{})
-}
-
-var boardOp = declare("board/status", anyone, func(ctx context.Context, h *host.Host, in boardRequest) (work.Board, error) {
+// Board returns one board.
+var Board = declare("board/status", anyone, func(ctx context.Context, h *host.Host, in BoardRequest) (work.Board, error) {
 	return h.Work.Board(ctx, in.ID)
 })
 
-// Board is [work.Service.Board].
-func (d *Desk) Board(ctx context.Context, id string) (work.Board, error) {
-	return boardOp(ctx, d, boardRequest{ID: id})
-}
-
-var tasks = declare("work/list", anyone, func(ctx context.Context, h *host.Host, in work.Filter) ([]work.Task, error) {
+// Tasks returns those that match, oldest first.
+var Tasks = declare("work/list", anyone, func(ctx context.Context, h *host.Host, in work.Filter) ([]work.Task, error) {
 	found := []work.Task{}
 	err := h.Work.Each(ctx, in, func(task work.Task) error {
 		found = append(found, task)
@@ -56,37 +47,20 @@ var tasks = declare("work/list", anyone, func(ctx context.Context, h *host.Host,
 	return found, err
 })
 
-// Tasks returns those that match, oldest first.
-func (d *Desk) Tasks(ctx context.Context, filter work.Filter) ([]work.Task, error) {
-	return tasks(ctx, d, filter)
-}
-
-var reportOp = declare("work/status", anyone, func(ctx context.Context, h *host.Host, in work.Ref) (work.Report, error) {
+// Report explains where a task stands.
+var Report = declare("work/status", anyone, func(ctx context.Context, h *host.Host, in work.Ref) (work.Report, error) {
 	return h.Work.Report(ctx, in.ID)
 })
 
-// Report is [work.Service.Report].
-func (d *Desk) Report(ctx context.Context, id string) (work.Report, error) {
-	return reportOp(ctx, d, work.Ref{ID: id})
-}
-
-var logOp = declare("work/log", anyone, func(ctx context.Context, h *host.Host, in work.Ref) ([]work.Event, error) {
+// Log returns a task's events.
+var Log = declare("work/log", anyone, func(ctx context.Context, h *host.Host, in work.Ref) ([]work.Event, error) {
 	return h.Work.Log(ctx, in.ID)
 })
 
-// Log is [work.Service.Log].
-func (d *Desk) Log(ctx context.Context, id string) ([]work.Event, error) {
-	return logOp(ctx, d, work.Ref{ID: id})
-}
-
-var create = declare("work/create", planners, func(ctx context.Context, h *host.Host, in work.Spec) (work.Task, error) {
+// Create adds a task.
+var Create = declare("work/create", planners, func(ctx context.Context, h *host.Host, in work.Spec) (work.Task, error) {
 	return h.Work.Create(ctx, in)
 })
-
-// Create is [work.Service.Create].
-func (d *Desk) Create(ctx context.Context, spec work.Spec) (work.Task, error) {
-	return create(ctx, d, spec)
-}
 
 type editRequest struct {
 	work.Ref
@@ -97,18 +71,18 @@ var replace = declare("work/edit", planners, func(ctx context.Context, h *host.H
 	return h.Work.Edit(ctx, in.Ref, func(spec *work.Spec) { *spec = in.Spec })
 })
 
-// Edit is [work.Service.Edit].
-func (d *Desk) Edit(ctx context.Context, ref work.Ref, edit func(*work.Spec)) (work.Task, error) {
-	if !d.Remote() {
-		return d.Local.Work.Edit(ctx, ref, edit)
+// Edit changes a task's description.
+func Edit(ctx context.Context, c *Client, ref work.Ref, edit func(*work.Spec)) (work.Task, error) {
+	if !c.Remote() {
+		return c.host.Work.Edit(ctx, ref, edit)
 	}
-	now, err := d.Report(ctx, ref.ID)
+	now, err := Report(ctx, c, work.Ref{ID: ref.ID})
 	if err != nil {
 		return work.Task{}, err
 	}
 	edit(&now.Spec)
 	ref.Revision = cmp.Or(ref.Revision, now.Revision)
-	return replace(ctx, d, editRequest{ref, now.Spec})
+	return replace(ctx, c, editRequest{ref, now.Spec})
 }
 
 // drafts travel with their places, which a task's own JSON leaves out.
@@ -138,26 +112,35 @@ type importRequest struct {
 	DryRun bool   `json:"dry_run,omitzero"`
 }
 
-var importOp = declare("work/import", planners, func(ctx context.Context, h *host.Host, in importRequest) (work.Imported, error) {
+var importDrafts = declare("work/import", planners, func(ctx context.Context, h *host.Host, in importRequest) (work.Imported, error) {
 	if in.DryRun {
 		return h.Work.DryImport(ctx, in.unpack(), in.Board)
 	}
 	return h.Work.Import(ctx, in.unpack(), in.Board)
 })
 
-// Import is [work.Service.Import].
-func (d *Desk) Import(ctx context.Context, tasks []work.Draft) (work.Imported, error) {
-	return importOp(ctx, d, importRequest{drafts: pack(tasks)})
+// Import adds all of some tasks or none.
+func Import(ctx context.Context, c *Client, tasks []work.Draft) (work.Imported, error) {
+	return importDrafts(ctx, c, importRequest{drafts: pack(tasks)})
 }
 
 // ImportFile adds all of a file's tasks or none.
-func (d *Desk) ImportFile(ctx context.Context, request host.ImportRequest) (host.ImportReport, error) {
-	tasks, notes, err := d.Local.ReadImport(ctx, request)
+func ImportFile(ctx context.Context, c *Client, request importer.Request) (importer.Report, error) {
+	tasks, notes, err := importer.Read(ctx, c.policies, request)
 	if err != nil {
-		return host.ImportReport{}, err
+		return importer.Report{}, err
 	}
-	imported, err := importOp(ctx, d, importRequest{pack(tasks), request.Board, request.DryRun})
-	return host.ImportReport{Imported: imported, DryRun: request.DryRun, Notes: append([]abi.ImportNote{}, notes...)}, err
+	imported, err := importDrafts(ctx, c, importRequest{pack(tasks), request.Board, request.DryRun})
+	return importer.Report{Imported: imported, DryRun: request.DryRun, Notes: append([]abi.ImportNote{}, notes...)}, err
+}
+
+// ImportFormats lists the formats that [ImportFile] reads.
+func ImportFormats(ctx context.Context, c *Client) ([]string, error) {
+	offer, err := c.policies.Offer(ctx, abi.KindImporter)
+	if err != nil {
+		return nil, err
+	}
+	return importer.Formats(offer), nil
 }
 
 type decomposeRequest struct {
@@ -169,34 +152,27 @@ var decompose = declare("work/decompose", planners, func(ctx context.Context, h 
 	return h.Work.Decompose(ctx, in.Proof, in.unpack())
 })
 
-// Decompose is [work.Service.Decompose].
-func (d *Desk) Decompose(ctx context.Context, proof work.Proof, parts []work.Draft) (work.Decomposition, error) {
-	return decompose(ctx, d, decomposeRequest{proof, pack(parts)})
+// Decompose splits a claimed task into parts.
+func Decompose(ctx context.Context, c *Client, proof work.Proof, parts []work.Draft) (work.Decomposition, error) {
+	return decompose(ctx, c, decomposeRequest{proof, pack(parts)})
 }
 
-var cancelOp = declare("work/cancel", planners, func(ctx context.Context, h *host.Host, in subject) (work.Task, error) {
+// Cancel gives a task up.
+var Cancel = declare("work/cancel", planners, func(ctx context.Context, h *host.Host, in Subject) (work.Task, error) {
 	return h.Work.Cancel(ctx, in.Ref, in.Reason)
 })
 
-// Cancel is [work.Service.Cancel].
-func (d *Desk) Cancel(ctx context.Context, ref work.Ref, reason string) (work.Task, error) {
-	return cancelOp(ctx, d, subject{ref, reason})
-}
-
-var retryOp = declare("work/retry", planners, func(ctx context.Context, h *host.Host, in work.Ref) (work.Task, error) {
+// Retry reopens a task that is in review, blocked or cancelled.
+var Retry = declare("work/retry", planners, func(ctx context.Context, h *host.Host, in work.Ref) (work.Task, error) {
 	return h.Work.Retry(ctx, in)
 })
 
-// Retry is [work.Service.Retry].
-func (d *Desk) Retry(ctx context.Context, ref work.Ref) (work.Task, error) {
-	return retryOp(ctx, d, ref)
-}
-
-var recoverOp = declare("work/recover", operators, func(ctx context.Context, h *host.Host, in subject) (work.Task, error) {
+// Recover takes a claim from its owner.
+var Recover = declare("work/recover", operators, func(ctx context.Context, h *host.Host, in Subject) (work.Task, error) {
 	return h.Work.Recover(ctx, in.Ref, in.Reason)
 })
 
-// Recover is [work.Service.Recover].
-func (d *Desk) Recover(ctx context.Context, ref work.Ref, reason string) (work.Task, error) {
-	return recoverOp(ctx, d, subject{ref, reason})
+// Publish shows a board to the public, or hides it again.
+func (l Local) Publish(ctx context.Context, board string, published bool) (work.Board, error) {
+	return l.host.Work.Publish(ctx, board, published)
 }

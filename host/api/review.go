@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/review/land"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/store"
 )
 
 var survey = declare("work/survey", anyone, func(ctx context.Context, h *host.Host, in work.Ref) (review.Survey, error) {
@@ -17,14 +18,14 @@ var survey = declare("work/survey", anyone, func(ctx context.Context, h *host.Ho
 })
 
 // freeze is a client's part of a submission or a diff.
-func (d *Desk) freeze(ctx context.Context, id string) (v review.Survey, frozen *change.Frozen, rules *policy.Applied, err error) {
-	if err := d.Local.Refresh(ctx); err != nil {
+func (c *Client) freeze(ctx context.Context, id string) (v review.Survey, frozen *change.Frozen, rules *policy.Applied, err error) {
+	if err := c.server.greet(ctx); err != nil {
 		return v, nil, nil, err
 	}
-	if rules, err = d.Local.Policies.Active(ctx); err != nil {
+	if rules, err = c.policies.Active(ctx); err != nil {
 		return v, nil, nil, err
 	}
-	v, frozen, err = review.Freeze(ctx, d.repo(), rules, func() (review.Survey, error) { return survey(ctx, d, work.Ref{ID: id}) })
+	v, frozen, err = review.Freeze(ctx, c.repo, rules, func() (review.Survey, error) { return survey(ctx, c, work.Ref{ID: id}) })
 	return v, frozen, rules, err
 }
 
@@ -47,38 +48,40 @@ var submitSent = declare("work/submit", implementers, func(ctx context.Context, 
 	return h.Review.SubmitSent(ctx, in.Proof, in.Parcel, in.AllowEmpty)
 })
 
-// Submit is [review.Service.Submit].
-func (d *Desk) Submit(ctx context.Context, proof work.Proof, allowEmpty bool) (review.Outcome, error) {
-	if !d.Remote() {
-		if err := d.Local.Queue().Recover(ctx); err != nil { // a desk may have been open for long
+// Submit freezes a claimed task's change, and puts it before the gates. A linked clone first
+// screens the change and pushes it, for the server to judge.
+func Submit(ctx context.Context, c *Client, proof work.Proof, allowEmpty bool) (review.Outcome, error) {
+	if !c.Remote() {
+		if err := c.host.Queue().Recover(ctx); err != nil { // a client may have been open for long
 			return review.Outcome{}, err
 		}
-		return d.Local.Review.Submit(ctx, proof, allowEmpty)
+		return c.host.Review.Submit(ctx, proof, allowEmpty)
 	}
 	const sendingTime = time.Minute
-	if err := d.KeepAlive(ctx, proof, sendingTime); err != nil { // which also sends nothing for a claim that is lost
+	if err := KeepAlive(ctx, c, Held{Proof: proof, TTL: sendingTime}); err != nil { // which also sends nothing for a claim that is lost
 		return review.Outcome{}, err
 	}
-	v, frozen, rules, err := d.freeze(ctx, proof.ID)
+	v, frozen, rules, err := c.freeze(ctx, proof.ID)
 	if err == nil {
 		err = review.RequireRemote(rules)
 	}
 	if err != nil {
 		return review.Outcome{}, err
 	}
-	if withheld, err := d.Local.Review.Screen(ctx, rules, v, frozen); err != nil {
+	screener := review.Screener{Repo: c.repo, Policies: c.policies, Loader: c.loader}
+	if withheld, err := screener.Screen(ctx, rules, v, frozen); err != nil {
 		return review.Outcome{}, err
 	} else if withheld != nil {
-		return withhold(ctx, d, withholdRequest{proof, *withheld})
+		return withhold(ctx, c, withholdRequest{proof, *withheld})
 	}
-	if err := rules.Depot(d.repo()).Send(ctx, frozen); err != nil {
+	if err := rules.Depot(c.repo).Send(ctx, frozen); err != nil {
 		return review.Outcome{}, err
 	}
 	parcel := review.Parcel{Head: frozen.Head, Author: frozen.Author, LeftOut: frozen.LeftOut}
 	for _, commit := range frozen.Commits {
 		parcel.Commits = append(parcel.Commits, commit.ID)
 	}
-	return submitSent(ctx, d, submitRequest{proof, parcel, allowEmpty})
+	return submitSent(ctx, c, submitRequest{proof, parcel, allowEmpty})
 }
 
 // shown is a diff, with the task as it stood.
@@ -92,26 +95,26 @@ var diff = declare("work/diff", anyone, func(ctx context.Context, h *host.Host, 
 	return shown{diff, diff.Of}, err
 })
 
-// Diff is [review.Service.Diff].
-func (d *Desk) Diff(ctx context.Context, id string) (review.Diff, error) {
-	if d.Remote() {
-		if now, err := d.Report(ctx, id); err != nil {
+// Diff returns a task's change: the one that was submitted, or else what its worktree has.
+func Diff(ctx context.Context, c *Client, id string) (review.Diff, error) {
+	if c.Remote() {
+		if now, err := Report(ctx, c, work.Ref{ID: id}); err != nil {
 			return review.Diff{}, err
 		} else if now.Status != work.InReview && now.Status != work.Done {
-			return d.openDiff(ctx, now.Task)
+			return c.openDiff(ctx, now.Task)
 		}
 	}
-	got, err := diff(ctx, d, work.Ref{ID: id})
+	got, err := diff(ctx, c, work.Ref{ID: id})
 	got.Diff.Of = got.Of
 	return got.Diff, err
 }
 
-func (d *Desk) openDiff(ctx context.Context, task work.Task) (review.Diff, error) {
-	_, frozen, rules, err := d.freeze(ctx, task.ID)
+func (c *Client) openDiff(ctx context.Context, task work.Task) (review.Diff, error) {
+	_, frozen, rules, err := c.freeze(ctx, task.ID)
 	if err != nil {
 		return review.Diff{}, err
 	}
-	open, err := review.Show(ctx, rules, d.repo(), review.Change{Base: frozen.Base, Head: frozen.Head, LeftOut: frozen.LeftOut})
+	open, err := review.Show(ctx, rules, c.repo, review.Change{Base: frozen.Base, Head: frozen.Head, LeftOut: frozen.LeftOut})
 	open.Task, open.Of = task.ID, task
 	return open, err
 }
@@ -122,56 +125,60 @@ type approveRequest struct {
 }
 
 var approveTyped = declare("work/approve", reviewers, func(ctx context.Context, h *host.Host, in approveRequest) (review.Outcome, error) {
-	return h.ApproveFromShell(ctx, in.Ref, in.Opinion)
+	// A caller that a server has proven reviews in its own name alone, so that its sessions can
+	// neither pass one another's work nor count as several.
+	if h.Env.Caller.Authenticated {
+		in.Reviewer = h.Env.Caller.Principal()
+		return h.Review.Approve(ctx, in.Ref, in.Opinion)
+	}
+	task, err := store.Read(ctx, h.DB, func(tx *store.Tx) (work.Task, error) { return work.Load(tx, work.Ref{ID: in.ID}) })
+	if err == nil {
+		in.Sessions, err = clientOf(h).agents.ShellOwners(ctx, task.Authors)
+	}
+	if err != nil {
+		return review.Outcome{}, err
+	}
+	return h.Review.Approve(ctx, in.Ref, in.Opinion)
 })
 
-// ApproveFromShell is [host.Host.ApproveFromShell].
-func (d *Desk) ApproveFromShell(ctx context.Context, ref work.Ref, opinion review.Opinion) (review.Outcome, error) {
-	if d.Remote() {
+// ApproveFromShell records the review of someone whose name was typed, perhaps by the very agent
+// that did the work.
+func ApproveFromShell(ctx context.Context, c *Client, ref work.Ref, opinion review.Opinion) (review.Outcome, error) {
+	if c.Remote() {
 		var err error
-		if d, err = d.FromShell(ctx); err != nil {
+		if c, err = c.FromShell(ctx); err != nil {
 			return review.Outcome{}, err
 		}
 	}
-	return approveTyped(ctx, d, approveRequest{ref, opinion})
+	return approveTyped(ctx, c, approveRequest{ref, opinion})
 }
 
-// Approve is [review.Service.Approve] in the caller's own name.
-func (d *Desk) Approve(ctx context.Context, ref work.Ref, opinion review.Opinion) (review.Outcome, error) {
-	if opinion.Reviewer = d.Name(); d.Remote() || d.Local.Caller().Authenticated {
-		return approveTyped(ctx, d, approveRequest{ref, opinion})
+// Approve records a review in the caller's own name.
+func Approve(ctx context.Context, c *Client, ref work.Ref, opinion review.Opinion) (review.Outcome, error) {
+	if opinion.Reviewer = c.Name(); c.Remote() || c.env.Caller.Authenticated {
+		return approveTyped(ctx, c, approveRequest{ref, opinion})
 	}
-	return d.Local.Review.Approve(ctx, ref, opinion)
+	return c.host.Review.Approve(ctx, ref, opinion)
 }
 
-var recheck = declare("work/recheck", workers, func(ctx context.Context, h *host.Host, in work.Ref) (review.Outcome, error) {
+// Recheck puts a task in review before the gates again.
+var Recheck = declare("work/recheck", workers, func(ctx context.Context, h *host.Host, in work.Ref) (review.Outcome, error) {
 	return h.Review.Recheck(ctx, in)
 })
 
-// Recheck is [review.Service.Recheck].
-func (d *Desk) Recheck(ctx context.Context, ref work.Ref) (review.Outcome, error) {
-	return recheck(ctx, d, ref)
+// Waiver is the request of [Override].
+type Waiver struct {
+	work.Ref
+	Reason string   `json:"reason,omitzero"`
+	Gates  []string `json:"gates"`
 }
 
-type overrideRequest struct {
-	subject
-	Gates []string `json:"gates"`
-}
-
-var override = declare("work/override", operators, func(ctx context.Context, h *host.Host, in overrideRequest) (review.Outcome, error) {
+// Override waives some gates for the content that they last judged.
+var Override = declare("work/override", operators, func(ctx context.Context, h *host.Host, in Waiver) (review.Outcome, error) {
 	return h.Review.Override(ctx, in.Ref, in.Gates, in.Reason)
 })
 
-// Override is [review.Service.Override].
-func (d *Desk) Override(ctx context.Context, ref work.Ref, gates []string, reason string) (review.Outcome, error) {
-	return override(ctx, d, overrideRequest{subject{ref, reason}, gates})
-}
-
-var landTasks = declare("work/land", workers, func(ctx context.Context, h *host.Host, in land.Request) (land.Report, error) {
+// Land puts tasks on their target, through the queue.
+var Land = declare("work/land", workers, func(ctx context.Context, h *host.Host, in land.Request) (land.Report, error) {
 	return h.Queue().Land(ctx, in)
 })
-
-// Land is [land.Queue.Land].
-func (d *Desk) Land(ctx context.Context, request land.Request) (land.Report, error) {
-	return landTasks(ctx, d, request)
-}

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/host/work"
 )
 
-// reported is what an agent in a run tells of its turn.
-type reported struct {
+// Turn is what an agent in a run tells of its turn.
+type Turn struct {
 	Credential work.Token `json:"credential"`
 	Plan       run.Plan   `json:"plan,omitzero"`
 	Verdict    string     `json:"verdict,omitzero"`
@@ -18,42 +18,24 @@ type reported struct {
 	Paths      []string   `json:"paths,omitzero"`
 }
 
-var reportPlan = declare("report/plan", turns, func(ctx context.Context, h *host.Host, in reported) (run.Planned, error) {
+func (t *Turn) paths() *[]string { return &t.Paths }
+
+// ReportPlan takes a planner's Plan.
+var ReportPlan = declare("report/plan", turns, func(ctx context.Context, h *host.Host, in Turn) (run.Planned, error) {
 	return h.Runs.ReportPlan(ctx, in.Credential, in.Plan)
 })
 
-// ReportPlan is [run.Service.ReportPlan].
-func (d *Desk) ReportPlan(ctx context.Context, credential work.Token, plan run.Plan) (run.Planned, error) {
-	return reportPlan(ctx, d, reported{Credential: credential, Plan: plan})
-}
-
-var reportReview = declare("report/review", turns, func(ctx context.Context, h *host.Host, in reported) (run.Receipt, error) {
+// ReportReview takes a reviewer's Verdict, with Text for its evidence.
+var ReportReview = declare("report/review", turns, func(ctx context.Context, h *host.Host, in Turn) (run.Receipt, error) {
 	return h.Runs.ReportReview(ctx, in.Credential, in.Verdict, in.Text)
 })
 
-// ReportReview is [run.Service.ReportReview].
-func (d *Desk) ReportReview(ctx context.Context, credential work.Token, verdict, evidence string) (run.Receipt, error) {
-	return reportReview(ctx, d, reported{Credential: credential, Verdict: verdict, Text: evidence})
-}
-
-var reportQuestion = declare("report/question", turns, func(ctx context.Context, h *host.Host, in reported) (run.Receipt, error) {
+// ReportQuestion puts Text to a person, with the Options that they have.
+var ReportQuestion = declare("report/question", turns, func(ctx context.Context, h *host.Host, in Turn) (run.Receipt, error) {
 	return h.Runs.ReportQuestion(ctx, in.Credential, in.Text, in.Options)
 })
 
-// ReportQuestion is [run.Service.ReportQuestion].
-func (d *Desk) ReportQuestion(ctx context.Context, credential work.Token, question string, options []string) (run.Receipt, error) {
-	return reportQuestion(ctx, d, reported{Credential: credential, Text: question, Options: options})
-}
-
-var leaseInTurn = declare("report/lease", turns, func(ctx context.Context, h *host.Host, in reported) (work.Holding, error) {
+// LeaseInTurn adds Paths to the claim of an implementer's turn.
+var LeaseInTurn = declare("report/lease", turns, func(ctx context.Context, h *host.Host, in Turn) (work.Holding, error) {
 	return h.Runs.Lease(ctx, in.Credential, in.Paths)
 })
-
-// LeaseInTurn is [run.Service.Lease].
-func (d *Desk) LeaseInTurn(ctx context.Context, credential work.Token, paths []string) (work.Holding, error) {
-	paths, err := d.spell(paths)
-	if err != nil {
-		return work.Holding{}, err
-	}
-	return leaseInTurn(ctx, d, reported{Credential: credential, Paths: paths})
-}

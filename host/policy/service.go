@@ -19,15 +19,27 @@ import (
 // Service keeps a store's policy versions. It does not ask who is calling:
 // whether the caller is an operator is for its user to decide.
 type Service struct {
-	db     *store.DB
-	repo   *git.Repo
+	InForce
+	db   *store.DB
+	repo *git.Repo
+}
+
+// InForce is the policy in force with its plugins, whether a store has them or a server.
+type InForce struct {
+	active func(context.Context) (*Applied, error)
 	loader *plugin.Loader
+}
+
+// NewInForce returns the policy that active finds, whose modules the loader must have.
+func NewInForce(active func(context.Context) (*Applied, error), loader *plugin.Loader) InForce {
+	return InForce{active, loader}
 }
 
 // NewService returns a service whose plans read the given worktree. The loader's
 // source must be [StoredModules] of the same store.
 func NewService(db *store.DB, repo *git.Repo, loader *plugin.Loader) *Service {
-	return &Service{db, repo, loader}
+	active := func(ctx context.Context) (*Applied, error) { return store.Read(ctx, db, Active) }
+	return &Service{InForce{active, loader}, db, repo}
 }
 
 // StoredModules returns the modules that a store keeps.
@@ -42,7 +54,7 @@ func StoredModules(db *store.DB) plugin.Source {
 }
 
 // Active returns the version in force. It runs neither git nor Wasm.
-func (s *Service) Active(ctx context.Context) (*Applied, error) { return store.Read(ctx, s.db, Active) }
+func (s InForce) Active(ctx context.Context) (*Applied, error) { return s.active(ctx) }
 
 // Depot is [Applied.Depot] of the version in force.
 func (s *Service) Depot(ctx context.Context) (change.Depot, error) {
@@ -84,7 +96,7 @@ func parseStored(tx *store.Tx, stored store.Policy) (*Applied, error) {
 
 // Resolve ties a stored version to its plugins. It loads Wasm only the first time
 // that a binary's built-ins are described.
-func (s *Service) Resolve(ctx context.Context, a *Applied) (*Resolved, error) {
+func (s InForce) Resolve(ctx context.Context, a *Applied) (*Resolved, error) {
 	builtins, err := s.loader.Builtins(ctx, abi.KindGate)
 	if err != nil {
 		return nil, err
@@ -96,7 +108,7 @@ func (s *Service) Resolve(ctx context.Context, a *Applied) (*Resolved, error) {
 
 // Offer returns the plugins of one kind that are in force: those that the active
 // version pins, and the built-ins.
-func (s *Service) Offer(ctx context.Context, kind abi.Kind) (*plugin.Offer, error) {
+func (s InForce) Offer(ctx context.Context, kind abi.Kind) (*plugin.Offer, error) {
 	a, err := s.Active(ctx)
 	if err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func (s *Service) Park(ctx context.Context, id, worktree string) (string, error)
 func (s *Service) allowedPart(ctx context.Context, rules *policy.Applied, v Survey, frozen *change.Frozen) (string, error) {
 	part := &change.Frozen{Base: frozen.Base, Head: frozen.Head}
 	for {
-		withheld, err := s.Screen(ctx, rules, v, part)
+		withheld, err := s.screener().Screen(ctx, rules, v, part)
 		if err != nil || withheld == nil || len(withheld.Change.Files) == 0 {
 			return part.Head, err
 		}

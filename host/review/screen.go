@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/host/policy/gate"
@@ -20,9 +21,18 @@ type Withheld struct {
 	Gates  []work.Ruling `json:"gates"`
 }
 
+// Screener asks gates about a change before it is pushed. It needs no store.
+type Screener struct {
+	Repo     *git.Repo
+	Policies policy.InForce
+	Loader   *plugin.Loader
+}
+
+func (s *Service) screener() Screener { return Screener{s.Repo, s.Policies.InForce, s.Loader} }
+
 // Screen puts a frozen change before the gates that need nothing but its content, so that it is
 // not pushed only to be refused. It returns nil if the change may travel.
-func (s *Service) Screen(ctx context.Context, rules *policy.Applied, v Survey, frozen *change.Frozen) (*Withheld, error) {
+func (s Screener) Screen(ctx context.Context, rules *policy.Applied, v Survey, frozen *change.Frozen) (*Withheld, error) {
 	needsStore := func(grant abi.Capability) bool {
 		whole, _ := grant.Split()
 		return whole != abi.ChangeRead && whole != abi.RepoRead
@@ -54,7 +64,7 @@ func (s *Service) ScreenStart(ctx context.Context, rules *policy.Applied, commit
 		return err
 	}
 	in := abi.GateInput{Change: abi.Change{Base: fork, Head: commit, Commits: commits, History: true}}
-	rulings, err := s.screen(ctx, rules, &in, func(g gate.Gate) bool { return slices.Contains(g.Grants, abi.ChangeRead) })
+	rulings, err := s.screener().screen(ctx, rules, &in, func(g gate.Gate) bool { return slices.Contains(g.Grants, abi.ChangeRead) })
 	if err != nil || gate.Verdict(rulings) != abi.Fail {
 		return err
 	}
@@ -63,7 +73,7 @@ func (s *Service) ScreenStart(ctx context.Context, rules *policy.Applied, commit
 }
 
 // screen completes an input, in which no check has ended and nobody has reviewed, and asks some gates.
-func (s *Service) screen(ctx context.Context, applied *policy.Applied, in *abi.GateInput, asked func(gate.Gate) bool) ([]gate.Ruling, error) {
+func (s Screener) screen(ctx context.Context, applied *policy.Applied, in *abi.GateInput, asked func(gate.Gate) bool) ([]gate.Ruling, error) {
 	rules, err := s.Policies.Resolve(ctx, applied)
 	if err != nil {
 		return nil, err

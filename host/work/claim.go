@@ -92,7 +92,8 @@ func (s *Service) Claim(ctx context.Context, request ClaimRequest) (Claim, error
 		return Claim{}, err
 	}
 	if here && len(claim.Upstream) > 0 {
-		claim.Warnings = s.MissingWork(ctx, claim.Upstream)
+		active := func(ctx context.Context) (*policy.Applied, error) { return store.Read(ctx, s.db, policy.Active) }
+		claim.Warnings = MissingWork(ctx, s.repo, active, claim.Upstream)
 	}
 	return claim, nil
 }
@@ -263,11 +264,11 @@ func SeenFrom(worktree string, s store.Submission) change.Submission {
 
 // MissingWork warns of upstream work that the worktree lacks. It never fails: the claim is
 // granted, and an error now would lose its token.
-func (s *Service) MissingWork(ctx context.Context, upstream []change.Submission) (warnings []string) {
+func MissingWork(ctx context.Context, repo *git.Repo, active func(context.Context) (*policy.Applied, error), upstream []change.Submission) (warnings []string) {
 	var lacking []string
-	rules, err := store.Read(ctx, s.db, policy.Active)
+	rules, err := active(ctx)
 	if err == nil {
-		lacking, err = rules.Depot(s.repo).Lacking(ctx, s.repo, upstream)
+		lacking, err = rules.Depot(repo).Lacking(ctx, repo, upstream)
 	}
 	if err != nil {
 		return []string{"cannot tell whether this worktree has the work of the task's dependencies: " + err.Error()}

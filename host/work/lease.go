@@ -130,29 +130,6 @@ func findLeases(tx *store.Tx, task Task, regions []region, tokens []Token) ([]st
 	return paths, nil
 }
 
-// Spell returns paths as any clone would understand them: from the repository's root, and
-// with this worktree's links followed.
-func (s *Service) Spell(paths []string) (spelt []string, _ error) {
-	regions, err := s.locateAll(paths)
-	for _, r := range regions {
-		spelt = append(spelt, r.path)
-	}
-	return spelt, err
-}
-
-func (s *Service) locateAll(paths []string) ([]region, error) {
-	var regions []region
-	located := map[string]bool{}
-	_, err := cleanList("paths", paths, func(path string) (string, error) {
-		r, err := s.locate(path)
-		if err == nil && !located[r.key()] {
-			regions, located[r.key()] = append(regions, r), true
-		}
-		return path, err
-	})
-	return regions, err
-}
-
 // grant leases regions that are known to be free.
 func grant(tx *store.Tx, task Task, ledger *ledger, regions []region) ([]Grant, error) {
 	granted := []Grant{}

@@ -9,15 +9,19 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
 // maxSymlinks is how many links one path may pass through, as on Linux.
 const maxSymlinks = 40
 
+// worktree gives paths their meaning.
+type worktree struct{ repo *git.Repo }
+
 // cleanPattern spells a pattern from the repository's root, with forward slashes
 // and no "." or "..". It follows no symlink inside the repository.
-func (s *Service) cleanPattern(given string) (string, error) {
+func (w worktree) cleanPattern(given string) (string, error) {
 	if _, err := abi.ParsePattern(given); err != nil {
 		return "", fault.Invalid.New("%w", err).WithHint("Give a file, a folder or a glob, such as src/**/*.go.")
 	}
@@ -27,10 +31,10 @@ func (s *Service) cleanPattern(given string) (string, error) {
 	slashed := strings.ReplaceAll(given, `\`, "/")
 	pattern := path.Clean(slashed)
 	if filepath.IsAbs(pattern) {
-		pattern = s.relative(FollowLinks(pattern))
+		pattern = w.relative(FollowLinks(pattern))
 	}
 	if isOutside(pattern) {
-		return "", s.outside(given)
+		return "", w.outside(given)
 	}
 	// After a wildcard, only the slash says that folders are meant.
 	if strings.HasSuffix(slashed, "/") && strings.ContainsAny(path.Base(pattern), "*?") {
@@ -39,8 +43,8 @@ func (s *Service) cleanPattern(given string) (string, error) {
 	return pattern, nil
 }
 
-func (s *Service) relative(absolute string) string {
-	relative, err := filepath.Rel(s.repo.Root, absolute)
+func (w worktree) relative(absolute string) string {
+	relative, err := filepath.Rel(w.repo.Root, absolute)
 	if err != nil {
 		return ".." // on another volume
 	}
@@ -53,9 +57,9 @@ func isOutside(pattern string) bool {
 	return first == "" || first == ".." || first == "~" || isDrive
 }
 
-func (s *Service) outside(given string) error {
+func (w worktree) outside(given string) error {
 	return fault.Invalid.New("%s is outside the repository", given).
-		WithHint("Give a path inside %s, either absolute or from that folder.", s.repo.Root)
+		WithHint("Give a path inside %s, either absolute or from that folder.", w.repo.Root)
 }
 
 // FollowLinks resolves the symlinks in an absolute path, which unlike the
@@ -103,15 +107,15 @@ func newRegion(path string, isFile bool) region {
 }
 
 // locate finds the region that a pattern really names in this worktree.
-func (s *Service) locate(given string) (region, error) {
-	pattern, err := s.cleanPattern(given)
+func (w worktree) locate(given string) (region, error) {
+	pattern, err := w.cleanPattern(given)
 	if err != nil {
 		return region{}, err
 	}
-	target := FollowLinks(filepath.Join(s.repo.Root, pattern))
-	resolved := s.relative(target)
+	target := FollowLinks(filepath.Join(w.repo.Root, pattern))
+	resolved := w.relative(target)
 	if isOutside(resolved) {
-		return region{}, s.outside(given + ", which leads to " + target + ",")
+		return region{}, w.outside(given + ", which leads to " + target + ",")
 	}
 	if strings.HasSuffix(pattern, "/") {
 		return newRegion(resolved+"/", false), nil
@@ -120,6 +124,29 @@ func (s *Service) locate(given string) (region, error) {
 		return newRegion(resolved, !info.IsDir()), nil
 	}
 	return newRegion(resolved, looksLikeFile(resolved) && strings.TrimRight(given, `/\`) == given), nil
+}
+
+// Spell returns paths as any clone would understand them: from the repository's root, and
+// with this worktree's links followed.
+func Spell(repo *git.Repo, paths []string) (spelt []string, _ error) {
+	regions, err := worktree{repo}.locateAll(paths)
+	for _, r := range regions {
+		spelt = append(spelt, r.path)
+	}
+	return spelt, err
+}
+
+func (w worktree) locateAll(paths []string) ([]region, error) {
+	var regions []region
+	located := map[string]bool{}
+	_, err := cleanList("paths", paths, func(path string) (string, error) {
+		r, err := w.locate(path)
+		if err == nil && !located[r.key()] {
+			regions, located[r.key()] = append(regions, r), true
+		}
+		return path, err
+	})
+	return regions, err
 }
 
 // looksLikeFile guesses for a name that does not exist yet. Were "new.go" taken

@@ -79,14 +79,14 @@ func (c Caller) RequireOperator(action string) error {
 // Service manages work for one caller in one worktree. It is safe for
 // concurrent use.
 type Service struct {
+	worktree
 	db     *store.DB
-	repo   *git.Repo
 	caller Caller
 }
 
 // NewService returns the service of a store.
 func NewService(db *store.DB, repo *git.Repo, caller Caller) *Service {
-	return &Service{db, repo, caller}
+	return &Service{worktree{repo}, db, caller}
 }
 
 // ForAgent returns the service for another caller, who is no operator.

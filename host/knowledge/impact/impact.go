@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/host/knowledge/symbol"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -37,16 +38,16 @@ type Holder struct {
 type Target struct{ Path, Symbol string }
 
 // Locate reads PATH[:SYMBOL], with a path that is absolute or from the repository's root.
-func (s *Service) Locate(text string) (Target, error) {
+func Locate(repo *git.Repo, text string) (Target, error) {
 	target := Target{Path: text}
 	if i := strings.LastIndexByte(text, ':'); i > len(filepath.VolumeName(text)) && !strings.ContainsAny(text[i:], `/\`) {
 		target = Target{text[:i], strings.NewReplacer("(", "", ")", "", "*", "").Replace(text[i+1:])}
 	}
 	if filepath.IsAbs(target.Path) {
-		target.Path, _ = filepath.Rel(s.Repo.Root, work.FollowLinks(target.Path)) // on another volume it is "", and so refused
+		target.Path, _ = filepath.Rel(repo.Root, work.FollowLinks(target.Path)) // on another volume it is "", and so refused
 	}
 	if !filepath.IsLocal(target.Path) {
-		return target, fault.Invalid.New("%q is not in the repository", text).WithHint("Give a path inside %s, either absolute or from that folder.", s.Repo.Root)
+		return target, fault.Invalid.New("%q is not in the repository", text).WithHint("Give a path inside %s, either absolute or from that folder.", repo.Root)
 	}
 	target.Path = path.Clean(strings.ReplaceAll(target.Path, `\`, "/"))
 	return target, work.CheckText("path", text)

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/store"
 )
 
@@ -19,8 +21,24 @@ const (
 	maxAnchoredBytes = 8 << 20
 )
 
+// Worktree is the code that notes are anchored to.
+type Worktree struct {
+	Repo *git.Repo
+	// Index knows the lines of symbols. If it is nil, an anchor to a symbol covers its file.
+	Index *impact.Service
+}
+
+// ReadAnchors looks at the code that some anchors name.
+func (w Worktree) ReadAnchors(ctx context.Context, anchors []string) (seen *AnchoredCode, err error) {
+	seen = &AnchoredCode{}
+	if seen.Anchors, err = w.anchor(ctx, anchors); err == nil {
+		seen.Commit, err = w.Repo.Resolve(ctx, "HEAD")
+	}
+	return seen, err
+}
+
 // anchor reads anchors, and fingerprints the code that they name.
-func (s *Service) anchor(ctx context.Context, given []string) ([]store.Anchor, error) {
+func (w Worktree) anchor(ctx context.Context, given []string) ([]store.Anchor, error) {
 	if len(given) > maxAnchors {
 		return nil, fault.TooLarge.New("%d anchors are more than the limit of %d", len(given), maxAnchors).WithHint("Keep those that matter most.")
 	}
@@ -30,7 +48,7 @@ func (s *Service) anchor(ctx context.Context, given []string) ([]store.Anchor, e
 		var err error
 		if task, is := strings.CutPrefix(text, "task:"); is {
 			anchor.Task = task
-		} else if anchor, err = s.anchorToCode(ctx, text); err != nil {
+		} else if anchor, err = w.anchorToCode(ctx, text); err != nil {
 			return nil, err
 		}
 		if !slices.Contains(anchors, anchor) {
@@ -40,13 +58,13 @@ func (s *Service) anchor(ctx context.Context, given []string) ([]store.Anchor, e
 	return anchors, nil
 }
 
-func (s *Service) anchorToCode(ctx context.Context, text string) (store.Anchor, error) {
-	target, err := s.Evidence.Locate(text)
+func (w Worktree) anchorToCode(ctx context.Context, text string) (store.Anchor, error) {
+	target, err := impact.Locate(w.Repo, text)
 	if err != nil {
 		return store.Anchor{}, err
 	}
 	anchor := store.Anchor{Path: target.Path, Symbol: target.Symbol}
-	code, exists := s.read(target.Path)
+	code, exists := w.read(target.Path)
 	if !exists {
 		return anchor, fault.NotFound.New("there is no %s in this worktree", target.Path).WithHint("Anchor it to PATH, PATH:SYMBOL or task:ID, with a path from the repository's root.")
 	}
@@ -54,8 +72,10 @@ func (s *Service) anchorToCode(ctx context.Context, text string) (store.Anchor, 
 		return anchor, nil
 	}
 	var first, last int
-	if anchor.Symbol, first, last, err = s.Evidence.Extent(ctx, target); err != nil {
-		return anchor, err
+	if w.Index != nil {
+		if anchor.Symbol, first, last, err = w.Index.Extent(ctx, target); err != nil {
+			return anchor, err
+		}
 	}
 	if first > 0 && first <= last && last <= len(code) {
 		anchor.Fingerprint = fmt.Sprint(digest(code[first-1:last]), " ", digest(code[first-1:first]), " ", last-first+1)
@@ -66,12 +86,12 @@ func (s *Service) anchorToCode(ctx context.Context, text string) (store.Anchor, 
 }
 
 // read returns the lines of a file, without their ends. What is not a regular file has none.
-func (s *Service) read(path string) (lines []string, exists bool) {
-	info, err := s.Repo.Lstat(path)
+func (w Worktree) read(path string) (lines []string, exists bool) {
+	info, err := w.Repo.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, err == nil
 	}
-	file, err := os.Open(s.Repo.Path(path))
+	file, err := os.Open(w.Repo.Path(path))
 	if err != nil {
 		return nil, false
 	}
@@ -101,15 +121,17 @@ func holds(code []string, fingerprint string) bool {
 }
 
 // Hold compares notes with the worktree.
-func (s *Service) Hold(notes []Note) []Note {
+func (w Worktree) Hold(notes []Note) []Note {
 	for i, n := range notes {
 		notes[i].PossiblyStale = slices.ContainsFunc(n.Anchors, func(a store.Anchor) bool {
 			if a.Path == "" {
 				return false
 			}
-			code, exists := s.read(a.Path)
+			code, exists := w.read(a.Path)
 			return !exists || !holds(code, a.Fingerprint)
 		})
 	}
 	return notes
 }
+
+func (s *Service) worktree() Worktree { return Worktree{s.Repo, s.Evidence} }

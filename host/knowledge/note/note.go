@@ -109,7 +109,7 @@ func ParseID(text string) (int64, error) {
 // Note returns one note.
 func (s *Service) Note(ctx context.Context, id int64) (Note, error) {
 	n, err := store.Read(ctx, s.DB, func(tx *store.Tx) (Note, error) { return load(tx, id) })
-	return s.Hold([]Note{n})[0], err
+	return s.worktree().Hold([]Note{n})[0], err
 }
 
 // Latest returns the last notes of any kind and state, newest first.
@@ -121,7 +121,7 @@ func (s *Service) Latest(ctx context.Context, limit int) ([]Note, error) {
 		ids, err := tx.LastNotes(limit)
 		return loadAll(tx, ids, err)
 	})
-	return s.Hold(notes), err
+	return s.worktree().Hold(notes), err
 }
 
 // Distressed returns the last distress that no person has acknowledged.

@@ -51,7 +51,7 @@ func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b 
 		return s.recall(tx, task, slices.Concat(task.Files, paths))
 	})
 	room := maxRecalledBytes
-	for _, n := range s.Hold(notes) {
+	for _, n := range s.worktree().Hold(notes) {
 		o := n.Observation()
 		o.Text, o.Anchors = safetext.Excerpt(o.Text, maxExcerptBytes), o.Anchors[:min(len(o.Anchors), 4)]
 		if encoded, _ := json.Marshal(o); len(encoded) < room { // it has only text and numbers

@@ -48,15 +48,6 @@ type AnchoredCode struct {
 	Anchors []store.Anchor `json:"anchors,omitzero"`
 }
 
-// ReadAnchors looks at the code that some anchors name.
-func (s *Service) ReadAnchors(ctx context.Context, anchors []string) (seen *AnchoredCode, err error) {
-	seen = &AnchoredCode{}
-	if seen.Anchors, err = s.anchor(ctx, anchors); err == nil {
-		seen.Commit, err = s.Repo.Resolve(ctx, "HEAD")
-	}
-	return seen, err
-}
-
 // check holds what a client says to what [Service.ReadAnchors] could have returned.
 func (s AnchoredCode) check() error {
 	const maxAnchorBytes = 4 << 10
@@ -76,7 +67,7 @@ func (s *Service) Add(ctx context.Context, report Report) (Note, error) {
 		return Note{}, err
 	}
 	if report.Seen == nil {
-		report.Seen, err = s.ReadAnchors(ctx, report.Anchors)
+		report.Seen, err = s.worktree().ReadAnchors(ctx, report.Anchors)
 	} else {
 		err = report.Seen.check()
 	}

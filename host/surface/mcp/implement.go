@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 )
@@ -20,7 +21,7 @@ func (c call) claim(ctx context.Context, in claimArguments) (receipt, error) {
 	}
 	r := describeHolding(holding)
 	r = r.saying("You have claimed task %s. Edit the leased files, `lease` any other first, then `submit`.", holding.ID)
-	if r.Briefing, err = c.desk.Brief(ctx, holding.Task, in.Paths); err != nil { // the claim stands
+	if r.Briefing, err = api.Brief(ctx, c.client, api.OnTask{Task: holding.ID, Paths: in.Paths}); err != nil { // the claim stands
 		warnings = append(warnings, "cannot recall notes: "+err.Error())
 	} else if r.Notes != nil || r.HandOvers != nil {
 		r.Summary += " " + notesAreData
@@ -94,7 +95,7 @@ func (c call) handOver(ctx context.Context, in parting) error {
 	if !c.manager.Holds(c.caller, in.Task) {
 		return nil
 	}
-	if err := c.desk.HandOver(ctx, in.Task, in.HandOver); err != nil {
+	if err := api.HandOver(ctx, c.client, api.OnTask{Task: in.Task, Text: in.HandOver}); err != nil {
 		return ownHint{err}
 	}
 	return nil

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
@@ -27,7 +28,7 @@ func (c call) tasks(ctx context.Context, in tasksArguments) (r receipt, err erro
 			return r, err
 		}
 	}
-	tasks, err := c.desk.Tasks(ctx, filter)
+	tasks, err := api.Tasks(ctx, c.client, filter)
 	if len(tasks) == filter.Limit {
 		tasks, r.NextAfter = tasks[:taskPageLength], tasks[taskPageLength-1].ID
 	}
@@ -42,7 +43,7 @@ func (c call) status(ctx context.Context, in named) (receipt, error) {
 	if result, err := c.manager.Await(ctx, c.caller, in.Task); result != nil {
 		return describeResult(in.Task, *result), err
 	}
-	report, err := c.desk.Report(ctx, in.Task)
+	report, err := api.Report(ctx, c.client, work.Ref{ID: in.Task})
 	if err != nil {
 		return receipt{}, err
 	}

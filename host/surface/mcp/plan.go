@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 )
@@ -64,7 +65,7 @@ func (c call) create(ctx context.Context, in createArguments) (r receipt, err er
 	if in.Replaces != "" {
 		_, err = c.manager.Decompose(ctx, c.caller, in.Replaces, drafts)
 	} else {
-		_, err = c.desk.Import(ctx, drafts)
+		_, err = api.Import(ctx, c.client, drafts)
 	}
 	if err != nil {
 		return r, err
@@ -74,7 +75,7 @@ func (c call) create(ctx context.Context, in createArguments) (r receipt, err er
 }
 
 func (c call) update(ctx context.Context, in brief) (receipt, error) {
-	return describeTask(c.desk.Edit(ctx, work.Ref{ID: in.Task}, in.writeTo))
+	return describeTask(api.Edit(ctx, c.client, work.Ref{ID: in.Task}, in.writeTo))
 }
 
 type cancelArguments struct {
@@ -83,9 +84,9 @@ type cancelArguments struct {
 }
 
 func (c call) cancel(ctx context.Context, in cancelArguments) (receipt, error) {
-	return describeTask(c.desk.Cancel(ctx, work.Ref{ID: in.Task}, in.Reason))
+	return describeTask(api.Cancel(ctx, c.client, api.Subject{Ref: work.Ref{ID: in.Task}, Reason: in.Reason}))
 }
 
 func (c call) retry(ctx context.Context, in named) (receipt, error) {
-	return describeTask(c.desk.Retry(ctx, work.Ref{ID: in.Task}))
+	return describeTask(api.Retry(ctx, c.client, work.Ref{ID: in.Task}))
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 )
 
 // refuse adds a failure to whatever else a tool has to show.
 func (r receipt) refuse(ctx context.Context, err error, inRun bool) receipt {
-	r.Error = host.Explain(host.Diagnose(ctx, err))
+	r.Error = api.Explain(api.Diagnose(ctx, err))
 	if _, keeps := errors.AsType[ownHint](err); inRun || keeps { // the ledger's own hints are for agents, and the advice names other tools
 		if r.Error.Code == fault.Leased {
 			r.Error.Hint = "Leave that file alone. If the task cannot be done without it, use `ask`."

@@ -1,5 +1,5 @@
 // Package mcp offers the host to coding agents as tools of the Model Context
-// Protocol. It is a surface: it decodes, calls the host and words the answer.
+// Protocol. It is a surface: it decodes, calls package api and words the answer.
 //
 // It is not a public API; only sdk/... is.
 package mcp
@@ -14,7 +14,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/surface/mcp/claims"
@@ -39,7 +38,7 @@ type Options struct {
 // Serve answers one client until its input or ctx ends, and then releases its
 // claims. It starts in any folder, since an agent starts its servers everywhere:
 // the first call that finds a store opens it.
-func Serve(ctx context.Context, env host.Env, options Options, in io.Reader, out io.Writer) error {
+func Serve(ctx context.Context, env api.Env, options Options, in io.Reader, out io.Writer) error {
 	if err := options.Timing.Check(); err != nil {
 		return err
 	}
@@ -60,7 +59,7 @@ type keptOpen struct{ io.Writer }
 func (keptOpen) Close() error { return nil }
 
 type server struct {
-	env     host.Env
+	env     api.Env
 	options Options
 
 	mu     sync.Mutex
@@ -69,14 +68,14 @@ type server struct {
 
 // repository is what all calls share, once there is a store.
 type repository struct {
-	desk       *api.Desk
+	client     *api.Client
 	manager    *claims.Manager
 	identifier *agent.Identifier
 }
 
 // call is one use of a tool. Its methods are the tools.
 type call struct {
-	desk       *api.Desk
+	client     *api.Client
 	manager    *claims.Manager
 	caller     string
 	credential work.Token
@@ -119,13 +118,13 @@ func (s *server) run(ctx context.Context, t tool, request *sdk.CallToolRequest) 
 	if err != nil {
 		return receipt{}, unidentified(err)
 	}
-	d := opened.desk.As(caller)
+	client := opened.client.As(caller)
 	if s.options.Credential == "" { // a run keeps the sessions of its turns
-		if err := opened.manager.Attend(ctx, d.Name()); err != nil {
+		if err := opened.manager.Attend(ctx, client.Name()); err != nil {
 			return receipt{}, err
 		}
 	}
-	c := call{d, opened.manager, d.Name(), s.options.Credential}
+	c := call{client, opened.manager, client.Name(), s.options.Credential}
 	return t.run(c, ctx, request.Params.Arguments)
 }
 
@@ -145,11 +144,11 @@ func (s *server) open(ctx context.Context) (*repository, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.opened == nil {
-		d, err := api.Open(ctx, s.env)
+		client, err := s.env.Open(ctx)
 		if err != nil {
 			return nil, err
 		}
-		s.opened = &repository{d, claims.NewManager(d, s.options.Timing, s.env.Log), d.Local.Agents().Identifier(s.options.Agent)}
+		s.opened = &repository{client, claims.NewManager(client, s.options.Timing, s.env.Log), client.Identifier(s.options.Agent)}
 	}
 	return s.opened, nil
 }
@@ -160,5 +159,5 @@ func (s *server) close(ctx context.Context) error {
 	if s.opened == nil {
 		return nil
 	}
-	return errors.Join(s.opened.manager.Close(ctx), s.opened.desk.Close())
+	return errors.Join(s.opened.manager.Close(ctx), s.opened.client.Close())
 }

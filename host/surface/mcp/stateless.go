@@ -29,13 +29,13 @@ var statelessTools = sync.OnceValue(func() []tool {
 })
 
 // Stateless answers one request of streamable HTTP, with the tools that a principal may use.
-func Stateless(version string, d *api.Desk, p auth.Principal, log hclog.Logger) http.Handler {
+func Stateless(version string, client *api.Client, p auth.Principal, log hclog.Logger) http.Handler {
 	tools := slices.DeleteFunc(slices.Clone(statelessTools()), func(t tool) bool {
 		return t.writes() && !slices.ContainsFunc(t.roles, func(role Role) bool { return p.May(auth.Role(role)) })
 	})
 	protocol := newProtocol(version, tools, false, func(ctx context.Context, t tool, request *sdk.CallToolRequest) (receipt, error) {
-		manager := claims.NewManager(d, claims.Timing{TTL: claims.DefaultTTL}, log)
-		r, err := t.run(call{desk: d, manager: manager, caller: d.Name()}, ctx, request.Params.Arguments)
+		manager := claims.NewManager(client, claims.Timing{TTL: claims.DefaultTTL}, log)
+		r, err := t.run(call{client: client, manager: manager, caller: client.Name()}, ctx, request.Params.Arguments)
 		return r, errors.Join(err, manager.Close(ctx))
 	})
 	// The token keeps other sites out, and a proxy in front may use any name.
@@ -44,7 +44,7 @@ func Stateless(version string, d *api.Desk, p auth.Principal, log hclog.Logger) 
 }
 
 func (c call) statelessDiff(ctx context.Context, in diffArguments) (receipt, error) {
-	diff, err := c.desk.Diff(ctx, in.Task)
+	diff, err := api.Diff(ctx, c.client, in.Task)
 	if err != nil {
 		return receipt{}, err
 	}
@@ -60,6 +60,6 @@ func (c call) statelessReview(ctx context.Context, in statelessReviewArguments) 
 	if in.Head == "" {
 		return receipt{}, fault.StaleReview.New("the review names no change").WithHint("Read its diff from the start.")
 	}
-	outcome, err := c.desk.Approve(ctx, work.Ref{ID: in.Task, Judged: in.Head}, review.Opinion{Verdict: in.Verdict, Evidence: in.Evidence})
+	outcome, err := api.Approve(ctx, c.client, work.Ref{ID: in.Task, Judged: in.Head}, review.Opinion{Verdict: in.Verdict, Evidence: in.Evidence})
 	return describeResult(in.Task, claims.Result{Outcome: outcome}), err
 }

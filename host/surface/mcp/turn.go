@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
 )
 
@@ -22,7 +23,7 @@ type pathsArguments struct {
 }
 
 func (c call) leaseInTurn(ctx context.Context, in pathsArguments) (receipt, error) {
-	holding, err := c.desk.LeaseInTurn(ctx, c.credential, in.Paths)
+	holding, err := api.LeaseInTurn(ctx, c.client, api.Turn{Credential: c.credential, Paths: in.Paths})
 	if err != nil {
 		return receipt{}, err
 	}
@@ -30,12 +31,12 @@ func (c call) leaseInTurn(ctx context.Context, in pathsArguments) (receipt, erro
 }
 
 func (c call) reportReview(ctx context.Context, in verdictArguments) (receipt, error) {
-	reported, err := c.desk.ReportReview(ctx, c.credential, in.Verdict, in.Evidence)
+	reported, err := api.ReportReview(ctx, c.client, api.Turn{Credential: c.credential, Verdict: in.Verdict, Text: in.Evidence})
 	return receipt{}.saying("Your %s of task %s is recorded. End your turn.", reported.Verdict, reported.Task), err
 }
 
 func (c call) reportPlan(ctx context.Context, in run.Plan) (receipt, error) {
-	planned, err := c.desk.ReportPlan(ctx, c.credential, in)
+	planned, err := api.ReportPlan(ctx, c.client, api.Turn{Credential: c.credential, Plan: in})
 	return receipt{Created: planned.Added}.saying("The plan is applied, as revision %d. End your turn.", planned.Revision), err
 }
 
@@ -45,6 +46,6 @@ type askArguments struct {
 }
 
 func (c call) ask(ctx context.Context, in askArguments) (receipt, error) {
-	_, err := c.desk.ReportQuestion(ctx, c.credential, in.Question, in.Options)
+	_, err := api.ReportQuestion(ctx, c.client, api.Turn{Credential: c.credential, Text: in.Question, Options: in.Options})
 	return receipt{}.saying("Asked. End your turn; the answer will be in the next prompt."), err
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/surface/mcp"
 	"github.com/sluice/sluice/host/surface/web"
@@ -36,7 +35,7 @@ func agentRoutes(d *door, version string, log hclog.Logger) web.Routes {
 	routes := web.Routes{
 		"/mcp": admitting(anyone, func(w http.ResponseWriter, r *http.Request, p auth.Principal) {
 			// Whoever has the token, it is a model that calls.
-			mcp.Stateless(version, &api.Desk{Local: d.host.As(p.Caller(p.Name))}, p, log).ServeHTTP(w, r)
+			mcp.Stateless(version, d.local.For(p.Caller(p.Name)).Client, p, log).ServeHTTP(w, r)
 		}),
 		"/": admitting(anyone, func(w http.ResponseWriter, r *http.Request, _ auth.Principal) {
 			web.WriteError(w, fault.NotFound.New("this server has no %s %.100s", r.Method, r.URL.Path).WithHint("If a newer Sluice asked, upgrade the server."))
@@ -48,12 +47,12 @@ func agentRoutes(d *door, version string, log hclog.Logger) web.Routes {
 			if decoded, err := url.QueryUnescape(session); err == nil {
 				session = decoded
 			}
-			result, err := op.Serve(r.Context(), d.host.As(p.Caller(session)), func(into any) error { return web.Decode(r, maxBodyBytes, into) })
+			result, err := op.Serve(r.Context(), d.local.For(p.Caller(session)), func(into any) error { return web.Decode(r, maxBodyBytes, into) })
 			switch {
 			case err == nil:
 				web.WriteJSON(w, http.StatusOK, answer{Result: result})
 			case errors.Is(err, fault.GateRefused):
-				web.WriteJSON(w, fault.GateRefused.Status(), answer{result, host.Explain(err)})
+				web.WriteJSON(w, fault.GateRefused.Status(), answer{result, api.Explain(err)})
 			default:
 				web.WriteError(w, err)
 			}

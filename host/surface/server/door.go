@@ -6,7 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/team/auth"
 	"github.com/sluice/sluice/host/work"
@@ -14,7 +14,7 @@ import (
 
 // door finds who is behind a request, and lets in only some roles.
 type door struct {
-	host *host.Host
+	local api.Local
 	// provider is nil if there is none.
 	provider  *provider
 	allowance *allowance
@@ -35,7 +35,7 @@ func (d *door) admit(w http.ResponseWriter, r *http.Request, token string, roles
 	case d.provider != nil && strings.Contains(token, "."):
 		p, _, err = d.provider.verify(r.Context(), token)
 	default:
-		p, err = d.host.Access.Authenticate(r.Context(), work.Token(token))
+		p, err = d.local.Authenticate(r.Context(), work.Token(token))
 	}
 	if err != nil {
 		w.Header().Set("WWW-Authenticate", "Bearer")

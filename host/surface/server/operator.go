@@ -45,7 +45,7 @@ func (p *provider) cookieValue(r *http.Request, name string) string {
 }
 
 func operatorRoutes(ctx context.Context, d *door) web.Routes {
-	consoleOf, sameOrigin := web.Consoles(ctx, d.host), http.NewCrossOriginProtection()
+	consoleOf, sameOrigin := web.Consoles(ctx, d.local), http.NewCrossOriginProtection()
 	var consoles sync.Map // by caller
 	routes := web.Routes{"GET " + callbackPath: http.HandlerFunc(d.finishSignIn)}
 	for pattern := range consoleOf(work.Caller{}) {
@@ -95,7 +95,7 @@ func (d *door) finishSignIn(w http.ResponseWriter, r *http.Request) {
 	}
 	var issued auth.Issued
 	if err == nil {
-		issued, err = d.host.As(p.Caller("")).Access.Issue(r.Context(), p, signInTime)
+		issued, err = d.local.For(p.Caller("")).IssueToken(r.Context(), p, signInTime)
 	}
 	if err != nil {
 		web.WriteError(w, err)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent/doctor"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/surface/web"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/safetext"
@@ -35,21 +35,14 @@ type publicView struct {
 }
 
 // openPublic needs no repository, and runs no plugin.
-func openPublic(ctx context.Context, env host.Env) (site, error) {
-	const hint = "Set SLUICE_DB to the postgres:// URL of a role that can read only the public views; docs/guides/teams.md shows how."
-	if !store.IsURL(env.DB) {
-		return site{}, fault.Invalid.New("the public profile needs a PostgreSQL store").WithHint(hint)
-	}
-	showcase, err := store.OpenShowcase(ctx, env.DB)
-	if errors.Is(err, store.ErrPrivileged) {
-		err = fault.Invalid.New("%w", err).WithHint(hint)
-	}
+func openPublic(ctx context.Context, env api.Env) (site, error) {
+	showcase, err := env.OpenShowcase(ctx)
 	if err != nil {
 		return site{}, err
 	}
 	health := func(ctx context.Context) doctor.Report {
 		if err := showcase.Ping(ctx); err != nil {
-			return doctor.NewReport([]doctor.Finding{doctor.Failed("store", host.Explain(err), "")})
+			return doctor.NewReport([]doctor.Finding{doctor.Failed("store", api.Explain(err), "")})
 		}
 		return doctor.NewReport([]doctor.Finding{doctor.Passed("store", "it answers")})
 	}

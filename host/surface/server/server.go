@@ -6,14 +6,9 @@ package server
 
 import (
 	"context"
-	"sync"
-	"time"
 
-	"github.com/hashicorp/go-hclog"
-
-	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent/doctor"
-	"github.com/sluice/sluice/host/factory"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/surface/web"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/telemetry"
@@ -53,7 +48,7 @@ type site struct {
 
 // Run serves until ctx ends, and then lets the requests that are under way finish. It tells
 // ready the URL once it answers.
-func Run(ctx context.Context, env host.Env, options Options, ready func(url string) error) error {
+func Run(ctx context.Context, env api.Env, options Options, ready func(url string) error) error {
 	if err := env.Caller.RequireOperator("run a server"); err != nil {
 		return err
 	}
@@ -79,7 +74,7 @@ func Run(ctx context.Context, env host.Env, options Options, ready func(url stri
 	})
 }
 
-func open(ctx context.Context, env host.Env, options Options, url string) (site, error) {
+func open(ctx context.Context, env api.Env, options Options, url string) (site, error) {
 	switch options.Profile {
 	case Public:
 		return openPublic(ctx, env)
@@ -92,38 +87,17 @@ func open(ctx context.Context, env host.Env, options Options, url string) (site,
 		return site{}, err
 	}
 	env.Progress = func(phrase string) { env.Log.Debug(phrase) }
-	h, err := env.Open(ctx)
+	local, err := env.OpenLocal(ctx)
 	if err != nil {
 		return site{}, err
 	}
-	checks := factory.NewDispatcher(h.DB, env.Log)
-	h.Review.RemoteChecks, h.Repo.Served = checks.Run, true
-	following, stop := context.WithCancel(ctx)
-	var follower sync.WaitGroup
-	follower.Go(func() { follow(following, h, env.Log) })
-	s := site{health: h.Health, gauges: h.Gauges, close: func() error { stop(); follower.Wait(); checks.Close(); return h.Close() }}
-	d := &door{host: h, provider: provider, allowance: newAllowance(options.Rate)}
+	stop := local.Serve(ctx)
+	s := site{health: local.Health, gauges: local.Overview().Gauges, close: func() error { stop(); return local.Close() }}
+	d := &door{local: local, provider: provider, allowance: newAllowance(options.Rate)}
 	if options.Profile == Agents {
 		s.routes = agentRoutes(d, options.Version, env.Log)
 	} else {
 		s.routes = operatorRoutes(ctx, d)
 	}
 	return s, nil
-}
-
-// follow keeps the server's checkout at the target's tip. Leases, notes and the index are held to it.
-func follow(ctx context.Context, h *host.Host, log hclog.Logger) {
-	for ticks := time.Tick(time.Minute); ctx.Err() == nil; {
-		rules, err := h.Policies.Active(ctx)
-		if err == nil && rules.Policy.Remote != "" {
-			err = h.Repo.Remote(rules.Policy.Remote).Follow(context.WithoutCancel(ctx), rules.Target)
-		}
-		if err != nil && ctx.Err() == nil {
-			log.Warn("cannot follow the target branch", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-ticks:
-		}
-	}
 }

@@ -24,6 +24,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/team/auth"
 	"github.com/sluice/sluice/host/work"
@@ -92,7 +93,7 @@ type office struct {
 	*host.Host
 	*identities
 	t   *testing.T
-	env host.Env
+	env api.Env
 }
 
 func newOffice(t *testing.T) *office {
@@ -100,13 +101,13 @@ func newOffice(t *testing.T) *office {
 	repo := gittest.New(t)
 	repo.Write(policy.Path, `{"gates": [{"use": "approvals"}]}`)
 	repo.Commit("Start")
-	o := &office{identities: newIdentities(t), t: t, env: host.Env{
+	o := &office{identities: newIdentities(t), t: t, env: api.Env{
 		Dir: repo.Dir, DB: pgtest.Address(t), CacheDir: wasmtest.CacheDir(t), Caller: work.Caller{Name: "root", Operator: true},
 		Log: hclog.NewNullLogger(), Progress: func(string) {},
 	}}
 	_, err := o.env.Init(t.Context(), func(*policy.Plan) error { return nil })
 	require.NoError(t, err)
-	o.Host, err = o.env.Open(t.Context())
+	o.Host, err = host.Env(o.env).Open(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, o.Close()) })
 	return o

@@ -21,11 +21,11 @@ type boardScreen struct {
 func (b *boardScreen) reload() job {
 	filter := work.Filter{Search: b.search, Limit: tasksOfEachStatus}
 	return func(ctx context.Context) (update, error) {
-		board, err := b.host.Overview.Board(ctx, filter)
+		board, err := b.local.Overview().Board(ctx, filter)
 		if err != nil {
 			return nil, err
 		}
-		waiting, err := b.host.Overview.Waiting(ctx)
+		waiting, err := b.local.Overview().Waiting(ctx)
 		return func() {
 			if b.waiting = waiting; filter.Search == b.search {
 				b.set(boardRows(board, filter.Search))
@@ -71,7 +71,7 @@ func (u *ui) tabs(waiting int) line {
 		}
 		return dim, " " + name + " "
 	}
-	return say(cyan, "Sluice ").and(plain, u.host.Name()+"  ").and(tab("Board", u.board)).and(tab(fmt.Sprint("Inbox ", waiting), u.inbox))
+	return say(cyan, "Sluice ").and(plain, u.local.Repository()+"  ").and(tab("Board", u.board)).and(tab(fmt.Sprint("Inbox ", waiting), u.inbox))
 }
 
 func (b *boardScreen) heading() line {

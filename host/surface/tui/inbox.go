@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/overview"
@@ -23,7 +24,7 @@ type inboxScreen struct {
 
 func (s *inboxScreen) reload() job {
 	return func(ctx context.Context) (update, error) {
-		inbox, err := s.host.Overview.Inbox(ctx)
+		inbox, err := s.local.Overview().Inbox(ctx)
 		return func() {
 			s.shown = inbox
 			s.set(inboxRows(inbox))
@@ -115,7 +116,7 @@ func (s *inboxScreen) press(key string) {
 func (s *inboxScreen) answer(d run.Decision, choice int) {
 	s.prompt = &prompt{label: d.Options[choice-1].Label + ". Remark:", confirm: func(remark string) {
 		s.act("Answering", func(ctx context.Context) (update, error) {
-			_, err := s.host.Runs.Decide(ctx, run.Answer{Decision: d.ID, Choice: strconv.Itoa(choice), Remark: remark})
+			_, err := s.local.Decide(ctx, run.Answer{Decision: d.ID, Choice: strconv.Itoa(choice), Remark: remark})
 			return func() { s.notice = say(green, fmt.Sprintf("Decision %d is answered.", d.ID)) }, err
 		})
 	}}
@@ -125,7 +126,7 @@ func (s *inboxScreen) acknowledge() {
 	var id int64
 	if _, err := fmt.Sscanf(s.current(), distressKey, &id); err == nil {
 		s.act("Acknowledging", func(ctx context.Context) (update, error) {
-			_, err := s.host.Memory.Mark(ctx, id, note.Acknowledged, "")
+			_, err := api.MarkNote(ctx, s.local.Client, api.Mark{ID: id, Verdict: note.Acknowledged})
 			return func() { s.notice = say(green, fmt.Sprintf("Note %d is acknowledged.", id)) }, err
 		})
 	}

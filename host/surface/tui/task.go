@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/review"
@@ -36,11 +37,11 @@ func (u *ui) openTask(id string, back screen) {
 func (s *taskScreen) reload() job {
 	id, before := s.seen.ID, s.task
 	return func(ctx context.Context) (update, error) {
-		task, err := s.host.Overview.Task(ctx, id)
+		task, err := s.local.Overview().Task(ctx, id)
 		if err != nil || task.Status == before.Status && task.Seen() == before.Seen() && len(task.Timeline) == len(before.Timeline) {
 			return func() {}, err
 		}
-		files, err := s.host.Overview.Diff(ctx, task, "", linesInDiff)
+		files, err := s.local.Overview().Diff(ctx, task, "", linesInDiff)
 		lines := slices.Concat(factLines(task), judgementLines(task), diffLines(files), timelineLines(task.Timeline))
 		return func() {
 			if s.task = task; s.seen.Revision == 0 {
@@ -157,7 +158,7 @@ func (s *taskScreen) press(key string) {
 	case key == "c" && inReview:
 		s.review("Request changes. What to mend:", abi.ReviewFail)
 	case key == "r" && s.seen.Revision != 0:
-		s.prompt = &prompt{label: "Open it to be claimed again?", confirm: func(string) { s.change("The task is open again.", s.host.Work.Retry) }}
+		s.prompt = &prompt{label: "Open it to be claimed again?", confirm: func(string) { s.change("The task is open again.", api.Retry) }}
 	case key == "o" && s.task.Holdups() != nil:
 		s.prompt = &prompt{label: "Override the gate:", text: s.task.Holdups()[0], confirm: s.override}
 	default:
@@ -167,8 +168,8 @@ func (s *taskScreen) press(key string) {
 
 func (s *taskScreen) review(label string, verdict abi.ReviewVerdict) {
 	s.prompt = &prompt{label: label, confirm: func(evidence string) {
-		s.change("Your review is recorded.", func(ctx context.Context, ref work.Ref) (work.Task, error) {
-			outcome, err := s.host.ApproveFromShell(ctx, ref, review.Opinion{Reviewer: s.host.Caller().Name, Verdict: string(verdict), Evidence: evidence})
+		s.change("Your review is recorded.", func(ctx context.Context, client *api.Client, ref work.Ref) (work.Task, error) {
+			outcome, err := api.ApproveFromShell(ctx, client, ref, review.Opinion{Reviewer: s.local.Name(), Verdict: string(verdict), Evidence: evidence})
 			return outcome.Task, err
 		})
 	}}
@@ -176,17 +177,17 @@ func (s *taskScreen) review(label string, verdict abi.ReviewVerdict) {
 
 func (s *taskScreen) override(gate string) {
 	s.prompt = &prompt{label: "Why, for the record:", confirm: func(reason string) {
-		s.change("The override is recorded.", func(ctx context.Context, ref work.Ref) (work.Task, error) {
-			outcome, err := s.host.Review.Override(ctx, ref, []string{gate}, reason)
+		s.change("The override is recorded.", func(ctx context.Context, client *api.Client, ref work.Ref) (work.Task, error) {
+			outcome, err := api.Override(ctx, client, api.Waiver{Ref: ref, Gates: []string{gate}, Reason: reason})
 			return outcome.Task, err
 		})
 	}}
 }
 
-func (s *taskScreen) change(done string, do func(context.Context, work.Ref) (work.Task, error)) {
+func (s *taskScreen) change(done string, do func(context.Context, *api.Client, work.Ref) (work.Task, error)) {
 	ref := s.seen
 	s.act("Working", func(ctx context.Context) (update, error) {
-		task, err := do(ctx, ref)
+		task, err := do(ctx, s.local.Client, ref)
 		return func() {
 			s.seen.Revision, s.task.Revision = task.Revision, task.Revision
 			s.notice = say(green, done)

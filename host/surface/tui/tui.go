@@ -13,14 +13,14 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 )
 
 const refreshInterval = 500 * time.Millisecond
 
 // Run takes the terminal over until the person quits or ctx ends.
-func Run(ctx context.Context, env host.Env, colour bool) error {
+func Run(ctx context.Context, env api.Env, colour bool) error {
 	working, stop := context.WithCancel(ctx)
 	u := &ui{ctx: working, env: env, colour: colour, width: 80, height: 24}
 	program := tea.NewProgram(u, tea.WithContext(ctx))
@@ -28,8 +28,8 @@ func Run(ctx context.Context, env host.Env, colour bool) error {
 	defer func() {
 		stop()
 		u.jobs.Wait()
-		if u.host != nil {
-			_ = u.host.Close() // all that was done is committed
+		if u.local.Client != nil {
+			_ = u.local.Close() // all that was done is committed
 		}
 	}()
 	switch err := u.openBoard(); {
@@ -66,8 +66,8 @@ type update func()
 // ui is the model. Only Bubble Tea's goroutine touches it.
 type ui struct {
 	ctx           context.Context
-	env           host.Env
-	host          *host.Host
+	env           api.Env
+	local         api.Local
 	colour        bool
 	width, height int
 
@@ -87,14 +87,14 @@ type ui struct {
 type tick struct{}
 
 func (u *ui) openBoard() error {
-	h, err := u.env.Open(u.ctx)
+	local, err := u.env.OpenLocal(u.ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := h.Policies.Active(u.ctx); err != nil { // as after a policy that nobody agreed to
-		return errors.Join(err, h.Close())
+	if _, err := api.ActivePolicy(u.ctx, local.Client); err != nil { // as after a policy that nobody agreed to
+		return errors.Join(err, local.Close())
 	}
-	u.host, u.board, u.inbox = h, &boardScreen{ui: u}, &inboxScreen{ui: u}
+	u.local, u.board, u.inbox = local, &boardScreen{ui: u}, &inboxScreen{ui: u}
 	u.screen = u.board
 	return nil
 }
@@ -165,7 +165,7 @@ func (u *ui) start(work job, done func()) {
 		result <- func() {
 			done()
 			if err != nil {
-				failure := host.Explain(err)
+				failure := api.Explain(err)
 				u.notice = say(red, failure.Message+". "+failure.Hint)
 				return
 			}

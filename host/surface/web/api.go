@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/sluice/sluice/host/agent/doctor"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/review"
@@ -34,23 +35,23 @@ func (c *console) endpoints() []endpoint {
 			"text/event-stream", c.streamEvents, parameter{"after", "Like the header Last-Event-ID, which wins: start after this id, and not now."}),
 		plain("/api/openapi.json", "Returns this document.", "application/json", c.serveOpenAPI),
 		reading(c, "/api/inbox", "Returns what needs a person, what runs, and what has advanced.", func(r *http.Request) (overview.Inbox, error) {
-			return c.Overview.Inbox(r.Context())
+			return c.Overview().Inbox(r.Context())
 		}),
 		reading(c, "/api/tasks", "Lists tasks, oldest first. A full page may be followed by another.", c.tasks, filters...),
 		reading(c, "/api/tasks/{id}", "Explains where a task stands.", func(r *http.Request) (work.Report, error) {
-			return c.Work.Report(r.Context(), r.PathValue("id"))
+			return api.Report(r.Context(), c.Client, work.Ref{ID: r.PathValue("id")})
 		}),
 		acting("/api/tasks/{id}/review", "Approves a task in review, or sends it back.", c.review),
 		acting("/api/tasks/{id}/retry", "Reopens a task that is in review, blocked or cancelled.", c.retry),
 		acting("/api/tasks/{id}/override", "Sets gates aside for the content that they last judged.", c.override),
 		reading(c, "/api/leases", "Lists live leases and reservations.", func(r *http.Request) ([]work.Lease, error) {
-			return c.Overview.Leases(r.Context())
+			return c.Overview().Leases(r.Context())
 		}),
-		reading(c, "/api/decisions", "Lists open decisions.", func(r *http.Request) ([]run.Decision, error) { return c.Runs.Decisions(r.Context()) }),
+		reading(c, "/api/decisions", "Lists open decisions.", func(r *http.Request) ([]run.Decision, error) { return c.Decisions(r.Context()) }),
 		acting("/api/decisions/{id}", "Answers a decision. The same answer again changes nothing.", c.decide),
-		reading(c, "/api/runs", "Lists runs, newest first.", func(r *http.Request) ([]run.Run, error) { return c.Runs.List(r.Context()) }),
+		reading(c, "/api/runs", "Lists runs, newest first.", func(r *http.Request) ([]run.Run, error) { return c.Runs(r.Context()) }),
 		reading(c, "/api/runs/{id}", "Returns a run with its tasks, attempts and decisions.", func(r *http.Request) (run.View, error) {
-			return c.Runs.Show(r.Context(), r.PathValue("id"))
+			return c.ShowRun(r.Context(), r.PathValue("id"))
 		}),
 		acting("/api/runs/{id}/stop", "Ends a run's agents, and answers when they are gone.", c.stop),
 	}, c.evidenceEndpoints()...)
@@ -72,12 +73,7 @@ func (c *console) tasks(r *http.Request) ([]work.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	tasks := []work.Task{}
-	err = c.Work.Each(r.Context(), filter, func(task work.Task) error {
-		tasks = append(tasks, task)
-		return nil
-	})
-	return tasks, err
+	return api.Tasks(r.Context(), c.Client, filter)
 }
 
 func filterOf(query url.Values, defaultLimit int) (f work.Filter, err error) {
@@ -115,7 +111,7 @@ func (c *console) review(ctx context.Context, id string, in reviewRequest) (revi
 	if err != nil {
 		return review.Outcome{}, err
 	}
-	return c.ApproveFromShell(ctx, ref, review.Opinion{Reviewer: c.Caller().Name, Verdict: in.Verdict, Evidence: in.Evidence})
+	return api.ApproveFromShell(ctx, c.Client, ref, review.Opinion{Reviewer: c.Name(), Verdict: in.Verdict, Evidence: in.Evidence})
 }
 
 func (c *console) retry(ctx context.Context, id string, in Seen) (work.Task, error) {
@@ -123,7 +119,7 @@ func (c *console) retry(ctx context.Context, id string, in Seen) (work.Task, err
 	if err != nil {
 		return work.Task{}, err
 	}
-	return c.Work.Retry(ctx, ref)
+	return api.Retry(ctx, c.Client, ref)
 }
 
 type overrideRequest struct {
@@ -137,7 +133,7 @@ func (c *console) override(ctx context.Context, id string, in overrideRequest) (
 	if err != nil {
 		return review.Outcome{}, err
 	}
-	return c.Review.Override(ctx, ref, in.Gates, in.Reason)
+	return api.Override(ctx, c.Client, api.Waiver{Ref: ref, Gates: in.Gates, Reason: in.Reason})
 }
 
 type decideRequest struct {
@@ -150,13 +146,9 @@ func (c *console) decide(ctx context.Context, id string, in decideRequest) (run.
 	if err != nil {
 		return run.Decision{}, fault.NotFound.New("there is no decision %.40q", id).WithHint("See the open ones at /api/decisions.")
 	}
-	return c.Runs.Decide(ctx, run.Answer{Decision: decision, Choice: strconv.Itoa(in.Choice), Remark: in.Remark})
+	return c.Decide(ctx, run.Answer{Decision: decision, Choice: strconv.Itoa(in.Choice), Remark: in.Remark})
 }
 
 func (c *console) stop(ctx context.Context, id string, _ struct{}) (run.Run, error) {
-	f, err := c.Factory(func(string, string) {})
-	if err != nil {
-		return run.Run{}, err
-	}
-	return f.Stop(ctx, id)
+	return c.StopRun(ctx, id, api.Driving{Tell: func(string, string) {}, Detach: true})
 }

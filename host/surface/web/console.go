@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/host/work/spec"
@@ -18,7 +18,7 @@ import (
 
 // console has the handlers.
 type console struct {
-	*host.Host
+	api.Local
 	*common
 }
 
@@ -33,8 +33,8 @@ type common struct {
 }
 
 // newConsole returns one that follows the store until ctx ends.
-func newConsole(ctx context.Context, h *host.Host) *console {
-	c := &console{h, &common{feed: newFeed(h.Overview), requests: make(chan struct{}, maxRequests), streams: make(chan struct{}, maxStreams)}}
+func newConsole(ctx context.Context, local api.Local) *console {
+	c := &console{local, &common{feed: newFeed(local.Overview()), requests: make(chan struct{}, maxRequests), streams: make(chan struct{}, maxStreams)}}
 	go c.feed.poll(ctx)
 	return c
 }
@@ -53,9 +53,9 @@ func (routes Routes) Mux() *http.ServeMux {
 
 // Consoles returns what makes the console of any caller, for a server that has its own guard.
 // They follow the store until ctx ends.
-func Consoles(ctx context.Context, h *host.Host) func(work.Caller) Routes {
-	first := newConsole(ctx, h)
-	return func(caller work.Caller) Routes { return (&console{h.As(caller), first.common}).routes() }
+func Consoles(ctx context.Context, local api.Local) func(work.Caller) Routes {
+	first := newConsole(ctx, local)
+	return func(caller work.Caller) Routes { return (&console{local.For(caller), first.common}).routes() }
 }
 
 // Assets serves the style sheet, the script and the icon, beneath /assets/.
@@ -128,6 +128,6 @@ type failure struct {
 
 // WriteError answers with a failure, as the commands print it.
 func WriteError(w http.ResponseWriter, err error) {
-	explained := host.Explain(err)
+	explained := api.Explain(err)
 	WriteJSON(w, explained.Code.Status(), failure{explained})
 }

@@ -1,12 +1,11 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"strings"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/overview"
@@ -25,10 +24,10 @@ func (c *console) evidenceEndpoints() []endpoint {
 		reading(c, "/api/notes", "Lists the last notes, or those that a search finds.", c.notes, parameter{"q", "What the notes should be about."}),
 		acting("/api/notes/{id}/mark", "Verifies or disputes a note, or acknowledges distress.", c.mark),
 		reading(c, "/api/sessions", "Lists the last sessions.", func(r *http.Request) ([]note.Session, error) {
-			return c.Memory.Sessions(r.Context(), sessionsInPage)
+			return api.Sessions(r.Context(), c.Client, api.Last{Limit: sessionsInPage})
 		}),
 		reading(c, "/api/tasks/{id}/impact", "Returns what depends on the change that the gates last judged.", func(r *http.Request) (impact.Impact, error) {
-			task, err := c.Overview.Task(r.Context(), r.PathValue("id"))
+			task, err := c.Overview().Task(r.Context(), r.PathValue("id"))
 			if err != nil {
 				return impact.Impact{}, err
 			}
@@ -39,9 +38,9 @@ func (c *console) evidenceEndpoints() []endpoint {
 
 func (c *console) notes(r *http.Request) ([]note.Note, error) {
 	if text := r.URL.Query().Get("q"); strings.TrimSpace(text) != "" {
-		return c.Memory.Search(r.Context(), note.Query{Text: text, All: true, Limit: notesInPage})
+		return api.SearchNotes(r.Context(), c.Client, note.Query{Text: text, All: true, Limit: notesInPage})
 	}
-	return c.Memory.Latest(r.Context(), notesInPage)
+	return api.LatestNotes(r.Context(), c.Client, notesInPage)
 }
 
 type markRequest struct {
@@ -50,26 +49,19 @@ type markRequest struct {
 }
 
 func (c *console) mark(ctx context.Context, id string, in markRequest) (note.Note, error) {
-	entry, idErr := note.ParseID(id)
-	m, err := c.MemoryFromShell(ctx)
-	if err := cmp.Or(idErr, err); err != nil {
+	entry, err := note.ParseID(id)
+	if err != nil {
 		return note.Note{}, err
 	}
-	return m.Mark(ctx, entry, in.Verdict, in.Reason)
+	author, err := c.FromShell(ctx)
+	if err != nil {
+		return note.Note{}, err
+	}
+	return api.MarkNote(ctx, author, api.Mark{ID: entry, Verdict: in.Verdict, Reason: in.Reason})
 }
 
 func (c *console) impact(ctx context.Context, task overview.Task) (impact.Impact, error) {
-	if task.Change == nil {
-		return impact.Impact{}, fault.NotFound.New("nothing has been submitted for task %s", task.ID).WithHint("Use `sluice impact --task`.")
-	}
-	depot, err := c.Overview.Policies.Depot(ctx)
-	if err == nil {
-		err = depot.Need(ctx, task.Change.Head)
-	}
-	if err != nil {
-		return impact.Impact{}, err
-	}
-	return c.Evidence.OfChange(ctx, task.ID, task.Change.Base, task.Change.Head, abi.ImpactParams{Limit: dependentsInTask})
+	return c.JudgedImpact(ctx, task, abi.ImpactParams{Limit: dependentsInTask})
 }
 
 type impactView struct {
@@ -84,7 +76,7 @@ func (c *console) impactOf(ctx context.Context, task overview.Task) *impactView 
 	case task.Change == nil || err == nil && impact.Index.State == abi.IndexMissing:
 		return nil
 	case err != nil:
-		return &impactView{Error: host.Explain(err)}
+		return &impactView{Error: api.Explain(err)}
 	default:
 		return &impactView{Impact: impact, Lines: impact.Outline(symbolsInTask)}
 	}
@@ -99,7 +91,7 @@ type notesView struct {
 func (c *console) notesPage(r *http.Request) (_ page, err error) {
 	view := notesView{Query: r.URL.Query().Get("q")}
 	if view.Notes, err = c.notes(r); err == nil {
-		view.Sessions, err = c.Memory.Sessions(r.Context(), sessionsInPage)
+		view.Sessions, err = api.Sessions(r.Context(), c.Client, api.Last{Limit: sessionsInPage})
 	}
 	return page{Name: "notes", Title: "Notes", Data: view}, err
 }

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/host/overview"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work/backup"
 )
@@ -34,7 +34,7 @@ type batch struct {
 // one that falls behind reads the store for itself, so none can lose an event or hold
 // another up.
 type feed struct {
-	log *overview.Service
+	log api.Overview
 
 	mu     sync.Mutex
 	recent []batch
@@ -43,7 +43,7 @@ type feed struct {
 	changed chan struct{}
 }
 
-func newFeed(log *overview.Service) *feed { return &feed{log: log, changed: make(chan struct{})} }
+func newFeed(log api.Overview) *feed { return &feed{log: log, changed: make(chan struct{})} }
 
 func (f *feed) poll(ctx context.Context) {
 	ticker := time.NewTicker(pollInterval)
@@ -124,7 +124,7 @@ func (c *console) streamEvents(w http.ResponseWriter, r *http.Request) {
 func (c *console) startOfStream(r *http.Request) (int64, error) {
 	given := cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"))
 	if given == "" {
-		return c.Overview.LastEventID(r.Context())
+		return c.Overview().LastEventID(r.Context())
 	}
 	after, err := strconv.ParseInt(given, 10, 64)
 	if err != nil || after < 0 {
@@ -142,7 +142,7 @@ func (c *console) sendNext(ctx context.Context, w http.ResponseWriter, after int
 	case wait == nil:
 		return b.through, send(w, b.frames)
 	case c.feed.isBeyond(ctx, after):
-		newest, err := c.Overview.LastEventID(ctx)
+		newest, err := c.Overview().LastEventID(ctx)
 		if err != nil {
 			return after, err
 		}

@@ -84,7 +84,7 @@ func TestEvents_AreBoundedAndHoldNoPageUp(t *testing.T) {
 func TestEvents_TellOfARestore(t *testing.T) {
 	s := newSite(t, needsReview)
 	file := filepath.Join(t.TempDir(), "backup")
-	_, err := s.Backup(t.Context(), file, nil)
+	_, err := s.local.Backup(t.Context(), file, nil)
 	require.NoError(t, err)
 	last := s.addEvents("undone", 5)
 	next := s.stream(t.Context())

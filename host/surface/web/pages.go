@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/sys/fault"
@@ -28,7 +28,7 @@ func missingPage(r *http.Request) (page, error) {
 }
 
 func (c *console) inboxPage(r *http.Request) (page, error) {
-	inbox, err := c.Overview.Inbox(r.Context())
+	inbox, err := c.Overview().Inbox(r.Context())
 	running := slices.ContainsFunc(inbox.Runs, func(f overview.Flight) bool { return f.Status == run.Running })
 	return page{Name: "inbox", Title: "Inbox", Restless: running || slices.ContainsFunc(inbox.Working, expiresSoon), Data: inbox}, err
 }
@@ -52,7 +52,7 @@ func (c *console) boardPage(r *http.Request) (_ page, err error) {
 		limit = tasksInList
 	}
 	if view.Filter, err = filterOf(r.URL.Query(), limit); err == nil {
-		view.Board, err = c.Overview.Board(r.Context(), view.Filter)
+		view.Board, err = c.Overview().Board(r.Context(), view.Filter)
 	}
 	restless := slices.ContainsFunc(view.Columns, func(c overview.Column) bool { return slices.ContainsFunc(c.Tasks, expiresSoon) })
 	return page{Name: "board", Title: "Board", Restless: restless, Data: view}, err
@@ -67,8 +67,8 @@ type graphView struct {
 
 func (c *console) graphPage(r *http.Request) (_ page, err error) {
 	view := graphView{Chosen: r.URL.Query().Get("board")}
-	if view.Boards, err = c.Work.Boards(r.Context()); err == nil {
-		view.Graph, err = c.Overview.Graph(r.Context(), view.Chosen, tasksInGraph)
+	if view.Boards, err = api.Boards(r.Context(), c.Client); err == nil {
+		view.Graph, err = c.Overview().Graph(r.Context(), view.Chosen, tasksInGraph)
 	}
 	view.Drawing = draw(view.Graph)
 	return page{Name: "graph", Title: "Graph", Data: view}, err
@@ -85,21 +85,21 @@ type taskView struct {
 
 func (c *console) taskPage(r *http.Request) (_ page, err error) {
 	view, lines := taskView{File: r.URL.Query().Get("file")}, linesInDiff
-	if view.Task, err = c.Overview.Task(r.Context(), r.PathValue("id")); err != nil {
+	if view.Task, err = c.Overview().Task(r.Context(), r.PathValue("id")); err != nil {
 		return page{}, err
 	}
 	if view.File != "" {
 		lines = linesInFile
 	}
-	if view.Diff, err = c.Overview.Diff(r.Context(), view.Task, view.File, lines); err != nil {
-		view.DiffError = host.Explain(err)
+	if view.Diff, err = c.Overview().Diff(r.Context(), view.Task, view.File, lines); err != nil {
+		view.DiffError = api.Explain(err)
 	}
 	view.Impact = c.impactOf(r.Context(), view.Task)
 	return page{Name: "task", Tab: "board", Title: view.ID, Restless: expiresSoon(view.Report.Task), Data: view}, nil
 }
 
 func (c *console) runsPage(r *http.Request) (page, error) {
-	runs, err := c.Runs.List(r.Context())
+	runs, err := c.Runs(r.Context())
 	running := slices.ContainsFunc(runs, func(r run.Run) bool { return r.Status == run.Running })
 	return page{Name: "runs", Title: "Runs", Restless: running, Data: runs}, err
 }
@@ -111,7 +111,7 @@ type runView struct {
 }
 
 func (c *console) runPage(r *http.Request) (page, error) {
-	shown, err := c.Overview.Run(r.Context(), r.PathValue("id"), r.URL.Query().Get("attempt"), linesInTranscript)
+	shown, err := c.Overview().Run(r.Context(), r.PathValue("id"), r.URL.Query().Get("attempt"), linesInTranscript)
 	view := runView{Run: shown}
 	if all := len(view.Steps); all > stepsInRun {
 		view.Steps = slices.DeleteFunc(view.Steps, func(s overview.Step) bool { return s.Merged })
@@ -122,14 +122,14 @@ func (c *console) runPage(r *http.Request) (page, error) {
 }
 
 func (c *console) leasesPage(r *http.Request) (page, error) {
-	leases, err := c.Overview.Leases(r.Context())
+	leases, err := c.Overview().Leases(r.Context())
 	return page{Name: "leases", Title: "Leases", Restless: len(leases) > 0, Data: leases}, err
 }
 
 func (c *console) specsPage(r *http.Request) (page, error) {
 	c.surveying.Lock()
 	defer c.surveying.Unlock()
-	rules, err := c.Policies.Active(r.Context()) // which names the validators
+	rules, err := api.ActivePolicy(r.Context(), c.Client) // which names the validators
 	if err != nil {
 		return page{}, err
 	}
@@ -144,6 +144,6 @@ func (c *console) specsPage(r *http.Request) (page, error) {
 }
 
 func (c *console) policyPage(r *http.Request) (page, error) {
-	policy, err := c.Overview.Policy(r.Context())
+	policy, err := c.Overview().Policy(r.Context())
 	return page{Name: "policy", Title: "Policy", Data: policy}, err
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/sys/safetext"
@@ -61,13 +61,13 @@ func (c *console) render(build pageFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		status := http.StatusOK
 		p, err := build(r)
-		waiting, waitingErr := c.Overview.Waiting(r.Context())
+		waiting, waitingErr := c.Overview().Waiting(r.Context())
 		if err := cmp.Or(err, waitingErr); err != nil {
-			explained := host.Explain(err)
+			explained := api.Explain(err)
 			status = explained.Code.Status()
 			p = page{Name: "error", Title: http.StatusText(status), Data: explained}
 		}
-		p.Tab, p.Repository, p.Caller, p.Waiting = cmp.Or(p.Tab, p.Name), c.Name(), c.Caller().Name, waiting
+		p.Tab, p.Repository, p.Caller, p.Waiting = cmp.Or(p.Tab, p.Name), c.Repository(), c.Name(), waiting
 		WritePage(w, status, templates()[p.Name].Lookup("layout"), p)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/team/client"
 )
@@ -54,10 +54,10 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 // URL lets whoever has it read and act. The secret is in the fragment, which reaches no server.
 func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + "/#secret=" + s.secret }
 
-// Serve answers for the host's caller until ctx ends.
-func (s *Server) Serve(ctx context.Context, h *host.Host, log hclog.Logger) error {
+// Serve answers for the client's caller until ctx ends.
+func (s *Server) Serve(ctx context.Context, local api.Local, log hclog.Logger) error {
 	server := &http.Server{
-		Handler:     guard(s.secret, newConsole(ctx, h).routes()),
+		Handler:     guard(s.secret, newConsole(ctx, local).routes()),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    log.StandardLogger(&hclog.StandardLoggerOptions{}),
 		ReadTimeout: clientTime, WriteTimeout: clientTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,

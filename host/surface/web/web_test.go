@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
@@ -26,7 +27,8 @@ type site struct {
 	*host.Host
 	t              *testing.T
 	repo           *gittest.Repo
-	env            host.Env
+	env            api.Env
+	local          api.Local
 	origin, secret string
 }
 
@@ -36,21 +38,24 @@ func newSite(t *testing.T, rules string) *site {
 	s := &site{t: t, repo: gittest.New(t)}
 	s.repo.Write(policy.Path, rules)
 	s.repo.Commit("Start")
-	env := host.Environment()
+	env := api.Environment()
 	env.Dir, env.DB, env.CacheDir, env.Caller = s.repo.Dir, "", wasmtest.CacheDir(t), work.Caller{Name: "operator", Operator: true}
 	_, err := env.Init(t.Context(), func(*policy.Plan) error { return nil })
 	require.NoError(t, err)
 	s.env = env
-	s.Host, err = env.Open(t.Context())
+	s.local, err = env.OpenLocal(t.Context())
+	require.NoError(t, err)
+	s.Host, err = host.Env(env).Open(t.Context())
 	require.NoError(t, err)
 	server, err := Listen(t.Context(), "localhost:0")
 	require.NoError(t, err)
 	s.origin, s.secret, _ = strings.Cut(server.URL(), "/#secret=")
 	served := make(chan error)
-	go func() { served <- server.Serve(t.Context(), s.Host, hclog.NewNullLogger()) }()
+	go func() { served <- server.Serve(t.Context(), s.local, hclog.NewNullLogger()) }()
 	t.Cleanup(func() {
 		assert.NoError(t, <-served)
 		assert.NoError(t, s.Close())
+		assert.NoError(t, s.local.Close())
 	})
 	return s
 }
@@ -137,7 +142,7 @@ func TestGuard_ShowsNothingWithoutTheSecret(t *testing.T) {
 	require.NoError(t, s.submit(work.Spec{ID: "a", Title: "Hidden"}, "a.txt", "hidden\n"))
 	refusal := s.ask(401, "GET /", "Authorization", "")
 	locked := s.ask(401, "GET /", "Authorization", "", "Accept", "text/html")
-	assert.NotRegexp(t, "(?i)hidden<|operator|badge|>"+regexp.QuoteMeta(s.Name())+"<", locked)
+	assert.NotRegexp(t, "(?i)hidden<|operator|badge|>"+regexp.QuoteMeta(s.local.Repository())+"<", locked)
 
 	requests := []string{"GET /tasks/none", "GET /board?q=hidden", "GET /api/tasks?limit=x", "GET /metrics", "GET //api/tasks", "DELETE /healthz", "GET /?secret=" + s.secret}
 	for pattern := range (&console{}).routes() {

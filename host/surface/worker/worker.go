@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/team/auth"
 	"github.com/sluice/sluice/host/team/client"
@@ -24,19 +25,19 @@ type Options struct {
 	Server string
 }
 
-// Run is [factory.Factory.Serve], with options as a person has typed them.
-func Run(ctx context.Context, f *factory.Factory, options Options) (err error) {
+// Run is [api.Local.Work], with options as a person has typed them.
+func Run(ctx context.Context, local api.Local, options Options) (err error) {
 	if options.Name == "" {
 		machine, _ := os.Hostname() // the clone's id is enough
-		options.Name = strings.TrimPrefix(machine+"-"+f.Repo.Clone, "-")
+		options.Name = strings.TrimPrefix(machine+"-"+local.CloneID(), "-")
 	}
 	if options.Name, err = auth.CleanName(options.Name); err != nil {
 		return err
 	}
-	if f.Server = options.Server; f.Server != "" {
-		if _, err := client.New(f.Server, ""); err != nil {
+	if options.Server != "" {
+		if _, err := client.New(options.Server, ""); err != nil {
 			return err
 		}
 	}
-	return f.Serve(ctx, options.WorkerOptions)
+	return local.Work(ctx, options.WorkerOptions, options.Server)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 )
 
@@ -18,7 +19,7 @@ func (m *Manager) Attend(ctx context.Context, caller string) error {
 		return nil
 	}
 	now := time.Now()
-	_, err := m.desk.As(caller).StartSession(ctx, m.timing.TTL)
+	_, err := api.StartSession(ctx, m.client.As(caller), api.OnSession{TTL: m.timing.TTL})
 	switch {
 	case errors.Is(err, fault.Forbidden):
 		return nil
@@ -34,10 +35,10 @@ func (m *Manager) Attend(ctx context.Context, caller string) error {
 // the sign of death is a claim that it never gave up.
 func (m *Manager) conclude(ctx context.Context) (err error) {
 	for _, held := range m.claims {
-		err = errors.Join(err, m.desk.As(held.owner).Abandon(ctx, held.ID))
+		err = errors.Join(err, api.Abandon(ctx, m.client.As(held.owner), api.OnTask{Task: held.ID}))
 	}
 	for caller := range m.attended {
-		err = errors.Join(err, m.desk.As(caller).LeaveSession(ctx))
+		err = errors.Join(err, api.LeaveSession(ctx, m.client.As(caller), api.OnSession{}))
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 )
@@ -24,7 +25,7 @@ func (m *Manager) Claim(ctx context.Context, request work.ClaimRequest) (_ work.
 	}
 	request.TTL = m.timing.TTL
 	// A claim that was interrupted as it committed would be granted, and its token lost.
-	granted, err := m.desk.Claim(context.WithoutCancel(ctx), request)
+	granted, err := api.Claim(context.WithoutCancel(ctx), m.client, request)
 	if err != nil {
 		return work.Holding{}, nil, err
 	}
@@ -41,9 +42,9 @@ func (m *Manager) reclaim(ctx context.Context, request work.ClaimRequest) (work.
 	case err != nil:
 		return work.Holding{}, err
 	case len(request.Paths) == 0:
-		return m.desk.Renew(ctx, proof, m.timing.TTL)
+		return api.Renew(ctx, m.client, api.Held{Proof: proof, TTL: m.timing.TTL})
 	}
-	return m.desk.Lease(ctx, proof, request.Paths, 0)
+	return api.Lease(ctx, m.client, api.Held{Proof: proof, Paths: request.Paths})
 }
 
 // Lease adds paths to the caller's claim.
@@ -52,7 +53,7 @@ func (m *Manager) Lease(ctx context.Context, caller, task string, paths []string
 	if err != nil {
 		return work.Holding{}, err
 	}
-	holding, err := m.desk.Lease(ctx, proof, paths, 0)
+	holding, err := api.Lease(ctx, m.client, api.Held{Proof: proof, Paths: paths})
 	return withoutTokens(holding), err
 }
 
@@ -62,7 +63,7 @@ func (m *Manager) Unlease(ctx context.Context, caller, task string, paths []stri
 	if err != nil {
 		return work.Holding{}, err
 	}
-	return m.desk.Release(ctx, held.Proof, paths, nil)
+	return api.Release(ctx, m.client, api.Held{Proof: held.Proof, Paths: paths})
 }
 
 // Yield ends the caller's claim, and any submission of it that is still running.
@@ -71,7 +72,7 @@ func (m *Manager) Yield(ctx context.Context, caller, id string, to work.Status, 
 	if err != nil {
 		return work.Task{}, err
 	}
-	task, err := m.desk.Yield(ctx, held.Proof, to, reason)
+	task, err := api.Yield(ctx, m.client, api.Held{Proof: held.Proof, To: to, Reason: reason})
 	if err == nil {
 		m.abandon(seat{caller, id})
 		m.forget(held.Proof)
@@ -82,7 +83,7 @@ func (m *Manager) Yield(ctx context.Context, caller, id string, to work.Status, 
 // Decompose replaces a task, which the caller may hold, with several.
 func (m *Manager) Decompose(ctx context.Context, caller, task string, parts []work.Draft) (work.Decomposition, error) {
 	held, _ := m.held(caller, task) // only a claimed task needs a token
-	return m.desk.As(caller).Decompose(ctx, held.Proof, parts)
+	return api.Decompose(ctx, m.client.As(caller), held.Proof, parts)
 }
 
 // Holds reports whether the caller can act on a task's claim.
@@ -107,7 +108,7 @@ func (m *Manager) held(caller, task string) (claim, error) {
 func (m *Manager) join(ctx context.Context, caller, task string) (work.Proof, error) {
 	held, err := m.held(caller, task)
 	if err == nil && caller != held.owner {
-		err = m.desk.As(caller).Join(ctx, held.Proof)
+		err = api.Join(ctx, m.client.As(caller), held.Proof)
 	}
 	return held.Proof, err
 }
@@ -139,7 +140,7 @@ func (m *Manager) renew() {
 			}
 		}
 		for _, held := range claims {
-			if err := m.desk.KeepAlive(m.alive, held.Proof, m.timing.TTL/3); isLost(err) {
+			if err := api.KeepAlive(m.alive, m.client, api.Held{Proof: held.Proof, TTL: m.timing.TTL / 3}); isLost(err) {
 				m.forget(held.Proof)
 			} else if err != nil {
 				m.log.Warn("cannot renew a claim", "task", held.ID, "error", err)

@@ -45,7 +45,7 @@ func (t Timing) Check() error {
 // Manager acts for the sessions that share one process. Each method takes the name
 // of the one that calls. It is safe for concurrent use.
 type Manager struct {
-	desk   *api.Desk
+	client *api.Client
 	log    hclog.Logger
 	timing Timing
 
@@ -67,9 +67,9 @@ type Manager struct {
 type seat struct{ caller, task string }
 
 // NewManager returns a manager that holds nothing yet. It must be closed.
-func NewManager(d *api.Desk, timing Timing, log hclog.Logger) *Manager {
+func NewManager(client *api.Client, timing Timing, log hclog.Logger) *Manager {
 	m := &Manager{
-		desk: d, log: log, timing: timing,
+		client: client, log: log, timing: timing,
 		claims: map[string]claim{}, steps: map[seat]*step{}, readings: map[seat]reading{}, attended: map[string]time.Time{},
 	}
 	m.alive, m.end = context.WithCancel(context.Background())
@@ -89,7 +89,7 @@ func (m *Manager) Close(ctx context.Context) error {
 
 	failures := []error{m.conclude(context.WithoutCancel(ctx))}
 	for _, held := range m.claims {
-		if _, err := m.desk.Release(context.WithoutCancel(ctx), held.Proof, nil, nil); !isLost(err) {
+		if _, err := api.Release(context.WithoutCancel(ctx), m.client, api.Held{Proof: held.Proof}); !isLost(err) {
 			failures = append(failures, err)
 		}
 	}

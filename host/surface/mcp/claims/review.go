@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
@@ -20,7 +20,7 @@ type reading struct {
 // Diff returns a task's change, and notes which submission the caller has read. A
 // caller that reads on, from the middle, is refused any other than it began.
 func (m *Manager) Diff(ctx context.Context, caller, task string, fromStart bool) (review.Diff, error) {
-	diff, err := m.desk.Diff(ctx, task)
+	diff, err := api.Diff(ctx, m.client, task)
 	if err != nil || diff.Of.Status != work.InReview {
 		return diff, err
 	}
@@ -45,7 +45,7 @@ func (m *Manager) Review(ctx context.Context, task string, opinion review.Opinio
 	kind := strings.ToUpper(strings.TrimSpace(opinion.Verdict)) + " review"
 	return m.take(ctx, at, kind, func(ctx context.Context) (review.Outcome, error) {
 		for {
-			now, err := m.desk.Report(ctx, task)
+			now, err := api.Report(ctx, m.client, work.Ref{ID: task})
 			if err == nil {
 				err = work.Require(now.Task, "be reviewed", work.InReview)
 			}
@@ -57,8 +57,8 @@ func (m *Manager) Review(ctx context.Context, task string, opinion review.Opinio
 				return review.Outcome{}, err
 			}
 			// Another reviewer's verdict moves the revision, but not what was read.
-			outcome, err := m.desk.As(at.caller).Approve(ctx, work.Ref{ID: task, Revision: now.Revision, Judged: read.head}, opinion)
-			if err == nil || host.Explain(err).Code != fault.StaleRevision {
+			outcome, err := api.Approve(ctx, m.client.As(at.caller), work.Ref{ID: task, Revision: now.Revision, Judged: read.head}, opinion)
+			if err == nil || api.Explain(err).Code != fault.StaleRevision {
 				return outcome, err
 			}
 		}

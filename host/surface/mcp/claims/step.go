@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
@@ -39,7 +40,7 @@ func (m *Manager) Submit(ctx context.Context, caller, task string, allowEmpty bo
 		if err != nil {
 			return review.Outcome{}, err
 		}
-		outcome, err := m.desk.Submit(ctx, proof, allowEmpty)
+		outcome, err := api.Submit(ctx, m.client, proof, allowEmpty)
 		if err == nil {
 			m.forget(proof)
 		}

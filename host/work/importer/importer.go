@@ -1,4 +1,7 @@
-package host
+// Package importer reads other trackers' files as drafts of tasks, through importer plugins.
+//
+// It is not a public API; only sdk/... is.
+package importer
 
 import (
 	"bytes"
@@ -16,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/host/work"
@@ -32,8 +36,8 @@ const (
 	maxImportTasks = 1_000_000
 )
 
-// ImportRequest asks for a file's tasks to be added.
-type ImportRequest struct {
+// Request asks for a file's tasks to be added.
+type Request struct {
 	File io.Reader
 	// Name is what errors call the file.
 	Name string
@@ -44,33 +48,25 @@ type ImportRequest struct {
 	DryRun bool
 }
 
-// ImportReport says what an import added.
-type ImportReport struct {
+// Report says what an import added.
+type Report struct {
 	work.Imported
 	DryRun bool `json:"dry_run"`
 	// Notes hold the importer's own text.
 	Notes []abi.ImportNote `json:"notes"`
 }
 
-// ReadImport returns a file's tasks, and what its importer has to say of them.
-func (h *Host) ReadImport(ctx context.Context, request ImportRequest) ([]work.Draft, []abi.ImportNote, error) {
+// Read returns a file's tasks, and what its importer has to say of them.
+func Read(ctx context.Context, policies policy.InForce, request Request) ([]work.Draft, []abi.ImportNote, error) {
 	if !strings.EqualFold(request.From, OwnFormat) {
-		return h.runImporter(ctx, request)
+		return runImporter(ctx, policies, request)
 	}
 	drafts, err := work.ReadJSONL(request.Name, request.File)
 	return drafts, nil, err
 }
 
-// ImportFormats lists what [ImportRequest.From] may be.
-func (h *Host) ImportFormats(ctx context.Context) ([]string, error) {
-	offer, err := h.Policies.Offer(ctx, abi.KindImporter)
-	if err != nil {
-		return nil, err
-	}
-	return formatsOf(offer), nil
-}
-
-func formatsOf(offer *plugin.Offer) []string {
+// Formats lists what [Request.From] may be.
+func Formats(offer *plugin.Offer) []string {
 	formats := []string{OwnFormat}
 	for _, p := range offer.Plugins {
 		formats = append(formats, p.Name)
@@ -78,14 +74,14 @@ func formatsOf(offer *plugin.Offer) []string {
 	return formats
 }
 
-func (h *Host) runImporter(ctx context.Context, request ImportRequest) ([]work.Draft, []abi.ImportNote, error) {
-	offer, err := h.Policies.Offer(ctx, abi.KindImporter)
+func runImporter(ctx context.Context, policies policy.InForce, request Request) ([]work.Draft, []abi.ImportNote, error) {
+	offer, err := policies.Offer(ctx, abi.KindImporter)
 	if err != nil {
 		return nil, nil, err
 	}
 	at := slices.IndexFunc(offer.Plugins, func(p plugin.Plugin) bool { return strings.EqualFold(p.Name, request.From) })
 	if at < 0 {
-		formats := formatsOf(offer)
+		formats := Formats(offer)
 		return nil, nil, fault.Invalid.New("cannot import from %q%s", request.From, jsonc.Suggest(request.From, formats)).
 			WithHint("Use one of: %s. An importer that you add is in force after `sluice policy apply`.", strings.Join(formats, ", "))
 	}

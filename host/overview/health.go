@@ -1,7 +1,6 @@
-package host
+package overview
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,37 +11,23 @@ import (
 
 	"github.com/sluice/sluice/host/agent/doctor"
 	"github.com/sluice/sluice/host/factory/run"
-	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/sys/fault"
-	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/sys/telemetry"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
 )
 
-// Health is the quick part of [Env.Doctor], for a host that stays open. A failure
-// means that no work can be judged; a warning, that something needs a look.
-func (h *Host) Health(ctx context.Context) doctor.Report {
-	fatal := func(name string, err error) doctor.Report {
-		return doctor.NewReport([]doctor.Finding{doctor.Failed(name, Explain(err), "")})
+// Health says what holds work up. A failure is a run that cannot go on; a warning needs a look.
+func (s *Service) Health(ctx context.Context) (findings []doctor.Finding, _ error) {
+	if err := s.DB.Ping(ctx); err != nil {
+		return nil, err
 	}
-	if _, err := git.Open(ctx, h.Repo.Root); err != nil {
-		return fatal("repository", err)
+	inbox, err := s.Inbox(ctx)
+	if err == nil && s.DB.Shared() {
+		findings, err = store.Read(ctx, s.DB, func(tx *store.Tx) ([]doctor.Finding, error) { return checkCrew(tx, inbox.Runs) })
 	}
-	if err := h.DB.Ping(ctx); err != nil {
-		return fatal("store", err)
-	}
-	inbox, err := h.Overview.Inbox(ctx)
 	if err != nil {
-		return fatal("store", err)
-	}
-	findings := append([]doctor.Finding{doctor.Passed("store", "it answers")}, h.checkPolicy(ctx)...)
-	if h.DB.Shared() {
-		team, err := store.Read(ctx, h.DB, func(tx *store.Tx) ([]doctor.Finding, error) { return checkCrew(tx, inbox.Runs) })
-		if err != nil {
-			return fatal("store", err)
-		}
-		findings = append(findings, team...)
+		return nil, err
 	}
 	for _, r := range inbox.Runs {
 		if r.Status == run.Running && !r.Attended && !r.Pooled {
@@ -52,17 +37,20 @@ func (h *Host) Health(ctx context.Context) doctor.Report {
 	for _, d := range inbox.Decisions {
 		findings = append(findings, doctor.Warned("decisions", fmt.Sprintf("decision %d expires at %s", d.ID, d.ExpiresAt), "Answer it with `sluice decide`."))
 	}
-	return doctor.NewReport(findings)
+	return findings, nil
 }
 
 // stalledAfter is longer than a workspace's setup may take by default.
 const stalledAfter = 15 * time.Minute
 
 // checkCrew fails only if a run is held up.
-func checkCrew(tx *store.Tx, runs []overview.Flight) ([]doctor.Finding, error) {
-	crew, crewErr := run.CrewOf(tx)
+func checkCrew(tx *store.Tx, runs []Flight) ([]doctor.Finding, error) {
+	crew, err := run.CrewOf(tx)
+	if err != nil {
+		return nil, err
+	}
 	led, err := tx.Locked(run.LeaderLock)
-	runs = slices.DeleteFunc(slices.Clone(runs), func(r overview.Flight) bool { return !r.Pooled || r.Status != run.Running })
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r Flight) bool { return !r.Pooled || r.Status != run.Running })
 	const start = "Start one with `sluice worker`."
 	leader := doctor.Passed("leader", "one of %s leads", english.Plural(len(crew.Workers), "worker", ""))
 	if !led && len(runs) > 0 {
@@ -81,15 +69,21 @@ func checkCrew(tx *store.Tx, runs []overview.Flight) ([]doctor.Finding, error) {
 			queues = doctor.Failed("queues", fault.Unavailable.New("run %s waits, since %s", r.ID, r.Note), "Install that agent on a worker, and restart it.")
 		}
 	}
-	return []doctor.Finding{leader, queues}, cmp.Or(crewErr, err)
+	return []doctor.Finding{leader, queues}, err
 }
 
 // Gauges returns what a monitor should know of the store. If that cannot be read, only the first.
-func (h *Host) Gauges(ctx context.Context) []telemetry.Gauge {
+func (s *Service) Gauges(ctx context.Context) []telemetry.Gauge {
 	up := telemetry.Gauge{Name: "store_up", Help: "Whether the store answers."}
-	gauges, err := store.Read(ctx, h.DB, func(tx *store.Tx) ([]telemetry.Gauge, error) {
-		boards, boardsErr := work.Boards(tx)
-		open, openErr := tx.OpenQuestions()
+	gauges, err := store.Read(ctx, s.DB, func(tx *store.Tx) ([]telemetry.Gauge, error) {
+		boards, err := work.Boards(tx)
+		if err != nil {
+			return nil, err
+		}
+		open, err := tx.OpenQuestions()
+		if err != nil {
+			return nil, err
+		}
 		crew, err := run.CrewOf(tx)
 		gauges := []telemetry.Gauge{
 			{Name: "open_decisions", Help: "Questions that wait for a person.", Value: len(open)},
@@ -104,7 +98,7 @@ func (h *Host) Gauges(ctx context.Context) []telemetry.Gauge {
 			}
 			gauges = append(gauges, g)
 		}
-		return gauges, cmp.Or(boardsErr, openErr, err)
+		return gauges, err
 	})
 	if err == nil {
 		up.Value = 1

@@ -1,4 +1,4 @@
-package host
+package api
 
 import (
 	"context"
@@ -20,15 +20,15 @@ func (e Env) Doctor(ctx context.Context) (doctor.Report, error) {
 	if findings[0].Status != doctor.OK {
 		return doctor.NewReport(findings), ctx.Err()
 	}
-	h, opened := e.inspectStore(ctx)
-	if findings = append(findings, opened); h != nil {
-		defer h.Close()
-		if h.Link == nil {
-			findings = append(findings, h.checkPolicy(ctx)...)
+	c, opened := e.inspectStore(ctx)
+	if findings = append(findings, opened); c != nil {
+		defer c.Close()
+		if !c.Remote() {
+			findings = append(findings, Local{c}.checkPolicy(ctx)...)
 		}
 	}
 	err := e.Installs(ctx, func(s *install.Service) error {
-		agents, err := e.checkAgents(ctx, h, s)
+		agents, err := e.checkAgents(ctx, c, s)
 		findings = append(findings, agents...)
 		return err
 	})
@@ -36,6 +36,22 @@ func (e Env) Doctor(ctx context.Context) (doctor.Report, error) {
 		findings = append(findings, doctor.Failed("agents", Explain(err), ""))
 	}
 	return doctor.NewReport(findings), ctx.Err()
+}
+
+// Health is the quick part of [Env.Doctor], for a process that stays open. A failure
+// means that no work can be judged; a warning, that something needs a look.
+func (l Local) Health(ctx context.Context) doctor.Report {
+	fatal := func(name string, err error) doctor.Report {
+		return doctor.NewReport([]doctor.Finding{doctor.Failed(name, Explain(err), "")})
+	}
+	if _, err := git.Open(ctx, l.repo.Root); err != nil {
+		return fatal("repository", err)
+	}
+	holdups, err := l.host.Overview.Health(ctx)
+	if err != nil {
+		return fatal("store", err)
+	}
+	return doctor.NewReport(slices.Concat([]doctor.Finding{doctor.Passed("store", "it answers")}, l.checkPolicy(ctx), holdups))
 }
 
 func checkGit(ctx context.Context) doctor.Finding {
@@ -50,17 +66,17 @@ func checkGit(ctx context.Context) doctor.Finding {
 }
 
 // inspectStore returns nil if there is no sound store.
-func (e Env) inspectStore(ctx context.Context) (*Host, doctor.Finding) {
+func (e Env) inspectStore(ctx context.Context) (*Client, doctor.Finding) {
 	const name = "store"
-	h, err := e.Attach(ctx)
-	if err == nil && h.Link != nil {
-		return h, doctor.Passed("server", "%s knows you as %s", h.Link.URL, h.env.Caller.Name)
+	c, err := e.Open(ctx)
+	if err == nil && c.Remote() {
+		return c, doctor.Passed("server", "%s knows you as %s", c.server.link.URL, c.Name())
 	}
 	if err == nil {
-		if err = h.DB.Check(ctx); err == nil {
-			return h, doctor.Passed(name, "%s is sound", h.DB.Name())
+		if err = c.host.DB.Check(ctx); err == nil {
+			return c, doctor.Passed(name, "%s is sound", c.host.DB.Name())
 		}
-		_ = h.Close() // the damage is what matters
+		_ = c.Close() // the damage is what matters
 	}
 	failure := Explain(err)
 	switch {
@@ -73,17 +89,17 @@ func (e Env) inspectStore(ctx context.Context) (*Host, doctor.Finding) {
 }
 
 // checkPolicy compiles the gates in force, and compares the policy with its files.
-func (h *Host) checkPolicy(ctx context.Context) []doctor.Finding {
+func (l Local) checkPolicy(ctx context.Context) []doctor.Finding {
 	const name, apply = "policy", "Run `sluice policy apply`."
-	active, err := h.Policies.Active(ctx)
+	active, err := l.host.Policies.Active(ctx)
 	if err != nil {
 		return []doctor.Finding{doctor.Failed(name, err, apply)}
 	}
-	if _, err := h.Policies.PlanVersion(ctx, active.Version); err != nil {
+	if _, err := l.host.Policies.PlanVersion(ctx, active.Version); err != nil {
 		return []doctor.Finding{doctor.Failed(name, err, apply)}
 	}
 	findings := []doctor.Finding{doctor.Passed(name, "version %d is in force, and its gates load", active.Version)}
-	switch files, err := h.Policies.Compare(ctx, 0, 0); {
+	switch files, err := l.host.Policies.Compare(ctx, 0, 0); {
 	case err != nil:
 		failure := Explain(err)
 		findings = append(findings, doctor.Warned("policy files", failure.Message, failure.Hint))
@@ -94,7 +110,7 @@ func (h *Host) checkPolicy(ctx context.Context) []doctor.Finding {
 	return findings
 }
 
-func (e Env) checkAgents(ctx context.Context, h *Host, s *install.Service) (findings []doctor.Finding, _ error) {
+func (e Env) checkAgents(ctx context.Context, c *Client, s *install.Service) (findings []doctor.Finding, _ error) {
 	if s.Journal.Pending() {
 		return nil, fault.Failed.New("a change to agents' files is under way, or was cut short").
 			WithHint("Run `sluice sync`, which waits for it or undoes it. Then repeat what was cut short.")
@@ -118,7 +134,7 @@ func (e Env) checkAgents(ctx context.Context, h *Host, s *install.Service) (find
 		}
 		return findings, nil
 	}
-	scratch, err := e.newLab(ctx, h)
+	scratch, err := e.newLab(ctx, c)
 	if err != nil {
 		return findings, fmt.Errorf("make a scratch repository: %w", err)
 	}

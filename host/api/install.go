@@ -1,13 +1,13 @@
-package host
+package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent/install"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
@@ -22,9 +22,12 @@ import (
 // repository. Added installers and the catalogue are those of the applied policy, and
 // never those of a mere clone, since they reach the home.
 func (e Env) Installs(ctx context.Context, use func(*install.Service) error) error {
-	home, homeErr := homeDir()
-	state, err := stateDir()
-	if err := cmp.Or(homeErr, err); err != nil {
+	home, err := host.HomeDir()
+	if err != nil {
+		return err
+	}
+	state, err := host.StateDir()
+	if err != nil {
 		return err
 	}
 	self, err := e.executable()
@@ -38,14 +41,14 @@ func (e Env) Installs(ctx context.Context, use func(*install.Service) error) err
 	var loader *plugin.Loader
 	inForce := sync.OnceValues(func() (*policy.Applied, error) {
 		if repo != nil {
-			if h, err := e.Attach(ctx); err == nil {
-				loader, release = h.loader, h.Close
-				return h.Policies.Active(ctx)
+			if c, err := e.Open(ctx); err == nil {
+				loader, release = c.loader, c.Close
+				return c.policies.Active(ctx)
 			} else if !errors.Is(err, fault.NotInitialized) {
 				return nil, err
 			}
 		}
-		loader = plugin.NewLoader(e.CacheDir, nil)
+		loader = e.newLoader()
 		release = loader.Close
 		return policy.Fallback(), nil
 	})

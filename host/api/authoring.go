@@ -1,4 +1,4 @@
-package host
+package api
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 // NewPlugin makes a project as [authoring.New] does, unless its name is that of a
 // built-in, which no repository would accept.
 func (e Env) NewPlugin(ctx context.Context, dir, kind, language string) (*authoring.Scaffold, error) {
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	builtins, err := loader.Builtins(ctx)
 	if err != nil {
@@ -31,14 +31,14 @@ func (e Env) NewPlugin(ctx context.Context, dir, kind, language string) (*author
 
 // BuildPlugin compiles a project. See [authoring.Build].
 func (e Env) BuildPlugin(ctx context.Context, dir string, updateSDK bool) (*authoring.Built, error) {
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	return authoring.Build(ctx, loader, dir, updateSDK)
 }
 
 // TestPlugin runs a project's cases. See [authoring.Test].
 func (e Env) TestPlugin(ctx context.Context, request authoring.TestRequest) (*authoring.Report, error) {
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	return authoring.Test(ctx, loader, request)
 }
@@ -71,7 +71,7 @@ func (e Env) pluginsAt(ctx context.Context, path string, isFolder bool) ([]plugi
 		}
 		return built.Plugins, nil
 	}
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	return loader.Inspect(ctx, path)
 }

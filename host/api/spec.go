@@ -1,4 +1,4 @@
-package host
+package api
 
 import (
 	"cmp"
@@ -9,24 +9,43 @@ import (
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/host/work/spec"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
 // SurveySpecs is [spec.Project.Survey] for the nearest project.
-func (h *Host) SurveySpecs(ctx context.Context) (survey spec.Survey, err error) {
-	err = h.env.Specs(ctx, "", func(p *spec.Project) error {
+func (l Local) SurveySpecs(ctx context.Context) (survey spec.Survey, err error) {
+	err = l.env.Specs(ctx, "", func(p *spec.Project) error {
 		survey, err = p.Survey(ctx)
 		return err
 	})
 	return survey, err
 }
 
+// ImportChange makes a board of a change's tasks, or updates it.
+func (l Local) ImportChange(ctx context.Context, validator string, request spec.ImportRequest) (synced work.Synced, err error) {
+	err = l.env.Specs(ctx, validator, func(p *spec.Project) error {
+		synced, err = p.Import(ctx, l.host.Work, request)
+		return err
+	})
+	return synced, err
+}
+
+// TickChange marks a change's finished tasks in its files.
+func (l Local) TickChange(ctx context.Context, validator, change string, dryRun bool) (ticked spec.Ticked, err error) {
+	err = l.env.Specs(ctx, validator, func(p *spec.Project) error {
+		ticked, err = p.Tick(ctx, l.host.Work, change, dryRun)
+		return err
+	})
+	return ticked, err
+}
+
 // Specs lends the nearest project of specs to use. It needs neither a store nor a
 // repository. Added validators are those of the applied policy if there is a
 // store, and else those of the worktree's lock. See [spec.Open] for main.
 func (e Env) Specs(ctx context.Context, main string, use func(*spec.Project) error) error {
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	builtins, err := loader.Builtins(ctx, abi.KindValidator)
 	if err != nil {
@@ -61,10 +80,10 @@ func (e Env) Specs(ctx context.Context, main string, use func(*spec.Project) err
 
 	if worktree != "" {
 		e.Dir = worktree
-		h, err := e.Attach(ctx)
+		c, err := e.Open(ctx)
 		if err == nil {
-			defer h.Close()
-			return open(h.Policies.Offer(ctx, abi.KindValidator))
+			defer c.Close()
+			return open(c.policies.Offer(ctx, abi.KindValidator))
 		}
 		if !errors.Is(err, fault.NotInitialized) && !errors.Is(err, fault.NoRepository) {
 			return err

@@ -1,21 +1,20 @@
-package host
+package change
 
 import (
 	"context"
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/host/sys/git"
 )
 
 // mainlines are the usual names of a default branch, the likeliest first.
 var mainlines = []string{"main", "master", "trunk", "develop"}
 
-// findTarget returns the branch that work is bound for unless the policy names one: the one that
+// FindTarget returns the branch that work is bound for unless the policy names one: the one that
 // was found before, while it exists, or else the repository's default. It is "" if that cannot
 // be told.
-func findTarget(ctx context.Context, repo *git.Repo, before string) (target string, warnings []string, _ error) {
+func FindTarget(ctx context.Context, repo *git.Repo, before string) (target string, warnings []string, _ error) {
 	current, err := repo.Branch(ctx)
 	if err != nil {
 		return "", nil, err
@@ -32,7 +31,7 @@ func findTarget(ctx context.Context, repo *git.Repo, before string) (target stri
 		if name == "" {
 			continue
 		}
-		if tip, err := (change.Target{Branch: name}).Tip(ctx, repo); err != nil || tip != "" {
+		if tip, err := (Target{Branch: name}).Tip(ctx, repo); err != nil || tip != "" {
 			return name, nil, err
 		}
 	}

@@ -1,4 +1,4 @@
-package host
+package policy
 
 import (
 	"context"
@@ -7,17 +7,16 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/host/plugin"
-	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/store"
 )
 
-// projectOf knows a store for a repository's own by its commits or, before any work has begun,
+// ProjectOf knows a store for a repository's own by its commits or, before any work has begun,
 // by its policy, in a clone that has used such a store. A project that is new to Sluice has neither.
-func projectOf(repo *git.Repo) store.Project {
+func ProjectOf(repo *git.Repo) store.Project {
 	return func(ctx context.Context, traces store.Traces) (store.Kinship, error) {
-		source, err := plugin.Worktree(repo).Read(ctx, policy.Path)
+		source, err := plugin.Worktree(repo).Read(ctx, Path)
 		hasPolicy := err == nil
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return store.Doubtful, err

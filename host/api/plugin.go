@@ -1,4 +1,4 @@
-package host
+package api
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 
 // shelvedPlugins lists the built-in plugins and those added to the worktree.
 func (e Env) shelvedPlugins(ctx context.Context) ([]plugin.Plugin, error) {
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	repo, err := git.Open(ctx, e.Dir)
 	if errors.Is(err, fault.NoRepository) {
@@ -43,18 +43,18 @@ func (e Env) Plugins(ctx context.Context) (plugin.Listing, error) {
 
 // pluginsInForce are only the built-in ones until a policy is applied.
 func (e Env) pluginsInForce(ctx context.Context) ([]plugin.Plugin, error) {
-	h, err := e.Attach(ctx)
+	c, err := e.Open(ctx)
 	if err == nil {
-		defer h.Close()
+		defer c.Close()
 		var active *policy.Applied
-		if active, err = h.Policies.Active(ctx); err == nil {
-			return h.loader.Under(ctx, active.Lock)
+		if active, err = c.policies.Active(ctx); err == nil {
+			return c.loader.Under(ctx, active.Lock)
 		}
 	}
 	if !errors.Is(err, fault.NotInitialized) && !errors.Is(err, fault.NoRepository) {
 		return nil, err
 	}
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	return loader.Builtins(ctx)
 }
@@ -109,15 +109,15 @@ func (e Env) editShelf(ctx context.Context, action string, edit func(*plugin.She
 	if err := e.requirePolicyEditor(repo, action); err != nil {
 		return err
 	}
-	h, err := e.Open(ctx)
+	l, err := e.OpenLocal(ctx)
 	if err == nil {
-		err = errors.Join(h.requirePolicyUnleased(ctx), h.Close())
+		err = errors.Join(l.requirePolicyUnleased(ctx), l.Close())
 	}
 	// Behind a server the edit takes effect only where the store is, and is checked there.
 	if err != nil && !errors.Is(err, fault.NotInitialized) && !errors.Is(err, fault.NeedsStore) {
 		return err
 	}
-	loader := plugin.NewLoader(e.CacheDir, nil)
+	loader := e.newLoader()
 	defer loader.Close()
 	return edit(plugin.NewShelf(repo, loader))
 }

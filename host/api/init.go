@@ -1,10 +1,12 @@
-package host
+package api
 
 import (
 	"context"
 	"slices"
 
+	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -27,16 +29,16 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 	if err := git.RequireVersion(ctx); err != nil {
 		return Initialized{}, err
 	}
-	h, err := e.open(ctx, store.Project.Create)
+	l, err := localOf(host.Env(e).Create(ctx))
 	if err != nil {
 		return Initialized{}, err
 	}
-	defer h.Close()
-	doubts, err := h.prepareStore(ctx)
+	defer l.Close()
+	doubts, err := l.prepareStore(ctx)
 	if err != nil {
 		return Initialized{}, err
 	}
-	plan, err := h.Policies.Init(ctx)
+	plan, err := l.host.Policies.Init(ctx)
 	if err != nil {
 		return Initialized{}, err
 	}
@@ -48,37 +50,37 @@ func (e Env) Init(ctx context.Context, consent func(*policy.Plan) error) (Initia
 			return Initialized{}, err
 		}
 	}
-	if _, err := h.Policies.Apply(ctx, plan, e.Caller.Name); err != nil {
+	if _, err := l.host.Policies.Apply(ctx, plan, e.Caller.Name); err != nil {
 		return Initialized{}, err
 	}
-	active, err := h.Policies.Active(ctx)
+	active, err := l.host.Policies.Active(ctx)
 	if err != nil {
 		return Initialized{}, err
 	}
 	if active.Policy.Target != "" {
 		doubts = nil
 	}
-	drift, err := h.Review.DriftWarnings(ctx)
-	warnings := slices.Concat(doubts, plan.Warnings, drift, h.refreshSchema(ctx))
-	return Initialized{h.DB.Name(), active.Target, !plan.Unchanged, active.Version, warnings}, err
+	drift, err := l.host.Review.DriftWarnings(ctx)
+	warnings := slices.Concat(doubts, plan.Warnings, drift, l.host.Policies.RefreshSchema(ctx))
+	return Initialized{l.host.DB.Name(), active.Target, !plan.Unchanged, active.Version, warnings}, err
 }
 
 // prepareStore returns any doubts about the target that it has found.
-func (h *Host) prepareStore(ctx context.Context) (doubts []string, _ error) {
-	before, err := store.Read(ctx, h.DB, func(tx *store.Tx) (string, error) { return tx.Setting(store.DefaultTarget) })
+func (l Local) prepareStore(ctx context.Context) (doubts []string, _ error) {
+	before, err := store.Read(ctx, l.host.DB, func(tx *store.Tx) (string, error) { return tx.Setting(store.DefaultTarget) })
 	if err != nil {
 		return nil, err
 	}
 	target := before
-	if before == "" || !h.DB.Shared() { // in a team's store, one clone cannot tell that a branch is gone
-		if target, doubts, err = findTarget(ctx, h.Repo, before); err != nil {
+	if before == "" || !l.host.DB.Shared() { // in a team's store, one clone cannot tell that a branch is gone
+		if target, doubts, err = change.FindTarget(ctx, l.repo, before); err != nil {
 			return nil, err
 		}
 	}
-	return doubts, h.DB.Update(ctx, func(tx *store.Tx) error {
+	return doubts, l.host.DB.Update(ctx, func(tx *store.Tx) error {
 		if err := tx.SetSetting(store.DefaultTarget, target); err != nil {
 			return err
 		}
-		return h.Work.EnsureBoard(tx, work.DefaultBoard)
+		return l.host.Work.EnsureBoard(tx, work.DefaultBoard)
 	})
 }

@@ -1,0 +1,138 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice/sluice/host"
+	"github.com/sluice/sluice/host/knowledge/note"
+)
+
+type (
+	// Numbered names a note or a session.
+	Numbered struct {
+		ID int64 `json:"id,omitzero"`
+	}
+	// Last asks for so many of the newest.
+	Last struct {
+		Limit int `json:"limit,omitzero"`
+	}
+	// Mark is a verdict on a note.
+	Mark struct {
+		ID      int64  `json:"id,omitzero"`
+		Verdict string `json:"verdict,omitzero"`
+		Reason  string `json:"text,omitzero"`
+	}
+	// OnTask is the request of a session's operation on a task.
+	OnTask struct {
+		Task  string   `json:"task_id,omitzero"`
+		Paths []string `json:"paths,omitzero"`
+		Text  string   `json:"text,omitzero"`
+	}
+	// OnSession is the request of an operation on the caller's own session.
+	OnSession struct {
+		TTL  time.Duration `json:"ttl_ns,omitzero"`
+		Text string        `json:"text,omitzero"`
+		USD  float64       `json:"cost_usd,omitzero"`
+	}
+)
+
+var addNote = declare("note/add", writers, func(ctx context.Context, h *host.Host, in note.Report) (note.Note, error) {
+	return h.Memory.Add(ctx, in)
+})
+
+// AddNote stores a note, whose anchors are read in the caller's worktree.
+func AddNote(ctx context.Context, c *Client, report note.Report) (_ note.Note, err error) {
+	if c.Remote() {
+		if report.Seen, err = (note.Worktree{Repo: c.repo}).ReadAnchors(ctx, report.Anchors); err != nil {
+			return note.Note{}, err
+		}
+	}
+	return addNote(ctx, c, report)
+}
+
+// here judges notes by this worktree, and not the server's.
+func (c *Client) here(notes []note.Note, err error) ([]note.Note, error) {
+	if c.Remote() {
+		notes = note.Worktree{Repo: c.repo}.Hold(notes)
+	}
+	return notes, err
+}
+
+var searchNotes = declare("note/search", anyone, func(ctx context.Context, h *host.Host, in note.Query) ([]note.Note, error) {
+	return h.Memory.Search(ctx, in)
+})
+
+// SearchNotes returns the notes that match, the best first.
+func SearchNotes(ctx context.Context, c *Client, query note.Query) ([]note.Note, error) {
+	return c.here(searchNotes(ctx, c, query))
+}
+
+var latestNotes = declare("note/list", anyone, func(ctx context.Context, h *host.Host, in Last) ([]note.Note, error) {
+	return h.Memory.Latest(ctx, in.Limit)
+})
+
+// LatestNotes returns the last notes.
+func LatestNotes(ctx context.Context, c *Client, limit int) ([]note.Note, error) {
+	return c.here(latestNotes(ctx, c, Last{Limit: limit}))
+}
+
+var showNote = declare("note/show", anyone, func(ctx context.Context, h *host.Host, in Numbered) (note.Note, error) {
+	return h.Memory.Note(ctx, in.ID)
+})
+
+// Note returns one note.
+func Note(ctx context.Context, c *Client, id int64) (note.Note, error) {
+	n, err := showNote(ctx, c, Numbered{ID: id})
+	held, err := c.here([]note.Note{n}, err)
+	return held[0], err
+}
+
+// MarkNote verifies or disputes a note, or acknowledges distress.
+var MarkNote = declare("note/mark", writers, func(ctx context.Context, h *host.Host, in Mark) (note.Note, error) {
+	return h.Memory.Mark(ctx, in.ID, in.Verdict, in.Reason)
+})
+
+// Brief returns what whoever takes a task should know.
+var Brief = declare("note/brief", anyone, func(ctx context.Context, h *host.Host, in OnTask) (note.Briefing, error) {
+	report, err := h.Work.Report(ctx, in.Task)
+	if err != nil {
+		return note.Briefing{}, err
+	}
+	return h.Memory.Brief(ctx, report.Task, in.Paths)
+})
+
+// HandOver leaves Text for whoever takes a task next.
+var HandOver = noResult(declare("session/hand-over", implementers, func(ctx context.Context, h *host.Host, in OnTask) (none, error) {
+	return none{}, h.Memory.HandOver(ctx, in.Task, in.Text)
+}))
+
+// Abandon records that the caller's session has left a task unfinished.
+var Abandon = noResult(declare("session/desert", implementers, func(ctx context.Context, h *host.Host, in OnTask) (none, error) {
+	return none{}, h.Memory.Abandon(ctx, in.Task)
+}))
+
+// StartSession begins the caller's session, or extends it by TTL.
+var StartSession = declare("session/start", workers, func(ctx context.Context, h *host.Host, in OnSession) (note.Session, error) {
+	return h.Memory.Start(ctx, in.TTL)
+})
+
+// EndSession ends the caller's session, with a summary and its cost.
+var EndSession = declare("session/end", workers, func(ctx context.Context, h *host.Host, in OnSession) (note.Session, error) {
+	return h.Memory.End(ctx, in.Text, in.USD)
+})
+
+// LeaveSession ends the caller's session with no summary.
+var LeaveSession = noResult(declare("session/leave", workers, func(ctx context.Context, h *host.Host, _ OnSession) (none, error) {
+	return none{}, h.Memory.Leave(ctx)
+}))
+
+// Session returns one session.
+var Session = declare("session/show", anyone, func(ctx context.Context, h *host.Host, in Numbered) (note.Session, error) {
+	return h.Memory.Session(ctx, in.ID)
+})
+
+// Sessions lists the last sessions.
+var Sessions = declare("session/list", anyone, func(ctx context.Context, h *host.Host, in Last) ([]note.Session, error) {
+	return h.Memory.Sessions(ctx, in.Limit)
+})

@@ -1,0 +1,102 @@
+package api
+
+import (
+	"context"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/sluice/sluice/host/factory"
+	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/work/spec"
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+// Driving says how a caller attends a run.
+type Driving struct {
+	// Tell is told of progress with each task, or with the run for "".
+	Tell func(task, phrase string)
+	// Detach returns at once from a run that workers drive.
+	Detach bool
+}
+
+// StartRun starts a run and drives it. The tasks of a spec change are imported first.
+func (l Local) StartRun(ctx context.Context, request factory.Request, how Driving) (_ run.Run, err error) {
+	if request.Change != "" {
+		if request.Board, err = l.boardOfChange(ctx, request.Change); err != nil {
+			return run.Run{}, err
+		}
+	}
+	request.Pooled = request.Pooled || how.Detach
+	return l.drive(ctx, how, func(f *factory.Factory) (run.Run, error) { return f.Start(ctx, request) })
+}
+
+// ResumeRun goes on with a run after a decision, a stop or a crash.
+func (l Local) ResumeRun(ctx context.Context, id string, how Driving) (run.Run, error) {
+	return l.drive(ctx, how, func(f *factory.Factory) (run.Run, error) { return f.Resume(ctx, id) })
+}
+
+// StopRun ends a run's agents, and keeps their work.
+func (l Local) StopRun(ctx context.Context, id string, how Driving) (run.Run, error) {
+	return l.drive(ctx, how, func(f *factory.Factory) (run.Run, error) { return f.Stop(ctx, id) })
+}
+
+func (l Local) drive(ctx context.Context, how Driving, act func(*factory.Factory) (run.Run, error)) (run.Run, error) {
+	f, err := l.host.Factory(how.Tell)
+	if err != nil {
+		return run.Run{}, err
+	}
+	r, err := act(f)
+	if err != nil || !r.Pooled || how.Detach {
+		return r, err
+	}
+	return f.Await(ctx, r.ID)
+}
+
+// boardOfChange makes a board of a spec change's tasks for a run, and returns its id.
+func (l Local) boardOfChange(ctx context.Context, change string) (board string, err error) {
+	if err := l.env.Caller.RequireOperator("start a run"); err != nil {
+		return "", err
+	}
+	err = l.env.Specs(ctx, "", func(p *spec.Project) error {
+		synced, err := p.Import(ctx, l.host.Work, spec.ImportRequest{Change: change})
+		if board = synced.Board; err != nil {
+			return err
+		}
+		items, err := p.Validate(ctx, abi.ValidateInput{ID: change, Type: abi.ItemChange}, false)
+		if err != nil || !items[0].Valid {
+			l.env.Progress("change " + change + " is not valid, and cannot be archived as it is; see `sluice openspec validate " + shellquote.Join(change) + "`")
+		}
+		return ctx.Err()
+	})
+	return board, err
+}
+
+// Runs lists the runs, newest first.
+func (l Local) Runs(ctx context.Context) ([]run.Run, error) {
+	return l.host.Runs.List(ctx)
+}
+
+// Run returns one run.
+func (l Local) Run(ctx context.Context, id string) (run.Run, error) {
+	return l.host.Runs.Get(ctx, id)
+}
+
+// ShowRun returns a run with its tasks, attempts and decisions.
+func (l Local) ShowRun(ctx context.Context, id string) (run.View, error) {
+	return l.host.Runs.Show(ctx, id)
+}
+
+// Transcripts returns what a run's agents said after some lines: all, or only in one task or attempt.
+func (l Local) Transcripts(ctx context.Context, id, only string, after map[string]int64) ([]run.Transcript, error) {
+	return l.host.Runs.Transcripts(ctx, id, only, after)
+}
+
+// Decisions lists the questions that wait for a person.
+func (l Local) Decisions(ctx context.Context) ([]run.Decision, error) {
+	return l.host.Runs.Decisions(ctx)
+}
+
+// Decide answers one of them.
+func (l Local) Decide(ctx context.Context, answer run.Answer) (run.Decision, error) {
+	return l.host.Runs.Decide(ctx, answer)
+}

@@ -1,0 +1,79 @@
+package backtest
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/review/ci"
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/store"
+)
+
+// Request says what to try a policy on.
+type Request struct {
+	// Policy is a file to try in place of the worktree's policy.
+	Policy string
+	// Commits is how many commits to try. With zero, past rulings are tried:
+	// those of the last Limit steps or, if that is zero too, all.
+	Commits, Limit int
+	// Live and Progress are as in [Backtest].
+	Live     bool
+	Progress func(done, total int)
+}
+
+// Result is what came of a [Request].
+type Result struct {
+	// Policy names what was tried, and Baseline what it was compared with.
+	Policy   string `json:"policy"`
+	Baseline string `json:"baseline"`
+	*Report
+}
+
+// OnRulings tries the edited policy on past rulings. What their records lack is taken from the present.
+func (r Request) OnRulings(ctx context.Context, repo *git.Repo, loader *plugin.Loader, db *store.DB, present gate.Subject) (*Result, error) {
+	test, source, err := r.prepare(ctx, repo, loader)
+	if err != nil {
+		return nil, err
+	}
+	report, err := test.Rulings(ctx, db, present, cmp.Or(r.Limit, math.MaxInt32))
+	return &Result{source, "past decisions", report}, err
+}
+
+// OnCommits tries the edited policy on the last commits, beside the one in force or, if that
+// is nil, the one that HEAD has.
+func (r Request) OnCommits(ctx context.Context, repo *git.Repo, loader *plugin.Loader, inForce *policy.Resolved) (*Result, error) {
+	test, source, err := r.prepare(ctx, repo, loader)
+	if err != nil {
+		return nil, err
+	}
+	head, err := ci.Commit(ctx, repo, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	before, name := inForce, "the policy in force"
+	if before == nil {
+		if before, name, err = ci.Rules(ctx, loader, plugin.Commit(repo, head)); name == ci.DefaultSource {
+			before, name = nil, "no policy"
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	report, err := test.Commits(ctx, before, head, min(r.Commits, math.MaxInt32))
+	return &Result{source, name, report}, err
+}
+
+func (r Request) prepare(ctx context.Context, repo *git.Repo, loader *plugin.Loader) (test Backtest, source string, err error) {
+	files := plugin.Worktree(repo)
+	if r.Policy != "" {
+		if files, err = ci.PolicyFile(r.Policy, files); err != nil {
+			return test, "", err
+		}
+	}
+	test = Backtest{Repo: repo, Modules: loader, Live: r.Live, Progress: r.Progress}
+	test.Edited, source, err = ci.Rules(ctx, loader, files)
+	return test, source, err
+}
