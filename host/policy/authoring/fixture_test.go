@@ -79,6 +79,7 @@ func TestWant_Problems(t *testing.T) {
 		Findings: []abi.Finding{{Path: "a", Line: 1, Message: "too long"}, {Path: "a", Line: 2, Message: "too short"}},
 		State:    map[string]json.RawMessage{"k": []byte(`{"b":1,"a":2}`)},
 	}
+	ruled := Answer{Verdict: abi.Fail, Findings: []abi.Finding{{Message: "too long", Rule: "size.lines"}}}
 	broken, output := Answer{Error: "it panicked"}, Answer{Output: []byte(`{"tasks":[{"id":"a","n":1}]}`)}
 	for _, tt := range []struct {
 		want     string
@@ -91,6 +92,8 @@ func TestWant_Problems(t *testing.T) {
 		{`"verdict": "fail", "findings": [{"message": "long"}, {"line": 0}]`, failed, []string{`missing finding: {"line":0}`, "unexpected finding: a:2: too short"}},
 		{`"verdict": "fail", "state": {"k": {"a": 2, "b": 1}}`, failed, nil},
 		{`"verdict": "fail", "state": {}`, failed, []string{`the state is {"k":{"b":1,"a":2}}, want {}`}},
+		{`"verdict": "fail", "findings": [{"rule": "size.lines"}]`, ruled, nil},
+		{`"verdict": "fail", "findings": [{"rule": "size"}]`, ruled, []string{`missing finding: {"rule":"size"}`, "unexpected finding: too long (size.lines)"}},
 		{`"verdict": "fail"`, broken, []string{"it panicked"}},
 		{`"error": "panic"`, broken, nil},
 		{`"error": "memory"`, broken, []string{"it panicked", `want an error with "memory"`}},
