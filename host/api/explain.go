@@ -16,7 +16,10 @@ func Diagnose(ctx context.Context, err error) error {
 	if code := Explain(err).Code; code != fault.Failed && code != fault.NoRepository {
 		return err
 	}
-	return cmp.Or(ctx.Err(), git.RequireVersion(ctx), err)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return cmp.Or(git.RequireVersion(ctx), err)
 }
 
 // Explain gives any error of the host the code and hint that a surface shows.

@@ -77,11 +77,15 @@ func (s *Service) Inbox(ctx context.Context) (Inbox, error) {
 			return in, err
 		}
 		in.Counts = countsOf(tallies, "")
-		if err := cmp.Or(in.readTasks(tx, s.Work), in.readRuns(tx, tallies), in.readAdvances(tx)); err != nil {
+		if err := in.readTasks(tx, s.Work); err != nil {
+			return in, err
+		}
+		if err := in.readRuns(tx, tallies); err != nil {
 			return in, err
 		}
 		in.explainIdleness()
-		return in, nil
+		err = in.readAdvances(tx)
+		return in, err
 	})
 }
 

@@ -1,7 +1,6 @@
 package overview
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -52,16 +51,22 @@ func (s *Service) Policy(ctx context.Context) (p Policy, err error) {
 	if p.View, err = s.Policies.ShowVersion(ctx, 0); err != nil {
 		return p, err
 	}
-	var logErr error
-	p.Versions, logErr = s.Policies.Log(ctx)
-	p.Added, err = s.Policies.Added(ctx)
-	return p, cmp.Or(logErr, err, s.DB.View(ctx, p.readAnswers))
+	if p.Versions, err = s.Policies.Log(ctx); err != nil {
+		return p, err
+	}
+	if p.Added, err = s.Policies.Added(ctx); err == nil {
+		err = s.DB.View(ctx, p.readAnswers)
+	}
+	return p, err
 }
 
 func (p *Policy) readAnswers(tx *store.Tx) error {
 	verdicts, times := map[[2]string]int{}, map[string][]time.Duration{}
 	for answer, err := range tx.LastAnswers(Judgements) {
-		if err := cmp.Or(err, p.noteShadowed(answer)); err != nil {
+		if err == nil {
+			err = p.noteShadowed(answer)
+		}
+		if err != nil {
 			return err
 		}
 		verdicts[[2]string{answer.Gate, answer.Verdict}]++

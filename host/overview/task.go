@@ -39,7 +39,10 @@ func (s *Service) Task(ctx context.Context, id string) (Task, error) {
 			t.Run, needsErr = r.ID, cmp.Or(needsErr, err)
 		}
 		t.Timeline, err = tx.Events(id)
-		return t, cmp.Or(needsErr, dependentsErr, err, t.readJudged(tx))
+		if err = cmp.Or(needsErr, dependentsErr, err); err == nil {
+			err = t.readJudged(tx)
+		}
+		return t, err
 	})
 }
 

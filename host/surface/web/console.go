@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -100,8 +99,11 @@ func send(w http.ResponseWriter, content []byte) error {
 	if _, err := w.Write(content); err != nil {
 		return err
 	}
+	if err := control.Flush(); err != nil {
+		return err
+	}
 	// Over HTTP/2 a deadline ends the stream even if nothing is being written.
-	return cmp.Or(control.Flush(), control.SetWriteDeadline(time.Time{}))
+	return control.SetWriteDeadline(time.Time{})
 }
 
 func answer(w http.ResponseWriter, status int, contentType string, body []byte) {

@@ -113,7 +113,10 @@ func (s Service) Issue(ctx context.Context, p Principal, ttl time.Duration) (Iss
 	return store.Write(ctx, s.DB, func(tx *store.Tx) (Issued, error) {
 		b.ExpiresAt = tx.Now().Add(ttl)
 		token, err := tx.AddBearer(&b)
-		return Issued{b, token}, cmp.Or(err, tx.AddEvent("token.created", "", b.CreatedBy, b))
+		if err != nil {
+			return Issued{}, err
+		}
+		return Issued{b, token}, tx.AddEvent("token.created", "", b.CreatedBy, b)
 	})
 }
 
@@ -135,7 +138,12 @@ func (s Service) Revoke(ctx context.Context, idOrName string) ([]Bearer, error) 
 			err = fault.NotFound.New("no live token has the id or name %q", idOrName).WithHint("See them with `sluice token list`.")
 		}
 		for i := range live {
-			err = cmp.Or(err, tx.Revoke(&live[i]), tx.AddEvent("token.revoked", "", s.Caller.Name, live[i]))
+			if err == nil {
+				err = tx.Revoke(&live[i])
+			}
+			if err == nil {
+				err = tx.AddEvent("token.revoked", "", s.Caller.Name, live[i])
+			}
 		}
 		return live, err
 	})
