@@ -140,6 +140,14 @@ func (a *app) show(value any, forPeople func(*console)) error {
 	return a.out.failure
 }
 
+// showResult is show for what an operation has returned. A failure shows nothing.
+func (a *app) showResult(value any, err error, forPeople func(*console)) error {
+	if err != nil {
+		return err
+	}
+	return a.show(value, forPeople)
+}
+
 // announce prints the URL of a server. That is its one JSON value, so a later failure goes to stderr.
 func (a *app) announce(url string) error {
 	defer func() { a.json = false }()

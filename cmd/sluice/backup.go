@@ -19,10 +19,7 @@ keep it outside the worktree.`,
 		Example: "  sluice backup ~/shop.sluice\n  sluice backup ~/shop.sluice --yes    # replace the earlier backup",
 		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
 			summary, err := local.Backup(ctx, args[0], a.confirm)
-			if err != nil {
-				return err
-			}
-			return a.show(summary, func(c *console) {
+			return a.showResult(summary, err, func(c *console) {
 				c.line("%s Saved %s to %s.", green("✓"), contents(summary), bold(summary.File))
 			})
 		}),
@@ -40,10 +37,7 @@ The backup's policy comes into force, with its commands: restore only your own.`
 		Example: "  sluice restore ~/shop.sluice",
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
 			restored, err := a.env.Restore(cmd.Context(), args[0], a.confirm)
-			if err != nil {
-				return err
-			}
-			return a.show(restored, func(c *console) {
+			return a.showResult(restored, err, func(c *console) {
 				c.line("%s Restored %s, as of %s.", green("✓"), contents(restored.Summary), restored.CreatedAt.Format(time.RFC3339))
 				if restored.Replaced != "" {
 					c.line("The earlier store is kept as %s.", restored.Replaced)

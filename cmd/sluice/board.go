@@ -22,10 +22,7 @@ func (a *app) boardPublish(verb, short string, published bool) *cobra.Command {
 		Use: verb + " ID", Short: short, Args: arguments("ID"), Example: "  sluice board " + verb + " roadmap", ValidArgsFunction: a.completeBoards(),
 		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
 			board, err := local.Publish(ctx, args[0], published)
-			if err != nil {
-				return err
-			}
-			return a.show(board, func(c *console) { c.line("%s Board %s is %sed.", green("✓"), bold(board.ID), verb) })
+			return a.showResult(board, err, func(c *console) { c.line("%s Board %s is %sed.", green("✓"), bold(board.ID), verb) })
 		}),
 	}
 }
@@ -36,10 +33,7 @@ func (a *app) boardCreate() *cobra.Command {
 		Example: `  sluice board create billing "Move billing to the new API"`,
 		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			board, err := api.CreateBoard(ctx, client, api.BoardRequest{ID: args[0], Title: strings.Join(args[1:], "")})
-			if err != nil {
-				return err
-			}
-			return a.show(board, func(c *console) { c.line("%s Created board %s.", green("✓"), bold(board.ID)) })
+			return a.showResult(board, err, func(c *console) { c.line("%s Created board %s.", green("✓"), bold(board.ID)) })
 		}),
 	}
 }
@@ -50,10 +44,7 @@ func (a *app) boardList() *cobra.Command {
 		Example: "  sluice board list",
 		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
 			boards, err := api.Boards(ctx, client)
-			if err != nil {
-				return err
-			}
-			return a.show(boards, func(c *console) { printBoards(c, boards...) })
+			return a.showResult(boards, err, func(c *console) { printBoards(c, boards...) })
 		}),
 	}
 }

@@ -31,10 +31,7 @@ retry. The same answer can be given again, and changes nothing. For operators.`,
 				return err
 			}
 			r, err := local.Run(ctx, d.Run)
-			if err != nil {
-				return err
-			}
-			return a.show(d, func(c *console) {
+			return a.showResult(d, err, func(c *console) {
 				c.line("%s Decision %d, by %s: %s.", green("✓"), d.ID, d.ChosenBy, run.Chosen(d).Label)
 				if !run.Over(r) && !r.Attended {
 					printNext(c, "sluice run resume "+r.ID)
@@ -48,10 +45,7 @@ retry. The same answer can be given again, and changes nothing. For operators.`,
 
 func (a *app) listDecisions(ctx context.Context, local api.Local) error {
 	decisions, err := local.Decisions(ctx)
-	if err != nil {
-		return err
-	}
-	return a.show(decisions, func(c *console) {
+	return a.showResult(decisions, err, func(c *console) {
 		for _, d := range decisions {
 			printDecision(c, d)
 			c.line("")

@@ -23,10 +23,7 @@ another language. Only what has changed is done again.`,
 				unit = "file"
 			}
 			indexed, err := local.Index(ctx, scip)
-			if err != nil {
-				return err
-			}
-			return a.show(indexed, func(c *console) {
+			return a.showResult(indexed, err, func(c *console) {
 				a.warn(indexed.Warnings)
 				c.line("%s Indexed %d of %s. %s", green("✓"), indexed.Redone, count(indexed.Units, unit), impact.DescribeIndex(indexed.Index))
 			})
@@ -46,10 +43,7 @@ it and the live tasks that have leased any of it. SYMBOL is a name, Type.Method 
 		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			request.Target = strings.Join(a.fromRoot(client, args...), "")
 			impact, err := api.Impact(ctx, client, request)
-			if err != nil {
-				return err
-			}
-			return a.show(impact, func(c *console) { printImpact(c, impact) })
+			return a.showResult(impact, err, func(c *console) { printImpact(c, impact) })
 		}),
 	}
 	cmd.Flags().StringVar(&request.Task, "task", "", "start from what the task with this `ID` changes")

@@ -27,10 +27,7 @@ in review has reserved it. Without --owner or a claim token, no lease is yours.`
 				}
 			}
 			permit, err := api.Guard(ctx, client, api.Editing{Editor: editor, Paths: a.fromRoot(client, paths...)})
-			if err != nil {
-				return err
-			}
-			return a.show(permit, func(c *console) { c.line("%s %s may be edited.", green("✓"), joined(permit.Paths)) })
+			return a.showResult(permit, err, func(c *console) { c.line("%s %s may be edited.", green("✓"), joined(permit.Paths)) })
 		}),
 	}
 	cmd.Flags().StringArrayVar(&paths, "path", nil, "the `PATH`, "+pathUsage)

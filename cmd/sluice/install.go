@@ -159,10 +159,7 @@ would lose one. For operators.`,
 
 func (a *app) listBackups(ctx context.Context, s *install.Service) error {
 	backups, err := s.Backups(ctx)
-	if err != nil {
-		return err
-	}
-	return a.show(backups, func(c *console) {
+	return a.showResult(backups, err, func(c *console) {
 		if len(backups) == 0 {
 			c.line("There is nothing to roll back.")
 			return

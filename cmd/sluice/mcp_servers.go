@@ -79,10 +79,7 @@ func (a *app) mcpListCommand() *cobra.Command {
 		Use: "list", Short: "List the added MCP servers, and the catalogue", Args: arguments(), Example: "  sluice mcp list",
 		RunE: a.installing(func(ctx context.Context, s *install.Service, _ []string) error {
 			servers, err := s.Servers(ctx)
-			if err != nil {
-				return err
-			}
-			return a.show(servers, func(c *console) {
+			return a.showResult(servers, err, func(c *console) {
 				t := c.table("NAME", "SCOPE", "AGENTS", "SERVER")
 				for _, server := range servers {
 					scope := plain(string(server.Scope))

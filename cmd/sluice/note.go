@@ -49,10 +49,7 @@ func (a *app) noteAdd() *cobra.Command {
 				}
 			}
 			entry, err := api.AddNote(ctx, client, report)
-			if err != nil {
-				return err
-			}
-			return a.show(entry, func(c *console) { c.line("%s Added note %d.", green("✓"), entry.ID) })
+			return a.showResult(entry, err, func(c *console) { c.line("%s Added note %d.", green("✓"), entry.ID) })
 		}),
 	}
 	flags := cmd.Flags()
@@ -87,7 +84,7 @@ func (a *app) noteList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the last notes, of any kind and state", Args: arguments(), Example: "  sluice note list",
 		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
-			return a.showNotes(api.LatestNotes(ctx, client, limit))
+			return a.showNotes(api.LatestNotes(ctx, client, api.Last{Limit: limit}))
 		}),
 	}
 	cmd.Flags().IntVar(&limit, "limit", 20, "show at most `N`")
@@ -95,10 +92,7 @@ func (a *app) noteList() *cobra.Command {
 }
 
 func (a *app) showNotes(notes []note.Note, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.show(notes, func(c *console) {
+	return a.showResult(notes, err, func(c *console) {
 		if len(notes) == 0 {
 			c.line("No notes.")
 		}
@@ -126,10 +120,7 @@ func (a *app) noteShow() *cobra.Command {
 				return err
 			}
 			n, err := api.Note(ctx, client, id)
-			if err != nil {
-				return err
-			}
-			return a.show(n, func(c *console) { printNote(c, n) })
+			return a.showResult(n, err, func(c *console) { printNote(c, n) })
 		}),
 	}
 }
@@ -169,10 +160,7 @@ func (a *app) noteMark(verb, verdict, short, exampleFlags string) *cobra.Command
 				return err
 			}
 			n, err := api.MarkNote(ctx, client, api.Mark{ID: id, Verdict: verdict, Reason: reason})
-			if err != nil {
-				return err
-			}
-			return a.show(n, func(c *console) { c.line("%s Note %d is %s.", green("✓"), n.ID, n.Verification) })
+			return a.showResult(n, err, func(c *console) { c.line("%s Note %d is %s.", green("✓"), n.ID, n.Verification) })
 		}),
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "why, as `TEXT` that is kept with the note")

@@ -36,10 +36,7 @@ Importing again updates text and adds tasks. It changes no status without --repl
 	replan := cmd.Flags().Bool("replan", false, "let a new order move tasks between ready and backlog, and cancel unclaimed tasks that are gone")
 	return a.onChange(cmd, func(ctx context.Context, local api.Local, validator, change string) error {
 		result, err := local.ImportChange(ctx, validator, spec.ImportRequest{Change: change, Board: *board, Replan: *replan})
-		if err != nil {
-			return err
-		}
-		return a.show(result, func(c *console) {
+		return a.showResult(result, err, func(c *console) {
 			c.line("%s Board %s has %s of %s: %d added, %d updated.",
 				green("✓"), bold(result.Board), count(len(result.Tasks), "task"), change, len(result.Added), len(result.Updated))
 			printTasks(c, result.Tasks)
@@ -72,10 +69,7 @@ func (a *app) openspecTickCommand() *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would be ticked, and write nothing")
 	return a.onChange(cmd, func(ctx context.Context, local api.Local, validator, change string) error {
 		result, err := local.TickChange(ctx, validator, change, *dryRun)
-		if err != nil {
-			return err
-		}
-		return a.show(result, func(c *console) {
+		return a.showResult(result, err, func(c *console) {
 			switch {
 			case len(result.Tasks) == 0:
 				c.line("Nothing to tick.")

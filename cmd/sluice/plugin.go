@@ -39,10 +39,7 @@ func (a *app) pluginRemove() *cobra.Command {
 		Example: "  sluice plugin remove no-todo",
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
 			removed, err := a.env.RemovePlugin(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			return a.show(removed, func(c *console) { c.line("%s Removed module %s.", green("✓"), bold(removed.Module)) })
+			return a.showResult(removed, err, func(c *console) { c.line("%s Removed module %s.", green("✓"), bold(removed.Module)) })
 		}),
 	}
 }

@@ -23,10 +23,7 @@ For operators, in the main worktree.`,
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
 			request.Source = args[0]
 			added, err := a.env.AddPlugin(cmd.Context(), request, a.reviewAddition)
-			if err != nil {
-				return err
-			}
-			return a.show(added, func(c *console) {
+			return a.showResult(added, err, func(c *console) {
 				c.line("%s Module %s is pinned at sha256 %s.", green("✓"), bold(added.Module), added.Digest)
 				for _, p := range added.Plugins {
 					if p.Kind == "gate" {

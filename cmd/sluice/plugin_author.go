@@ -22,10 +22,7 @@ NAME may be a path, whose last part names the plugin. It needs no repository.`,
   sluice plugin new tools/no-debug --kind gate --lang assemblyscript`,
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
 			made, err := a.env.NewPlugin(cmd.Context(), args[0], kind, language)
-			if err != nil {
-				return err
-			}
-			return a.show(made, func(c *console) {
+			return a.showResult(made, err, func(c *console) {
 				c.line("%s Made the %s %s.", green("✓"), made.Kind, bold(made.Name))
 				for _, file := range made.Files {
 					c.line("  %s", filepath.Join(made.Dir, file))

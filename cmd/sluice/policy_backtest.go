@@ -28,10 +28,7 @@ commits of any repository, with no init. No check is run and nothing is stored.`
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
 			result, err := a.env.Backtest(cmd.Context(), request)
 			a.err.endProgress()
-			if err != nil {
-				return err
-			}
-			return a.show(result, func(c *console) { printBacktest(c, result) })
+			return a.showResult(result, err, func(c *console) { printBacktest(c, result) })
 		}),
 	}
 	flags := cmd.Flags()

@@ -25,10 +25,7 @@ grants. FROM defaults to the version in force, and TO to the worktree's files.`,
 				}
 			}
 			plan, err := local.ComparePolicies(ctx, versions[0], versions[1])
-			if err != nil {
-				return err
-			}
-			return a.show(plan, func(c *console) {
+			return a.showResult(plan, err, func(c *console) {
 				if printPlan(c, plan); plan.Diff == "" {
 					c.line("No difference from version %d.", plan.Base)
 				}
@@ -42,10 +39,7 @@ func (a *app) policyLog() *cobra.Command {
 		Use: "log", Short: "List the versions that were applied", Args: arguments(), Example: "  sluice policy log",
 		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
 			log, err := local.PolicyLog(ctx)
-			if err != nil {
-				return err
-			}
-			return a.show(log, func(c *console) {
+			return a.showResult(log, err, func(c *console) {
 				t := c.table("VERSION", "APPLIED", "BY", "GATES")
 				for _, entry := range log {
 					version, gates := strconv.FormatInt(entry.Version, 10), make([]string, len(entry.Gates))

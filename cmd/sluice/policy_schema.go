@@ -18,10 +18,7 @@ An editor finds it by the policy's "$schema" key.`,
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
 			if !write {
 				schema, err := a.env.PolicySchema(cmd.Context())
-				if err != nil {
-					return err
-				}
-				return a.show(schema, func(c *console) { c.block("", string(schema)) })
+				return a.showResult(schema, err, func(c *console) { c.block("", string(schema)) })
 			}
 			if err := a.env.WritePolicySchema(cmd.Context()); err != nil {
 				return err

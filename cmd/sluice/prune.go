@@ -31,10 +31,7 @@ verdicts, reviews and the log stay. For operators.`,
 				pruned, err = local.Prune(ctx, *age, false)
 			}
 		}
-		if err != nil {
-			return err
-		}
-		return a.show(pruned, func(c *console) {
+		return a.showResult(pruned, err, func(c *console) {
 			if *dryRun {
 				c.line("Would delete %s. Nothing was changed.", describe(pruned))
 			} else {

@@ -36,10 +36,7 @@ A plan that is refused changes nothing, and can be submitted again.`,
 		}
 		plan.Revision = cmp.Or(*revision, plan.Revision)
 		planned, err := api.ReportPlan(ctx, client, api.Turn{Credential: api.Credential(), Plan: plan})
-		if err != nil {
-			return err
-		}
-		return a.show(planned, func(c *console) {
+		return a.showResult(planned, err, func(c *console) {
 			c.line("%s The plan is at revision %d: %d added, %d edited, %d cancelled.",
 				green("✓"), planned.Revision, len(planned.Added), len(planned.Edited), len(planned.Cancelled))
 		})
@@ -75,8 +72,5 @@ func (a *app) reportQuestion() *cobra.Command {
 }
 
 func (a *app) showReceipt(receipt run.Receipt, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.show(receipt, func(c *console) { c.line("%s Recorded. It takes effect when you end your turn.", green("✓")) })
+	return a.showResult(receipt, err, func(c *console) { c.line("%s Recorded. It takes effect when you end your turn.", green("✓")) })
 }

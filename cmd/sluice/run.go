@@ -113,10 +113,7 @@ func (a *app) runList() *cobra.Command {
 		Use: "list", Short: "List the runs, newest first", Args: arguments(), Example: "  sluice run list",
 		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
 			runs, err := local.Runs(ctx)
-			if err != nil {
-				return err
-			}
-			return a.show(runs, func(c *console) { printRuns(c, runs) })
+			return a.showResult(runs, err, func(c *console) { printRuns(c, runs) })
 		}),
 	}
 }
@@ -125,10 +122,7 @@ func (a *app) runShow() *cobra.Command {
 	cmd := &cobra.Command{Use: "show RUN", Short: "Show a run's tasks, attempts, cost and decisions", Example: "  sluice run show k3x9fq2m"}
 	return a.onRun(cmd, func(ctx context.Context, local api.Local, id string) error {
 		view, err := local.ShowRun(ctx, id)
-		if err != nil {
-			return err
-		}
-		return a.show(view, func(c *console) { printRun(c, view) })
+		return a.showResult(view, err, func(c *console) { printRun(c, view) })
 	})
 }
 

@@ -23,10 +23,7 @@ func (a *app) sessionList() *cobra.Command {
 		Use: "list", Short: "List the last sessions", Args: arguments(), Example: "  sluice session list",
 		RunE: a.withClient(func(ctx context.Context, client *api.Client, _ []string) error {
 			sessions, err := api.Sessions(ctx, client, api.Last{Limit: limit})
-			if err != nil {
-				return err
-			}
-			return a.show(sessions, func(c *console) {
+			return a.showResult(sessions, err, func(c *console) {
 				t := c.table("SESSION", "STATE", "OWNER", "STARTED", "COST", "NOTES", "TASKS")
 				for _, s := range sessions {
 					t.row(bold(fmt.Sprint(s.ID)), plain(string(s.State)), plain(s.Owner), plain(s.StartedAt.String()), plain(unlessZero(s.Cost)),
@@ -83,10 +80,7 @@ func (a *app) sessionEnd() *cobra.Command {
 }
 
 func (a *app) showSession(s note.Session, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.show(s, func(c *console) {
+	return a.showResult(s, err, func(c *console) {
 		c.line("%s of %s  %s", bold(fmt.Sprint("Session ", s.ID)), s.Owner, s.State)
 		t := c.table()
 		t.field("Time", fmt.Sprintf("%s to %s", s.StartedAt, s.EndsAt))

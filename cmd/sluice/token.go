@@ -31,10 +31,7 @@ func (a *app) tokenCreate() *cobra.Command {
 			principal.Roles = append(principal.Roles, auth.Role(role))
 		}
 		issued, err := local.IssueToken(ctx, principal, *ttl)
-		if err != nil {
-			return err
-		}
-		return a.show(issued, func(c *console) {
+		return a.showResult(issued, err, func(c *console) {
 			c.line("%s Token %d is for %s, until %s. It is not shown again.", green("✓"), issued.ID, bold(issued.Name), issued.ExpiresAt)
 			c.line("%s", string(issued.Token))
 		})
@@ -47,10 +44,7 @@ func (a *app) tokenList() *cobra.Command {
 		Use: "list", Short: "List the tokens that have not ended", Args: arguments(), Example: "  sluice token list",
 		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
 			bearers, err := local.Tokens(ctx)
-			if err != nil {
-				return err
-			}
-			return a.show(bearers, func(c *console) {
+			return a.showResult(bearers, err, func(c *console) {
 				t := c.table("TOKEN", "NAME", "ROLES", "HUMAN", "EXPIRES", "MADE BY")
 				for _, b := range bearers {
 					t.row(bold(fmt.Sprint(b.ID)), plain(b.Name), plain(joined(b.Roles)), plain(fmt.Sprint(b.Human)), plain(b.ExpiresAt.String()), plain(b.CreatedBy))
@@ -66,10 +60,7 @@ func (a *app) tokenRevoke() *cobra.Command {
 		Use: "revoke ID|NAME", Short: "End a token, or all of someone's", Args: arguments("ID"), Example: "  sluice token revoke 3\n  sluice token revoke alice",
 		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
 			revoked, err := local.RevokeTokens(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return a.show(revoked, func(c *console) {
+			return a.showResult(revoked, err, func(c *console) {
 				c.line("%s Revoked %s of %s.", green("✓"), count(len(revoked), "token"), bold(revoked[0].Name))
 			})
 		}),

@@ -93,10 +93,7 @@ func (a *app) readToken(flag string) (work.Token, error) {
 
 // showTask prints a task after a change that the verb names.
 func (a *app) showTask(verb string, task work.Task, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.show(task, func(c *console) {
+	return a.showResult(task, err, func(c *console) {
 		c.line("%s %s task %s; it is %s.", green("✓"), verb, bold(task.ID), styledStatus(task.Status))
 	})
 }

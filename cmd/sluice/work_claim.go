@@ -117,10 +117,7 @@ func (a *app) workRelease() *cobra.Command {
 }
 
 func (a *app) showHolding(holding work.Holding, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.show(holding, func(c *console) {
+	return a.showResult(holding, err, func(c *console) {
 		c.line("%s Task %s is %s.", green("✓"), bold(holding.ID), styledStatus(holding.Status))
 		t := c.table()
 		addHolding(t, holding)

@@ -34,10 +34,7 @@ A task may depend on a later one. A cycle or a bad line refuses the whole file.`
 			defer file.Close()
 			request.File, request.Name = file, name
 			report, err := api.ImportFile(ctx, client, request)
-			if err != nil {
-				return err
-			}
-			return a.show(report, func(c *console) { printImport(c, report) })
+			return a.showResult(report, err, func(c *console) { printImport(c, report) })
 		}),
 	}
 	cmd.Flags().StringVar(&request.Board, "board", "", "put every task on `BOARD`, which is made if need be")

@@ -51,10 +51,7 @@ func (a *app) workStatus() *cobra.Command {
 	}
 	return a.onTask(cmd, func(ctx context.Context, client *api.Client, id string) error {
 		report, err := api.Report(ctx, client, work.Ref{ID: id})
-		if err != nil {
-			return err
-		}
-		return a.show(report, func(c *console) { printReport(c, report) })
+		return a.showResult(report, err, func(c *console) { printReport(c, report) })
 	})
 }
 
@@ -66,10 +63,7 @@ func (a *app) workDiff() *cobra.Command {
 	}
 	return a.onTask(cmd, func(ctx context.Context, client *api.Client, id string) error {
 		diff, err := api.Diff(ctx, client, id)
-		if err != nil {
-			return err
-		}
-		return a.show(diff, func(c *console) {
+		return a.showResult(diff, err, func(c *console) {
 			c.diff(diff.Text)
 			printLeftOut(a.err, diff.LeftOut, len(diff.LeftOut))
 		})
@@ -80,10 +74,7 @@ func (a *app) workLog() *cobra.Command {
 	cmd := &cobra.Command{Use: "log ID", Short: "Show all that has happened to a task", Example: "  sluice work log api"}
 	return a.onTask(cmd, func(ctx context.Context, client *api.Client, id string) error {
 		events, err := api.Log(ctx, client, work.Ref{ID: id})
-		if err != nil {
-			return err
-		}
-		return a.show(events, func(c *console) {
+		return a.showResult(events, err, func(c *console) {
 			t := c.table("TIME", "EVENT", "BY", "DETAIL")
 			for _, event := range events {
 				t.row(plain(event.At.Std().Local().Format(time.DateTime)), bold(string(event.Kind)), plain(event.Actor), plain(overview.Summarize(event)))

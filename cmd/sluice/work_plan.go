@@ -103,10 +103,7 @@ board, files, labels, priority and verify command that they do not set.`,
 			return err
 		}
 		result, err := api.Decompose(ctx, client, work.Proof{Ref: ref, Token: token}, parts)
-		if err != nil {
-			return err
-		}
-		return a.show(result, func(c *console) {
+		return a.showResult(result, err, func(c *console) {
 			c.line("%s Replaced task %s with %s.", green("✓"), bold(result.ID), count(len(result.Parts), "task"))
 			printTasks(c, result.Parts)
 		})

@@ -51,31 +51,26 @@ func AddNote(ctx context.Context, c *Client, report note.Report) (_ note.Note, e
 	return addNote(ctx, c, report)
 }
 
-// here judges notes by this worktree, and not the server's.
-func (c *Client) here(notes []note.Note, err error) ([]note.Note, error) {
-	if c.Remote() {
-		notes = note.Worktree{Repo: c.repo}.Hold(notes)
+// heldHere makes an operation say which notes are stale in the caller's worktree, and not the server's.
+func heldHere[In any](call func(context.Context, *Client, In) ([]note.Note, error)) func(context.Context, *Client, In) ([]note.Note, error) {
+	return func(ctx context.Context, c *Client, in In) ([]note.Note, error) {
+		notes, err := call(ctx, c, in)
+		if c.Remote() {
+			notes = note.Worktree{Repo: c.repo}.Hold(notes)
+		}
+		return notes, err
 	}
-	return notes, err
 }
-
-var searchNotes = declare("note/search", anyone, func(ctx context.Context, h *host.Host, in note.Query) ([]note.Note, error) {
-	return h.Memory.Search(ctx, in)
-})
 
 // SearchNotes returns the notes that match, the best first.
-func SearchNotes(ctx context.Context, c *Client, query note.Query) ([]note.Note, error) {
-	return c.here(searchNotes(ctx, c, query))
-}
-
-var latestNotes = declare("note/list", anyone, func(ctx context.Context, h *host.Host, in Last) ([]note.Note, error) {
-	return h.Memory.Latest(ctx, in.Limit)
-})
+var SearchNotes = heldHere(declare("note/search", anyone, func(ctx context.Context, h *host.Host, in note.Query) ([]note.Note, error) {
+	return h.Memory.Search(ctx, in)
+}))
 
 // LatestNotes returns the last notes.
-func LatestNotes(ctx context.Context, c *Client, limit int) ([]note.Note, error) {
-	return c.here(latestNotes(ctx, c, Last{Limit: limit}))
-}
+var LatestNotes = heldHere(declare("note/list", anyone, func(ctx context.Context, h *host.Host, in Last) ([]note.Note, error) {
+	return h.Memory.Latest(ctx, in.Limit)
+}))
 
 var showNote = declare("note/show", anyone, func(ctx context.Context, h *host.Host, in Numbered) (note.Note, error) {
 	return h.Memory.Note(ctx, in.ID)
@@ -84,8 +79,10 @@ var showNote = declare("note/show", anyone, func(ctx context.Context, h *host.Ho
 // Note returns one note.
 func Note(ctx context.Context, c *Client, id int64) (note.Note, error) {
 	n, err := showNote(ctx, c, Numbered{ID: id})
-	held, err := c.here([]note.Note{n}, err)
-	return held[0], err
+	if c.Remote() {
+		n = note.Worktree{Repo: c.repo}.Hold([]note.Note{n})[0]
+	}
+	return n, err
 }
 
 // MarkNote verifies or disputes a note, or acknowledges distress.

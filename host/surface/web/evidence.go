@@ -40,7 +40,7 @@ func (c *console) notes(r *http.Request) ([]note.Note, error) {
 	if text := r.URL.Query().Get("q"); strings.TrimSpace(text) != "" {
 		return api.SearchNotes(r.Context(), c.Client, note.Query{Text: text, All: true, Limit: notesInPage})
 	}
-	return api.LatestNotes(r.Context(), c.Client, notesInPage)
+	return api.LatestNotes(r.Context(), c.Client, api.Last{Limit: notesInPage})
 }
 
 type markRequest struct {
