@@ -62,7 +62,9 @@ func TestTeam_ATaskGoesFromOneMachineToAnother(t *testing.T) {
 	assert.Equal(t, "one", strings.TrimSpace(m.Git("-C", m.origin, "show", "main:src/a.txt")))
 	assert.Contains(t, ann.refused("operator_only", "work", "land", "a"), "again", "that could undo a revert")
 	assert.NoFileExists(t, ann.storePath())
-	ann.refused("needs_store", "policy", "apply")
+	for _, command := range []string{"policy apply", "policy log", "run list", "decide", "token list", "index", "prune --older-than=1h", "web"} {
+		ann.refused("needs_store", strings.Fields(command)...)
+	}
 
 	var pruned prune.Pruned
 	m.must(&pruned, "prune", "--older-than=1h", "--yes")
