@@ -23,10 +23,11 @@ const greetOperation, moduleOperation = "hello", "policy/module"
 
 // greeting is who the caller is, and the policy in force.
 type greeting struct {
-	Principal string `json:"principal"`
-	Target    string `json:"target"`
-	Policy    []byte `json:"policy"`
-	Lock      []byte `json:"lock"`
+	Principal string            `json:"principal"`
+	Target    string            `json:"target"`
+	Policy    []byte            `json:"policy"`
+	Lock      []byte            `json:"lock"`
+	Named     policy.NamedFiles `json:"files,omitempty"`
 }
 
 var _ = declare(greetOperation, anyone, func(ctx context.Context, h *host.Host, _ none) (greeting, error) {
@@ -34,7 +35,7 @@ var _ = declare(greetOperation, anyone, func(ctx context.Context, h *host.Host, 
 	if err != nil {
 		return greeting{}, err
 	}
-	return greeting{h.Env.Caller.Principal(), active.Target, active.Source, active.Lock.Source}, nil
+	return greeting{h.Env.Caller.Principal(), active.Target, active.Source, active.Lock.Source, active.Named}, nil
 })
 
 type moduleRequest struct {
@@ -72,7 +73,7 @@ func (s *server) active(context.Context) (*policy.Applied, error) {
 	}
 	applied, err := policy.New("the server's policy", g.Policy, lock)
 	if err == nil {
-		applied.Target = g.Target
+		applied.Target, applied.Named = g.Target, g.Named
 	}
 	return applied, err
 }

@@ -88,7 +88,7 @@ func (s *step) startTasks() error {
 			continue
 		}
 		holds = append(holds, hold{task: task.ID, files: task.Files, leased: true})
-		if chosen = append(chosen, task); run.NeedsJudgment(task) {
+		if chosen = append(chosen, task); s.rules.Policy.Factory.NeedsJudgment(task.Labels) {
 			wanted++ // it may have to wait for its model, and must not keep a slot from the rest
 		}
 		if len(chosen) == wanted {

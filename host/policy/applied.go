@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy/change"
@@ -14,7 +15,7 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// Applied is a policy with its lock. It is immutable.
+// Applied is a policy with its lock and the files that it names. It is immutable.
 type Applied struct {
 	// Version counts from 1. It is zero, as are By and At, for a policy that
 	// comes from files and not from the store.
@@ -27,10 +28,11 @@ type Applied struct {
 	Source []byte
 	Policy *Policy
 	Lock   *plugin.Lock
+	Named  NamedFiles
 }
 
-// Read parses the policy and the lock that the files hold. If they hold no
-// policy, the error matches [fs.ErrNotExist].
+// Read parses the policy that the files hold, with its lock and the files that it names. If
+// they hold no policy, the error matches [fs.ErrNotExist].
 func Read(ctx context.Context, files plugin.Files) (*Applied, error) {
 	src, err := files.Read(ctx, Path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -44,7 +46,14 @@ func Read(ctx context.Context, files plugin.Files) (*Applied, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(files.Name(Path), src, lock)
+	a, err := New(files.Name(Path), src, lock)
+	if err != nil {
+		return nil, err
+	}
+	if a.Named, err = a.Policy.readNamed(ctx, files); err != nil {
+		return nil, err
+	}
+	return a, nil
 }
 
 // New parses a policy file, which errors call name, and joins it to a lock.
@@ -71,6 +80,9 @@ func (a *Applied) Files() map[string]string {
 	for name, pin := range a.Lock.Modules {
 		files[plugin.ModulePath(name)] = pin.SHA256
 	}
+	for path, text := range a.Named {
+		files[path] = plugin.Digest([]byte(text))
+	}
 	return files
 }
 
@@ -83,9 +95,13 @@ func (a *Applied) Owns(path string, content []byte) bool {
 	case plugin.LockPath:
 		return a.Lock.Source != nil && jsonc.Text(content) == jsonc.Text(a.Lock.Source)
 	}
+	if text, named := a.Named[path]; named {
+		return jsonc.Text(content) == text
+	}
 	return a.Files()[path] == plugin.Digest(content)
 }
 
-func (a *Applied) hasFiles(source, lock []byte) bool {
-	return bytes.Equal(a.Source, source) && bytes.Equal(a.Lock.Source, lock)
+// sameFiles needs no look at the modules, since the lock pins them.
+func (a *Applied) sameFiles(other *Applied) bool {
+	return bytes.Equal(a.Source, other.Source) && bytes.Equal(a.Lock.Source, other.Lock.Source) && maps.Equal(a.Named, other.Named)
 }

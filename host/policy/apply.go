@@ -19,7 +19,7 @@ type appliedEvent struct {
 	Files   map[string]string `json:"files"`
 }
 
-// Apply stores exactly what was planned, with its modules, and returns the
+// Apply stores exactly what was planned, with its modules and named files, and returns the
 // version then in force. If that already is the planned policy it stores nothing.
 // If another was applied since the plan, it fails with [fault.Conflict].
 func (s *Service) Apply(ctx context.Context, plan *Plan, actor string) (int64, error) {
@@ -38,14 +38,14 @@ func (s *Service) Apply(ctx context.Context, plan *Plan, actor string) (int64, e
 		}
 	}
 	return store.Write(ctx, s.db, func(tx *store.Tx) (int64, error) {
-		active, err := tx.ActivePolicy()
+		active, err := activeOrNone(tx)
 		switch {
-		case err != nil && !errors.Is(err, store.ErrNotFound):
+		case err != nil:
 			return 0, err
-		case r.hasFiles(active.Source, active.Lock):
+		case r.sameFiles(active):
 			return active.Version, nil
 		case active.Version != plan.Base:
-			return 0, fault.Conflict.New("%s applied policy version %d in the meantime", active.AppliedBy, active.Version).
+			return 0, fault.Conflict.New("%s applied policy version %d in the meantime", active.By, active.Version).
 				WithHint("Run the command again to see the difference from that version.")
 		}
 		next := store.Policy{Source: r.Source, Lock: r.Lock.Source, AppliedBy: actor}
@@ -53,6 +53,9 @@ func (s *Service) Apply(ctx context.Context, plan *Plan, actor string) (int64, e
 			return 0, err
 		}
 		if err := tx.AddPolicy(&next); err != nil {
+			return 0, err
+		}
+		if err := r.Named.keep(tx, next.Version); err != nil {
 			return 0, err
 		}
 		return next.Version, tx.AddEvent(EventApplied, "", actor, appliedEvent{next.Version, plan.Origin, r.Files()})
@@ -63,7 +66,7 @@ func (s *Service) Apply(ctx context.Context, plan *Plan, actor string) (int64, e
 // HEAD, or else the default. Applying the default writes its file, unless the
 // worktree has one. If the store has a policy, the plan leaves it unchanged.
 func (s *Service) Init(ctx context.Context) (*Plan, error) {
-	base, err := s.activeOrNone(ctx)
+	base, err := store.Read(ctx, s.db, activeOrNone)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/host/plugin"
+	"github.com/sluice/sluice/host/policy/prompt"
 	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -51,6 +52,8 @@ func (p Price) USD(u abi.Usage) float64 {
 // Factory says which agents do which job, and within what bounds.
 type Factory struct {
 	Pools           Pools    `json:"pools" jsonschema:"The agents for each job, best first."`
+	JudgmentLabels  []string `json:"judgment_labels" jsonschema:"A task with one of these labels waits for the first agent of its pool. By default, judgment and judgement."`
+	Prompts         string   `json:"prompts" jsonschema:"A file in .sluice/ whose templates replace the default prompts of the same name."`
 	MaxParallel     int      `json:"max_parallel" jsonschema:"How many agents work at once. By default 4."`
 	MaxAttempts     int      `json:"max_attempts" jsonschema:"How many turns at one job may end with nothing accepted. By default 2."`
 	MaxReviewRounds int      `json:"max_review_rounds" jsonschema:"How often a task may be corrected after a review. By default 2."`
@@ -67,7 +70,22 @@ func (f *Factory) fill(n jsonc.Node) {
 	if !n.Get("max_review_rounds").Exists() {
 		f.MaxReviewRounds = 2
 	}
+	if !n.Get("judgment_labels").Exists() {
+		f.JudgmentLabels = []string{"judgment", "judgement"}
+	}
 	f.BudgetUSD, f.DecisionTTL.Duration = cmp.Or(f.BudgetUSD, 20), cmp.Or(f.DecisionTTL.Duration, 72*time.Hour)
+}
+
+// NeedsJudgment reports whether only the first agent of a pool may take a task with these labels.
+func (f Factory) NeedsJudgment(labels []string) bool {
+	return slices.ContainsFunc(labels, func(label string) bool {
+		return slices.ContainsFunc(f.JudgmentLabels, func(wanted string) bool { return strings.EqualFold(label, wanted) })
+	})
+}
+
+// Prompts returns the templates of a run's turns.
+func (a *Applied) Prompts() (prompt.Set, error) {
+	return prompt.Parse(a.Policy.Factory.Prompts, a.Named[a.Policy.Factory.Prompts])
 }
 
 // Pools hold keys of [Policy.Agents].
@@ -121,6 +139,11 @@ func (p *Policy) checkFactory() error {
 	}
 	if f.MaxReviewRounds < 0 {
 		return n.Get("max_review_rounds").Want("zero or more")
+	}
+	for i, label := range n.Get("judgment_labels").Elements() {
+		if err := checkName(label, f.JudgmentLabels[i]); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(
 		p.checkPool(n.Get("pools").Get("plan"), f.Pools.Plan),

@@ -97,13 +97,13 @@ func (s *Service) Log(ctx context.Context) ([]Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		log, first := make([]Entry, len(versions)), map[[2]string]int64{}
+		log, first := make([]Entry, len(versions)), map[string]int64{}
 		for i, stored := range versions {
 			a, err := parseStored(tx, stored)
 			if err != nil {
 				return nil, err
 			}
-			files := [2]string{string(stored.Source), string(stored.Lock)}
+			files := fmt.Sprint(a.Files()) // maps print in the order of their keys
 			if log[i] = (Entry{a.Version, a.By, a.At, append([]Gate{}, a.Policy.Gates...), first[files]}); log[i].SameAs == 0 {
 				first[files] = a.Version
 			}

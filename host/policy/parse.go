@@ -43,7 +43,7 @@ func Parse(name string, src []byte) (*Policy, error) {
 		return nil, err
 	}
 	err = cmp.Or(p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
-		p.checkGates(), p.checkLand(), p.checkNotes(), p.checkMCP(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory())
+		p.checkGates(), p.checkLand(), p.checkNotes(), p.checkMCP(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory(), p.checkMentions())
 	if err != nil {
 		return nil, err
 	}

@@ -54,8 +54,8 @@ func TestParse_Factory(t *testing.T) {
 			"max_parallel": 4, "max_attempts": 2, "max_review_rounds": 3, "budget_usd": 20.5 }}`)
 	assert.JSONEq(t, `{"argv": ["sh", "review.sh"]}`, string(p.Agents["bot"].With))
 	assert.Equal(t, policy.Factory{
-		Pools:       policy.Pools{Plan: []string{"dev"}, Implement: []string{"dev"}, Review: []string{"bot"}},
-		MaxParallel: 4, MaxAttempts: 2, MaxReviewRounds: 3, BudgetUSD: 20.5, DecisionTTL: policy.Duration{Duration: 72 * time.Hour},
+		Pools:          policy.Pools{Plan: []string{"dev"}, Implement: []string{"dev"}, Review: []string{"bot"}},
+		JudgmentLabels: []string{"judgment", "judgement"}, MaxParallel: 4, MaxAttempts: 2, MaxReviewRounds: 3, BudgetUSD: 20.5, DecisionTTL: policy.Duration{Duration: 72 * time.Hour},
 	}, p.Factory)
 	assert.Equal(t, 2, parse(t, `{}`).Factory.MaxReviewRounds)
 	assert.Zero(t, parse(t, `{"factory": {"max_review_rounds": 0}}`).Factory.MaxReviewRounds)

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/sdk/abi"
+	"github.com/sluice/sluice/store"
 )
 
 // Origin says where a planned policy was read.
@@ -34,7 +35,7 @@ type Plan struct {
 	Base      int64  `json:"base_version"`
 	Origin    Origin `json:"origin"`
 	Unchanged bool   `json:"unchanged"`
-	// Diff is a unified diff of the policy and the lock against Base.
+	// Diff is a unified diff of the policy, the lock and the named files against Base.
 	Diff        string     `json:"diff"`
 	Gates       []GateView `json:"gates"`
 	NewModules  []Module   `json:"new_modules"`
@@ -76,7 +77,7 @@ func (p *Plan) NeedsConsent() bool {
 // PlanVersion checks a stored policy, or for zero the worktree's, compiles its
 // gates and compares it with the version in force. It stores nothing.
 func (s *Service) PlanVersion(ctx context.Context, version int64) (*Plan, error) {
-	base, err := s.activeOrNone(ctx)
+	base, err := store.Read(ctx, s.db, activeOrNone)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +93,8 @@ func (s *Service) PlanVersion(ctx context.Context, version int64) (*Plan, error)
 }
 
 // activeOrNone returns an empty version zero before the first.
-func (s *Service) activeOrNone(ctx context.Context) (*Applied, error) {
-	a, err := s.Active(ctx)
+func activeOrNone(tx *store.Tx) (*Applied, error) {
+	a, err := Active(tx)
 	if errors.Is(err, fault.NotInitialized) {
 		return &Applied{Policy: &Policy{}, Lock: &plugin.Lock{}}, nil
 	}
@@ -101,6 +102,9 @@ func (s *Service) activeOrNone(ctx context.Context) (*Applied, error) {
 }
 
 func (s *Service) plan(ctx context.Context, origin Origin, files plugin.Files, base, next *Applied) (*Plan, error) {
+	if err := next.checkNamed(); err != nil {
+		return nil, err
+	}
 	r, err := Resolve(ctx, s.loader, files, next)
 	if err != nil {
 		return nil, err
@@ -119,8 +123,8 @@ func (s *Service) plan(ctx context.Context, origin Origin, files plugin.Files, b
 
 func newPlan(origin Origin, base *Applied, r *Resolved) *Plan {
 	return &Plan{
-		Base: base.Version, Origin: origin, Unchanged: r.hasFiles(base.Source, base.Lock.Source),
-		Diff:        diff(Path, base.Source, r.Source) + diff(plugin.LockPath, base.Lock.Source, r.Lock.Source),
+		Base: base.Version, Origin: origin, Unchanged: r.sameFiles(base),
+		Diff:        diff(base, r.Applied),
 		Gates:       r.views(),
 		NewModules:  newModules(base.Lock, r.Lock),
 		NewGrants:   newGrants(base.Lock, r.Lock),
@@ -130,8 +134,15 @@ func newPlan(origin Origin, base *Applied, r *Resolved) *Plan {
 	}
 }
 
-func diff(path string, before, after []byte) string {
-	return udiff.Unified("a/"+path, "b/"+path, jsonc.Text(before), jsonc.Text(after))
+func diff(before, after *Applied) string {
+	of := func(path, before, after string) string { return udiff.Unified("a/"+path, "b/"+path, before, after) }
+	text := of(Path, jsonc.Text(before.Source), jsonc.Text(after.Source)) + of(plugin.LockPath, jsonc.Text(before.Lock.Source), jsonc.Text(after.Lock.Source))
+	named := slices.AppendSeq(slices.Collect(maps.Keys(before.Named)), maps.Keys(after.Named))
+	slices.Sort(named)
+	for _, path := range slices.Compact(named) {
+		text += of(path, before.Named[path], after.Named[path])
+	}
+	return text
 }
 
 func newModules(before, after *plugin.Lock) []Module {

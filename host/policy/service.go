@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy/change"
@@ -88,6 +90,9 @@ func parseStored(tx *store.Tx, stored store.Policy) (*Applied, error) {
 		return nil, err
 	}
 	a.Version, a.By, a.At = stored.Version, stored.AppliedBy, stored.AppliedAt
+	if err := a.loadNamed(tx); err != nil {
+		return nil, err
+	}
 	if a.Target == "" {
 		a.Target, err = tx.Setting(store.DefaultTarget)
 	}
@@ -187,7 +192,7 @@ func (s *Service) ShowVersion(ctx context.Context, version int64) (*View, error)
 	return &View{a.Version, a.By, a.At, a.Target, r.views(), a.Policy.commands(), jsonc.Text(a.Source)}, nil
 }
 
-// Drift reports whether the branch target holds another policy or lock than the
+// Drift reports whether the branch target holds another policy, lock or named file than the
 // version in force. A file that it does not hold is no drift. It starts git once.
 func (s *Service) Drift(ctx context.Context, target string) (bool, error) {
 	a, err := s.Active(ctx)
@@ -196,14 +201,14 @@ func (s *Service) Drift(ctx context.Context, target string) (bool, error) {
 	}
 	blobs := s.repo.Blobs()
 	defer blobs.Close()
-	for _, path := range []string{Path, plugin.LockPath} {
+	for _, path := range slices.AppendSeq([]string{Path, plugin.LockPath}, maps.Keys(a.Named)) {
 		switch content, _, err := blobs.Read(ctx, target, path); {
 		case errors.Is(err, fs.ErrNotExist):
 		case errors.Is(err, fault.TooLarge):
 			return true, nil
 		case err != nil:
 			return false, err
-		case path == Path && !a.Owns(Path, content), path == plugin.LockPath && !a.pinsAs(content):
+		case path != plugin.LockPath && !a.Owns(path, content), path == plugin.LockPath && !a.pinsAs(content):
 			return true, nil
 		}
 	}

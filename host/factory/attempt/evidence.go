@@ -3,6 +3,7 @@ package attempt
 import (
 	"context"
 
+	"github.com/sluice/sluice/host/policy/prompt"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -18,18 +19,30 @@ func (a *performance) index(ctx context.Context, repo *git.Repo) {
 }
 
 // recall adds what is known about the task, as it holds in the turn's own worktree.
-func (a *performance) recall(ctx context.Context, b *briefing, repo *git.Repo) (err error) {
+func (a *performance) recall(ctx context.Context, b *prompt.Briefing, repo *git.Repo) error {
 	subject := a.task
-	if a.Role == string(abi.RolePlan) {
-		subject.Title, subject.Board = subject.Title+"\n"+b.Run.Goal, b.Run.Board
+	if r := a.Branch.Run; a.Role == string(abi.RolePlan) {
+		subject.Title, subject.Board = subject.Title+"\n"+r.Goal, r.Board
 	}
-	if b.Briefing, err = a.Notes.In(repo).Brief(ctx, subject, nil); err != nil || a.Role == string(abi.RoleImplement) {
+	known, err := a.Notes.In(repo).Brief(ctx, subject, nil)
+	if err != nil {
 		return err
 	}
-	if b.HandOvers = nil; a.Role == string(abi.RoleReview) {
-		impact, err := a.Evidence.In(repo).OfChange(ctx, a.Task, b.Change.Base, b.Change.Head, abi.ImpactParams{Limit: 1000})
+	for _, n := range known.Notes {
+		b.Notes = append(b.Notes, prompt.Note{
+			ID: n.ID, Kind: string(n.Kind), Confidence: string(n.Confidence), Verification: string(n.Verification),
+			PossiblyStale: n.PossiblyStale, Text: prompt.Quote(append([]string{n.Text}, n.Anchors...)...),
+		})
+	}
+	switch abi.Role(a.Role) {
+	case abi.RoleImplement:
+		for _, h := range known.HandOvers {
+			b.HandOvers = append(b.HandOvers, prompt.HandOver{Abandoned: h.Abandoned, Summary: prompt.Quote(h.Summary)})
+		}
+	case abi.RoleReview:
+		impact, err := a.Evidence.In(repo).OfChange(ctx, a.Task, b.Base, b.Head, abi.ImpactParams{Limit: 1000})
 		if len(impact.Symbols) > 0 {
-			b.Impact = append(impact.Outline(maxImpactLines), impact.Summary())
+			b.Impact = prompt.Quote(append(impact.Outline(maxImpactLines), impact.Summary())...)
 		}
 		return err
 	}

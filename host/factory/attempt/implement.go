@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/host/factory/branch"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy/change"
+	"github.com/sluice/sluice/host/policy/prompt"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
@@ -70,7 +71,7 @@ func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (s
 		return stage{}, err
 	}
 	w, err := a.Branch.Workplace(ctx, a.task, branch.WorktreeOptions{
-		Workspace: a.rules.Policy.CheckWorkspace(), Earlier: brief.Change.Head,
+		Workspace: a.rules.Policy.CheckWorkspace(), Earlier: brief.Head,
 		StartAttempt: func(address string, fresh *change.Start) error {
 			return a.DB.Update(ctx, func(tx *store.Tx) error { return work.StartAttempt(tx, proof, address, fresh) })
 		},
@@ -78,9 +79,9 @@ func (a *performance) prepareWorkplace(ctx context.Context, proof work.Proof) (s
 	if err != nil {
 		return stage{}, err
 	}
-	brief.Conflicts = w.Conflicts
-	prompt, err := a.prompt(ctx, brief, w.Repo)
-	return stage{dir: w.Repo.Root, prompt: prompt}, err
+	brief.Conflicts = prompt.Quote(w.Conflicts...)
+	text, err := a.prompt(ctx, brief, w.Repo)
+	return stage{dir: w.Repo.Root, prompt: text}, err
 }
 
 // submit commits what the agent has left in its worktree, and puts it before the gates.

@@ -19,7 +19,7 @@ func (a *performance) plan(ctx context.Context) (run.Ending, error) {
 		if err != nil {
 			return stage{}, err
 		}
-		return a.prepareCheckout(ctx, brief, check.Job{Base: brief.Run.Base, Head: tip.ID})
+		return a.prepareCheckout(ctx, brief, check.Job{Base: a.Branch.Run.Base, Head: tip.ID})
 	})
 	report := run.ReportOf(a.Attempt)
 	if err != nil || report.Plan != 0 {

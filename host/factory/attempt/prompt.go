@@ -1,141 +1,135 @@
 package attempt
 
 import (
-	"cmp"
 	"context"
-	_ "embed"
 	"encoding/json"
 	"fmt"
-	"strings"
-	"sync"
-	"text/template"
 
 	"github.com/sluice/sluice/host/factory/run"
-	"github.com/sluice/sluice/host/knowledge/note"
-	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/policy/prompt"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
-//go:embed prompts.tmpl
-var promptText string
-
-var prompts = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{"data": fence, "lines": lines}).Parse(promptText))
-})
-
 // maxRecalled is how many earlier attempts, and how many answers, a prompt repeats.
 const maxRecalled = 3
 
-// briefing is all that a prompt says.
-type briefing struct {
-	Role   string
-	Run    run.Run
-	Policy *policy.Policy
-	Task   work.Task
-	Node   store.Node
-	// Change is the one to review, or to go on from.
-	Change    store.Submission
-	Conflicts []string
-	// Findings are why that change was sent back.
-	Findings string
-	// Earlier tells what came of the last attempts, and Answers what people decided.
-	Earlier, Answers []string
-	// Board has a line of JSON for each task, for a planner.
-	Board []string
-	note.Briefing
-	// Impact is the tree of what depends on the change, for a reviewer.
-	Impact []string
-}
-
-func (a *performance) briefing(tx *store.Tx) (b briefing, err error) {
-	b = briefing{Role: a.Role, Policy: a.rules.Policy, Task: a.task}
-	if b.Run, err = tx.Run(a.Run); err != nil {
+// briefing returns what the ledger has to tell a turn.
+func (a *performance) briefing(tx *store.Tx) (b prompt.Briefing, _ error) {
+	r, err := tx.Run(a.Run)
+	if err != nil {
 		return b, err
 	}
-	if b.Node, err = tx.Node(a.Run, a.Task); err != nil {
+	node, err := tx.Node(a.Run, a.Task)
+	if err != nil {
 		return b, err
 	}
-	if err := cmp.Or(b.findChange(tx, a.Submission), b.recallAttempts(tx), b.recallAnswers(tx)); err != nil || a.Role != string(abi.RolePlan) {
+	change, findings, err := findChange(tx, node, a.Submission)
+	if err != nil {
 		return b, err
 	}
-	for task, err := range tx.Tasks(work.Filter{Board: b.Run.Board}) {
-		line, jsonErr := json.Marshal(run.StepOf(task.Spec))
-		if err := cmp.Or(err, jsonErr); err != nil {
-			return b, err
+	b = prompt.Briefing{
+		Run: prompt.Run{
+			Goal: prompt.Quote(r.Goal), Change: prompt.Quote(r.Change),
+			Cost: r.Cost.String(), Budget: r.Budget.String(), Turns: r.Turns, MaxTurns: r.MaxTurns, Revision: r.Revision,
+		},
+		Task: prompt.Task{
+			ID: a.task.ID, Title: prompt.Quote(a.task.Title), Objective: prompt.Quote(a.task.Objective),
+			Acceptance: prompt.Quote(a.task.Acceptance), Files: prompt.Quote(a.task.Files...), Verify: prompt.Quote(a.task.Verify),
+		},
+		Base: change.Base, Head: change.Head, Findings: prompt.Quote(findings),
+		Deviation: string(node.Deviation), Reason: prompt.Quote(node.Reason),
+	}
+	if r.Deadline != 0 {
+		b.Run.Deadline = r.Deadline.String()
+	}
+	if labels := a.rules.Policy.Factory.JudgmentLabels; len(labels) > 0 {
+		b.JudgmentLabel = labels[0]
+	}
+	for _, shared := range a.rules.Policy.Shared {
+		if shared.Regenerate != "" {
+			b.Regenerate = append(b.Regenerate, prompt.Quote(shared.Path, shared.Regenerate))
 		}
-		b.Board = append(b.Board, fmt.Sprintf("%s: %s", task.Status, line))
 	}
-	return b, nil
+	if b.Earlier, err = a.earlierTurns(tx, findings); err != nil {
+		return b, err
+	}
+	if b.Answers, err = a.answers(tx); err == nil && a.Role == string(abi.RolePlan) {
+		b.Board, err = quoteBoard(tx, r.Board)
+	}
+	return b, err
 }
 
-func (b *briefing) findChange(tx *store.Tx, submission int64) (err error) {
-	if submission == 0 && b.Node.Integrates != "" {
-		original, err := tx.Task(b.Node.Integrates)
+// findChange returns the change to review or to go on from, if any, and why it was sent back.
+func findChange(tx *store.Tx, node store.Node, submission int64) (change store.Submission, findings string, err error) {
+	if submission == 0 && node.Integrates != "" {
+		original, err := tx.Task(node.Integrates)
 		if err != nil {
-			return err
+			return change, "", err
 		}
 		submission = original.Submission
 	}
 	if submission == 0 {
-		return nil
+		return change, "", nil
 	}
-	if b.Change, err = tx.Submission(submission); err != nil {
-		return err
+	if change, err = tx.Submission(submission); err != nil {
+		return change, "", err
 	}
 	reviews, err := tx.Reviews(submission)
 	for _, review := range reviews {
-		if review.Verdict == string(abi.ReviewFail) && b.Node.Integrates != b.Change.Task {
-			b.Findings = review.Evidence
+		if review.Verdict == string(abi.ReviewFail) && node.Integrates != change.Task {
+			findings = review.Evidence
 		}
 	}
-	return err
+	return change, findings, err
 }
 
-func (b *briefing) recallAttempts(tx *store.Tx) error {
-	attempts, err := tx.TaskAttempts(b.Run.ID, b.Task.ID)
-	for _, a := range attempts {
-		if a.Outcome == store.Fruitless && (a.Role == b.Role || b.Role == string(abi.RolePlan)) || a.Outcome == store.Rejected && a.Note != b.Findings {
-			b.Earlier = append(b.Earlier, fmt.Sprintf("A turn to %s: %s", a.Role, a.Note))
+func (a *performance) earlierTurns(tx *store.Tx, findings string) (told []prompt.Data, _ error) {
+	attempts, err := tx.TaskAttempts(a.Run, a.Task)
+	for _, past := range attempts {
+		if past.Outcome == store.Fruitless && (past.Role == a.Role || a.Role == string(abi.RolePlan)) || past.Outcome == store.Rejected && past.Note != findings {
+			told = append(told, prompt.Quote(fmt.Sprintf("A turn to %s: %s", past.Role, past.Note)))
 		}
 	}
-	b.Earlier = b.Earlier[max(len(b.Earlier)-maxRecalled, 0):]
-	return err
+	return told[max(len(told)-maxRecalled, 0):], err
 }
 
-func (b *briefing) recallAnswers(tx *store.Tx) error {
-	decisions, err := tx.Questions(b.Run.ID)
+func (a *performance) answers(tx *store.Tx) (told []prompt.Data, _ error) {
+	decisions, err := tx.Questions(a.Run)
 	for _, d := range decisions {
-		if d.State == store.QuestionAnswered && (d.Task == b.Task.ID || d.Task == "" && d.Remark != "") {
-			b.Answers = append(b.Answers, fmt.Sprintf("Question: %s\nAnswer from %s: %s\n%s", d.Text, d.ChosenBy, run.Chosen(d).Label, d.Remark))
+		if d.State == store.QuestionAnswered && (d.Task == a.Task || d.Task == "" && d.Remark != "") {
+			told = append(told, prompt.Quote("Question: "+d.Text, "Answer from "+d.ChosenBy+": "+run.Chosen(d).Label, d.Remark))
 		}
 	}
-	b.Answers = b.Answers[max(len(b.Answers)-maxRecalled, 0):]
-	return err
+	return told[max(len(told)-maxRecalled, 0):], err
 }
 
-func (a *performance) prompt(ctx context.Context, b briefing, worktree *git.Repo) (string, error) {
+// quoteBoard has a line of JSON for each task.
+func quoteBoard(tx *store.Tx, board string) (prompt.Data, error) {
+	var lines []string
+	for task, err := range tx.Tasks(work.Filter{Board: board}) {
+		if err != nil {
+			return "", err
+		}
+		line, err := json.Marshal(run.StepOf(task.Spec))
+		if err != nil {
+			return "", err
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s", task.Status, line))
+	}
+	return prompt.Quote(lines...), nil
+}
+
+// prompt words a turn by the policy version that its attempt is pinned to.
+func (a *performance) prompt(ctx context.Context, b prompt.Briefing, worktree *git.Repo) (string, error) {
 	if err := a.recall(ctx, &b, worktree); err != nil {
 		return "", err
 	}
-	var text strings.Builder
-	err := prompts().ExecuteTemplate(&text, b.Role, b)
-	return text.String(), err
-}
-
-// fence marks text as data, in a block that nothing inside it can close.
-func fence(text string) string {
-	longest, ticks := 2, 0
-	for _, r := range text {
-		if ticks++; r != '`' {
-			ticks = 0
-		}
-		longest = max(longest, ticks)
+	prompts, err := a.rules.Prompts()
+	if err != nil {
+		return "", err
 	}
-	edge := strings.Repeat("`", longest+1)
-	return edge + "data\n" + strings.TrimSpace(text) + "\n" + edge
+	return prompts.Render(abi.Role(a.Role), b)
 }
-
-func lines(texts []string) string { return strings.Join(texts, "\n") }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy/check"
+	"github.com/sluice/sluice/host/policy/prompt"
 	"github.com/sluice/sluice/host/policy/script"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
@@ -24,12 +25,12 @@ func (a *performance) review(ctx context.Context) (run.Ending, error) {
 	result, err := a.takeTurn(wanted, func() (stage, error) {
 		brief, err := store.Read(ctx, a.DB, a.briefing)
 		if err == nil {
-			err = a.Branch.Need(ctx, brief.Change.Head)
+			err = a.Branch.Need(ctx, brief.Head)
 		}
 		if err != nil {
 			return stage{}, err
 		}
-		job := check.Job{Task: a.Task, Base: brief.Change.Base, Head: brief.Change.Head, Workspace: a.rules.Policy.CheckWorkspace()}
+		job := check.Job{Task: a.Task, Base: brief.Base, Head: brief.Head, Workspace: a.rules.Policy.CheckWorkspace()}
 		return a.prepareCheckout(ctx, brief, job)
 	})
 	if err != nil {
@@ -100,7 +101,7 @@ func (a *performance) giveVerdict(ctx context.Context, task work.Ref, report run
 	return err
 }
 
-func (a *performance) prepareCheckout(ctx context.Context, brief briefing, job check.Job) (at stage, err error) {
+func (a *performance) prepareCheckout(ctx context.Context, brief prompt.Briefing, job check.Job) (at stage, err error) {
 	at.set = []string{"SLUICE_BASE=" + job.Base, "SLUICE_HEAD=" + job.Head}
 	if a.Role == string(abi.RoleReview) { // no change is judged by its own edit of the reviewer
 		target, err := a.Branch.Tip(ctx)

@@ -13,13 +13,6 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// NeedsJudgment reports whether only the first agent of a pool may take a task.
-func NeedsJudgment(task work.Task) bool {
-	return slices.ContainsFunc(task.Labels, func(label string) bool {
-		return strings.EqualFold(label, "judgment") || strings.EqualFold(label, "judgement")
-	})
-}
-
 // The limits of a turn whose agent sets none.
 const (
 	defaultTimeout = time.Hour
@@ -61,7 +54,7 @@ func Reserve(tx *store.Tx, r *Run, rules *policy.Applied, job Job) (Attempt, err
 	case r.Deadline != 0 && tx.Now() >= r.Deadline:
 		return Attempt{}, &Shortage{Cause: TimeSpent, Reason: "the run's time was up at " + r.Deadline.String()}
 	}
-	name, err := chooseAgent(tx, job)
+	name, err := chooseAgent(tx, rules.Policy.Factory, job)
 	if err != nil {
 		return Attempt{}, err
 	}
@@ -91,9 +84,9 @@ func Reserve(tx *store.Tx, r *Run, rules *policy.Applied, job Job) (Attempt, err
 	return a, tx.AddEvent("attempt.queued", a.Task, Actor(r.ID), a)
 }
 
-func chooseAgent(tx *store.Tx, job Job) (string, error) {
+func chooseAgent(tx *store.Tx, limits policy.Factory, job Job) (string, error) {
 	pool := job.Pool
-	if NeedsJudgment(job.Task) {
+	if limits.NeedsJudgment(job.Task.Labels) {
 		pool = pool[:1]
 	}
 	if job.Crew != nil {

@@ -1,0 +1,53 @@
+package prompt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/sdk/abi"
+)
+
+var roles = []abi.Role{abi.RolePlan, abi.RoleImplement, abi.RoleReview}
+
+// Check refuses a team's templates if one is never used, or if a role's prompt cannot be made
+// from a briefing that has everything, or from one that has nothing.
+func Check(name, text string) error {
+	set, err := Parse(name, text)
+	if err != nil {
+		return err
+	}
+	calls := Default
+	for _, t := range set.root.Templates() {
+		calls += t.Root.String()
+	}
+	for _, t := range set.root.Templates() {
+		known := t.Name() == name || t.ParseName != name || slices.Contains(roles, abi.Role(t.Name())) ||
+			strings.Contains(calls, fmt.Sprintf("{{template %q", t.Name()))
+		if !known {
+			return fmt.Errorf("%s defines %q, which is none of %q and which no template uses", name, t.Name(), roles)
+		}
+	}
+	for _, role := range roles {
+		for _, b := range []Briefing{sample(), {}} {
+			if _, err := set.Render(role, b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// sample has something in every field.
+func sample() Briefing {
+	const word = "sample"
+	d := Quote(word)
+	return Briefing{
+		Run:       Run{d, d, word, word, word, 1, 1, 1},
+		Task:      Task{word, d, d, d, d, d},
+		Notes:     []Note{{1, word, word, word, true, d}, {}},
+		HandOvers: []HandOver{{true, d}, {}},
+		Earlier:   []Data{d}, Answers: []Data{d}, Conflicts: d, Findings: d, Regenerate: []Data{d},
+		Base: word, Head: word, Impact: d, Deviation: word, JudgmentLabel: word, Reason: d, Board: d,
+	}
+}
