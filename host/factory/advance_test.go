@@ -61,7 +61,9 @@ func newScene(t *testing.T, factory string, r run.Run, tasks ...work.Spec) *scen
 
 func task(id string, files ...string) work.Spec { return work.Spec{ID: id, Files: files} }
 
-func after(dependency, id string) work.Spec { return work.Spec{ID: id, Dependencies: []string{dependency}} }
+func after(dependency, id string) work.Spec {
+	return work.Spec{ID: id, Dependencies: []string{dependency}}
+}
 
 func (s *scene) update(write func(*store.Tx) error) {
 	s.t.Helper()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
@@ -21,9 +22,10 @@ const localInterval = 20 * time.Millisecond
 // Local runs each attempt of one run as a workflow, whose only input is the attempt's id.
 type Local struct {
 	*engine
-	attempts  dbos.Queue
-	workflow  dbos.Workflow[string, string]
-	submitted map[string]bool
+	attempts dbos.Queue
+	workflow dbos.Workflow[string, string]
+	// begun holds the attempts that this process has begun to perform.
+	begun sync.Map
 }
 
 // OpenLocal keeps a queue in a run's folder, and starts to perform what is in it.
@@ -36,41 +38,47 @@ func OpenLocal(ctx context.Context, dir string, log hclog.Logger, perform func(a
 		return nil, err
 	}
 	db.SetMaxOpenConns(1) // writers that met in SQLite would sleep, and not queue
-	q := &Local{submitted: map[string]bool{}}
+	q := &Local{}
 	if q.engine, err = open(ctx, dbos.Config{ApplicationVersion: localVersion, SQLiteSystemDB: db}, log); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the queue of attempts: %w", err), db.Close())
 	}
-	q.workflow = register(q.engine, attemptWorkflow, func(id string) (string, error) { return id, perform(id) })
+	q.workflow = register(q.engine, attemptWorkflow, func(id string) (string, error) {
+		q.begun.Store(id, true)
+		return id, perform(id)
+	})
 	if q.attempts, err = q.launch(localQueue, localInterval); err != nil {
 		return nil, fmt.Errorf("start the queue of attempts: %w", err)
 	}
 	return q, nil
 }
 
-// Submit makes sure that each of the ledger's live attempts has a workflow. DBOS
-// never begins one id twice, so one that ended before its attempt did is replaced.
+// Submit makes sure that each of the ledger's live attempts has a workflow, and must be called
+// until they have ended.
 func (q *Local) Submit(live []store.Attempt) error {
 	for _, a := range live {
-		if q.submitted[a.ID] {
-			continue
-		}
-		enqueue := func() (dbos.WorkflowHandle[string], error) {
-			return dbos.RunWorkflow(q.dbos, q.workflow, a.ID, dbos.WithWorkflowID(a.ID), dbos.WithQueue(q.attempts))
-		}
-		handle, err := enqueue()
-		if err != nil {
+		if err := q.submit(a.ID); err != nil {
 			return fmt.Errorf("queue attempt %s: %w", a.ID, err)
 		}
-		status, err := handle.GetStatus()
-		if err == nil && !underWay(status) {
-			if err = dbos.DeleteWorkflows(q.dbos, []string{a.ID}); err == nil {
-				_, err = enqueue()
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("queue attempt %s: %w", a.ID, err)
-		}
-		q.submitted[a.ID] = true
 	}
 	return nil
+}
+
+// submit replaces a workflow that ends without beginning its attempt here, as one does whose step
+// an earlier process has recorded. DBOS would never begin that id again.
+func (q *Local) submit(id string) error {
+	begun := func() bool { _, ok := q.begun.Load(id); return ok }
+	if begun() {
+		return nil
+	}
+	handle, err := dbos.RunWorkflow(q.dbos, q.workflow, id, dbos.WithWorkflowID(id), dbos.WithQueue(q.attempts))
+	if err != nil {
+		return err
+	}
+	if status, err := handle.GetStatus(); err != nil || underWay(status) || begun() {
+		return err
+	}
+	if err := dbos.DeleteWorkflows(q.dbos, []string{id}); err != nil {
+		return err
+	}
+	return q.submit(id)
 }

@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	"github.com/hashicorp/go-hclog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,18 +19,23 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// performAll opens a run's queue, submits some attempts, and returns the first n that are performed.
-func performAll(t *testing.T, dir string, n int, outcome error, live ...store.Attempt) (ids []string) {
+// perform opens a run's queue, and submits the live attempts again and again, as a driver does,
+// until one is performed. It returns that one's id.
+func perform(t *testing.T, dir string, outcome error, live ...store.Attempt) string {
 	t.Helper()
 	performed := make(chan string, 16)
 	q, err := OpenLocal(t.Context(), dir, hclog.NewNullLogger(), func(id string) error { performed <- id; return outcome })
 	require.NoError(t, err)
 	defer q.Close()
-	require.NoError(t, q.Submit(live))
-	for range n {
-		ids = append(ids, <-performed)
+	for ticks := time.Tick(localInterval); len(performed) == 0; <-ticks {
+		require.NoError(t, q.Submit(live))
 	}
-	return ids
+	require.NoError(t, q.Submit(live))
+	handle, err := dbos.RetrieveWorkflow[string](q.dbos, <-performed)
+	require.NoError(t, err)
+	_, _ = handle.GetResult(dbos.WithHandlePollingInterval(localInterval)) // only to wait until it is stored
+	assert.Empty(t, performed, "it was performed twice")
+	return handle.GetWorkflowID()
 }
 
 func openFile(t *testing.T, dir string) *sql.DB {
@@ -43,7 +50,7 @@ func openFile(t *testing.T, dir string) *sql.DB {
 // resumes only while they hold.
 func TestLocal_StoredNames(t *testing.T) {
 	dir := t.TempDir()
-	assert.Equal(t, []string{"r.1"}, performAll(t, dir, 1, nil, store.Attempt{ID: "r.1"}, store.Attempt{ID: "r.1"}))
+	assert.Equal(t, "r.1", perform(t, dir, nil, store.Attempt{ID: "r.1"}))
 	var id, name, queue, version string
 	require.NoError(t, openFile(t, dir).QueryRowContext(t.Context(),
 		`SELECT workflow_uuid, name, queue_name, application_version FROM workflow_status`).Scan(&id, &name, &queue, &version))
@@ -52,18 +59,25 @@ func TestLocal_StoredNames(t *testing.T) {
 
 func TestLocal_RecoversWhatAReleaseHadBegun(t *testing.T) {
 	dir := t.TempDir()
-	performAll(t, dir, 0, nil)
+	perform(t, dir, nil, store.Attempt{ID: "earlier"})
 	_, err := openFile(t, dir).ExecContext(t.Context(), `
-		INSERT INTO workflow_status (workflow_uuid, status, name, queue_name, application_version, executor_id, inputs, serialization, created_at, updated_at)
-		VALUES ('r.1', 'PENDING', 'attempt', 'attempts', 'attempt-2', 'local', $1, 'DBOS_JSON', 1, 1)`, base64.StdEncoding.EncodeToString([]byte(`"r.1"`)))
+		INSERT INTO workflow_status (workflow_uuid, status, name, queue_name, application_version, executor_id, serialization, created_at, updated_at)
+		VALUES ('r.1', 'PENDING', 'attempt', 'attempts', 'attempt-2', 'local', 'DBOS_JSON', 1, 1);
+		INSERT INTO workflow_input VALUES ('r.1', $1, 1)`, base64.StdEncoding.EncodeToString([]byte(`"r.1"`)))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"r.1"}, performAll(t, dir, 1, nil))
+	assert.Equal(t, "r.1", perform(t, dir, nil))
 }
 
+// A driver that ends between a step and its workflow's status leaves the workflow pending, and
+// DBOS then recovers it from the step's stored error without performing it.
 func TestLocal_RepeatsAWorkflowThatEndedBeforeItsAttempt(t *testing.T) {
-	dir := t.TempDir()
-	performAll(t, dir, 1, errors.New("the disk is full"), store.Attempt{ID: "r.1"})
-	assert.Equal(t, []string{"r.1"}, performAll(t, dir, 1, nil, store.Attempt{ID: "r.1"}))
+	for _, status := range []string{"ERROR", "PENDING"} {
+		dir := t.TempDir()
+		perform(t, dir, errors.New("the disk is full"), store.Attempt{ID: "r.1"})
+		_, err := openFile(t, dir).ExecContext(t.Context(), `UPDATE workflow_status SET status = $1`, status)
+		require.NoError(t, err)
+		assert.Equal(t, "r.1", perform(t, dir, nil, store.Attempt{ID: "r.1"}))
+	}
 }
 
 func TestInbox_StoredNames(t *testing.T) {
