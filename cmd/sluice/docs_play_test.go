@@ -102,7 +102,7 @@ func newShell(t *testing.T) *shell {
 	repo, home := gittest.New(t), t.TempDir()
 	repo.Write("README.md", "# Shop\n")
 	repo.Commit("Start")
-	cmd := exec.Command("sh")
+	cmd := exec.CommandContext(t.Context(), "sh")
 	cmd.Dir, cmd.Env = repo.Dir, append(environment(t, home), "USER=you")
 	in, err := cmd.StdinPipe()
 	require.NoError(t, err)
