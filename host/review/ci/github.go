@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/host/policy/gate"
 )
 
+// GitHub returns the workflow commands that annotate a pull request with the findings.
 func GitHub(rulings []gate.Ruling) (commands []string) {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
@@ -29,6 +30,7 @@ func GitHub(rulings []gate.Ruling) (commands []string) {
 	return commands
 }
 
+// Defuse keeps a runner from reading a workflow command in text.
 func Defuse(text string) string {
 	var defused strings.Builder
 	for line := range strings.Lines(strings.ReplaceAll(text, "##[", `##\u005b`)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/host/policy/gate"
 )
 
+// Log is a SARIF 2.1.0 file.
 type Log struct {
 	Schema  string `json:"$schema"`
 	Version string `json:"version"`
