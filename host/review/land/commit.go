@@ -105,48 +105,61 @@ func distinct(texts []string) []string {
 	})
 }
 
-// rebase replays the author's commits for as long as they apply. One last commit has whatever
-// remains: later commits, what a merge resolved, and work that was never committed.
+// rebase replays the author's commits. One that does not apply is folded into the next, never cut
+// down, since a part of a commit might not build. One last commit has whatever remains, with what
+// a merge resolved and work that was never committed.
 func (c committer) rebase(ctx context.Context, own []git.Commit) (last git.Commit, count int, _ error) {
 	last = c.onto
-	for ; len(own) > 0; own = own[1:] {
-		if len(own[0].Parents) > 1 {
+	done := 0
+	for i, commit := range own {
+		if len(commit.Parents) > 1 {
+			if done < i {
+				break
+			}
+			done++
 			continue
 		}
-		next, applies, err := c.replay(ctx, own[0], last)
+		next, applies, err := c.replay(ctx, own[done:i+1], last)
 		if err != nil {
 			return last, 0, err
 		} else if !applies {
-			break
+			continue
 		}
-		if next.ID != last.ID {
+		if done = i + 1; next.ID != last.ID {
 			last, count = next, count+1
 		}
 	}
 	if last.Tree == c.tree && count > 0 {
 		return last, count, nil
 	}
-	last, err := c.squash(ctx, own, last.ID)
+	last, err := c.squash(ctx, own[done:], last.ID)
 	return last, count + 1, err
 }
 
-// replay returns a commit's copy on another, without the files that are not in the change.
-// That is the other itself if nothing is left, and the very commit if nothing about it would differ.
-func (c committer) replay(ctx context.Context, commit, onto git.Commit) (_ git.Commit, applies bool, err error) {
+// replay returns one commit, on another, that does what a run of commits does. That is the other itself
+// if they do nothing, and the very commit if nothing about it would differ. A run does not apply if it
+// conflicts, or leaves an edit in a file that is not in the change.
+func (c committer) replay(ctx context.Context, run []git.Commit, onto git.Commit) (_ git.Commit, applies bool, err error) {
+	parent, commit := run[0].Parent(), run[len(run)-1]
 	tree := commit.Tree
-	if commit.Parent() != onto.ID {
-		if commit.Parent() == "" || onto.ID == "" {
+	if parent != onto.ID {
+		if parent == "" || onto.ID == "" {
 			return onto, false, nil
 		}
 		var conflicts []string
-		if tree, conflicts, err = change.Apply(ctx, c.repo, onto, commit.Parent(), commit.ID); err != nil || slices.ContainsFunc(conflicts, c.changes) {
+		if tree, conflicts, err = change.Apply(ctx, c.repo, onto, parent, commit.ID); err != nil || len(conflicts) > 0 {
 			return onto, false, err
 		}
 	}
-	if tree, err = c.confine(ctx, onto, tree); err != nil || tree == onto.Tree {
-		return onto, true, err
-	}
-	if commit.Parent() == onto.ID && tree == commit.Tree && !c.sign {
+	edits, err := c.repo.Edits(ctx, git.Span{From: onto.ID, To: tree})
+	switch {
+	case err != nil, slices.ContainsFunc(edits, c.strays):
+		return onto, false, err
+	case len(edits) == 0:
+		return onto, true, nil
+	case len(run) > 1:
+		commit = c.describe(run)
+	case parent == onto.ID && !c.sign:
 		return commit, true, nil
 	}
 	commit.Tree, commit.Parents = tree, []string{onto.ID}
@@ -154,18 +167,10 @@ func (c committer) replay(ctx context.Context, commit, onto git.Commit) (_ git.C
 	return commit, true, err
 }
 
-func (c committer) changes(path string) bool {
-	_, changed := c.changed[path]
-	return changed
-}
-
-// confine undoes what a tree does to a commit outside the change's files.
-func (c committer) confine(ctx context.Context, onto git.Commit, tree string) (string, error) {
-	edits, err := c.repo.Edits(ctx, git.Span{From: onto.ID, To: tree})
-	if edits = slices.DeleteFunc(edits, func(edit git.Edit) bool { return c.changes(edit.Path) }); err != nil || len(edits) == 0 {
-		return tree, err
-	}
-	return c.repo.WriteTree(ctx, tree, git.Outcome(git.Reverse(edits)))
+// strays reports whether an edit is of a file that the change leaves alone.
+func (c committer) strays(edit git.Edit) bool {
+	_, changed := c.changed[edit.Path]
+	return !changed
 }
 
 // branch returns the second parent of a merge: the author's last commit, if that brings exactly
@@ -196,7 +201,7 @@ func (c committer) exact(ctx context.Context, own []git.Commit) (bool, error) {
 		return false, err
 	}
 	for _, some := range edits {
-		if slices.ContainsFunc(some, func(edit git.Edit) bool { return !c.changes(edit.Path) }) {
+		if slices.ContainsFunc(some, c.strays) {
 			return false, nil
 		}
 	}
