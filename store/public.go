@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -35,7 +34,10 @@ func OpenShowcase(ctx context.Context, address string) (*Showcase, error) {
 	if len(privileged) > 0 {
 		err = ErrPrivileged
 	}
-	if err := cmp.Or(err, s.Ping(ctx)); err != nil {
+	if err == nil {
+		err = s.Ping(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 )
@@ -67,8 +66,12 @@ func (tx *Tx) Units() ([]int64, error) {
 
 // DropUnit deletes a unit.
 func (tx *Tx) DropUnit(id int64) error {
-	return cmp.Or(tx.exec(`DELETE FROM links WHERE unit = $1`, id), tx.exec(`DELETE FROM symbols WHERE unit = $1`, id),
-		tx.exec(`DELETE FROM units WHERE id = $1`, id))
+	for _, rows := range []string{`links WHERE unit`, `symbols WHERE unit`, `units WHERE id`} {
+		if err := tx.exec(`DELETE FROM `+rows+` = $1`, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Symbol returns the symbol at a place, or [ErrNotFound].

@@ -49,8 +49,13 @@ func (s *Service) Publish(ctx context.Context, id string, published bool) (Board
 		if errors.Is(err, store.ErrNotFound) {
 			return noBoard(id)
 		}
-		board.Published = published
-		return cmp.Or(err, tx.Publish(id, published), tx.AddEvent("board.published", "", s.caller.Name, board))
+		if board.Published = published; err == nil {
+			err = tx.Publish(id, published)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.AddEvent("board.published", "", s.caller.Name, board)
 	})
 	if err != nil {
 		return Board{}, err

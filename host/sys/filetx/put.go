@@ -1,7 +1,7 @@
 package filetx
 
 import (
-	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 )
@@ -80,12 +80,14 @@ func (j Journal) build(dir *os.Root, name string, n node) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(
-			j.do("write", func() error { _, err := f.Write(n.Content); return err }),
-			j.setMode(dir, name, n),
-			j.do("sync", f.Sync),
-			f.Close(),
-		)
+		err = j.do("write", func() error { _, err := f.Write(n.Content); return err })
+		if err == nil {
+			err = j.setMode(dir, name, n)
+		}
+		if err == nil {
+			err = j.do("sync", f.Sync)
+		}
+		return errors.Join(err, f.Close())
 	}
 }
 

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,7 +144,12 @@ func (r Restoration) install(ctx context.Context, stage string) (kept string, er
 	defer syncFolder(kept)
 	if found == nil {
 		// With writers shut out, each acknowledged write is in one store or the other.
-		return kept, db.Replace(ctx, source, func() error { return cmp.Or(followOn(ctx, db, source), db.Snapshot(ctx, kept)) })
+		return kept, db.Replace(ctx, source, func() error {
+			if err := followOn(ctx, db, source); err != nil {
+				return err
+			}
+			return db.Snapshot(ctx, kept)
+		})
 	}
 	if store.IsURL(r.Store) {
 		return "", create(ctx, r.Store, source)
@@ -184,7 +188,12 @@ func followOn(ctx context.Context, replaced *store.DB, source string) error {
 		if err != nil {
 			return err
 		}
-		return db.Update(ctx, func(tx *store.Tx) error { return cmp.Or(tx.MoveLastEvent(last), tx.KeepRevocations(old)) })
+		return db.Update(ctx, func(tx *store.Tx) error {
+			if err := tx.MoveLastEvent(last); err != nil {
+				return err
+			}
+			return tx.KeepRevocations(old)
+		})
 	})
 	return errors.Join(err, db.Close())
 }
