@@ -87,7 +87,13 @@ func (r Remote) fetch(ctx context.Context, prefixes []string, as func(ref string
 		refspecs = append(refspecs, "+"+prefix+"*:"+as(prefix)+"*")
 	}
 	command := append([]string{"fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="}, flags...)
-	if err := r.transfer(ctx, command, refspecs); err != nil {
+	err := r.transfer(ctx, command, refspecs)
+	if err != nil && strings.Contains(err.Error(), " worktrees/") { // git names the HEAD that it cannot read
+		if err = r.repo.dropHalfMadeWorktrees(); err == nil {
+			err = r.transfer(ctx, command, refspecs)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return read()

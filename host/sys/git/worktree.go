@@ -1,11 +1,13 @@
 package git
 
 import (
-	"cmp"
+	"bytes"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 )
 
 // worktreeRecords keeps one `git worktree add` from reading the half-made or
@@ -46,7 +48,10 @@ func (r *Repo) ReopenWorktree(ctx context.Context, dir string) (*Repo, error) {
 	link := filepath.Join(dir, ".git")
 	if info, err := os.Lstat(link); err != nil || info.IsDir() {
 		record := filepath.Join(r.CommonDir, "worktrees", filepath.Base(dir))
-		if err := cmp.Or(RemoveAll(link), os.WriteFile(link, []byte("gitdir: "+record+"\n"), 0o600)); err != nil {
+		if err := RemoveAll(link); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(link, []byte("gitdir: "+record+"\n"), 0o600); err != nil {
 			return nil, err
 		}
 	}
@@ -68,6 +73,24 @@ func (r *Repo) RemoveWorktree(dir string) error {
 	worktreeRecords.Lock()
 	defer worktreeRecords.Unlock()
 	return os.RemoveAll(filepath.Join(r.CommonDir, "worktrees", filepath.Base(dir)))
+}
+
+// dropHalfMadeWorktrees removes what a killed `git worktree add` has left. Git gives a new record
+// a HEAD of zeros before the real one, and until then fails every fetch. Such a worktree has no files yet.
+func (r *Repo) dropHalfMadeWorktrees() error {
+	time.Sleep(time.Second) // for one that is alive to finish
+	worktreeRecords.Lock()
+	defer worktreeRecords.Unlock()
+	folder := filepath.Join(r.CommonDir, "worktrees")
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		record := filepath.Join(folder, entry.Name())
+		head, _ := os.ReadFile(filepath.Join(record, "HEAD"))
+		if len(head) > 0 && len(bytes.Trim(head, "0\n")) == 0 {
+			err = errors.Join(err, os.RemoveAll(record))
+		}
+	}
+	return err
 }
 
 // RemoveAll is [os.RemoveAll] for a checkout, in which tools leave read-only folders.
