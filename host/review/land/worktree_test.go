@@ -11,12 +11,6 @@ import (
 	"github.com/sluice/sluice/internal/gittest"
 )
 
-func TestMain(m *testing.M) {
-	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	os.Exit(m.Run())
-}
-
 // files are contents by path, with "" for no file.
 type files = map[string]string
 
