@@ -16,7 +16,7 @@ PER_SYSTEM = $$(GOOS=linux go list -f '{{if .IgnoredGoFiles}}{{.Dir}}{{end}}' ./
 # "./..." leaves out testdata.
 TEST_GUESTS = $$(find . -name node_modules -prune -o -name .tools -prune -o -path '*/testdata/*' -name '*.go' -exec dirname {} \; | sort -u)
 
-.PHONY: build modules test race lint tools e2e e2e-tools fuzz bench demo install dist clean help
+.PHONY: build modules test soak race fuzz lint tools e2e e2e-tools bench demo install dist clean help
 
 build: modules ## Build bin/sluice (the default)
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/sluice
@@ -28,7 +28,11 @@ modules:
 test: ## Run the tests that need only Go and git
 	go test ./...
 
-race: ## Run those tests under the race detector
+soak: e2e-tools ## Run every test with all of its seeds, then under the race detector, and fuzz each parser
+	SLUICE_SOAK=1 go test -count=1 -timeout 60m -tags e2e ./...
+	$(MAKE) race fuzz
+
+race:
 	CGO_ENABLED=1 go test -race -timeout 40m ./...
 
 # "unused" does not know that go:wasmexport makes a function a root.
@@ -52,7 +56,7 @@ e2e-tools:
 	cd e2e && npm install --no-audit --no-fund
 	cd e2e/agents && npm install --no-audit --no-fund
 
-fuzz: ## Fuzz each parser for FUZZTIME
+fuzz:
 	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | while read -r dir name; do \
 		go test "./$$dir" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; \
 	done

@@ -31,8 +31,9 @@ func TestActionsJob_AsDocumented(t *testing.T) {
 	require.NoError(t, err)
 	script, _, _ := strings.Cut(string(page[strings.LastIndex(string(page), "run: |\n")+len("run: |\n"):]), "```")
 	bin := t.TempDir()
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../cmd/sluice").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	program, err := builtSluice()
+	require.NoError(t, err)
+	require.NoError(t, os.Symlink(program, filepath.Join(bin, "sluice")))
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "gh"), []byte(standInGH), 0o700))
 
 	repo := gittest.New(t)

@@ -26,9 +26,8 @@ import (
 )
 
 func TestAssemblyScript_FromNewToRefusal(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "sluice")
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../cmd/sluice").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	binary, err := builtSluice()
+	require.NoError(t, err)
 	repo, project := gittest.New(t), filepath.Join(t.TempDir(), "no-fixme")
 	sluice := func(status int, args ...string) string {
 		t.Helper()

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/soak"
 	"github.com/sluice/sluice/internal/wasmtest"
 )
 
@@ -120,14 +121,14 @@ func (p *plant) processes() (found []string) {
 	return found
 }
 
-func TestFactory_FiftyRunsKilledAtRandomEndAlike(t *testing.T) {
+func TestFactory_RunsKilledAtRandomEndAlike(t *testing.T) {
 	newPlant(t).finish() // warms the caches, so that the next is a fair measure
 	undisturbed := newPlant(t)
 	began := time.Now()
 	tree := undisturbed.finish()
 	whole := time.Since(began)
 
-	for seed := range uint64(50) {
+	for seed := range soak.Rounds[uint64](6, 50) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			p, random := newPlant(t), rand.New(rand.NewPCG(seed, 0))

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/soak"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
@@ -38,7 +39,11 @@ func openEvidence(t *testing.T, repo *gittest.Repo) *impact.Service {
 
 // The truth is each test's own coverage, less what loading its package covers.
 func TestImpact_ListsEveryTestThatExecutesAFunction(t *testing.T) {
-	for module, leastPrecision := range map[string]float64{"github.com/spf13/cobra": 0.35, "github.com/pelletier/go-toml/v2": 0.19} {
+	modules := map[string]float64{"github.com/spf13/cobra": 0.35}
+	if soak.On {
+		modules["github.com/pelletier/go-toml/v2"] = 0.19
+	}
+	for module, leastPrecision := range modules {
 		t.Run(module, func(t *testing.T) {
 			repo := gittest.New(t)
 			require.NoError(t, os.CopyFS(repo.Dir, os.DirFS(goTool(t, ".", "list", "-m", "-f", "{{.Dir}}", module))))

@@ -34,9 +34,8 @@ type trackerCounts struct {
 }
 
 func TestImport(t *testing.T) {
-	bin := t.TempDir()
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../cmd/sluice").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	program, err := builtSluice()
+	require.NoError(t, err)
 	// imported adds a file to a new store, and returns the summary and the export.
 	imported := func(t *testing.T, from string, file []byte) (summary, export []byte) {
 		t.Helper()
@@ -44,7 +43,7 @@ func TestImport(t *testing.T) {
 		repo.Write("a", "a")
 		repo.Commit("Start")
 		run := func(args ...string) []byte {
-			cmd := exec.CommandContext(t.Context(), filepath.Join(bin, "sluice"), args...)
+			cmd := exec.CommandContext(t.Context(), program, args...)
 			var stderr bytes.Buffer
 			cmd.Dir, cmd.Stdin, cmd.Stderr = repo.Dir, bytes.NewReader(file), &stderr
 			cmd.Env = append(os.Environ(), "SLUICE_CACHE_DIR="+wasmtest.CacheDir(t))

@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/soak"
 )
 
 // victim is a kind of command to kill. Each round works on tasks of its own,
@@ -37,23 +39,23 @@ func victims(p *project) []victim {
 	logged := func(id, kind string) string { return has("events", id, `kind = '`+kind+`'`) }
 	file := func(id string, n int, lines string) string { return p.taskFile(n, strings.ReplaceAll(lines, "@", id)) }
 	return []victim{
-		{"create", 45, func(id string) []string {
+		{"create", soak.Rounds(10, 45), func(id string) []string {
 			return []string{"work", "create", id, "Task", "--depends", "root"}
 		}, []string{is("#", "backlog"), has("dependencies", "#", "true"), logged("#", "task.created")}},
 
-		{"import", 45, func(id string) []string {
+		{"import", soak.Rounds(10, 45), func(id string) []string {
 			return []string{"work", "import", file(id, 100, `{"task_id":"@-#","title":"Task","dependencies":["root"]}`), "--board", id}
 		}, []string{
 			`EXISTS (SELECT 1 FROM boards WHERE id = '#')`, is("#-0", "backlog"), is("#-99", "backlog"),
 			has("dependencies", "#-99", "true"), logged("#-99", "task.created"),
 		}},
 
-		{"claim", 45, func(id string) []string {
+		{"claim", soak.Rounds(10, 45), func(id string) []string {
 			p.must(nil, "work", "create", id, "Task", "--file", id+"/a", "--file", id+"/b")
 			return []string{"work", "claim", id, "--owner", "alice"}
 		}, []string{is("#", "in_progress"), has("leases", "#", `path = '#/a'`), has("leases", "#", `path = '#/b'`), logged("#", "task.claimed")}},
 
-		{"decompose", 45, func(id string) []string {
+		{"decompose", soak.Rounds(10, 45), func(id string) []string {
 			p.must(nil, "work", "import", file(id, 1, `{"task_id":"@","title":"Task"}`+"\n"+`{"task_id":"@-next","title":"Task","dependencies":["@"]}`))
 			return []string{"work", "decompose", id, "--parts", file(id, 30, `{"task_id":"@-#","title":"Part"}`)}
 		}, []string{
@@ -61,11 +63,11 @@ func victims(p *project) []victim {
 			has("dependencies", "#-next", `depends_on = '#-29'`), "NOT " + has("dependencies", "#-next", `depends_on = '#'`),
 		}},
 
-		{"submit", 10, func(id string) []string {
+		{"submit", soak.Rounds(5, 10), func(id string) []string {
 			return submitArgs(p.startTask(id, "Task"))
 		}, []string{is("#", "in_review"), has("submissions", "#", "true"), has("evaluations", "#", "true"), logged("#", "task.submitted")}},
 
-		{"approve", 10, func(id string) []string {
+		{"approve", soak.Rounds(5, 10), func(id string) []string {
 			p.must(nil, submitArgs(p.startTask(id, "Task"))...)
 			p.must(nil, "work", "create", id+"-next", "Task", "--depends", id)
 			return passArgs(id, "bob")
@@ -150,9 +152,12 @@ func TestCrashLosesNothingAndLeavesNothingHalfDone(t *testing.T) {
 	}
 	p.Git("fsck", "--strict", "--no-dangling")
 	t.Logf("%d kills in %d rounds: %d with the store open, %d after the commit", kills, len(recheck), withStoreOpen, afterCommit)
-	assert.Equal(t, 200, kills)
-	assert.Positive(t, afterCommit)
-	assert.GreaterOrEqual(t, withStoreOpen-afterCommit, 20, "kills between opening the store and committing")
+	assert.Equal(t, soak.Rounds(50, 200), kills)
+	assert.Positive(t, withStoreOpen)
+	if soak.On { // fewer kills may miss either moment by chance
+		assert.Positive(t, afterCommit)
+		assert.GreaterOrEqual(t, withStoreOpen-afterCommit, 20, "kills between opening the store and committing")
+	}
 }
 
 func TestFullDiskChangesNothing(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/soak"
 )
 
 // in is the project as one of its linked worktrees has it.
@@ -51,6 +52,7 @@ func (p *project) requireNoLitter() {
 
 func TestLand_InterruptedAtAnyStep(t *testing.T) {
 	t.Parallel()
+	stride := soak.Rounds(2, 1)
 	for name, commands := range map[string]string{
 		"killed":             `kill -KILL $PPID; exit 1`,
 		"killed, git lives":  `kill -KILL $PPID`,
@@ -74,7 +76,7 @@ func TestLand_InterruptedAtAnyStep(t *testing.T) {
 			topic.Remove("gone")
 			topic.must(nil, submit...)
 
-			for n := 1; ; n++ {
+			for n := 1 + len(name)%stride; ; n += stride { // each kind starts at another step
 				p.Git("reset", "--quiet", "--hard", start)
 				p.Write("mixed", "1\n2\n3\n4\nmine\n")
 				victim, struck := p.sabotaged(fmt.Sprintf(`ROOT=%q && [ -e "$ROOT/.git/sluice/landing.json" ]`, p.Dir), n, commands)

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -13,11 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host/work"
-)
-
-var (
-	modelSeeds = flag.Uint64("seeds", 2, "how many histories TestLand_Model plays")
-	modelSteps = flag.Int("steps", 30, "how long each of them is")
+	"github.com/sluice/sluice/internal/soak"
 )
 
 // world is a repository in which each file under use/ must name one under lib/. No name comes
@@ -41,7 +36,7 @@ type player struct {
 // TestLand_Model plays random histories, and holds each of their steps to the promise.
 func TestLand_Model(t *testing.T) {
 	t.Parallel()
-	for seed := range *modelSeeds {
+	for seed := range soak.Rounds[uint64](1, 12) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			w := &world{project: newProject(t), random: rand.New(rand.NewPCG(seed, 14))}
@@ -51,7 +46,7 @@ func TestLand_Model(t *testing.T) {
 			w.editPolicy()
 			w.judged = w.Commit("Policy")
 			steps := []func(){w.begin, w.begin, w.begin, w.begin, w.redo, w.landOne, w.landAll, w.raceLandings, w.killLanding, w.editPolicy}
-			for range *modelSteps {
+			for range soak.Rounds(30, 60) {
 				steps[w.random.IntN(len(steps))]()
 				w.holds()
 			}
@@ -207,7 +202,9 @@ func (w *world) holds() {
 	span := w.judged + "..main"
 	for commit := range strings.FieldsSeq(w.Git("rev-list", span)) {
 		for name := range strings.FieldsSeq(w.Git("grep", "-h", ".", commit, "--", "use")) {
-			w.Git("cat-file", "-e", commit+":lib/"+name)
+			if w.Git("ls-tree", commit, "lib/"+name) == "" {
+				w.t.Fatalf("%s fails the check, for want of lib/%s:\n%s", commit, name, w.Git("log", "--graph", "--format=%h %s", "--name-status", "--root", "main"))
+			}
 		}
 	}
 	require.NotContains(w.t, w.Git("log", "--patch", span), leakedKey)

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/host/sys/confedit"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/jsonc"
+	"github.com/sluice/sluice/internal/soak"
 )
 
 // author writes files in every layout, and edits for them.
@@ -147,7 +148,7 @@ func sorted(value any) any {
 }
 
 func TestApply_AnyJSONLayoutSurvivesAnyRunOfEdits(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range soak.Rounds[uint64](30, 200) {
 		a := newAuthor(seed)
 		original := a.save("f.json", a.gap()+a.object(2)+a.gap())
 		s := &session{t: t, file: original}
@@ -169,7 +170,7 @@ func TestApply_AnyJSONLayoutSurvivesAnyRunOfEdits(t *testing.T) {
 
 // The user's later edits are made by a second owner, who never takes them back.
 func TestApply_LaterEditsSurviveRemoval(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range soak.Rounds[uint64](30, 200) {
 		a := newAuthor(seed)
 		original := a.save("f.json", a.object(2))
 		s := &session{t: t, file: original}
@@ -185,7 +186,7 @@ func TestApply_LaterEditsSurviveRemoval(t *testing.T) {
 }
 
 func TestApply_AnyRunOfBlocksIsTakenBack(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range soak.Rounds[uint64](30, 150) {
 		a := newAuthor(seed)
 		text := a.pick("", "# note\n", "model = 'm'\n\n") + a.pick("", "[servers.mine]\nv = '''\n[x]\n'''") + a.pick("", "\n", "\n\n", "  ")
 		original := a.save(a.pick("f.toml", "f.md"), text)

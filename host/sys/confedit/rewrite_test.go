@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/host/sys/confedit"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/internal/soak"
 )
 
 // spell writes a decoded table as some program might: each table in it under a header,
@@ -66,7 +67,7 @@ func TestApply_TOMLTablesAreKnownInAnySpelling(t *testing.T) {
 		require.NoError(t, toml.Unmarshal([]byte(text), &value))
 		return value
 	}
-	for seed := range uint64(300) {
+	for seed := range soak.Rounds[uint64](40, 300) {
 		a := newAuthor(seed)
 		s, more := start(t, "f.toml", mine, blocks("old")...), a.pick("", added)
 		rewritten := strings.ReplaceAll(a.spell(nil, meaning(mine+trust+server("old", more))), "\n", a.pick("\n", "\r\n")) + a.pick("", "# sluice:end b\n")

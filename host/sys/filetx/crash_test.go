@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/internal/soak"
 )
 
 // The scenario has every kind of change.
@@ -164,6 +165,9 @@ func TestFaultAtEveryOperation(t *testing.T) {
 			t.Log(len(operations), "operations")
 
 			for i, operation := range operations {
+				if i%soak.Rounds(4, 1) != 0 && operation != "commit" {
+					continue
+				}
 				where := fmt.Sprintf("at operation %d, %s", i+1, operation)
 				committed, want := slices.Contains(operations[:i], "commit"), c.from
 				if committed {

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/soak"
 )
 
 // model is a tree that plans' operations change at once. Its names of folders
@@ -82,7 +84,7 @@ func (m model) step(t *testing.T, p *Plan, before tree) {
 
 // Each seed applies a few random plans, some after a failed try, and undoes them all.
 func TestRandomPlansAgreeWithAModel(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range soak.Rounds[uint64](8, 40) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			t.Parallel()
 			j, m := confined(t, nil), model{tree{}, rand.New(rand.NewPCG(seed, 0))}
