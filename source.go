@@ -13,13 +13,21 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+	_ "go.yaml.in/yaml/v3" // so that `go install` fetches it, and first use needs no network
 )
 
 //go:embed plugins
 var plugins embed.FS
+
+//go:embed go.sum
+var goSum []byte
+
+// pluginLibrary is the one module that built-ins need besides the SDK.
+const pluginLibrary = "go.yaml.in/yaml/v3"
 
 const lockPoll = 50 * time.Millisecond
 
@@ -51,13 +59,18 @@ func builtin(ctx context.Context, cacheDir, name string) ([]byte, error) {
 	return os.ReadFile(module)
 }
 
-// sources returns a Go module with all that built-ins are made of. They need
-// only the SDK and the standard library.
+// sources returns a Go module with all that built-ins are made of.
 func sources() (map[string][]byte, error) {
 	module, err := SDKModule()
 	if err != nil {
 		return nil, err
 	}
+	for line := range strings.Lines(goMod) {
+		if strings.HasPrefix(line, "\t"+pluginLibrary+" ") {
+			module["go.mod"] = append(module["go.mod"], "require"+line...)
+		}
+	}
+	module["go.sum"] = goSum
 	return module, addSources(module, plugins)
 }
 

@@ -155,7 +155,7 @@ func TestValidate_ChangeFolder(t *testing.T) {
 		"skip":               {fileSet{metaFile: skip, "changes/c/specs/.keep": ""}, []string{skipped}},
 		"skip with a file":   {fileSet{metaFile: skip, "changes/c/specs/a/b.txt": ""}, []string{"ERROR .openspec.yaml:2 .*has files"}},
 		"skip with bad date": {fileSet{metaFile: skip + "created: 1/2/2026\n"}, []string{"ERROR .openspec.yaml:3 .*YYYY", noEntries}},
-		"skip in bad YAML":   {fileSet{metaFile: skip + "goal: a: b\n"}, []string{"ERROR .openspec.yaml:3 .*quotes", noEntries}},
+		"skip in bad YAML":   {fileSet{metaFile: skip + "goal: a: b\n"}, []string{"ERROR .openspec.yaml:3 .*invalid YAML", noEntries}},
 		"skip: yes":          {good(fileSet{metaFile: "schema: spec-driven\nskip_specs: yes"}), []string{"ERROR .openspec.yaml:2 .*true or false"}},
 		"unknown schema":     {good(fileSet{metaFile: "schema: x\nskip_specs: true"}), []string{`ERROR .openspec.yaml:1 .*no schema "x"`}},
 		"custom schema":      {flow("", ""), []string{skipped}},
