@@ -108,7 +108,7 @@ func (s *scene) answer(d run.Decision, effect store.Effect) {
 	s.t.Helper()
 	_, err := s.Decide(s.t.Context(), run.Answer{Decision: d.ID, Choice: string(effect)})
 	require.NoError(s.t, err)
-	require.NoError(s.t, setStatus(s.t.Context(), s.DB, "r", run.Running, "olga", ""))
+	require.NoError(s.t, (&Factory{DB: s.DB}).setStatus(s.t.Context(), "r", run.Running, "olga", ""))
 }
 
 // end settles a task's live attempt, at all that it was allowed.

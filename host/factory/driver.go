@@ -124,7 +124,7 @@ func (s *driver) drive(ctx context.Context) (run.Run, error) {
 	} else if err != nil {
 		note = run.Excerpt(err.Error())
 	}
-	stopErr := moveFrom(lasting, s.DB, s.id, run.Running, run.Stopped, s.Caller.Name, note)
+	stopErr := s.setStatus(lasting, s.id, run.Stopped, s.Caller.Name, note, run.Running)
 	r, closeErr := s.close(lasting)
 	if err != nil {
 		failure := fault.From(err)
@@ -256,15 +256,15 @@ func (s *driver) close(ctx context.Context) (run.Run, error) {
 		s.Tell("", "could not clear up: "+err.Error())
 		return r, nil //nolint:nilerr // The run has its outcome, and the next resume clears again.
 	}
-	s.bring(ctx, s.branch)
-	return r, s.vanish()
+	s.fetchBranch(ctx, s.branch)
+	return r, s.removeFolder()
 }
 
-func (f *Factory) bring(ctx context.Context, b *branch.Branch) {
+func (f *Factory) fetchBranch(ctx context.Context, b *branch.Branch) {
 	if err := b.Bring(ctx); err != nil {
 		f.Tell("", fmt.Sprintf("branch %s is on remote %s, and was not updated here: %v", b.Run.Branch, b.Remote, err))
 	}
 }
 
-// vanish removes the run's folder, which is of use only to live attempts.
-func (s *driver) vanish() error { return git.RemoveAll(s.branch.Run.Dir) }
+// removeFolder removes the run's folder, which is of use only to live attempts.
+func (s *driver) removeFolder() error { return git.RemoveAll(s.branch.Run.Dir) }

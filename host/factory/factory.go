@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -88,17 +89,17 @@ func (f *Factory) Start(ctx context.Context, request Request) (run.Run, error) {
 	}
 	defer s.leave()
 	if err := cmp.Or(s.preflight(ctx), ctx.Err()); err != nil {
-		return run.Run{}, errors.Join(err, s.vanish())
+		return run.Run{}, errors.Join(err, s.removeFolder())
 	}
 	if err := s.branch.Create(ctx, tip); err != nil {
-		return run.Run{}, errors.Join(err, s.vanish())
+		return run.Run{}, errors.Join(err, s.removeFolder())
 	}
 	err = f.DB.Update(ctx, func(tx *store.Tx) error { return f.open(tx, r, earlier, rules.Policy.Factory) })
 	if err != nil {
-		return run.Run{}, errors.Join(err, s.vanish(), s.branch.Refs().DeleteRefs(ctx, []string{"refs/heads/" + r.Branch}))
+		return run.Run{}, errors.Join(err, s.removeFolder(), s.branch.Refs().DeleteRefs(ctx, []string{"refs/heads/" + r.Branch}))
 	}
 	f.Tell("", "run "+r.ID+" works on branch "+r.Branch+", within "+r.Budget.String())
-	if s.warnOfDirt(ctx); r.Pooled {
+	if s.warnOfUncommitted(ctx); r.Pooled {
 		return f.Runs.Get(ctx, r.ID)
 	}
 	return s.drive(ctx)
@@ -231,7 +232,7 @@ func (f *Factory) Resume(ctx context.Context, id string) (run.Run, error) {
 		return r, err
 	}
 	if r.Pooled {
-		if err := setStatus(ctx, f.DB, id, run.Running, f.Caller.Name, ""); err != nil {
+		if err := f.setStatus(ctx, id, run.Running, f.Caller.Name, ""); err != nil {
 			return r, err
 		}
 		return f.Runs.Get(ctx, id)
@@ -283,7 +284,7 @@ func (f *Factory) Stop(ctx context.Context, id string) (run.Run, error) {
 	if err != nil || run.Over(r) {
 		return r, err
 	}
-	if err := setStatus(ctx, f.DB, id, run.Stopped, f.Caller.Name, "stopped by "+f.Caller.Name); err != nil {
+	if err := f.setStatus(ctx, id, run.Stopped, f.Caller.Name, "stopped by "+f.Caller.Name); err != nil {
 		return r, err
 	}
 	s, err := f.attend(ctx, r, true) // a living driver sees the status, and leaves
@@ -304,14 +305,15 @@ func (f *Factory) load(ctx context.Context, id, action string) (run.Run, error) 
 	if err := f.Caller.RequireOperator(action); err != nil {
 		return run.Run{}, err
 	}
-	return store.Read(ctx, f.DB, func(tx *store.Tx) (run.Run, error) { return run.Load(tx, id) })
+	return f.Runs.Get(ctx, id)
 }
 
-// setStatus moves a run unless it is over, or is there already.
-func setStatus(ctx context.Context, db *store.DB, id string, to run.Status, actor, note string) error {
-	return db.Update(ctx, func(tx *store.Tx) error {
+// setStatus moves a run unless it is over or is there already. If any statuses are given to move
+// from, it must have one of them.
+func (f *Factory) setStatus(ctx context.Context, id string, to run.Status, actor, note string, from ...run.Status) error {
+	return f.DB.Update(ctx, func(tx *store.Tx) error {
 		r, err := tx.Run(id)
-		if err != nil || run.Over(r) || r.Status == to {
+		if err != nil || run.Over(r) || r.Status == to || len(from) > 0 && !slices.Contains(from, r.Status) {
 			return err
 		}
 		return run.SetStatus(tx, &r, to, actor, note)

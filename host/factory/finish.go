@@ -47,7 +47,7 @@ func (s *driver) finish(ctx context.Context, rules *policy.Applied) error {
 	} else if err != nil {
 		notes = append(notes, err.Error())
 	}
-	return setStatus(ctx, s.DB, s.id, run.Succeeded, run.Actor(s.id), run.Excerpt(strings.Join(notes, "; ")))
+	return s.setStatus(ctx, s.id, run.Succeeded, run.Actor(s.id), run.Excerpt(strings.Join(notes, "; ")))
 }
 
 // judgeBranch is `gate check` with the checks' receipts and the tasks' overrides. It

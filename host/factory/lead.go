@@ -87,7 +87,7 @@ func (f *Factory) dueRuns(ctx context.Context) (due []run.Run, _ error) {
 		return nil
 	})
 	for _, r := range answered { // one that fails does not hold up the rest
-		err = errors.Join(err, moveFrom(ctx, f.DB, r.ID, run.Escalated, run.Running, run.Actor(r.ID), ""))
+		err = errors.Join(err, f.setStatus(ctx, r.ID, run.Running, run.Actor(r.ID), "", run.Escalated))
 	}
 	return due, err
 }
@@ -106,7 +106,7 @@ func (f *Factory) leadRun(ctx context.Context, r run.Run, submit deliver) {
 		if !store.Has(err, store.Unreachable) && !errors.Is(err, store.ErrLockLost) && !errors.Is(err, fault.Conflict) {
 			failures++
 		}
-		if failures >= maxFailures && moveFrom(ctx, f.DB, r.ID, run.Running, run.Stopped, run.Actor(r.ID), run.Excerpt(err.Error())) == nil {
+		if failures >= maxFailures && f.setStatus(ctx, r.ID, run.Stopped, run.Actor(r.ID), run.Excerpt(err.Error()), run.Running) == nil {
 			return
 		}
 		if wait.For(ctx, failurePause) != nil {
@@ -242,7 +242,7 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 	}
 	p, err := f.newPerformer(ctx, r)
 	if err == nil {
-		f.bring(ctx, p.Branch)
+		f.fetchBranch(ctx, p.Branch)
 	}
 	return r, err
 }
@@ -250,15 +250,4 @@ func (f *Factory) Await(ctx context.Context, id string) (r run.Run, err error) {
 func awaitsUnhold(ctx context.Context, db *store.DB, id string) bool {
 	held, _ := store.Read(ctx, db, func(tx *store.Tx) (bool, error) { return tx.Locked(run.LockName(id)) }) // if that fails, there is no more to wait for
 	return held
-}
-
-// moveFrom changes a run's status only if it still has the one given.
-func moveFrom(ctx context.Context, db *store.DB, id string, from, to run.Status, actor, note string) error {
-	return db.Update(ctx, func(tx *store.Tx) error {
-		r, err := tx.Run(id)
-		if err != nil || r.Status != from {
-			return err
-		}
-		return run.SetStatus(tx, &r, to, actor, note)
-	})
 }

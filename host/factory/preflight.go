@@ -112,8 +112,8 @@ func missingPool(role abi.Role) error {
 			`Add one as in "agents": {"dev": {"use": "ADAPTER"}}, "factory": {"pools": {%q: ["dev"]}}.`, role)
 }
 
-// warnOfDirt tells of uncommitted files, since agents see only what is committed.
-func (s *driver) warnOfDirt(ctx context.Context) {
+// warnOfUncommitted tells of uncommitted files, since agents see only what is committed.
+func (s *driver) warnOfUncommitted(ctx context.Context) {
 	status, err := s.Repo.Status(ctx, false)
 	if err != nil {
 		return

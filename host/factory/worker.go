@@ -102,12 +102,12 @@ func (w *worker) takeWork(ctx context.Context) error {
 	var beating, duties sync.WaitGroup
 	alive, die := context.WithCancel(lasting)
 	defer die()
-	beating.Go(func() { w.beat(alive) })
+	beating.Go(func() { w.heartbeat(alive) })
 	q, err := queue.OpenInbox(lasting, w.DB, w.Log, queue.Recipient{Name: w.Name, Perform: w.perform, Check: w.check})
 	if err == nil {
 		w.Log.Info("ready", "name", w.Name, "agents", strings.Join(w.offered(), ","), "concurrency", w.Concurrency)
 		duties.Go(func() { w.lead(working, q) })
-		duties.Go(func() { every(working, time.Second, w.keepHouse) })
+		duties.Go(func() { every(working, time.Second, w.followPolicyAndTidy) })
 		duties.Wait()
 		q.Close()
 	}
@@ -125,7 +125,7 @@ func (w *worker) lead(ctx context.Context, q *queue.Inbox) {
 	every(ctx, time.Second, func(ctx context.Context) {
 		lock, err := w.DB.Lock(ctx, run.LeaderLock)
 		if err != nil {
-			w.complain(ctx, "cannot ask to lead", err)
+			w.warn(ctx, "cannot ask to lead", err)
 			return
 		}
 		defer lock.Release()
@@ -134,11 +134,11 @@ func (w *worker) lead(ctx context.Context, q *queue.Inbox) {
 		w.Log.Info("leading")
 		var sweeping sync.WaitGroup
 		sweeping.Go(func() {
-			every(leading, time.Hour, func(ctx context.Context) { w.complain(ctx, "cannot sweep the queues", q.Sweep()) })
+			every(leading, time.Hour, func(ctx context.Context) { w.warn(ctx, "cannot sweep the queues", q.Sweep()) })
 		})
 		sweeping.Go(func() {
 			every(leading, time.Minute, func(ctx context.Context) {
-				w.complain(ctx, "cannot let go of the branches of paused runs", w.closeLeftovers(ctx))
+				w.warn(ctx, "cannot let go of the branches of paused runs", w.closeLeftovers(ctx))
 			})
 		})
 		w.leadRuns(leading, q.Deliverer())
@@ -147,12 +147,12 @@ func (w *worker) lead(ctx context.Context, q *queue.Inbox) {
 	})
 }
 
-func (w *worker) keepHouse(ctx context.Context) {
+func (w *worker) followPolicyAndTidy(ctx context.Context) {
 	rules, err := w.Policies.Active(ctx)
 	if err == nil && rules.Version != w.version {
 		err = w.findAgents(ctx, rules, false)
 	}
-	w.complain(ctx, "cannot follow the policy", err)
+	w.warn(ctx, "cannot follow the policy", err)
 	w.tidy(ctx, false)
 }
 
@@ -196,7 +196,7 @@ func (w *worker) offered() []string {
 	return w.agents
 }
 
-func (w *worker) complain(ctx context.Context, what string, err error) {
+func (w *worker) warn(ctx context.Context, what string, err error) {
 	if err != nil && ctx.Err() == nil {
 		w.Log.Warn(what, "error", err)
 	}

@@ -19,9 +19,9 @@ var (
 	errForfeited = errors.New("it was given to another worker")
 )
 
-// beat renews the worker's lease, and stops the agents whose work nobody wants: all of them, if
+// heartbeat renews the worker's lease, and stops the agents whose work nobody wants: all of them, if
 // the lease runs out, since others are then given their tasks.
-func (w *worker) beat(ctx context.Context) {
+func (w *worker) heartbeat(ctx context.Context) {
 	lapse := time.AfterFunc(w.Lease, func() { w.stopAll(errCutOff) })
 	defer lapse.Stop()
 	var renewed time.Time
@@ -30,13 +30,13 @@ func (w *worker) beat(ctx context.Context) {
 		defer cancel()
 		if asked := time.Now(); asked.Sub(renewed) >= min(w.Lease/4, 5*time.Second) || w.working.Err() != nil {
 			if err := w.renew(limited); err != nil {
-				w.complain(ctx, "cannot renew the lease", err)
+				w.warn(ctx, "cannot renew the lease", err)
 				return
 			}
 			renewed = asked
 			lapse.Reset(w.Lease - time.Since(asked))
 		}
-		w.complain(ctx, "cannot watch the attempts", w.watch(limited))
+		w.warn(ctx, "cannot watch the attempts", w.watch(limited))
 	})
 }
 

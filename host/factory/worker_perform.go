@@ -36,7 +36,7 @@ func (w *worker) perform(id string) {
 		})
 	})
 	if err != nil {
-		w.complain(w.working, "cannot read attempt "+id, err)
+		w.warn(w.working, "cannot read attempt "+id, err)
 		return
 	}
 	ctx, end := w.begin(a)
@@ -53,7 +53,7 @@ func (w *worker) perform(id string) {
 			failures++
 		}
 	}
-	w.complain(lasting, "cannot give back attempt "+id, w.forfeit(lasting, id, err.Error()))
+	w.warn(lasting, "cannot give back attempt "+id, w.forfeit(lasting, id, err.Error()))
 }
 
 // begin waits for an earlier attempt at the task to wind down, since they would share a worktree.
@@ -124,7 +124,7 @@ func (w *worker) tidy(ctx context.Context, last bool) {
 		if err == nil {
 			err = errors.Join(p.Branch.Clear(ctx), git.RemoveAll(p.Branch.Run.Dir))
 		}
-		w.complain(ctx, "cannot clear up after run "+r.ID, err)
+		w.warn(ctx, "cannot clear up after run "+r.ID, err)
 	}
 }
 

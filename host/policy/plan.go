@@ -135,14 +135,16 @@ func newPlan(origin Origin, base *Applied, r *Resolved) *Plan {
 }
 
 func diff(before, after *Applied) string {
-	of := func(path, before, after string) string { return udiff.Unified("a/"+path, "b/"+path, before, after) }
-	text := of(Path, jsonc.Text(before.Source), jsonc.Text(after.Source)) + of(plugin.LockPath, jsonc.Text(before.Lock.Source), jsonc.Text(after.Lock.Source))
+	var text strings.Builder
+	add := func(path, before, after string) { text.WriteString(udiff.Unified("a/"+path, "b/"+path, before, after)) }
+	add(Path, jsonc.Text(before.Source), jsonc.Text(after.Source))
+	add(plugin.LockPath, jsonc.Text(before.Lock.Source), jsonc.Text(after.Lock.Source))
 	named := slices.AppendSeq(slices.Collect(maps.Keys(before.Named)), maps.Keys(after.Named))
 	slices.Sort(named)
 	for _, path := range slices.Compact(named) {
-		text += of(path, before.Named[path], after.Named[path])
+		add(path, before.Named[path], after.Named[path])
 	}
-	return text
+	return text.String()
 }
 
 func newModules(before, after *plugin.Lock) []Module {

@@ -238,7 +238,8 @@ func TestReap_ChargesALostTurnAllThatItWasAllowed(t *testing.T) {
 	l.update(func(tx *store.Tx) error { return tx.SaveWorker(worker) })
 	job := Job{Pool: []string{"capped"}, Crew: &Crew{Workers: []store.Worker{worker}}}
 	begun, _ := l.try(job)
-	l.try(job) // it never begins, and so costs nothing
+	_, shortage := l.try(job) // it never begins, and so costs nothing
+	require.Nil(t, shortage)
 	l.spend(&begun, 1)
 	for _, want := range []int{0, 2, 0} {
 		orphans, err := Reap(t.Context(), l.DB)

@@ -17,13 +17,14 @@ func Check(name, text string) error {
 	if err != nil {
 		return err
 	}
-	calls := Default
+	calls := []string{Default}
 	for _, t := range set.root.Templates() {
-		calls += t.Root.String()
+		calls = append(calls, t.Root.String())
 	}
+	bodies := strings.Join(calls, "")
 	for _, t := range set.root.Templates() {
 		known := t.Name() == name || t.ParseName != name || slices.Contains(roles, abi.Role(t.Name())) ||
-			strings.Contains(calls, fmt.Sprintf("{{template %q", t.Name()))
+			strings.Contains(bodies, fmt.Sprintf("{{template %q", t.Name()))
 		if !known {
 			return fmt.Errorf("%s defines %q, which is none of %q and which no template uses", name, t.Name(), roles)
 		}
