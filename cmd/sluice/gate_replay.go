@@ -36,7 +36,7 @@ Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
 				*backtest.Replayed
 				failed
 			}{r, failedBy(r.Mismatch())}, func(c *console) {
-				c.line("Decision %d: gate %s on task %s, policy version %d, module %s", r.ID, bold(r.Gate), r.Task, r.PolicyVersion, short(r.Module))
+				c.line("Ruling %d: gate %s on task %s, policy version %d, module %s", r.ID, bold(r.Gate), r.Task, r.PolicyVersion, short(r.Module))
 				printAnswer(c, "Replayed", r.Ruling)
 				if r.Same {
 					c.line("%s The same as the record.", green("✓"))

@@ -35,7 +35,8 @@ func (n yamlNode) isText() bool { return n.kind == yamlString && n.text != "" }
 // parseYAML reads a file of one document.
 func parseYAML(text string) (yamlNode, *Problem) {
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(normalize(text)))
+	// The library reads YAML 1.2, but refuses a directive that says so.
+	decoder := yaml.NewDecoder(strings.NewReader(strings.Replace(normalize(text), "%YAML 1.2", "%YAML 1.1", 1)))
 	err := decoder.Decode(&document)
 	if errors.Is(err, io.EOF) {
 		return yamlNode{kind: yamlNull, line: 1}, nil

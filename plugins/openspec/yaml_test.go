@@ -27,8 +27,8 @@ func showYAML(n yamlNode) string {
 
 func TestParseYAML(t *testing.T) {
 	for text, want := range map[string]string{
-		"# nothing":                      "null",
-		"--- # c\na: 1\nb:\nc: ~\n...\n": "{a=1 b=null c=null}",
+		"# nothing": "null",
+		"%YAML 1.2\n--- # c\na: 1\nb:\nc: ~\n...\n":            "{a=1 b=null c=null}",
 		"a: TRUE\nb: yes\nc: 2026-01-02\nd: 1.5e3\ne: 1.2.3":   `{a=true b="yes" c="2026-01-02" d=1.5e3 e="1.2.3"}`,
 		"a: x#y # z\nb : http://h/p\n'c d':\tit's":             `{a="x#y" b="http://h/p" c d="it's"}`,
 		"a: one\n\n  two\nb:\n  three":                         `{a="one\ntwo" b="three"}`,
@@ -40,6 +40,13 @@ func TestParseYAML(t *testing.T) {
 		node, problem := parseYAML(text)
 		assert.Nil(t, problem, text)
 		assert.Equal(t, want, showYAML(node), text)
+	}
+}
+
+func TestParseYAML_RefusesEndlessNesting(t *testing.T) {
+	_, problem := parseYAML("a: " + strings.Repeat("[", 20_000))
+	if assert.NotNil(t, problem) {
+		assert.Contains(t, problem.Message, "depth")
 	}
 }
 
