@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"path"
 
-	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
@@ -105,5 +105,5 @@ func (e Env) requirePolicyEditor(repo *git.Repo, action string) error {
 }
 
 func (l Local) requirePolicyUnleased(ctx context.Context) error {
-	return l.host.Work.RequireUnleased(ctx, policy.Path, plugin.LockPath, plugin.ModulePath("*"))
+	return l.host.Work.RequireUnleased(ctx, path.Dir(policy.Path)+"/**")
 }
