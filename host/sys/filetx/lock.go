@@ -19,7 +19,7 @@ const (
 	// Windows cannot remove a file that is open.
 	lockFileIsRemoved = runtime.GOOS != "windows"
 	lockPoll          = 5 * time.Millisecond
-	lockPatience      = 2 * time.Minute
+	lockTimeout       = 2 * time.Minute
 )
 
 // locked runs work with the journal to itself and no transaction half done.
@@ -45,7 +45,7 @@ func (j Journal) locked(ctx context.Context, work func() error) error {
 // lock takes the lock. Holders remove its file as they leave, so a lock counts
 // only if its file is still the one in the folder.
 func (j Journal) lock(ctx context.Context) (*flock.Flock, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	for ctx.Err() == nil {
 		lock := flock.New(j.file(lockFile))
