@@ -30,7 +30,7 @@ func (a *performance) recall(ctx context.Context, b *prompt.Briefing, repo *git.
 	}
 	for _, n := range known.Notes {
 		b.Notes = append(b.Notes, prompt.Note{
-			ID: n.ID, Kind: string(n.Kind), Confidence: string(n.Confidence), Verification: n.Verification,
+			ID: n.ID, Kind: n.Kind, Confidence: n.Confidence, Verification: n.Verification,
 			PossiblyStale: n.PossiblyStale, Text: prompt.Quote(append([]string{n.Text}, n.Anchors...)...),
 		})
 	}
