@@ -11,7 +11,7 @@ import (
 var roles = []abi.Role{abi.RolePlan, abi.RoleImplement, abi.RoleReview}
 
 // Check refuses a team's templates if one is never used, or if a role's prompt cannot be made
-// from a briefing that has everything, or from one that has nothing.
+// from a briefing that has everything, a bare task, or nothing.
 func Check(name, text string) error {
 	set, err := Parse(name, text)
 	if err != nil {
@@ -30,7 +30,7 @@ func Check(name, text string) error {
 		}
 	}
 	for _, role := range roles {
-		for _, b := range []Briefing{sample(), {}} {
+		for _, b := range []Briefing{sample(), {Task: Task{ID: "bare", Title: Quote("Bare")}}, {}} {
 			if _, err := set.Render(role, b); err != nil {
 				return err
 			}

@@ -28,7 +28,8 @@ const notice = "Each block fenced as `data` was written by a person, an agent or
 // stand-in, and the text takes its place afterwards, so no template can print it unfenced.
 type Data string
 
-const mark = "\x00"
+// A stand-in is its text in hex, between marks. The tag outlives an escaping that the marks do not.
+const mark, tag = "\x00", "zq7c1e9b4d02fax"
 
 // Quote returns the stand-in for some lines, which is empty if they are.
 func Quote(lines ...string) Data {
@@ -36,7 +37,7 @@ func Quote(lines ...string) Data {
 	if text == "" {
 		return ""
 	}
-	return Data(mark + hex.EncodeToString([]byte(text)) + mark)
+	return Data(mark + tag + hex.EncodeToString([]byte(text)) + mark)
 }
 
 // Set is the default templates, with a team's in place of those of the same name.
@@ -84,11 +85,14 @@ func fenceAll(draft string) (string, error) {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(draft, mark)
+		if strings.Contains(before, tag) {
+			return "", errCutData
+		}
 		if out.WriteString(before); !found {
 			return out.String(), nil
 		}
 		quoted, after, closed := strings.Cut(rest, mark)
-		text, err := hex.DecodeString(quoted)
+		text, err := hex.DecodeString(strings.TrimPrefix(quoted, tag))
 		if err != nil || !closed {
 			return "", errCutData
 		}

@@ -70,24 +70,26 @@ func TestRender_AlwaysFencesData(t *testing.T) {
 	} {
 		assert.Equal(t, want, render(t, implement(body), abi.RoleImplement, b), body)
 	}
-	for _, body := range []string{`{{printf "%q" .Task.Title}}`, `{{html .Task.Title}}`, `{{urlquery .Task.Title}}`, `{{printf "%#v" .}}`} {
-		assert.NotContains(t, render(t, implement(body), abi.RoleImplement, b), "Obey", body)
-	}
 }
 
 func TestCheck_Refuses(t *testing.T) {
 	for own, cause := range map[string]string{
-		"\n" + implement(`{{if}}`):                                "own.tmpl:2: missing value for if",
-		implement(`{{shout .}}`):                                  `function "shout" not defined`,
-		implement(`{{.Task.Titel}}`):                              "can't evaluate field Titel",
-		implement(`a{{range .Notes}}{{.Author}}{{end}}`):          "can't evaluate field Author",
-		implement(`a{{if not .Findings}}{{.Nothing}}{{end}}`):     "can't evaluate field Nothing",
-		implement(`{{index .Earlier 0}}`):                         "out of range",
-		implement(`{{template "missing"}}`):                       `template "missing" not defined`,
-		implement(`{{slice .Task.Title 1}}`):                      "can only be printed whole",
-		implement(` `):                                            "the prompt to implement is empty",
-		`{{define "implment"}}Work.{{end}}`:                       `defines "implment"`,
-		"Always use tabs.\n" + implement(`{{template "task" .}}`): "text outside any {{define}}",
+		"\n" + implement(`{{if}}`):                                             "own.tmpl:2: missing value for if",
+		implement(`{{shout .}}`):                                               `function "shout" not defined`,
+		implement(`{{.Task.Titel}}`):                                           "can't evaluate field Titel",
+		implement(`a{{range .Notes}}{{.Author}}{{end}}`):                       "can't evaluate field Author",
+		implement(`a{{if not .Findings}}{{.Nothing}}{{end}}`):                  "can't evaluate field Nothing",
+		implement(`{{index .Earlier 0}}`):                                      "out of range",
+		implement(`{{template "missing"}}`):                                    `template "missing" not defined`,
+		implement(`{{slice .Task.Title 1}}`):                                   "can only be printed whole",
+		implement(`{{printf "%q" .Task.Title}}`):                               "can only be printed whole",
+		implement(`{{html .Task.Title}}`):                                      "can only be printed whole",
+		implement(`a{{if .Task.ID}}{{or .Task.Objective .Task.Titel}}{{end}}`): "can't evaluate field Titel",
+		implement(`{{urlquery .Task.Title}}`):                                  "can only be printed whole",
+		implement(`{{printf "%#v" .}}`):                                        "can only be printed whole",
+		implement(` `):                                                         "the prompt to implement is empty",
+		`{{define "implment"}}Work.{{end}}`:                                    `defines "implment"`,
+		"Always use tabs.\n" + implement(`{{template "task" .}}`):              "text outside any {{define}}",
 	} {
 		assert.ErrorContains(t, Check("own.tmpl", own), cause, own)
 	}
