@@ -35,8 +35,7 @@ func (n yamlNode) isText() bool { return n.kind == yamlString && n.text != "" }
 // parseYAML reads a file of one document.
 func parseYAML(text string) (yamlNode, *Problem) {
 	var document, second yaml.Node
-	// The library reads YAML 1.2, but refuses a directive that says so.
-	decoder := yaml.NewDecoder(strings.NewReader(strings.Replace(normalize(text), "%YAML 1.2", "%YAML 1.1", 1)))
+	decoder := yaml.NewDecoder(strings.NewReader(withoutIdleLines(text)))
 	err := decoder.Decode(&document)
 	if errors.Is(err, io.EOF) {
 		return yamlNode{kind: yamlNull, line: 1}, nil
@@ -54,6 +53,20 @@ func parseYAML(text string) (yamlNode, *Problem) {
 	reader := yamlReader{anchored: map[*yaml.Node]yamlNode{}}
 	root := reader.value(document.Content[0])
 	return root, reader.problem
+}
+
+// withoutIdleLines empties lines that say nothing, and that the library refuses though YAML 1.2 allows
+// them: the version's directive, and blanks or a comment after a tab.
+func withoutIdleLines(text string) string {
+	lines := strings.Split(strings.ToValidUTF8(normalize(text), "\uFFFD"), "\n")
+	for i, line := range lines {
+		rest := strings.TrimLeft(line, " \t")
+		tabbed := strings.Contains(line[:len(line)-len(rest)], "\t")
+		if strings.HasPrefix(line, "%YAML 1.2") || tabbed && (rest == "" || rest[0] == '#') {
+			lines[i] = ""
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // yamlReader converts each node once, however many aliases name it.
@@ -85,7 +98,7 @@ func (r *yamlReader) value(n *yaml.Node) yamlNode {
 		v.kind = yamlNull
 	case tag == "!!bool":
 		v.kind, v.text = yamlBool, strings.ToLower(v.text)
-	case tag == "!!int", tag == "!!float":
+	case (tag == "!!int" || tag == "!!float") && !strings.Contains(v.text, "_"): // 1_000 was a number only in YAML 1.1
 		v.kind = yamlNumber
 	}
 	if n.Anchor != "" {

@@ -27,7 +27,8 @@ func showYAML(n yamlNode) string {
 
 func TestParseYAML(t *testing.T) {
 	for text, want := range map[string]string{
-		"# nothing": "null",
+		"a: x\n\t\n\t# c\nb: 2026_01 # caf\xe9":                `{a="x" b="2026_01"}`,
+		"# nothing":                                            "null",
 		"%YAML 1.2\n--- # c\na: 1\nb:\nc: ~\n...\n":            "{a=1 b=null c=null}",
 		"a: TRUE\nb: yes\nc: 2026-01-02\nd: 1.5e3\ne: 1.2.3":   `{a=true b="yes" c="2026-01-02" d=1.5e3 e="1.2.3"}`,
 		"a: x#y # z\nb : http://h/p\n'c d':\tit's":             `{a="x#y" b="http://h/p" c d="it's"}`,
