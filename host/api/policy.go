@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"path"
 
+	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
@@ -27,6 +27,9 @@ func (l Local) ApplyPolicy(ctx context.Context, older int64, review func(*policy
 	}
 	plan, err := l.host.Policies.PlanVersion(ctx, older)
 	if err != nil {
+		return AppliedPolicy{}, err
+	}
+	if err := l.host.Work.RequireUnleased(ctx, plan.Named()...); err != nil {
 		return AppliedPolicy{}, err
 	}
 	if err := review(plan); err != nil {
@@ -105,5 +108,5 @@ func (e Env) requirePolicyEditor(repo *git.Repo, action string) error {
 }
 
 func (l Local) requirePolicyUnleased(ctx context.Context) error {
-	return l.host.Work.RequireUnleased(ctx, path.Dir(policy.Path)+"/**")
+	return l.host.Work.RequireUnleased(ctx, policy.Path, plugin.LockPath, plugin.ModulePath("*"))
 }

@@ -49,6 +49,9 @@ type Plan struct {
 	createFile bool
 }
 
+// Named returns the paths of the files that the planned policy names.
+func (p *Plan) Named() []string { return slices.Sorted(maps.Keys(p.resolved.Named)) }
+
 // Module is an added module.
 type Module struct {
 	Name   string `json:"name"`
@@ -209,6 +212,9 @@ func (r *Resolved) warnings() []string {
 	}
 	if len(r.Policy.Checks) > 0 && !slices.ContainsFunc(r.Policy.Gates, func(g Gate) bool { return g.Use == "checks" }) {
 		warnings = append(warnings, `The policy has checks but no { "use": "checks" } gate, so a failed check may not refuse a change.`)
+	}
+	if r.Policy.root.Get("notes").Get("gates").Exists() && !slices.ContainsFunc(r.Policy.Notes.Gates, func(g NoteGate) bool { return g.Use == "secrets" }) {
+		warnings = append(warnings, `notes.gates has no { "use": "secrets" }, so a key may be stored in a note, which nobody can delete.`)
 	}
 	for _, p := range r.offered {
 		if p.ReplacesBuiltin {

@@ -177,6 +177,8 @@ type View struct {
 	Commands  []Command  `json:"commands"`
 	// Source is the text of the policy file.
 	Source string `json:"source"`
+	// Files has the text of each file that the policy names.
+	Files NamedFiles `json:"files,omitempty"`
 }
 
 // ShowVersion describes a stored version, or for zero the one in force.
@@ -189,7 +191,7 @@ func (s *Service) ShowVersion(ctx context.Context, version int64) (*View, error)
 	if err != nil {
 		return nil, err
 	}
-	return &View{a.Version, a.By, a.At, a.Target, r.views(), a.Policy.commands(), jsonc.Text(a.Source)}, nil
+	return &View{a.Version, a.By, a.At, a.Target, r.views(), a.Policy.commands(), jsonc.Text(a.Source), a.Named}, nil
 }
 
 // Drift reports whether the branch target holds another policy, lock or named file than the

@@ -47,37 +47,46 @@ func unguardedDefault() (*policy.Applied, error) {
 }
 
 // PolicyFile returns files whose policy is the given file. The lock and modules
-// are those beside it or, if no lock is, the fallback's. So a worktree that may
-// be a stranger's is never read unless it is named.
+// are those beside it or, if no lock is, the fallback's. So is a file that it names.
+// A worktree that may be a stranger's is thus never read unless it is named.
 func PolicyFile(file string, fallback plugin.Files) (plugin.Files, error) {
 	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return nil, fault.NotFound.New("there is no policy file %s", file).WithHint("Name a file such as %s.", policy.Path)
 	}
-	files := policyFile{file: file}
-	if _, err := os.Stat(files.Name(plugin.LockPath)); errors.Is(err, fs.ErrNotExist) {
-		files.fallback = fallback
-	}
-	return files, nil
+	return policyFile{file, fallback}, nil
 }
 
 type policyFile struct {
 	file     string
-	fallback plugin.Files // nil if there is a lock beside the file
+	fallback plugin.Files
+}
+
+// find returns where a file is beside the policy, and whether that one counts.
+func (p policyFile) find(name string) (file string, beside bool) {
+	if name == policy.Path {
+		return p.file, true
+	}
+	place := func(name string) string {
+		return filepath.Join(filepath.Dir(p.file), strings.TrimPrefix(name, path.Dir(policy.Path)))
+	}
+	witness := name
+	if strings.HasPrefix(name, path.Dir(plugin.ModulePath("any"))+"/") {
+		witness = plugin.LockPath
+	}
+	_, err := os.Stat(place(witness))
+	return place(name), !errors.Is(err, fs.ErrNotExist)
 }
 
 func (p policyFile) Name(name string) string {
-	switch {
-	case name == policy.Path:
-		return p.file
-	case p.fallback != nil:
-		return p.fallback.Name(name)
+	if file, beside := p.find(name); beside {
+		return file
 	}
-	return filepath.Join(filepath.Dir(p.file), strings.TrimPrefix(name, path.Dir(policy.Path)))
+	return p.fallback.Name(name)
 }
 
 func (p policyFile) Read(ctx context.Context, name string) ([]byte, error) {
-	if name != policy.Path && p.fallback != nil {
-		return p.fallback.Read(ctx, name)
+	if file, beside := p.find(name); beside {
+		return plugin.ReadFile(file)
 	}
-	return plugin.ReadFile(p.Name(name))
+	return p.fallback.Read(ctx, name)
 }
