@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) gateCommand() *cobra.Command {
-	return a.group("gate", "Judge a branch, or repeat a past decision", a.gateCheck(), a.gateReplay())
+	return a.group("gate", "Judge a branch, or repeat a past ruling", a.gateCheck(), a.gateReplay())
 }
 
 func (a *app) gateCheck() *cobra.Command {

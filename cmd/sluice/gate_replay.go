@@ -15,15 +15,15 @@ import (
 
 func (a *app) gateReplay() *cobra.Command {
 	return &cobra.Command{
-		Use: "replay DECISION", Short: "Make a past decision again from its record", Args: arguments("DECISION"),
-		Long: `Run the module that made a decision on the input that it had, with the replies
+		Use: "replay RULING", Short: "Make a past ruling again from its record", Args: arguments("RULING"),
+		Long: `Run the module that made a ruling on the input that it had, with the replies
 that it got. What has changed since plays no part. ` + "`sluice work log`" + ` shows the
-numbers of decisions.
+numbers of rulings.
 
 Exit 0 if the verdict and findings are the recorded ones, and 1 if not.`,
 		Example: "  sluice gate replay 42",
 		RunE: a.withStore(func(ctx context.Context, local api.Local, args []string) error {
-			id, err := serial("decision", args[0])
+			id, err := serial("ruling", args[0])
 			if err != nil {
 				return err
 			}

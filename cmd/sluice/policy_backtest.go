@@ -16,7 +16,7 @@ func (a *app) policyBacktest() *cobra.Command {
 	request := backtest.Request{Progress: func(done, total int) { a.err.progress(done, total) }}
 	cmd := &cobra.Command{
 		Use: "backtest", Short: "List the verdicts that the edited policy would flip", Args: arguments(),
-		Long: `Run the edited policy over the store's past decisions or, with --last, over the
+		Long: `Run the edited policy over the store's past rulings or, with --last, over the
 commits of any repository, with no init. No check is run and nothing is stored.`,
 		Example: "  sluice policy backtest\n  sluice policy backtest --last 200 --policy strict.jsonc",
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,8 +32,8 @@ commits of any repository, with no init. No check is run and nothing is stored.`
 		}),
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&request.Commits, "last", 0, "try the last `N` commits of this branch, not past decisions")
-	flags.IntVar(&request.Limit, "limit", 0, "try only the decisions of the last `N` steps (default all)")
+	flags.IntVar(&request.Commits, "last", 0, "try the last `N` commits of this branch, not past rulings")
+	flags.IntVar(&request.Limit, "limit", 0, "try only the rulings of the last `N` steps (default all)")
 	flags.StringVar(&request.Policy, "policy", "", "try the policy in `FILE`, not the worktree's")
 	flags.BoolVar(&request.Live, "live", false, "send the gates' http requests that no record answers")
 	cmd.MarkFlagsMutuallyExclusive("last", "limit")

@@ -42,7 +42,7 @@ func Summarize(event work.Event) string {
 			verdict += ", overridden"
 		}
 		if verdict != "pass" {
-			parts = append(parts, fmt.Sprintf("[%s: %s, decision %d]", ruling.Gate, verdict, ruling.ID))
+			parts = append(parts, fmt.Sprintf("[%s: %s, ruling %d]", ruling.Gate, verdict, ruling.ID))
 		}
 	}
 	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")

@@ -62,7 +62,7 @@ func LoadApproval(tx *store.Tx, id string) (*Approval, error) {
 		a.records[d.Gate] = record
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the decisions on task %s: %w", id, err)
+		return nil, fmt.Errorf("read the rulings on task %s: %w", id, err)
 	}
 	return a, nil
 }

@@ -88,7 +88,7 @@ func Rulings(evaluation store.Evaluation) ([]Ruling, error) {
 	for i, d := range evaluation.Rulings {
 		rulings[i] = Ruling{ID: d.ID, Gate: d.Gate, Mode: gate.Mode(d.Mode), Verdict: abi.Verdict(d.Verdict)}
 		if err := errors.Join(json.Unmarshal(d.Findings, &rulings[i].Findings), json.Unmarshal(d.Override, &rulings[i].Override)); err != nil {
-			return nil, fmt.Errorf("read decision %d: %w", d.ID, err)
+			return nil, fmt.Errorf("read ruling %d: %w", d.ID, err)
 		}
 	}
 	return rulings, nil

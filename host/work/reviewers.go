@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// ChangesRequested names the host's own decision, which is pending while a request for changes stands.
+// ChangesRequested names the host's own ruling, which is pending while a request for changes stands.
 const ChangesRequested = "changes-requested"
 
 // GivenReview is a review of a change, or of an earlier version of it.

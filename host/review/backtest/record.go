@@ -39,7 +39,7 @@ func decode(evaluation store.Evaluation) (r record, err error) {
 		r.rulings = append(r.rulings, d)
 	}
 	if err != nil {
-		return r, fmt.Errorf("read the decisions on task %s: %w", evaluation.Task, err)
+		return r, fmt.Errorf("read the rulings on task %s: %w", evaluation.Task, err)
 	}
 	return r, nil
 }

@@ -32,7 +32,7 @@ type Replayed struct {
 func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.Modules, id int64) (*Replayed, error) {
 	evaluation, err := store.Read(ctx, db, func(tx *store.Tx) (store.Evaluation, error) { return tx.EvaluationOf(id) })
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, fault.NotFound.New("there is no decision %d", id).WithHint("`sluice work log ID --json` has the numbers of a task's decisions.")
+		return nil, fault.NotFound.New("there is no ruling %d", id).WithHint("`sluice work log ID --json` has the numbers of a task's rulings.")
 	} else if err != nil {
 		return nil, err
 	}
@@ -42,15 +42,15 @@ func Replay(ctx context.Context, db *store.DB, depot change.Depot, modules gate.
 	}
 	was := past.rulings[slices.IndexFunc(evaluation.Rulings, func(d store.Ruling) bool { return d.ID == id })]
 	if evaluation.Step == store.StepWithhold {
-		return nil, fault.NotFound.New("decision %d is of a change that its author's clone refused, and never sent", id).
+		return nil, fault.NotFound.New("ruling %d is of a change that its author's clone refused, and never sent", id).
 			WithHint("Look at it there, with `sluice work diff %s`.", evaluation.Task)
 	}
 	if was.Digest == "" {
-		return nil, fault.Invalid.New("decision %d is the result of a command, not of a plugin", id).
+		return nil, fault.Invalid.New("ruling %d is the result of a command, not of a plugin", id).
 			WithHint("Run the checks again with `sluice work recheck %s`.", evaluation.Task)
 	}
 	if was.Record.Config == nil {
-		return nil, fault.NotFound.New("the record of decision %d has been pruned", id).WithHint("Restore a backup from before that to another --db, and replay it there.")
+		return nil, fault.NotFound.New("the record of ruling %d has been pruned", id).WithHint("Restore a backup from before that to another --db, and replay it there.")
 	}
 	rules, err := store.Read(ctx, db, func(tx *store.Tx) (*policy.Applied, error) { return policy.Version(tx, evaluation.PolicyVersion) })
 	if err != nil {
@@ -87,6 +87,6 @@ func (r *Replayed) Mismatch() error {
 	if r.Same {
 		return nil
 	}
-	return fault.Failed.New("decision %d came out otherwise than its record", r.ID).
+	return fault.Failed.New("ruling %d came out otherwise than its record", r.ID).
 		WithHint("A gate that came near its time limit, or a git that diffs differently, can do that. If neither, the record was altered.")
 }
