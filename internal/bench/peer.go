@@ -152,7 +152,7 @@ func (l *lab) deciding(language, wasm string) subject {
 	patch := "@@ -0,0 +1,101 @@\n+" + strings.ReplaceAll(string(sourceLines(100, 0)), "\n", "\n+") + "// TODO: log\n"
 	call := runtime.Call{
 		Plugin: "no-todo", Method: abi.MethodEvaluate, Grants: []abi.Capability{abi.ChangeRead},
-		Input: must(json.Marshal(abi.GateInput{Change: abi.Change{Files: []abi.File{{Path: "debt.go", Status: abi.Added}}}})),
+		Input: must(json.Marshal(abi.GateInput{Change: abi.Change{Files: []abi.File{{Path: "debt.go", Status: abi.Added, Additions: 101}}}})),
 		Host: func(context.Context, abi.Request, runtime.Scope) (any, error) {
 			return abi.Batch{Files: []abi.Content{{Path: "debt.go", Text: patch, Size: len(patch)}}}, nil
 		},
