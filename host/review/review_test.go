@@ -10,10 +10,11 @@ import (
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/reviewtest"
 )
 
-func TestMain(m *testing.M) { reviewtest.Main(m) }
+func TestMain(m *testing.M) { gittest.Main(m) }
 
 var taskA = work.Ref{ID: "a"}
 

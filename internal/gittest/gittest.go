@@ -80,3 +80,10 @@ func (r *Repo) Worktree(branch string) *Repo {
 	r.Git("worktree", "add", "--quiet", "-b", branch, linked.Dir)
 	return linked
 }
+
+// Main runs a package's tests with none of the user's git settings.
+func Main(m *testing.M) {
+	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	os.Exit(m.Run())
+}

@@ -26,13 +26,6 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// Main runs a package's tests with none of the user's git settings.
-func Main(m *testing.M) {
-	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	os.Exit(m.Run())
-}
-
 // Project is a repository on main, whose caller is an operator. Its methods fail the test on any
 // error that they do not return.
 type Project struct {

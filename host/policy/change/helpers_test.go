@@ -14,11 +14,7 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-func TestMain(m *testing.M) {
-	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { gittest.Main(m) }
 
 // tree is a worktree in which tasks are done.
 type tree struct {

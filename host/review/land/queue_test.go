@@ -10,10 +10,11 @@ import (
 
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/reviewtest"
 )
 
-func TestMain(m *testing.M) { reviewtest.Main(m) }
+func TestMain(m *testing.M) { gittest.Main(m) }
 
 // newProject has a check that fails for the file "bad", but only beside the file "strict".
 func newProject(t *testing.T, batch int) *reviewtest.Project {
