@@ -60,7 +60,7 @@ const (
 // no such method.
 func (m HostMethod) Capability() Capability {
 	switch m {
-	case HostChangeRead, HostHistory, HostCommit:
+	case HostChangeRead, HostHistory, HostCommit, HostChangeFiles:
 		return ChangeRead
 	case HostRepoRead, HostRepoList, HostRepoWalk, HostRepoScan:
 		return RepoRead
@@ -74,6 +74,10 @@ func (m HostMethod) Capability() Capability {
 		return HTTP
 	case HostForgeRequest:
 		return Forge
+	case HostChatRequest:
+		return Chat
+	case HostInputs:
+		return InputsRead
 	case HostConfigRead:
 		return AgentConfig
 	}
