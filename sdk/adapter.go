@@ -19,6 +19,9 @@ type AdapterMethods struct {
 	// Deny words a refusal in the agent's protocol. If it is nil, the hook
 	// writes the reason to standard error and exits with 2.
 	Deny func(reason string) abi.HookAnswer
+	// Transcript reads one line of a session that the agent has kept in one of the
+	// Profile's Transcripts. See [abi.MethodTranscript].
+	Transcript func(line string) []abi.Event
 	// Turns lets the agent work in runs. It is a [Turns] value, or nil.
 	Turns TurnMethods
 }
@@ -41,6 +44,16 @@ func Adapter(name string, methods AdapterMethods, options ...Option) {
 				return abi.HookAnswer{Stderr: in.Reason + "\n", ExitCode: 2}, nil
 			}
 			return methods.Deny(in.Reason), nil
+		}),
+		abi.MethodTranscript: guest.NewMethod(func(_ guest.Host, _ json.RawMessage, in abi.Output) (abi.Parsed, error) {
+			if methods.Transcript == nil {
+				return abi.Parsed{}, errors.New("it reads no transcripts")
+			}
+			parsed := abi.Parsed{Events: []abi.Event{}}
+			for _, line := range in.Lines {
+				parsed.Events = append(parsed.Events, methods.Transcript(line)...)
+			}
+			return parsed, nil
 		}),
 	}
 	if methods.Turns == nil {

@@ -30,8 +30,10 @@ func init() {
 			Session: []abi.Source{{Variable: "CLAUDE_CODE_SESSION_ID"}},
 			// Not CLAUDECODE, which the extensions for editors set in a person's terminal.
 			Shell: []abi.Mark{{Variable: "CLAUDE_CODE_CHILD_SESSION"}},
+
+			Transcripts: []string{"$CLAUDE_CONFIG_DIR/projects", "~/.claude/projects"},
 		},
-		Hook: claudeHook, Deny: denyToolUse, Turns: claudeTurns,
+		Hook: claudeHook, Deny: denyToolUse, Transcript: claudeTranscript, Turns: claudeTurns,
 	}, claudeNeeds.options("Guards and runs Claude Code.")...)
 
 	sdk.Adapter("codex", sdk.AdapterMethods{
@@ -39,8 +41,10 @@ func init() {
 			Clients: []string{"codex-mcp-client"},
 			Call:    []abi.Source{{Meta: "callId"}},
 			Session: []abi.Source{{Meta: "sessionId"}, {Variable: "CODEX_SESSION_ID"}, {Variable: "CODEX_THREAD_ID"}},
+
+			Transcripts: []string{"$CODEX_HOME/sessions", "$CODEX_HOME/archived_sessions", "~/.codex/sessions", "~/.codex/archived_sessions"},
 		},
-		Hook: codexHook, Deny: denyToolUse, Turns: codexTurns,
+		Hook: codexHook, Deny: denyToolUse, Transcript: codexTranscript, Turns: codexTurns,
 	}, codexNeeds.options("Guards and runs Codex.")...)
 
 	sdk.Adapter("command", sdk.AdapterMethods{Turns: commandTurns}, version, sdk.Description("Runs any program as an agent."))

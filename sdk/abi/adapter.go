@@ -15,6 +15,10 @@ const (
 	MethodHook = "hook"
 	// MethodDeny takes a [Denial] and returns a [HookAnswer].
 	MethodDeny = "deny"
+	// MethodTranscript takes an [Output] that has only Lines, from a file of [Profile.Transcripts], and
+	// returns a [Parsed] that has only Events: [EventSession], [EventFolder], [EventPrompt], [EventText]
+	// and [EventTool]. The lines may start anywhere in the file.
+	MethodTranscript = "transcript"
 )
 
 // CallArgument is the argument of an MCP tool in which an agent's plugin may
@@ -35,6 +39,10 @@ type Profile struct {
 	// Shell lists what shows that a command runs in the agent's shell, and so is no
 	// operator's. The variables of Session show that too.
 	Shell []Mark `json:"shell,omitempty"`
+	// Transcripts are the folders beneath which the agent keeps its sessions, each in a file named
+	// *.jsonl that only grows. Each is a [Place] within an [AgentConfig] grant. Those in the home
+	// count only if none of the others' variables is set.
+	Transcripts []string `json:"transcripts,omitempty"`
 }
 
 // Mark is a variable that the agent sets in its shell, and that nothing sets in a

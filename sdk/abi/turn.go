@@ -118,6 +118,8 @@ const (
 	EventCeiling   EventKind = "ceiling"    // Text: the agent has ended it at [Turn.CeilingUSD]
 	EventQuota     EventKind = "quota"      // Window, Used, ResetsAt, Account: how much of a quota is gone
 	EventOutcome   EventKind = "outcome"    // Success, Text: the last words or the error
+	EventPrompt    EventKind = "prompt"     // Text: what a person said. Only a transcript has it
+	EventFolder    EventKind = "folder"     // Text: the working folder from here on. Only a transcript has it
 )
 
 // Setback returns the kind of event for a turn that ends on an HTTP status from its provider.
