@@ -282,7 +282,10 @@ func (f *Fake) Retarget(number int, base string) {
 // Close closes a pull request, which then no longer follows its branch.
 func (f *Fake) Close(number int) {
 	defer f.lock()()
-	p := f.find(number)
+	f.shut(f.find(number))
+}
+
+func (f *Fake) shut(p *fakePull) {
 	p.State = abi.PullClosed
 	f.record(p, fakeEntry{kind: entryClose, actor: p.Author.Login})
 	f.touch(p, "closed")

@@ -40,9 +40,12 @@ func (g github) createPull(c *fakeCall) reply {
 
 func (g github) updatePull(c *fakeCall) reply {
 	p := c.pull()
-	in := struct{ Title, Body string }{p.Title, p.Body}
+	in := struct{ Title, Body, State string }{Title: p.Title, Body: p.Body}
 	c.decode(&in)
 	p.Body, p.Title = g.publish(in.Body), in.Title
+	if in.State == "closed" && p.isOpen() {
+		g.shut(p)
+	}
 	g.tick()
 	g.touch(p, "edited")
 	return reply{http.StatusOK, g.pull(p)}

@@ -49,9 +49,13 @@ func (g gitlab) updatePull(c *fakeCall) reply {
 	var in struct {
 		Title       string
 		Description *string
-		Reviewers   []int `json:"reviewer_ids"`
+		Reviewers   []int  `json:"reviewer_ids"`
+		Event       string `json:"state_event"`
 	}
 	c.decode(&in)
+	if in.Event == "close" && p.isOpen() {
+		g.shut(p)
+	}
 	if in.Title != "" {
 		p.Title, p.Draft = strings.CutPrefix(in.Title, "Draft: ")
 	}

@@ -238,6 +238,8 @@ type PullDraft struct {
 	Body   string `json:"body"`
 	Base   string `json:"base"`
 	Branch string `json:"branch"`
+	// Close also closes the one with the Number, without a merge.
+	Close bool `json:"close,omitempty"`
 }
 
 // Merge merges a pull request at once, and only if its head is still Head.

@@ -143,6 +143,7 @@ type pullForm struct {
 	Body  string `json:"body"`
 	Base  string `json:"base,omitempty"`
 	Head  string `json:"head,omitempty"`
+	State string `json:"state,omitempty"`
 }
 
 func putPull(f *sdk.ForgeAPI, draft abi.PullDraft) (abi.Pull, error) {
@@ -150,7 +151,7 @@ func putPull(f *sdk.ForgeAPI, draft abi.PullDraft) (abi.Pull, error) {
 		return editPull(f, draft)
 	}
 	var p pull
-	err := f.Send(http.MethodPost, inRepo(f, "/pulls"), pullForm{draft.Title, draft.Body, draft.Base, draft.Branch}, &p)
+	err := f.Send(http.MethodPost, inRepo(f, "/pulls"), pullForm{Title: draft.Title, Body: draft.Body, Base: draft.Base, Head: draft.Branch}, &p)
 	if sdk.StatusOf(err) == http.StatusConflict {
 		return abi.Pull{}, refuse(abi.RefusedExists, "%s has an open pull request for %s already", draft.Branch, draft.Base)
 	}
@@ -166,8 +167,12 @@ func editPull(f *sdk.ForgeAPI, draft abi.PullDraft) (abi.Pull, error) {
 	if p.Draft {
 		draft.Title = draftTitle(p.Title, draft.Title)
 	}
+	form := pullForm{Title: draft.Title, Body: draft.Body}
+	if draft.Close {
+		form.State = "closed"
+	}
 	var edited pull
-	err := f.Send(http.MethodPatch, path, pullForm{Title: draft.Title, Body: draft.Body}, &edited)
+	err := f.Send(http.MethodPatch, path, form, &edited)
 	return edited.typed(f), err
 }
 

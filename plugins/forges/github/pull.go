@@ -110,6 +110,9 @@ func putPull(f *sdk.ForgeAPI, draft abi.PullDraft) (abi.Pull, error) {
 	var p pull
 	body := map[string]string{"title": draft.Title, "body": draft.Body}
 	if draft.Number != 0 {
+		if draft.Close {
+			body["state"] = "closed"
+		}
 		err := f.Send(http.MethodPatch, path(f, "/pulls/%d", draft.Number), body, &p)
 		return p.typed(), err
 	}

@@ -101,6 +101,9 @@ func putPull(f *sdk.ForgeAPI, draft abi.PullDraft) (abi.Pull, error) {
 		if old.Draft && !strings.HasPrefix(draft.Title, draftPrefix) {
 			body["title"] = draftPrefix + draft.Title
 		}
+		if draft.Close {
+			body["state_event"] = "close"
+		}
 		err = f.Send(http.MethodPut, path(f, "/merge_requests/%d", draft.Number), body, &m)
 		return m.typed(), err
 	}
