@@ -30,13 +30,18 @@ func (h *host) readCommit(ctx context.Context, params abi.CommitParams, scope ru
 	if err != nil {
 		return abi.FileList{}, err
 	}
-	files := slices.DeleteFunc(commit.Files(), func(file abi.File) bool { return !scope.Allows(file.Path) })
-	size := len(params.Commit)
+	return served(ctx, "commit "+params.Commit, commit.Files(), scope), nil
+}
+
+// served returns those of some files that are granted, and counts them as read under a name. It alters the list.
+func served(ctx context.Context, name string, files []abi.File, scope runtime.Scope) abi.FileList {
+	files = slices.DeleteFunc(files, func(file abi.File) bool { return !scope.Allows(file.Path) })
+	size := len(name)
 	for _, file := range files {
 		size += len(file.Path) + len(file.OldPath) + len(file.ID) + len(file.OldID)
 	}
-	runtime.Served(ctx, "commit "+params.Commit, int64(size))
-	return abi.FileList{Files: files}, nil
+	runtime.Served(ctx, name, int64(size))
+	return abi.FileList{Files: orEmpty(files)}
 }
 
 // close ends whatever the gate's requests have left open.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sluice/sluice/host/plugin/hostapi"
 	"github.com/sluice/sluice/host/policy/change"
@@ -30,6 +31,12 @@ type host struct {
 	tooLarge bool
 }
 
+// Serve answers the requests of one call to a plugin of another kind, as a gate's are answered. Call end after it.
+func Serve(subject *Subject) (serve runtime.Host, end func()) {
+	h := &host{subject: subject}
+	return h.serve, h.close
+}
+
 // serve is a [runtime.Host].
 func (h *host) serve(ctx context.Context, request abi.Request, scope runtime.Scope) (any, error) {
 	result, err := h.dispatch(ctx, request, scope)
@@ -50,6 +57,8 @@ func (h *host) dispatch(ctx context.Context, request abi.Request, scope runtime.
 		return hostapi.Handle(ctx, request, scope, h.readChange)
 	case method == abi.HostCommit && s.Content != nil:
 		return hostapi.Handle(ctx, request, scope, h.readCommit)
+	case method == abi.HostChangeFiles && s.Content != nil:
+		return served(ctx, "files", slices.Clone(s.Input.Change.Files), scope), nil
 	case method == abi.HostHistory:
 		return hostapi.Handle(ctx, request, scope, h.readHistory)
 	case method == abi.HostRepoScan && s.Content != nil:

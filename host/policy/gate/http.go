@@ -27,7 +27,7 @@ const (
 
 func (h *host) fetch(ctx context.Context, request abi.HTTPRequest, scope runtime.Scope) (abi.HTTPResponse, error) {
 	if h.fetches++; h.fetches > maxFetches {
-		return abi.HTTPResponse{}, runtime.Refuse(abi.CodeTooLarge, "a gate may make %d requests in one decision", maxFetches)
+		return abi.HTTPResponse{}, runtime.Refuse(abi.CodeTooLarge, "a plugin may make %d requests in one call", maxFetches)
 	}
 	return newFetcher(scope.Endpoints(), httpx.Transport(), fetchTime).fetch(ctx, request)
 }
