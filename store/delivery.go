@@ -1,6 +1,19 @@
 package store
 
-// Delivery is what is known of an issue's work, from when its run has succeeded.
+// Handover is a job's run on its way to the target.
+type Handover struct {
+	// Title is the pull request's, and Hold has patterns of the files that only a person may merge.
+	Title string   `json:"title,omitempty"`
+	Hold  []string `json:"hold,omitempty"`
+	// Pull and PullURL are set once it has a pull request.
+	Pull    int    `json:"pull,omitempty"`
+	PullURL string `json:"pull_url,omitempty"`
+	// Note says what it waits for, as in "it is a draft".
+	Note     string   `json:"note,omitempty"`
+	Delivery Delivery `json:"delivery,omitzero"`
+}
+
+// Delivery is what is known of the work of an issue or a job, from when its run has succeeded.
 type Delivery struct {
 	// Branch has the work, on the forge if there is one. It is set once the issue has been delivered.
 	Branch string `json:"branch,omitempty"`

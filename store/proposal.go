@@ -22,8 +22,11 @@ type Proposal struct {
 	Closes      []int   `json:"closes,omitempty"`
 	// Delivers is a line of Markdown that names an issue which is not the forge's own.
 	Delivers string `json:"delivers,omitempty"`
-	// Credit is set for the run of an issue.
+	// Credit is set for the run of an issue or a job.
 	Credit Credit `json:"credit,omitzero"`
+	// Merged is the commit that has brought the work to the branch MergedInto, whatever the forge calls the pull request.
+	Merged     string `json:"merged,omitempty"`
+	MergedInto string `json:"merged_into,omitempty"`
 }
 
 // Credit is what a run has shown of its whole change. It counts on a pull request that has the same diff.

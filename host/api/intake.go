@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 
-	"github.com/sluice/sluice/host/automation/delivery"
 	"github.com/sluice/sluice/host/automation/forge"
 	"github.com/sluice/sluice/host/automation/intake"
 	"github.com/sluice/sluice/host/automation/pull"
@@ -21,7 +20,7 @@ func (l Local) Intake(ctx context.Context, pulls *pull.Service) (*intake.Service
 		return nil, err
 	}
 	if pulls != nil {
-		s.Source, s.Delivery = pulls.Forge, delivery.New(s.Queue, pulls)
+		s.Source = pulls.Forge
 	}
 	if source := rules.Policy.Intake.Source; source.Use != "" {
 		s.Source, err = forge.Open(ctx, forge.Options{

@@ -1,5 +1,5 @@
 // Package delivery takes work to a forge: it opens a pull request for a task or a run, and lends the
-// forge to the landing queue. For an issue's run it also finds what must be corrected, and merges.
+// forge to the landing queue. For the run of an issue or a job it also finds what must be corrected, and merges.
 //
 // It is not a public API; only sdk/... is.
 package delivery

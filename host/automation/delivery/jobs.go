@@ -101,9 +101,9 @@ func (in *inspection) failures(ctx context.Context, results []abi.CheckResult) e
 		case slices.ContainsFunc(now, fails):
 			in.hold(fmt.Sprintf("check %s fails on %s too, so that must be mended first", r.Name, in.target), true)
 		case slices.ContainsFunc(then, fails):
-			in.blame(in.issue, in.behind(fmt.Sprintf("check %s, which failed on an older %s", r.Name, in.target)))
+			in.blame(in.work, in.behind(fmt.Sprintf("check %s, which failed on an older %s", r.Name, in.target)))
 		default:
-			in.blame(in.issue, Fault{
+			in.blame(in.work, Fault{
 				Key: fmt.Sprintf("check %.12s %s", in.head, r.Name), Reason: "the failure of check " + r.Name,
 				Text: fmt.Sprintf("CI's check %q ended as %s on commit %.12s.\n%s\n%s", r.Name, r.Status, in.head, r.URL, r.Output),
 			})
@@ -159,7 +159,7 @@ func (in *inspection) usualJobs(ctx context.Context) ([]abi.CheckResult, error) 
 			return nil, err
 		}
 		for _, p := range pulls {
-			if p.Number == in.issue.Pull || p.Head == "" {
+			if p.Number == in.work.Pull || p.Head == "" {
 				continue
 			}
 			if results, err := in.resultsAt(ctx, p.Head); err != nil || results != nil {

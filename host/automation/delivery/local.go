@@ -25,11 +25,11 @@ type place struct {
 	run run.Run
 }
 
-func (l Local) locate(ctx context.Context, issue store.Issue) (at place, _ error) {
+func (l Local) locate(ctx context.Context, w Work) (at place, _ error) {
 	var rules *policy.Applied
 	err := l.Queue.DB.View(ctx, func(tx *store.Tx) (err error) {
 		if rules, err = policy.Active(tx); err == nil {
-			at.run, err = tx.Run(issue.Run)
+			at.run, err = tx.Run(w.Run)
 		}
 		return err
 	})
@@ -48,17 +48,17 @@ func (l Local) locate(ctx context.Context, issue store.Issue) (at place, _ error
 }
 
 // Offer is part of [Route]. It defuses the commits' messages, since the target will be pushed some day.
-func (l Local) Offer(ctx context.Context, issue store.Issue, _ bool) (Offer, error) {
-	h, err := openHistory(ctx, l.Queue, issue.Run)
+func (l Local) Offer(ctx context.Context, w Work, _ bool) (Offer, error) {
+	h, err := openHistory(ctx, l.Queue, w.Run)
 	if err != nil {
 		return Offer{}, err
 	}
 	defer h.close()
-	at, err := l.locate(ctx, issue)
+	at, err := l.locate(ctx, w)
 	if err != nil {
 		return Offer{}, err
 	}
-	if issue.Delivery.Branch == "" {
+	if w.Delivery.Branch == "" {
 		if adds, _, err := addsTo(ctx, l.Queue.Repo, h.run.Base, at.head); err != nil || !adds {
 			return Offer{}, cmp.Or(err, ErrNoChange)
 		}
@@ -67,20 +67,20 @@ func (l Local) Offer(ctx context.Context, issue store.Issue, _ bool) (Offer, err
 }
 
 // Mark is part of [Route].
-func (l Local) Mark(ctx context.Context, issue store.Issue) (string, error) {
-	at, err := l.locate(ctx, issue)
+func (l Local) Mark(ctx context.Context, w Work) (string, error) {
+	at, err := l.locate(ctx, w)
 	return at.base + " " + at.head, err
 }
 
 // End is part of [Route].
-func (l Local) End(ctx context.Context, issue store.Issue) (End, error) {
-	st, err := l.Inspect(ctx, issue)
+func (l Local) End(ctx context.Context, w Work) (End, error) {
+	st, err := l.Inspect(ctx, w)
 	return st.End, err
 }
 
 // Inspect is part of [Route]. The work has landed if the queue says so, or if the target has all of it.
-func (l Local) Inspect(ctx context.Context, issue store.Issue) (Standing, error) {
-	at, err := l.locate(ctx, issue)
+func (l Local) Inspect(ctx context.Context, w Work) (Standing, error) {
+	at, err := l.locate(ctx, w)
 	if err != nil || at.run.Status != run.Succeeded { // its branch may be at the target, in the middle of a correction
 		return at.Standing, err
 	}
@@ -96,7 +96,7 @@ func (l Local) Inspect(ctx context.Context, issue store.Issue) (Standing, error)
 	}
 	adds, conflicts, err := addsTo(ctx, l.Queue.Repo, at.base, at.head)
 	if len(conflicts) > 0 {
-		at.blame(issue, at.behind("a conflict with "+at.target))
+		at.blame(w, at.behind("a conflict with "+at.target))
 	} else if !adds {
 		at.End = End{Commit: at.base, Branch: at.target}
 	}
@@ -139,12 +139,22 @@ func (l Local) arrival(ctx context.Context, at place, commit string) (End, error
 }
 
 // Merge is part of [Route].
-func (l Local) Merge(ctx context.Context, issue store.Issue, st Standing, admit func(context.Context) error) (Standing, error) {
-	_, refusal := l.Queue.LandOn(ctx, land.Request{Tasks: []string{issue.Run}}, land.Terms{Reword: forge.DefusePlain, Admit: admit})
+func (l Local) Merge(ctx context.Context, w Work, st Standing, admit func(context.Context) error) (Standing, error) {
+	terms := land.Terms{Reword: forge.DefusePlain, Admit: func(ctx context.Context) error {
+		at, err := l.locate(ctx, w)
+		if err == nil {
+			err = w.requireFree(ctx, l.Queue.Repo, at.base, at.head)
+		}
+		if err != nil {
+			return err
+		}
+		return admit(ctx)
+	}}
+	_, refusal := l.Queue.LandOn(ctx, land.Request{Tasks: []string{w.Run}}, terms)
 	if refusal != nil && !errors.Is(refusal, fault.GateRefused) && !errors.Is(refusal, fault.Conflict) {
 		return st, refusal
 	}
-	st, err := l.Inspect(ctx, issue)
+	st, err := l.Inspect(ctx, w)
 	if err != nil || refusal == nil || st.End != (End{}) || st.Faults != nil {
 		return st, err
 	}
@@ -152,20 +162,20 @@ func (l Local) Merge(ctx context.Context, issue store.Issue, st Standing, admit 
 	if errors.Is(refusal, fault.Conflict) { // as with a person's edits in the way
 		st.Within = time.Minute
 	} else if !current {
-		st.blame(issue, st.behind("the queue's refusal to merge it into "+st.target))
+		st.blame(w, st.behind("the queue's refusal to merge it into "+st.target))
 	}
 	st.hold(headline(refusal.Error()), true)
 	return st, err
 }
 
 // Rejoin is part of [Route]. People commit to the run's own branch, so that is in place.
-func (l Local) Rejoin(ctx context.Context, issue store.Issue) (Upstream, error) {
-	h, err := openHistory(ctx, l.Queue, issue.Run)
+func (l Local) Rejoin(ctx context.Context, w Work) (Upstream, error) {
+	h, err := openHistory(ctx, l.Queue, w.Run)
 	if err != nil {
 		return Upstream{}, err
 	}
 	defer h.close()
-	at, err := l.locate(ctx, issue)
+	at, err := l.locate(ctx, w)
 	if err != nil {
 		return Upstream{}, err
 	}

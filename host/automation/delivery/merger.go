@@ -47,7 +47,7 @@ func queued(j *pull.Judged, err error) (*land.Pull, error) {
 		return nil, err
 	}
 	return &land.Pull{
-		Pull: j.Pull, Description: description(j.Pull.Body), ForwardOnly: !j.Pull.Fork && strings.HasPrefix(j.Pull.Branch, pull.IssueBranches),
+		Pull: j.Pull, Description: description(j.Pull.Body), ForwardOnly: pull.DeliveredRun(j.Pull) != "",
 		Onto: j.Base, Rules: j.Rules, Facts: j.Facts, Judgement: j.Judgement,
 	}, nil
 }
@@ -85,6 +85,11 @@ func (m merger) Merge(ctx context.Context, merge abi.Merge) (abi.Pull, error) {
 		merge.Body = strings.TrimSpace(closingLines(proposal) + "\n" + merge.Body)
 	}
 	return m.pulls.Forge.Merge(ctx, merge)
+}
+
+func (m merger) Close(ctx context.Context, p abi.Pull) error {
+	_, err := forge.Ask(ctx, m.pulls.Forge, abi.PutPull, abi.PullDraft{Number: p.Number, Title: p.Title, Body: p.Body, Base: p.Base, Branch: p.Branch, Close: true})
+	return err
 }
 
 // reportMarker starts the one comment in which the queue reports.

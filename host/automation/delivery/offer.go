@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/host/automation/forge"
-	"github.com/sluice/sluice/host/automation/pull"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/sdk/abi"
@@ -17,18 +16,20 @@ import (
 
 // Offer is part of [Route]. Own is true if the issue is of the pull request's repository. A run never
 // gets a second pull request, even if its first has been closed.
-func (s *Service) Offer(ctx context.Context, issue store.Issue, own bool) (offer Offer, err error) {
-	err = s.withProposal(ctx, issue, func(p *proposal, h *history) (err error) {
-		if own {
-			p.Closes = slices.Compact(slices.Sorted(slices.Values(append(p.Closes, issue.Number))))
-		} else {
-			p.Delivers = "Delivers " + link(issue)
+func (s *Service) Offer(ctx context.Context, w Work, own bool) (offer Offer, err error) {
+	err = s.withProposal(ctx, w, func(p *proposal, h *history) (err error) {
+		switch {
+		case w.Issue == nil:
+		case own:
+			p.Closes = slices.Compact(slices.Sorted(slices.Values(append(p.Closes, w.Issue.Number))))
+		default:
+			p.Delivers = "Delivers " + link(*w.Issue)
 		}
 		if p.pull, err = p.find(ctx); err != nil {
 			return err
 		}
 		if p.pull.Number == 0 || p.pull.State == abi.PullOpen {
-			err = p.offer(ctx, h, issue)
+			err = p.offer(ctx, h, w)
 		} else if p.Number == 0 {
 			p.sub.isRun = true
 			err = p.record(ctx, p.pull)
@@ -49,14 +50,14 @@ func link(issue store.Issue) string {
 	return key
 }
 
-// withProposal works on that of an issue's run, which has no subject yet.
-func (s *Service) withProposal(ctx context.Context, issue store.Issue, work func(*proposal, *history) error) error {
-	h, err := openHistory(ctx, s.queue.Queue, issue.Run)
+// withProposal works on that of some work, which has no subject yet.
+func (s *Service) withProposal(ctx context.Context, w Work, work func(*proposal, *history) error) error {
+	h, err := openHistory(ctx, s.queue.Queue, w.Run)
 	if err != nil {
 		return err
 	}
 	defer h.close()
-	name := "run " + issue.Run
+	name := "run " + w.Run
 	lock, err := s.lockProposal(ctx, name)
 	if err != nil {
 		return err
@@ -66,7 +67,7 @@ func (s *Service) withProposal(ctx context.Context, issue store.Issue, work func
 	if p.Proposal, err = store.Read(ctx, s.queue.DB, func(tx *store.Tx) (store.Proposal, error) { return tx.Proposal(name) }); err != nil {
 		return err
 	}
-	p.Subject, p.Branch, p.Base = name, pull.IssueBranches+issue.Run, cmp.Or(p.Base, h.run.Target, h.rules.Target)
+	p.Subject, p.Branch, p.Base = name, w.branch(), cmp.Or(p.Base, h.run.Target, h.rules.Target)
 	return work(p, h)
 }
 
@@ -101,7 +102,7 @@ func (p *proposal) tips(ctx context.Context) (base, remote string, err error) {
 	return base, remote, err
 }
 
-func (p *proposal) offer(ctx context.Context, h *history, issue store.Issue) error {
+func (p *proposal) offer(ctx context.Context, h *history, w Work) error {
 	base, remote, err := p.tips(ctx)
 	if err != nil {
 		return err
@@ -128,7 +129,7 @@ func (p *proposal) offer(ctx context.Context, h *history, issue store.Issue) err
 	if err := p.join(ctx, h, remote); err != nil {
 		return err
 	}
-	if err := p.loadIssue(ctx, issue); err != nil {
+	if err := p.loadWork(ctx, w); err != nil {
 		return err
 	}
 	if err := p.pushOnto(ctx, base, remote); err != nil {
@@ -139,9 +140,9 @@ func (p *proposal) offer(ctx context.Context, h *history, issue store.Issue) err
 	return err
 }
 
-func (p *proposal) loadIssue(ctx context.Context, issue store.Issue) (err error) {
-	p.sub, err = p.load(ctx, p.rules, issue.Run)
-	p.own, p.sub.account.title = p.sub.source, issue.Title
+func (p *proposal) loadWork(ctx context.Context, w Work) (err error) {
+	p.sub, err = p.load(ctx, p.rules, w.Run)
+	p.own, p.sub.branch, p.sub.account.title = p.sub.source, p.Branch, cmp.Or(w.Title, p.sub.account.title)
 	return err
 }
 
@@ -177,8 +178,8 @@ func (p *proposal) join(ctx context.Context, h *history, remote string) error {
 }
 
 // Rejoin is part of [Route].
-func (s *Service) Rejoin(ctx context.Context, issue store.Issue) (up Upstream, err error) {
-	err = s.withProposal(ctx, issue, func(p *proposal, h *history) (err error) {
+func (s *Service) Rejoin(ctx context.Context, w Work) (up Upstream, err error) {
+	err = s.withProposal(ctx, w, func(p *proposal, h *history) (err error) {
 		if p.pull, err = p.find(ctx); err != nil {
 			return err
 		}
@@ -201,9 +202,9 @@ func (s *Service) Rejoin(ctx context.Context, issue store.Issue) (up Upstream, e
 }
 
 // mendBody writes Sluice's part of the body again, and reports whether the forge has kept its closing line.
-func (s *Service) mendBody(ctx context.Context, issue store.Issue) (body string, kept bool, err error) {
-	err = s.withProposal(ctx, issue, func(p *proposal, _ *history) error {
-		if err := p.loadIssue(ctx, issue); err != nil {
+func (s *Service) mendBody(ctx context.Context, w Work) (body string, kept bool, err error) {
+	err = s.withProposal(ctx, w, func(p *proposal, _ *history) error {
+		if err := p.loadWork(ctx, w); err != nil {
 			return err
 		}
 		p.pull.Number = p.Number

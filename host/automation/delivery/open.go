@@ -152,6 +152,9 @@ func (p *proposal) describe(ctx context.Context) (_ Opened, err error) {
 // record stores which pull request is the subject's.
 func (p *proposal) record(ctx context.Context, pull abi.Pull) error {
 	isNew := p.Number != pull.Number
+	if isNew {
+		p.Merged, p.MergedInto = "", ""
+	}
 	p.pull, p.Number, p.URL, p.Proposal.Open = pull, pull.Number, pull.URL, true
 	return p.queue.DB.Update(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		if err := tx.SaveProposal(p.Proposal); err != nil || !isNew {

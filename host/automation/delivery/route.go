@@ -7,25 +7,53 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/host/automation/pull"
 	"github.com/sluice/sluice/store"
 )
 
-// Route takes the work of an issue's run to its target: [Service] through a pull request, and [Local]
-// through this clone's queue. Each method can be killed and called again. None changes the issue.
+// Work is a run on its way to its target.
+type Work struct {
+	Run, Title string
+	// Pull and PullURL are set once it has a pull request.
+	Pull     int
+	PullURL  string
+	Delivery store.Delivery
+	// Issue is the one that it delivers. A job's work has none.
+	Issue *store.Issue
+	// Hold has patterns of the files that only a person may merge.
+	Hold []string
+}
+
+// WorkOf returns that of an issue, as the issue now stands.
+func WorkOf(issue *store.Issue) Work {
+	return Work{Run: issue.Run, Title: issue.Title, Pull: issue.Pull, PullURL: issue.PullURL, Delivery: issue.Delivery, Issue: issue}
+}
+
+// branch is its pull request's.
+func (w Work) branch() string {
+	if w.Issue == nil {
+		return pull.JobBranches + w.Run
+	}
+	return pull.IssueBranches + w.Run
+}
+
+// Route takes [Work] to its target: [Service] through a pull request, and [Local]
+// through this clone's queue. Each method can be killed and called again. None changes the work.
 type Route interface {
 	// Offer shows people the work of a run that has succeeded, and adds to what it has shown before.
 	// It fails with [ErrNoChange] or [ErrOvertaken], among others.
-	Offer(ctx context.Context, issue store.Issue, own bool) (Offer, error)
+	Offer(ctx context.Context, w Work, own bool) (Offer, error)
 	// Mark is the same until the work may stand otherwise, and costs no request. It is "" if that is not known.
-	Mark(ctx context.Context, issue store.Issue) (string, error)
+	Mark(ctx context.Context, w Work) (string, error)
 	// End says whether the work has been merged or turned down.
-	End(ctx context.Context, issue store.Issue) (End, error)
+	End(ctx context.Context, w Work) (End, error)
 	// Inspect says how the work stands, leaving out what has been heeded.
-	Inspect(ctx context.Context, issue store.Issue) (Standing, error)
+	Inspect(ctx context.Context, w Work) (Standing, error)
 	// Merge takes work that is ready through the queue, and says how it then stands. Admit has the last word.
-	Merge(ctx context.Context, issue store.Issue, ready Standing, admit func(context.Context) error) (Standing, error)
+	// It fails with [ErrWithheld] rather than merge a file that the work holds.
+	Merge(ctx context.Context, w Work, ready Standing, admit func(context.Context) error) (Standing, error)
 	// Rejoin puts the run's branch where people have left the work, so that a correction starts from there.
-	Rejoin(ctx context.Context, issue store.Issue) (Upstream, error)
+	Rejoin(ctx context.Context, w Work) (Upstream, error)
 }
 
 var (
@@ -33,6 +61,8 @@ var (
 	ErrNoChange = errors.New("the run has changed nothing")
 	// ErrOvertaken means that people have changed the branch during a correction, which does not fit it any more.
 	ErrOvertaken = errors.New("the branch was changed during the correction")
+	// ErrWithheld means that something has called a merge off. The next look finds out what.
+	ErrWithheld = errors.New("it may no longer be merged")
 )
 
 // Offer is where people find some work.
@@ -93,8 +123,8 @@ func (s *Standing) hold(why string, needsPerson bool) {
 }
 
 // blame adds a fault. If a correction has been for that very fault, another would only repeat it.
-func (s *Standing) blame(issue store.Issue, f Fault) {
-	if slices.Contains(issue.Delivery.Heeded, f.Key) {
+func (s *Standing) blame(w Work, f Fault) {
+	if slices.Contains(w.Delivery.Heeded, f.Key) {
 		s.hold("a correction for "+f.Reason+" has changed nothing", true)
 	} else {
 		s.Faults = append(s.Faults, f)

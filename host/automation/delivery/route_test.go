@@ -28,7 +28,7 @@ const natural = `"gates": [{"use": "approvals"}, {"use": "checks"}], "checks": {
 // errand is an issue and its run, which the test plays.
 type errand struct {
 	*stage
-	issue store.Issue
+	issue Work
 	run   store.Run
 }
 
@@ -37,7 +37,7 @@ func newErrand(t *testing.T, rules string) *errand {
 	e := &errand{stage: newStage(t, rules)}
 	title := "Fixes #1 for @all"
 	e.OpenIssue(forgetest.Alice, "A bystander, which `loaded` names", "")
-	e.issue = store.Issue{Number: e.OpenIssue(forgetest.Alice, title, ""), Key: "#2", Title: title, Run: "r1"}
+	e.issue = WorkOf(&store.Issue{Number: e.OpenIssue(forgetest.Alice, title, ""), Key: "#2", Title: title, Run: "r1"})
 	e.run = store.Run{ID: "r1", Board: work.DefaultBoard, Branch: "sluice/r1", Base: e.Tip("main"), Status: store.RunSucceeded, Budget: 1, Lane: store.LaneDelivery}
 	e.clone.Git("branch", e.run.Branch)
 	require.NoError(t, e.queue.DB.Update(t.Context(), func(tx *store.Tx) error { return tx.AddRun(&e.run) }))
@@ -120,7 +120,7 @@ func TestRoute_MergesOnTheRunsOwnReviewsAndClosesOnlyItsIssue(t *testing.T) {
 	st, err = e.Merge(t.Context(), e.issue, st, admitAll)
 	require.NoError(t, err)
 	assert.Equal(t, End{Commit: e.Tip("main"), Branch: "main"}, st.End)
-	assert.True(t, e.Issue(e.issue.Number).Closed)
+	assert.True(t, e.Issue(e.issue.Issue.Number).Closed)
 	assert.False(t, e.Issue(1).Closed)
 	assert.NotContains(t, strings.Join(e.Effects(), " "), "all")
 	assert.NotContains(t, e.others.Git("log", "--format=%B", e.fetch(e.issue.Delivery.Branch)), "Fixes #")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/sluice/sluice/host/automation/delivery"
 	"github.com/sluice/sluice/host/automation/forge"
@@ -17,24 +16,13 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// Work that shows no sign of change is inspected again after restTime, and work that could not be after retryTime.
-const restTime, retryTime = time.Hour, 5 * time.Minute
-
-var errWithheld = errors.New("it may no longer be merged")
-
-func (s *Service) route(issue *store.Issue) (delivery.Route, error) {
-	switch {
-	case s.Delivery != nil && (issue.Pull != 0 || issue.Delivery.Branch == ""):
-		return s.Delivery, nil
-	case issue.Pull != 0:
-		return nil, fault.InvalidPolicy.New("it has a pull request, and the policy names no forge any more").WithHint(`Put "forge" back.`)
-	}
-	return delivery.Local{Queue: s.Queue}, nil
+func (s *Service) courier() delivery.Courier {
+	return delivery.Courier{Queue: s.Queue, Pulls: s.Pulls, Rules: s.Rules}
 }
 
 // deliver moves on an issue of the delivery lane whose run has succeeded, or which is proposed.
 func (s *Service) deliver(ctx context.Context, issue *store.Issue) error {
-	route, err := s.route(issue)
+	route, err := s.courier().Route(delivery.WorkOf(issue))
 	if err != nil {
 		return err
 	}
@@ -55,7 +43,7 @@ func (s *Service) deliver(ctx context.Context, issue *store.Issue) error {
 
 // offer shows people a run's work, or else deals with why that cannot be.
 func (s *Service) offer(ctx context.Context, route delivery.Route, issue *store.Issue, r run.Run) (offered bool, _ error) {
-	offer, err := route.Offer(ctx, *issue, s.Pulls != nil && s.Pulls.Forge.Site == s.Source.Site)
+	offer, err := route.Offer(ctx, delivery.WorkOf(issue), s.Pulls != nil && s.Pulls.Forge.Site == s.Source.Site)
 	lasting := func(code fault.Code) bool { return errors.Is(err, code) }
 	switch {
 	case errors.Is(err, delivery.ErrNoChange):
@@ -78,17 +66,13 @@ func (s *Service) offer(ctx context.Context, route delivery.Route, issue *store.
 
 // tend corrects, merges or ends work that has been offered. While nothing has changed, it asks the forge nothing.
 func (s *Service) tend(ctx context.Context, route delivery.Route, issue *store.Issue) error {
-	mark, err := route.Mark(ctx, *issue)
+	look, err := s.courier().Look(ctx, route, delivery.WorkOf(issue))
 	if err != nil {
 		return err
 	}
-	paused, err := store.Read(ctx, s.DB, run.AllPaused)
-	if err != nil {
-		return err
-	}
-	d, seen := &issue.Delivery, fmt.Sprint(mark, " ", s.Rules.Version, " ", paused)
-	if issue.Stage == store.IssueProposed && d.Seen == seen && time.Now().Before(d.Again.Std()) {
-		if mark == "" { // nothing would tell of its end
+	d := &issue.Delivery
+	if issue.Stage == store.IssueProposed && look.Rests {
+		if look.Blind {
 			if ended, err := s.delivered(ctx, issue, true); err != nil || ended {
 				return err
 			}
@@ -100,43 +84,35 @@ func (s *Service) tend(ctx context.Context, route delivery.Route, issue *store.I
 			return err
 		}
 	}
-	st, failure := s.progress(ctx, route, issue, paused)
+	st, failure := s.progress(ctx, route, issue, look.Paused)
 	switch {
 	case forge.Transient(failure) || ctx.Err() != nil:
 		return failure
-	case errors.Is(failure, errWithheld):
+	case errors.Is(failure, delivery.ErrWithheld):
 		d.Seen = "" // so that the next pass finds out why
 		return s.move(ctx, issue, store.IssueProposed, failure.Error())
 	case failure != nil:
-		st = delivery.Standing{Hold: "it cannot be judged or merged for now, and the conductor's log says why", NeedsPerson: true, Within: retryTime}
+		st = delivery.Troubled()
 	case st.End != delivery.End{}:
 		return s.end(ctx, issue, st.End)
 	case st.Faults != nil:
 		return s.correct(ctx, route, issue, run.RoundsSpent, st.Faults...)
 	}
-	if st.Within == 0 || st.Within > restTime {
-		st.Within = restTime
-	}
-	d.Seen, d.Again, d.NeedsPerson = seen, store.TimeOf(time.Now().Add(st.Within)), st.NeedsPerson
+	look.Rest(d, st)
 	return errors.Join(failure, s.move(ctx, issue, store.IssueProposed, st.Hold))
 }
 
 // progress inspects offered work, merges it if that is allowed, and returns how it then stands.
 func (s *Service) progress(ctx context.Context, route delivery.Route, issue *store.Issue, paused bool) (delivery.Standing, error) {
-	st, err := route.Inspect(ctx, *issue)
+	st, err := route.Inspect(ctx, delivery.WorkOf(issue))
 	d := &issue.Delivery
-	d.Heeded, d.Unwanted = append(d.Heeded, st.Heeded...), false
-	if st.Heads != nil {
-		d.Heads = st.Heads
-	}
+	st.Note(d)
+	d.Unwanted = false
 	switch {
 	case err != nil || st.End != delivery.End{} || st.Hold != "" && st.Faults == nil:
 		return st, err
 	case st.Faults == nil && !s.Rules.Policy.Intake.AutoMerge:
-		if st.Hold, st.NeedsPerson = "it passes the policy, and waits for a person to merge it", true; issue.Pull == 0 {
-			st.Hold = "it waits for a person to land it, with `sluice work land " + issue.Run + "`"
-		}
-		return st, nil
+		return st.ForPerson(delivery.WorkOf(issue)), nil
 	}
 	why, err := s.unwanted(ctx, issue)
 	switch d.Unwanted = why != ""; {
@@ -145,7 +121,7 @@ func (s *Service) progress(ctx context.Context, route delivery.Route, issue *sto
 		st.Faults, st.Hold, st.NeedsPerson = nil, why+", so Sluice neither corrects nor merges its work", true
 	case st.Faults != nil:
 	case paused:
-		st.Hold = "it is ready to be merged, and waits for `sluice resume`"
+		st.Hold = delivery.PausedNote
 	default:
 		return s.merge(ctx, route, issue, st)
 	}
@@ -169,7 +145,7 @@ func (s *Service) merge(ctx context.Context, route delivery.Route, issue *store.
 			s.listed, s.listedAt, s.behind = beside.listed, beside.listedAt, true
 		}
 	})
-	return route.Merge(ctx, *issue, st, func(ctx context.Context) error { return s.admitMerge(ctx, issue) })
+	return route.Merge(ctx, delivery.WorkOf(issue), st, func(ctx context.Context) error { return s.admitMerge(ctx, issue) })
 }
 
 // admitMerge makes sure, after checks that may have taken long, that nobody has called the merge off.
@@ -177,17 +153,9 @@ func (s *Service) admitMerge(ctx context.Context, issue *store.Issue) error {
 	if why, err := s.unwanted(ctx, issue); err != nil {
 		return err
 	} else if why != "" {
-		return errWithheld
+		return delivery.ErrWithheld
 	}
-	return s.DB.View(ctx, func(tx *store.Tx) error {
-		paused, pausedErr := run.AllPaused(tx)
-		rules, rulesErr := tx.ActivePolicy()
-		r, err := tx.Run(issue.Run)
-		if err = errors.Join(pausedErr, rulesErr, err); err == nil && (paused || rules.Version != s.Rules.Version || r.EndedAt != issue.Delivery.Ended) {
-			return errWithheld
-		}
-		return err
-	})
+	return s.courier().Admit(ctx, delivery.WorkOf(issue))
 }
 
 // unwanted says why an issue no longer asks for its work, or "" if it does.
@@ -214,16 +182,16 @@ func (s *Service) delivered(ctx context.Context, issue *store.Issue, certain boo
 	if issue.Delivery.Branch == "" {
 		return false, nil
 	}
-	route, err := s.route(issue)
+	route, err := s.courier().Route(delivery.WorkOf(issue))
 	if err != nil {
 		return false, err
 	}
 	if !certain {
-		if mark, err := route.Mark(ctx, *issue); err != nil || mark != "" && issue.Pull != 0 {
+		if mark, err := route.Mark(ctx, delivery.WorkOf(issue)); err != nil || mark != "" && issue.Pull != 0 {
 			return false, err
 		}
 	}
-	end, err := route.End(ctx, *issue)
+	end, err := route.End(ctx, delivery.WorkOf(issue))
 	if err != nil || end == (delivery.End{}) {
 		return false, err
 	}

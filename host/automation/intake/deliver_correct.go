@@ -45,7 +45,7 @@ func (s *Service) correct(ctx context.Context, route delivery.Route, issue *stor
 			return s.askToGoOn(ctx, issue, cause, text, "Allow one more correction")
 		}
 	}
-	upstream, err := route.Rejoin(ctx, *issue)
+	upstream, err := route.Rejoin(ctx, delivery.WorkOf(issue))
 	if err != nil {
 		return err
 	}

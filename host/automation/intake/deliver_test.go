@@ -1,7 +1,9 @@
 package intake
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -154,4 +156,40 @@ func TestDeliver_ARunThatAPersonHasResumed(t *testing.T) {
 	d.succeed(stopped)
 	d.succeed(asking)
 	assert.Equal(t, "proposed proposed", d.pass())
+}
+
+func TestDeliver_SettlesAMergeThatTheForgeHasLeftOpen(t *testing.T) {
+	d := newDesk(t, `"auto_merge": true`)
+	n := d.OpenIssue(forgetest.Alice, "Add it", "", ready)
+	d.pass()
+	d.succeed(n)
+	ctx, kill := context.WithCancel(t.Context())
+	d.Tap().Meddle(func(w http.ResponseWriter, r *http.Request, forge http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/merge") {
+			kill()
+		} else {
+			forge.ServeHTTP(w, r)
+		}
+	})
+	require.Error(t, d.Pass(ctx))
+	d.Tap().Meddle(nil)
+
+	// The forge has moved the branch and done nothing more, and someone has changed the same file since.
+	pull := d.stored(n).Pull
+	m := fromStore(d, func(tx *store.Tx) (store.Merge, error) { return tx.Merge(pull) })
+	merged := d.clone.Git("commit-tree", m.Tree, "-p", m.Base, "-m", "Add it")
+	later := d.clone.Git("commit-tree", m.Base+"^{tree}", "-p", merged, "-m", "Take it out")
+	d.clone.Git("push", "--quiet", d.Remote(forgetest.Carol), later+":refs/heads/main")
+
+	d.restart()
+	require.Equal(t, "merged", d.pass())
+	assert.Equal(t, later, d.Tip("main"))
+	assert.Contains(t, d.summaryOf(n), merged)
+	assert.True(t, d.Issue(n).Closed)
+	assert.Equal(t, abi.PullClosed, d.Pull(pull).State)
+	board := d.stored(n).Board
+	landed := fromStore(d, func(tx *store.Tx) ([]store.Submission, error) { return tx.Landed(board) })
+	require.Len(t, landed, 1)
+	assert.Equal(t, store.Landing{Landed: merged, LandedOn: "main", LandedCommits: 1}, landed[0].Landing)
+	assert.Empty(t, fromStore(d, (*store.Tx).AwaitedPulls))
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/host/automation/delivery"
 	"github.com/sluice/sluice/host/automation/forge"
 	"github.com/sluice/sluice/host/automation/pull"
 	"github.com/sluice/sluice/host/factory"
@@ -105,7 +104,7 @@ func (d *desk) restart() {
 	runs := &run.Service{DB: r.DB, Caller: r.Caller, Work: r.Work, Review: r}
 	queue, pulls := land.Queue{Service: r}, &pull.Service{Repo: r.Repo, Loader: r.Loader, Forge: client, DB: r.DB}
 	d.Service = &Service{
-		DB: r.DB, Rules: rules, Source: client, Pulls: pulls, Delivery: delivery.New(queue, pulls), Queue: queue, Runs: runs, Log: r.Log,
+		DB: r.DB, Rules: rules, Source: client, Pulls: pulls, Queue: queue, Runs: runs, Log: r.Log,
 		Factory: &factory.Factory{
 			DB: r.DB, Repo: r.Repo, Caller: r.Caller, Policies: r.Policies, Loader: r.Loader, Work: r.Work, Review: r, Runs: runs, Log: r.Log,
 			StateDir: d.t.TempDir(), Program: self, Tell: func(_, _ string) {},

@@ -21,7 +21,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sluice/sluice/host/automation/delivery"
 	"github.com/sluice/sluice/host/automation/forge"
 	"github.com/sluice/sluice/host/automation/pull"
 	"github.com/sluice/sluice/host/factory"
@@ -49,13 +48,12 @@ type Service struct {
 	Rules *policy.Applied
 	// Source has the issues. It is the forge's own client, unless the policy names another source.
 	Source *forge.Client
-	// Pulls and Delivery are nil if the policy names no forge.
-	Pulls    *pull.Service
-	Delivery *delivery.Service
-	Queue    land.Queue
-	Factory  *factory.Factory
-	Runs     *run.Service
-	Log      hclog.Logger
+	// Pulls is nil if the policy names no forge.
+	Pulls   *pull.Service
+	Queue   land.Queue
+	Factory *factory.Factory
+	Runs    *run.Service
+	Log     hclog.Logger
 	// Interval, unless it is zero, is the time between two rounds while a merge is being checked.
 	Interval time.Duration
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/factory/run"
-	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/host/work"
@@ -64,7 +63,7 @@ func (s *Service) resume(ctx context.Context, issue *store.Issue) error {
 
 // catchUp has a run take in the forge's target as it is now.
 func (s *Service) catchUp(ctx context.Context, id string) error {
-	tip, err := s.tip(ctx)
+	tip, err := s.courier().Tip(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,7 +89,7 @@ func (s *Service) request(ctx context.Context, issue *store.Issue) (r factory.Re
 	if issue.ByWriter {
 		r.Asked = issue.Title + "\n\n" + issue.Body
 	}
-	if r.Base, err = s.tip(ctx); err != nil {
+	if r.Base, err = s.courier().Tip(ctx); err != nil {
 		return r, err
 	}
 	if r.Footing.Target = s.Rules.Target; s.Pulls != nil { // this clone's branch may be stale, or have commits of its own
@@ -108,25 +107,6 @@ func objective(issue *store.Issue) string {
 		return issue.Body
 	}
 	return strings.TrimSpace(issue.Body + "\n\nAn agent has refined the issue into this brief:\n\n" + issue.Brief.String())
-}
-
-// tip returns the target's newest commit: the forge's, if there is one.
-func (s *Service) tip(ctx context.Context) (tip string, err error) {
-	switch {
-	case s.Rules.Target == "":
-	case s.Pulls == nil:
-		tip, err = s.Rules.TargetOr("").Tip(ctx, s.Factory.Repo)
-	default:
-		tips, err := s.Pulls.Forge.Fetch(ctx, "refs/heads/"+s.Rules.Target)
-		if err != nil {
-			return "", fmt.Errorf("fetch branch %s: %w", s.Rules.Target, err)
-		}
-		tip = tips[0]
-	}
-	if err == nil && tip == "" {
-		err = fault.NotFound.New("there is no target branch to start from").WithHint(`Set "target" in %s to a branch that exists.`, policy.Path)
-	}
-	return tip, err
 }
 
 // newBoard returns a name that no board has, such as "issue-12", "issue-12-2" or "issue-12-advice".

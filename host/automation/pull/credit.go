@@ -13,18 +13,31 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// IssueBranches and a run's id name the branch of an issue's pull request. It is not the run's own,
-// which may be on the same forge, and from which the run takes off whatever people push.
-const IssueBranches = change.RunBranches + "issue/"
+// One of these and a run's id name the branch of an issue's or a job's pull request. It is not the run's
+// own, which may be on the same forge, and from which the run takes off whatever people push.
+const (
+	IssueBranches = change.RunBranches + "issue/"
+	JobBranches   = change.RunBranches + "job/"
+)
+
+// DeliveredRun returns the run of an issue or a job that a pull request's branch names, or "".
+func DeliveredRun(p abi.Pull) string {
+	for _, prefix := range []string{IssueBranches, JobBranches} {
+		if id, ok := strings.CutPrefix(p.Branch, prefix); ok && !p.Fork {
+			return id
+		}
+	}
+	return ""
+}
 
 // agentPrefix keeps an agent from being taken for the account that has its name on the forge.
 const agentPrefix = "agent:"
 
-// addCredit tells the gates what the run of an issue has shown, if its pull request still has the
+// addCredit tells the gates what the run of an issue or a job has shown, if its pull request still has the
 // run's diff. Whatever the forge says comes after that, and so overrules it.
 func (h *hearing) addCredit(ctx context.Context) error {
-	id, isIssues := strings.CutPrefix(h.Pull.Branch, IssueBranches)
-	if !isIssues || h.Pull.Fork || h.DB == nil {
+	id := DeliveredRun(h.Pull)
+	if id == "" || h.DB == nil {
 		return nil
 	}
 	var p store.Proposal

@@ -30,6 +30,8 @@ type Forge interface {
 	// Merge returns the pull request once it is merged. After an [abi.ForgeRefusal] it is not, and after
 	// any other error it may be.
 	Merge(ctx context.Context, merge abi.Merge) (abi.Pull, error)
+	// Close closes a pull request without a merge.
+	Close(ctx context.Context, pull abi.Pull) error
 	// Report says on a pull request what went wrong.
 	Report(ctx context.Context, pull abi.Pull, headline string, why Grounds) error
 }

@@ -15,17 +15,18 @@ import (
 )
 
 // Settle records what has become of the pull requests that Sluice has opened, or was cut short in
-// merging, and returns those that have landed. It does not ask about those that are known to be open.
+// merging, and returns those that have landed. Of those that are known to be open, it asks only about the second kind.
 func (q PullQueue) Settle(ctx context.Context, open []int) (landed []*PullLanding, _ error) {
 	awaited, err := store.Read(ctx, q.DB, (*store.Tx).AwaitedPulls)
 	if err != nil {
 		return nil, err
 	}
 	for _, number := range awaited {
+		settle := q.settle
 		if slices.Contains(open, number) {
-			continue
+			settle = q.FinishMerge
 		}
-		landing, err := q.settle(ctx, number)
+		landing, err := settle(ctx, number)
 		if landing != nil {
 			landed = append(landed, landing)
 		}
@@ -38,10 +39,17 @@ func (q PullQueue) Settle(ctx context.Context, open []int) (landed []*PullLandin
 
 func (q PullQueue) settle(ctx context.Context, number int) (*PullLanding, error) {
 	pull, err := q.Forge.Pull(ctx, number)
-	if no, ok := errors.AsType[*abi.ForgeRefusal](err); ok && no.Code == abi.RefusedNotFound || err == nil && pull.State == abi.PullClosed {
-		return nil, q.DB.Update(ctx, func(tx *store.Tx) error { return forget(tx, number, false) })
-	} else if err != nil || pull.State == abi.PullOpen {
+	drop := func(tx *store.Tx) error { return forget(tx, number, nil) }
+	if no, ok := errors.AsType[*abi.ForgeRefusal](err); ok && no.Code == abi.RefusedNotFound {
+		return nil, q.DB.Update(ctx, drop)
+	} else if err != nil {
 		return nil, err
+	}
+	if pull.State != abi.PullMerged {
+		if landing, err := q.settleUnmarked(ctx, pull); landing != nil || err != nil || pull.State == abi.PullOpen {
+			return landing, err
+		}
+		return nil, q.DB.Update(ctx, drop)
 	}
 	turn, err := q.awaitTurn(ctx, pull.Base)
 	if err != nil {
@@ -157,7 +165,7 @@ func (q PullQueue) record(ctx context.Context, m store.Merge, landing *PullLandi
 			}
 			landing.Tasks = append(landing.Tasks, s.Task)
 		}
-		if err := forget(tx, landing.Number, true); err != nil || m.Tree == "" && brought == nil {
+		if err := forget(tx, landing.Number, landing); err != nil || m.Tree == "" && brought == nil {
 			return err
 		}
 		event := struct {
@@ -188,12 +196,12 @@ func proposedIn(tx *store.Tx, number int) (brought []store.Submission, _ error) 
 	return brought, err
 }
 
-// forget stops waiting for a pull request. One that is only closed keeps its tasks, since it can be reopened.
-func forget(tx *store.Tx, number int, merged bool) error {
+// forget stops waiting for a pull request. One that is only closed, and has no landing, keeps its tasks, since it can be reopened.
+func forget(tx *store.Tx, number int, landing *PullLanding) error {
 	proposals, err := tx.ProposalsOf(number)
 	for _, proposal := range proposals {
-		if proposal.Open = false; merged {
-			proposal.Submissions = nil
+		if proposal.Open = false; landing != nil {
+			proposal.Submissions, proposal.Merged, proposal.MergedInto = nil, landing.Commit, landing.Branch
 		}
 		err = errors.Join(err, tx.SaveProposal(proposal))
 	}
