@@ -58,6 +58,9 @@ func (s *Service) Apply(ctx context.Context, plan *Plan, actor string) (int64, e
 		if err := r.Named.keep(tx, next.Version); err != nil {
 			return 0, err
 		}
+		if err := r.Policy.enlistJobs(tx); err != nil {
+			return 0, err
+		}
 		return next.Version, tx.AddEvent(EventApplied, "", actor, appliedEvent{next.Version, plan.Origin, r.Files()})
 	})
 }

@@ -17,6 +17,8 @@ import (
 // The limits of intake. Each label costs a listing in every pass.
 const maxIntakeLabels, maxLabelBytes = 20, 200
 
+const defaultDailyBudget = 50 // US dollars
+
 // Intake says which issues the conductor takes, and within what bounds. It takes none if there
 // are no labels.
 type Intake struct {
@@ -27,7 +29,7 @@ type Intake struct {
 	Lanes          Lanes    `json:"lanes" jsonschema:"How many issues are worked on at once."`
 	DailyCap       int      `json:"daily_cap" jsonschema:"How many issues each lane may take in 24 hours. By default 10."`
 	Cooldown       Duration `json:"cooldown" jsonschema:"How long an issue rests before it is taken again. By default 1h."`
-	DailyBudgetUSD float64  `json:"daily_budget_usd" jsonschema:"What all issues together may cost in 24 hours, in US dollars. By default 50."`
+	DailyBudgetUSD float64  `json:"daily_budget_usd" jsonschema:"What all issues and jobs together may cost in 24 hours, in US dollars. By default 50."`
 	AutoMerge      bool     `json:"auto_merge" jsonschema:"Merge an issue's pull request through the queue, once the policy passes it."`
 }
 
@@ -58,7 +60,7 @@ func (i *Intake) fill(n jsonc.Node) {
 	if !n.Get("lanes").Get("advisory").Exists() {
 		i.Lanes.Advisory = 4
 	}
-	i.DailyCap, i.DailyBudgetUSD = cmp.Or(i.DailyCap, 10), cmp.Or(i.DailyBudgetUSD, 50)
+	i.DailyCap, i.DailyBudgetUSD = cmp.Or(i.DailyCap, 10), cmp.Or(i.DailyBudgetUSD, defaultDailyBudget)
 	i.Cooldown.Duration = cmp.Or(i.Cooldown.Duration, time.Hour)
 }
 
@@ -66,6 +68,9 @@ func (i *Intake) fill(n jsonc.Node) {
 func (p *Policy) checkIntake() error {
 	n, i := p.root.Get("intake"), &p.Intake
 	if !n.Exists() {
+		if len(p.Jobs) > 0 {
+			i.DailyBudgetUSD = defaultDailyBudget
+		}
 		return nil
 	}
 	lanes, taken := n.Get("lanes"), map[string]string{}
@@ -79,6 +84,7 @@ func (p *Policy) checkIntake() error {
 	switch pools := p.Factory.Pools; {
 	case err != nil:
 		return err
+	case !i.On() && len(p.Jobs) > 0 && n.Get("daily_budget_usd").Exists(): // it is there for the jobs
 	case !i.On():
 		return n.Errorf("there are no labels, so no issue would be taken").WithHint(`Add some, as in "labels": ["agent-ready"], or remove "intake".`)
 	case p.Forge.Use == "" && i.Source.Use == "":
@@ -137,6 +143,8 @@ func (i Intake) powers() (sentences []string) {
 }
 
 func newPowers(before, after *Policy) []string {
-	known := before.Intake.powers()
-	return slices.DeleteFunc(after.Intake.powers(), func(sentence string) bool { return slices.Contains(known, sentence) })
+	known := before.powers()
+	return slices.DeleteFunc(after.powers(), func(sentence string) bool { return slices.Contains(known, sentence) })
 }
+
+func (p *Policy) powers() []string { return slices.Concat(p.Intake.powers(), p.jobPowers()) }

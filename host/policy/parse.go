@@ -18,7 +18,7 @@ import (
 
 // The limits of a policy.
 const (
-	maxEntries   = 256 // of gates, of checks, of agents and of MCP servers
+	maxEntries   = 256 // of gates, of checks, of agents, of jobs and of MCP servers
 	maxNameBytes = 64
 
 	maxCommandTime = 24 * time.Hour
@@ -44,7 +44,7 @@ func Parse(name string, src []byte) (*Policy, error) {
 		return nil, err
 	}
 	err = cmp.Or(p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
-		p.checkGates(), p.checkTeams(), p.checkOverrides(), p.checkLand(), p.checkNotes(), p.checkMCP(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory(), p.checkForge(), p.checkIntake(), p.checkMentions())
+		p.checkGates(), p.checkTeams(), p.checkOverrides(), p.checkLand(), p.checkNotes(), p.checkMCP(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory(), p.checkForge(), p.checkIntake(), p.checkJobs(), p.checkMentions())
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (p *Policy) checkCounts() error {
 		}
 		return nil
 	}
-	return cmp.Or(atMost("gates", len(p.Gates)), atMost("checks", len(p.Checks)), atMost("agents", len(p.Agents)),
+	return cmp.Or(atMost("gates", len(p.Gates)), atMost("checks", len(p.Checks)), atMost("agents", len(p.Agents)), atMost("jobs", len(p.Jobs)),
 		atMost("notes", len(p.Notes.Gates)), atMost("mcp", len(p.MCP.Catalogue)))
 }
 

@@ -126,6 +126,9 @@ func (s *Service) plan(ctx context.Context, origin Origin, files plugin.Files, b
 	if err := s.checkForgePlugin(ctx, next); err != nil {
 		return nil, err
 	}
+	if err := next.checkJobPlugins(ctx, s.loader); err != nil {
+		return nil, err
+	}
 	for _, digest := range r.Usual() {
 		if _, err := s.loader.Module(ctx, digest); err != nil {
 			return nil, err

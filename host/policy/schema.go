@@ -84,7 +84,8 @@ func shape() (*jsonschema.Schema, error) {
 	root.Properties["notes"].Properties["gates"].Items.Required = []string{"use"}
 	root.Properties["forge"].Required = []string{"use", "repo"}
 	root.Properties["forge"].Properties["app"].Required = []string{"id", "key_env"}
-	root.Properties["intake"].AnyOf = []*jsonschema.Schema{{Required: []string{"labels"}}, {Required: []string{"refine_labels"}}}
+	root.Properties["intake"].AnyOf = []*jsonschema.Schema{{Required: []string{"labels"}}, {Required: []string{"refine_labels"}}, {Required: []string{"daily_budget_usd"}}}
+	root.Properties["jobs"].AdditionalProperties.Required = []string{"use"}
 	root.Properties["shared"].Items.Required = []string{"path"}
 	root.Properties["checks"].AdditionalProperties.Required = []string{"run"}
 	root.Properties["agents"].AdditionalProperties.Required = []string{"use"}

@@ -8,6 +8,16 @@ const KindJob Kind = "job"
 // MethodPlan gives a job a [JobInput], and asks for a [JobResult].
 const MethodPlan = "job.plan"
 
+// MethodCheckJob is asked by `sluice policy apply`, with no input and no host. A job fails if it cannot
+// use its config, and else answers with its [JobNeeds].
+const MethodCheckJob = "job.check"
+
+// JobNeeds is the work for agents that a job may return, so that a policy which has no agent for it is refused.
+type JobNeeds struct {
+	Run    bool `json:"run,omitempty"`
+	Advice bool `json:"advice,omitempty"`
+}
+
 // JobInput says why a job is called. Its times are RFC 3339, in the job's time zone. A job reads the tip
 // of the target as the [Head] of a change whose [Base] is [JobInput.Since].
 type JobInput struct {
@@ -19,7 +29,7 @@ type JobInput struct {
 	Last string `json:"last,omitempty"`
 	// State is what it last returned as such.
 	State json.RawMessage `json:"state,omitempty"`
-	// Tip is the target's commit, and Since the last [JobResult.Seen].
+	// Tip is the target's commit, for a job that may read files, and Since the last [JobResult.Seen].
 	Tip   string `json:"tip,omitempty"`
 	Since string `json:"since,omitempty"`
 	// Events are those that its "on" selects since the last call, oldest first.
@@ -65,7 +75,8 @@ type JobResult struct {
 // JobWork is one thing to do. It has exactly one of Tasks, Run, Advice and Note.
 type JobWork struct {
 	// Key is the job's own name for it, and comes back in its [JobOutcome].
-	Key    string     `json:"key,omitempty"`
+	Key string `json:"key,omitempty"`
+	// Tasks go on the default board. One whose id is taken is left as it is, so a job may return it again.
 	Tasks  []Draft    `json:"tasks,omitempty"`
 	Run    *JobRun    `json:"run,omitempty"`
 	Advice *JobAdvice `json:"advice,omitempty"`
@@ -74,7 +85,7 @@ type JobWork struct {
 
 // JobRun is a run, whose work becomes a pull request if the policy names a forge.
 type JobRun struct {
-	// It has a Goal for a planner, or else its Tasks.
+	// It has a Goal for a planner, or else its Tasks, whose ids need only differ from each other.
 	Goal  string  `json:"goal,omitempty"`
 	Tasks []Draft `json:"tasks,omitempty"`
 	// Title is the pull request's.
@@ -143,4 +154,6 @@ type RawInput struct {
 	Source string `json:"source"`
 	Task   string `json:"task_id,omitempty"`
 	Size   int    `json:"size"` // in bytes
+	// Failures counts the runs that have failed to draw from it.
+	Failures int `json:"failures,omitempty"`
 }

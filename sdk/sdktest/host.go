@@ -22,6 +22,7 @@ type host struct {
 	patches   map[string]abi.Content
 	revisions []abi.Revision
 	versions  map[abi.FileVersion]string
+	inputs    []abi.RawInput
 }
 
 func newHost(c Case, requested []abi.Capability) (*host, error) {
@@ -106,6 +107,10 @@ func (h *host) serve(request abi.Request, allows scope) (any, error) {
 	switch request.Method {
 	case abi.HostChangeRead:
 		return withParams(request, allows, h.readChange)
+	case abi.HostChangeFiles:
+		return abi.FileList{Files: slices.DeleteFunc(append([]abi.File{}, h.change.Files...), func(f abi.File) bool { return !allows(f.Path) })}, nil
+	case abi.HostInputs:
+		return withParams(request, allows, h.listInputs)
 	case abi.HostHistory:
 		return withParams(request, allows, h.readHistory)
 	case abi.HostCommit:

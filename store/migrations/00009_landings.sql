@@ -413,3 +413,24 @@ ALTER TABLE bearers ADD COLUMN signed_out INTEGER NOT NULL DEFAULT 0;
 -- The folders that all of a lease's paths lie beneath. The empty stem is right for any lease.
 ALTER TABLE leases ADD COLUMN stem TEXT NOT NULL DEFAULT '';
 CREATE INDEX leases_by_stem ON leases (stem);
+
+-- The policy's jobs, each with the JSON that its plugin keeps.
+CREATE TABLE jobs (
+    name   TEXT NOT NULL PRIMARY KEY,
+    detail TEXT NOT NULL,
+    state  TEXT NOT NULL DEFAULT ''
+) STRICT;
+-- A job's last calls, with the work that each has returned.
+CREATE TABLE job_calls (
+    job    TEXT NOT NULL REFERENCES jobs (name),
+    number INTEGER NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (job, number)
+) STRICT;
+-- The events that a job has yet to be given.
+CREATE TABLE job_events (
+    job      TEXT NOT NULL REFERENCES jobs (name),
+    event_id INTEGER NOT NULL,
+    depth    INTEGER NOT NULL,
+    PRIMARY KEY (job, event_id)
+) STRICT, WITHOUT ROWID;
