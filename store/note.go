@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"iter"
+	"math"
 	"strings"
 )
 
@@ -31,9 +32,10 @@ type Note struct {
 // Distress is the kind of note that waits for a person.
 const Distress = "distress"
 
-// Anchor is a task, a file or folder, or a symbol of a file.
+// Anchor is a task, an entity, a file or folder, or a symbol of a file.
 type Anchor struct {
 	Task   string `json:"task_id,omitempty"`
+	Entity string `json:"entity,omitempty"`
 	Path   string `json:"path,omitempty"`
 	Symbol string `json:"symbol,omitempty"`
 	// Fingerprint is the host's record of the code as it was.
@@ -41,7 +43,7 @@ type Anchor struct {
 }
 
 // Place is what [Tx.NotesAt] finds the anchor by.
-func (a Anchor) Place() string { return cmp.Or(a.Path, "task:"+a.Task) }
+func (a Anchor) Place() string { return cmp.Or(a.Path, a.Entity, "task:"+a.Task) }
 
 // Mark is someone's verdict on a note.
 type Mark struct {
@@ -105,7 +107,12 @@ func (tx *Tx) UnmarkedDistress(n int) ([]int64, error) {
 
 // NotesAt returns the ids of the last n notes that have an anchor at a place.
 func (tx *Tx) NotesAt(place string, n int) ([]int64, error) {
-	return collect(each(tx, scalar[int64], `SELECT note_id FROM note_places WHERE place = $1 ORDER BY note_id DESC LIMIT $2`, place, n))
+	return tx.NotesAtUpTo(place, math.MaxInt64, n)
+}
+
+// NotesAtUpTo is [Tx.NotesAt] for the notes up to an id.
+func (tx *Tx) NotesAtUpTo(place string, upTo int64, n int) ([]int64, error) {
+	return collect(each(tx, scalar[int64], `SELECT note_id FROM note_places WHERE place = $1 AND note_id <= $2 ORDER BY note_id DESC LIMIT $3`, place, upTo, n))
 }
 
 // NotedPlaces streams the places that start with a prefix, in order.

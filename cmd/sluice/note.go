@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/knowledge/entity"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/sys/safetext"
 )
@@ -33,7 +34,7 @@ func (a *app) noteAdd() *cobra.Command {
 				}
 			}
 			for i, anchor := range report.Anchors {
-				if !strings.HasPrefix(anchor, "task:") {
+				if !strings.HasPrefix(anchor, "task:") && !entity.IsAnchor(anchor) {
 					report.Anchors[i] = a.fromRoot(client, anchor)[0]
 				}
 			}

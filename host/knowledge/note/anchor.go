@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/knowledge/entity"
 	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
@@ -48,6 +49,8 @@ func (w Worktree) anchor(ctx context.Context, given []string) ([]store.Anchor, e
 		var err error
 		if task, is := strings.CutPrefix(text, "task:"); is {
 			anchor.Task = task
+		} else if entity.IsAnchor(text) {
+			anchor.Entity = text
 		} else if anchor, err = w.anchorToCode(ctx, text); err != nil {
 			return nil, err
 		}
@@ -66,7 +69,7 @@ func (w Worktree) anchorToCode(ctx context.Context, text string) (store.Anchor, 
 	anchor := store.Anchor{Path: target.Path, Symbol: target.Symbol}
 	code, exists := w.read(target.Path)
 	if !exists {
-		return anchor, fault.NotFound.New("there is no %s in this worktree", target.Path).WithHint("Anchor it to PATH, PATH:SYMBOL or task:ID, with a path from the repository's root.")
+		return anchor, fault.NotFound.New("there is no %s in this worktree", target.Path).WithHint("Anchor it to PATH, PATH:SYMBOL, task:ID or an entity, with a path from the repository's root.")
 	}
 	if anchor.Fingerprint = digest(code); target.Symbol == "" {
 		return anchor, nil
@@ -120,10 +123,13 @@ func holds(code []string, fingerprint string) bool {
 	return false
 }
 
+// isFile reports whether the place of an anchor is a file or a folder.
+func isFile(place string) bool { return !strings.HasPrefix(place, "task:") && !entity.IsAnchor(place) }
+
 // Hold compares notes with the worktree.
 func (w Worktree) Hold(notes []Note) []Note {
 	for i, n := range notes {
-		notes[i].PossiblyStale = slices.ContainsFunc(n.Anchors, func(a store.Anchor) bool {
+		notes[i].PossiblyStale = n.Gone != nil || slices.ContainsFunc(n.Anchors, func(a store.Anchor) bool {
 			if a.Path == "" {
 				return false
 			}

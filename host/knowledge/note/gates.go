@@ -47,7 +47,7 @@ func (g forGates) Notes(ctx context.Context, in abi.GateInput) (found []abi.Note
 		slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(b.note, a.note) })
 		return best(tx, slices.Compact(hits), 0, maxGateNotes, func(n Note) bool { return n.Current && inScope(n, in.Task.ID, in.Task.Board) })
 	})
-	for _, n := range g.worktree().Hold(notes) {
+	for _, n := range g.hold(ctx, notes) {
 		found = append(found, n.Observation())
 	}
 	return found, err

@@ -50,7 +50,7 @@ func (s *Service) Notes(ctx context.Context, l Listing) (Page[Note], error) {
 		notes, err := loadAll(tx, ids.Items, err)
 		return Page[Note]{notes, ids.Next}, err
 	})
-	page.Items = s.worktree().Hold(page.Items)
+	page.Items = s.hold(ctx, page.Items)
 	return page, err
 }
 

@@ -32,8 +32,10 @@ type Note struct {
 	Marks        []store.Mark `json:"marks"`
 	// Current is true within its window, until it is superseded.
 	Current bool `json:"current"`
-	// PossiblyStale is true if code that it is anchored to differs in this worktree.
+	// PossiblyStale is true if code that it is anchored to differs in this worktree, or if an entity is Gone.
 	PossiblyStale bool `json:"possibly_stale"`
+	// Gone has its anchors to entities that the manifest no longer lists.
+	Gone []string `json:"gone_entities,omitempty"`
 }
 
 func isCurrent(n store.Note, now store.Time) bool {
@@ -109,7 +111,7 @@ func ParseID(text string) (int64, error) {
 // Note returns one note.
 func (s *Service) Note(ctx context.Context, id int64) (Note, error) {
 	n, err := store.Read(ctx, s.DB, func(tx *store.Tx) (Note, error) { return load(tx, id) })
-	return s.worktree().Hold([]Note{n})[0], err
+	return s.hold(ctx, []Note{n})[0], err
 }
 
 // Distressed returns the last distress that no person has acknowledged.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/knowledge/entity"
 	"github.com/sluice/sluice/host/knowledge/impact"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/host/work"
@@ -28,6 +29,7 @@ const (
 // enough by itself.
 const (
 	onTask, onFile, onNeighbour = 1.0, 0.6, 0.4
+	onEntity                    = 0.4
 	leastRecalled               = 0.35
 	inVicinity                  = 0.2
 )
@@ -41,6 +43,11 @@ type Briefing struct {
 // Brief returns the hand-over of a task, and the few notes that bear on it, by its text
 // and by the nearness of their anchors to its files and to paths.
 func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b Briefing, _ error) {
+	text, patterns := strings.Join([]string{task.Title, task.Objective, task.Acceptance}, "\n"), slices.Concat(task.Files, paths)
+	entities, err := s.entitiesNear(ctx, text, patterns)
+	if err != nil {
+		return b, err
+	}
 	notes, err := store.Read(ctx, s.DB, func(tx *store.Tx) (_ []Note, err error) {
 		if b.HandOvers, err = handOvers(tx, task.ID); err != nil {
 			return nil, err
@@ -48,10 +55,15 @@ func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b 
 		if total, err := tx.LastNoteID(); err != nil || total == 0 {
 			return nil, err
 		}
-		return s.recall(tx, task, slices.Concat(task.Files, paths))
+		hits, err := match(tx, text, 100)
+		near, nearErr := s.nearness(tx, task, patterns, entities)
+		if err := cmp.Or(err, nearErr); err != nil {
+			return nil, err
+		}
+		return recall(tx, task, hits, near)
 	})
 	room := maxRecalledBytes
-	for _, n := range s.worktree().Hold(notes) {
+	for _, n := range s.hold(ctx, notes) {
 		o := n.Observation()
 		o.Text, o.Anchors = safetext.Excerpt(o.Text, maxExcerptBytes), o.Anchors[:min(len(o.Anchors), 4)]
 		if encoded, _ := json.Marshal(o); len(encoded) < room { // it has only text and numbers
@@ -61,15 +73,7 @@ func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b 
 	return b, err
 }
 
-func (s *Service) recall(tx *store.Tx, task work.Task, patterns []string) ([]Note, error) {
-	hits, err := match(tx, strings.Join([]string{task.Title, task.Objective, task.Acceptance}, "\n"), 100)
-	if err != nil {
-		return nil, err
-	}
-	near, err := s.nearness(tx, task, patterns)
-	if err != nil {
-		return nil, err
-	}
+func recall(tx *store.Tx, task work.Task, hits []hit, near map[int64]float64) ([]Note, error) {
 	for i, h := range hits {
 		if h.terms == 1 { // one word in common is as often chance
 			h.score = min(h.score, inVicinity)
@@ -88,8 +92,9 @@ func inScope(n Note, task, board string) bool {
 }
 
 // nearness scores the notes that are anchored at or about a task's work.
-func (s *Service) nearness(tx *store.Tx, task work.Task, patterns []string) (map[int64]float64, error) {
+func (s *Service) nearness(tx *store.Tx, task work.Task, patterns []string, entities map[string]float64) (map[int64]float64, error) {
 	places, err := placesIn(tx, patterns)
+	maps.Copy(places, entities)
 	places["task:"+task.ID] = onTask
 	for _, id := range task.Dependencies[:min(len(task.Dependencies), maxPlaces)] {
 		places["task:"+id] = inVicinity
@@ -122,7 +127,7 @@ func (s *Service) nearness(tx *store.Tx, task work.Task, patterns []string) (map
 func placesIn(tx *store.Tx, patterns []string) (map[string]float64, error) {
 	places := map[string]float64{}
 	for _, pattern := range patterns[:min(len(patterns), maxPlaces)] {
-		literal := pattern[:strings.IndexAny(pattern+"*", "*?[{")]
+		literal := entity.Stem(pattern)
 		for folder := path.Dir(literal); folder != "." && folder != "/"; folder = path.Dir(folder) {
 			places[folder] = max(places[folder], inVicinity)
 		}
@@ -136,7 +141,7 @@ func placesIn(tx *store.Tx, patterns []string) (map[string]float64, error) {
 			}
 			if place == pattern {
 				places[place] = onFile
-			} else if abi.MatchAny([]string{pattern}, place) && !strings.HasPrefix(place, "task:") {
+			} else if abi.MatchAny([]string{pattern}, place) && isFile(place) {
 				places[place] = max(places[place], inVicinity)
 			}
 		}

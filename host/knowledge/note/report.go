@@ -32,7 +32,7 @@ type Report struct {
 	Confidence string `json:"confidence,omitzero"`
 	// Scope is "repository", "board:ID" or "task:ID".
 	Scope string `json:"scope,omitzero"`
-	// Anchors are PATH, PATH:SYMBOL or task:ID.
+	// Anchors are PATH, PATH:SYMBOL, task:ID or an entity, such as service:NAME.
 	Anchors []string `json:"anchors,omitzero"`
 	// ValidFrom and ValidUntil are dates, instants or durations from now.
 	ValidFrom  string `json:"valid_from,omitzero"`
@@ -52,7 +52,7 @@ type AnchoredCode struct {
 func (s AnchoredCode) check() error {
 	const maxAnchorBytes = 4 << 10
 	unfit := func(a store.Anchor) bool {
-		return a.Path != "" && !filepath.IsLocal(a.Path) || len(a.Task+a.Path+a.Symbol+a.Fingerprint) > maxAnchorBytes
+		return a.Path != "" && !filepath.IsLocal(a.Path) || len(a.Task+a.Entity+a.Path+a.Symbol+a.Fingerprint) > maxAnchorBytes
 	}
 	if s.Commit != "" && !git.IsID(s.Commit) || len(s.Anchors) > maxAnchors || slices.ContainsFunc(s.Anchors, unfit) {
 		return fault.Invalid.New("the note's commit or anchors are malformed").WithHint("Add it with `sluice note add`.")
@@ -74,7 +74,10 @@ func (s *Service) Add(ctx context.Context, report Report) (Note, error) {
 	if err != nil {
 		return Note{}, err
 	}
-	n.Commit, n.Anchors = report.Seen.Commit, append([]store.Anchor{}, report.Seen.Anchors...)
+	n.Commit = report.Seen.Commit
+	if n.Anchors, err = s.resolveEntities(ctx, report.Seen.Anchors); err != nil {
+		return Note{}, err
+	}
 	if n.Text, err = s.screen(ctx, "note", report.Text); err != nil {
 		return Note{}, err
 	} else if n.Text == "" {
@@ -148,7 +151,7 @@ func checkNames(tx *store.Tx, n store.Note) (err error) {
 		err = fault.Invalid.New("%.40q is not a scope", n.Scope).WithHint("Give repository, board:ID or task:ID. For a path, give an anchor.")
 	}
 	for _, anchor := range n.Anchors {
-		if err == nil && anchor.Path == "" {
+		if err == nil && anchor.Path == "" && !isEntity(anchor) {
 			_, err = work.Load(tx, work.Ref{ID: anchor.Task})
 		}
 	}

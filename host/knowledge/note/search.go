@@ -54,7 +54,7 @@ func (s *Service) Search(ctx context.Context, q Query) (_ []Note, err error) {
 		}
 		return best(tx, hits, leastShare, q.Limit, func(n Note) bool { return (q.All || n.Current) && (q.Kind == "" || q.Kind == n.Kind) })
 	})
-	return s.worktree().Hold(notes), err
+	return s.hold(ctx, notes), err
 }
 
 // hit is a note that may be relevant.
