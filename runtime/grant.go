@@ -28,7 +28,7 @@ func (s Scope) Allows(path string) bool {
 // CheckCapability says what is wrong with a manifest's request, if anything.
 func CheckCapability(capability abi.Capability) error {
 	whole, narrowing := capability.Split()
-	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.EvidenceRead, abi.State, abi.HTTP, abi.AgentConfig, abi.AgentRun, abi.AgentEnv, abi.AgentHost, abi.InputsRead, abi.Forge}
+	known := []abi.Capability{abi.ChangeRead, abi.RepoRead, abi.TasksRead, abi.EvidenceRead, abi.State, abi.HTTP, abi.AgentConfig, abi.AgentRun, abi.AgentEnv, abi.AgentHost, abi.InputsRead, abi.Forge, abi.Chat}
 	switch {
 	case !slices.Contains(known, whole):
 		return fmt.Errorf("unknown capability %q (known: %s)", capability, strings.Trim(fmt.Sprint(known), "[]"))

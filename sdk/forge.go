@@ -2,8 +2,6 @@ package sdk
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/sdk/internal/guest"
@@ -78,14 +76,7 @@ func Forge(name string, m ForgeMethods, options ...Option) {
 
 func serveForge[In, Out any](served map[string]guest.Method, op abi.ForgeOperation[In, Out], method func(*ForgeAPI, In) (Out, error)) {
 	served[op.Method] = guest.NewMethod(func(host guest.Host, _ json.RawMessage, call abi.ForgeCall[In]) (abi.ForgeAnswer[Out], error) {
-		if method == nil {
-			return abi.ForgeAnswer[Out]{Refusal: &abi.ForgeRefusal{Code: abi.RefusedUnsupported, Message: "the plugin lacks " + op.Method}}, nil
-		}
-		value, err := method(&ForgeAPI{call.Site, host}, call.Args)
-		if refusal, ok := errors.AsType[*abi.ForgeRefusal](err); ok {
-			return abi.ForgeAnswer[Out]{Refusal: refusal}, nil
-		}
-		return abi.ForgeAnswer[Out]{Value: value}, err
+		return perform(op.Method, method, &ForgeAPI{call.Site, host}, call.Args)
 	})
 }
 
@@ -93,34 +84,6 @@ func serveForge[In, Out any](served map[string]guest.Method, op abi.ForgeOperati
 type ForgeAPI struct {
 	abi.ForgeSite
 	host guest.Host
-}
-
-// StatusError is an answer outside 2xx. It is an [*abi.ForgeRefusal] too, with the code that
-// the status usually means.
-type StatusError struct {
-	Status  int
-	Message string
-}
-
-func (e *StatusError) Error() string { return e.Message }
-
-func (e *StatusError) Unwrap() error {
-	code := abi.RefusedOther
-	switch e.Status {
-	case 401, 403:
-		code = abi.RefusedForbidden
-	case 404, 410:
-		code = abi.RefusedNotFound
-	}
-	return &abi.ForgeRefusal{Code: code, Message: e.Message}
-}
-
-// StatusOf returns the status of the answer behind an error, or 0 if it is no [StatusError].
-func StatusOf(err error) int {
-	if refused, ok := errors.AsType[*StatusError](err); ok {
-		return refused.Status
-	}
-	return 0
 }
 
 // Get decodes what is at a path into result.
@@ -168,17 +131,5 @@ func (f *ForgeAPI) Send(method, path string, body, result any) error {
 }
 
 func (f *ForgeAPI) do(request abi.ForgeRequest, result any) error {
-	var response abi.ForgeResponse
-	switch err := f.host.Ask(abi.HostForgeRequest, request, &response); {
-	case err != nil:
-		return err
-	case response.Status/100 != 2:
-		return &StatusError{response.Status, fmt.Sprintf("%s %s: status %d: %.300s", request.Method, request.Path, response.Status, response.Body)}
-	case result == nil:
-		return nil
-	}
-	if err := json.Unmarshal([]byte(response.Body), result); err != nil {
-		return fmt.Errorf("%s %s: %w", request.Method, request.Path, err)
-	}
-	return nil
+	return exchange(f.host, abi.HostForgeRequest, request, request.Method+" "+request.Path, result)
 }

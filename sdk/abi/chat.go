@@ -6,7 +6,7 @@ const KindChat Kind = "chat"
 // ChatOperation is a method of a chat plugin. Its input is In, and its result a [ChatAnswer] of Out.
 type ChatOperation[In, Out any] struct{ Method string }
 
-// The operations. The first two make no request.
+// The operations. The first two make no request, and all but the first are given the policy's "with".
 var (
 	DescribeChat = ChatOperation[struct{}, ChatProfile]{"chat.describe"}
 	ReadDelivery = ChatOperation[Webhook, ChatDelivery]{"chat.delivery"}
@@ -19,19 +19,11 @@ var (
 )
 
 // ChatAnswer is the result of every [ChatOperation].
-type ChatAnswer[Out any] struct {
-	Value   Out          `json:"value,omitzero"`
-	Refusal *ChatRefusal `json:"refusal,omitempty"`
-}
+type ChatAnswer[Out any] = ForgeAnswer[Out]
 
 // ChatRefusal is a service's no. The host tries again later unless its code is [RefusedInvalid] or
-// [RefusedUnsupported].
-type ChatRefusal struct {
-	Code    RefusalCode `json:"code"`
-	Message string      `json:"message"`
-}
-
-func (r *ChatRefusal) Error() string { return r.Message }
+// [RefusedUnsupported]. After [RefusedNotFound] of an edit, it posts the message anew.
+type ChatRefusal = ForgeRefusal
 
 // RefusedInvalid means that the service will never take this message.
 const RefusedInvalid RefusalCode = "invalid"
@@ -41,9 +33,11 @@ type ChatProfile struct {
 	// API is the URL that the paths of requests follow, unless the policy gives another.
 	API string `json:"api"`
 	// AuthHeader carries the token, after AuthPrefix.
-	AuthHeader string        `json:"auth_header"`
-	AuthPrefix string        `json:"auth_prefix,omitempty"`
-	Signature  ChatSignature `json:"signature"`
+	AuthHeader string `json:"auth_header"`
+	AuthPrefix string `json:"auth_prefix,omitempty"`
+	// Headers go with every request.
+	Headers   map[string]string `json:"headers,omitempty"`
+	Signature ChatSignature     `json:"signature"`
 }
 
 // ChatSignature says how the host checks a delivery. Header names are in lower case.
@@ -69,7 +63,8 @@ type ChatMessage struct {
 	Posted ChatPosted `json:"posted,omitzero"`
 	Unsure bool       `json:"unsure,omitempty"`
 	Since  string     `json:"since,omitempty"`
-	// Thread is the [ChatPosted.Thread] to post in. Opens is the name of one that starts at this message.
+	// Thread is the [ChatPosted.Thread] to post in. Opens is the name of one that starts at this message,
+	// which may be open already.
 	Thread string `json:"thread,omitempty"`
 	Opens  string `json:"opens,omitempty"`
 
@@ -102,7 +97,8 @@ type ChatPosted struct {
 
 // ChatDelivery is what a signed delivery asks for.
 type ChatDelivery struct {
-	// Answer is the JSON with which the host answers it at once. It may be empty.
+	// Answer is the JSON with which the host answers it at once. It may be empty. What came of
+	// the act follows by [Respond].
 	Answer string   `json:"answer,omitempty"`
 	Act    *ChatAct `json:"act,omitempty"`
 }
@@ -114,10 +110,10 @@ type ChatAct struct {
 	// Account is the service's id for the person, which nobody can choose. Name is only for show.
 	Account string `json:"account"`
 	Name    string `json:"name,omitempty"`
-	// Thread is the one in which it was done, if any.
+	// Thread is the [ChatPosted.Thread] in which it was done, if any.
 	Thread string `json:"thread,omitempty"`
 	Button string `json:"button,omitempty"`
-	// Command is the words after "/sluice", such as "tell run-7 Use tabs".
+	// Command is the words after "/sluice", such as "tell run-7 Use tabs", or "help" if there are none.
 	Command string `json:"command,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Handle is whatever the plugin needs for [Respond].

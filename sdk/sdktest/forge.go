@@ -2,11 +2,8 @@ package sdktest
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 
@@ -32,39 +29,23 @@ type Forge struct {
 // no reply, or writes in an operation that only reads.
 func AskForge[In, Out any](tb testing.TB, plugin string, forge *Forge, op abi.ForgeOperation[In, Out], args In) (Out, *abi.ForgeRefusal) {
 	tb.Helper()
-	// As in Sluice, a request that could not be completed fails the operation, whatever the plugin makes of it.
-	var failure error
-	host := func(message []byte) ([]byte, error) {
-		var request struct {
-			Params abi.ForgeRequest `json:"params"`
-		}
-		if err := json.Unmarshal(message, &request); err != nil {
-			return nil, err
-		}
-		response, err := forge.serve(request.Params, op.Method, op.Writes)
-		if failure = cmp.Or(failure, err); failure != nil {
-			return nil, failure
-		}
-		result, err := json.Marshal(response)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(abi.Reply{Result: result})
-	}
+	host, failure := relay(func(request abi.ForgeRequest) (abi.HTTPResponse, error) {
+		return forge.serve(request, op.Method, op.Writes)
+	})
 	site := abi.ForgeSite{URL: cmp.Or(forge.Site.URL, "https://forge.example.com"), Repo: cmp.Or(forge.Site.Repo, "team/app")}
 	answer, err := ask[abi.ForgeAnswer[Out]](host, abi.Call{Plugin: plugin, Method: op.Method}, abi.ForgeCall[In]{Site: site, Args: args})
-	endOn(tb, abi.KindForge, plugin, cmp.Or(failure, err))
+	endOn(tb, abi.KindForge, plugin, cmp.Or(*failure, err))
 	return answer.Value, answer.Refusal
 }
 
 func (f *Forge) serve(request abi.ForgeRequest, operation string, writes bool) (none abi.ForgeResponse, _ error) {
 	request.Method = cmp.Or(request.Method, "GET")
-	target, err := url.Parse(request.Path)
+	target, err := parsePath(request.Path)
 	switch {
 	case operation == abi.DescribeForge.Method || operation == abi.ReadWebhook.Method:
 		return none, fmt.Errorf("%s may make no request", operation)
-	case err != nil || !strings.HasPrefix(request.Path, "/") || strings.ContainsAny(request.Path, "# "):
-		return none, fmt.Errorf("%q is not an escaped path", request.Path)
+	case err != nil:
+		return none, err
 	case request.Method != "GET" && !writes: //nolint:usestdlibvars // the kit does not link net/http
 		return none, fmt.Errorf("%s only reads, and may not send %s", operation, request.Method)
 	case strings.HasPrefix(strings.TrimSpace(request.GraphQL), "mutation") && !writes:
@@ -79,7 +60,7 @@ func (f *Forge) serve(request abi.ForgeRequest, operation string, writes bool) (
 	})
 }
 
-func (f *Forge) reply(request abi.ForgeRequest, target *url.URL) (best abi.ForgeResponse, _ error) {
+func (f *Forge) reply(request abi.ForgeRequest, target *url.URL) (abi.ForgeResponse, error) {
 	f.Sent = append(f.Sent, request)
 	asked := request.Method + " " + target.EscapedPath()
 	switch {
@@ -94,24 +75,5 @@ func (f *Forge) reply(request abi.ForgeRequest, target *url.URL) (best abi.Forge
 			}
 		}
 	}
-	most := -1
-	for _, key := range slices.Sorted(maps.Keys(f.Replies)) {
-		path, query, _ := strings.Cut(key, "?")
-		wanted, err := url.ParseQuery(query)
-		if err != nil {
-			return best, fmt.Errorf("the key %q of Replies: %w", key, err)
-		}
-		matches := path == asked && len(wanted) > most
-		for name, values := range wanted {
-			matches = matches && slices.Equal(values, target.Query()[name])
-		}
-		if matches {
-			best, most = f.Replies[key], len(wanted)
-		}
-	}
-	if most < 0 {
-		return best, fmt.Errorf("there is no reply to %s %s; add one to Forge.Replies", request.Method, request.Path)
-	}
-	best.Status = cmp.Or(best.Status, 200)
-	return best, nil
+	return scriptedReply("Forge", f.Replies, asked, request.Method, target)
 }
