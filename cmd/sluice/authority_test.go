@@ -17,6 +17,7 @@ var (
 	refusedToAgents = []string{
 		"work edit theirs --title Less", "work decompose theirs --part a=A", "work cancel theirs", "work retry dropped",
 		"work land done", "work override held --gate scope --reason Mine", "work withdraw held --gate scope", "work recover held --reason Mine",
+		"policy draft find", "policy draft save 1", "policy draft dismiss 1",
 		"board publish default", "board unpublish default",
 		"policy apply --yes", "policy backtest --live", "policy backtest --pulls 1", "plugin add gate.wasm --yes", "plugin remove gate",
 		"run start --goal Anything", "run resume r1", "run stop r1", "run tell r1 Hurry", "run take r1 held", "run give r1 held", "decide 1 1", "note acknowledge 1",
@@ -33,7 +34,7 @@ var (
 		"work release held --claim-token x", "work transition held --claim-token x --to ready",
 		"work approve held --verdict PASS", "work recheck held", "work accept held 0123456789abcdef0123 --reason Fine",
 		"board create b B", "board list", "board status default", "guard --path a --owner me", "hook claude", "gate check --base main", "gate replay 1",
-		"policy show", "policy diff", "policy log", "policy backtest", "policy schema", "policy prompts",
+		"policy show", "policy diff", "policy log", "policy backtest", "policy schema", "policy prompts", "policy draft list", "policy draft show 1",
 		"plugin new README.md", "plugin build absent", "plugin test absent", "plugin list", "plugin inspect scope",
 		"run list", "run show r1", "run logs r1", "decide", "report plan -", "report review --verdict PASS", "report question Why", "report brief What",
 		// A console that an agent opens acts as that agent.

@@ -14,7 +14,7 @@ import (
 
 func (a *app) policyCommand() *cobra.Command {
 	return a.group("policy", "Apply and inspect the review policy",
-		a.policyApply(), a.policyShow(), a.policyDiff(), a.policyLog(), a.policyBacktest(), a.policySchema(), a.policyPrompts())
+		a.policyApply(), a.policyShow(), a.policyDiff(), a.policyLog(), a.policyBacktest(), a.policyDraft(), a.policySchema(), a.policyPrompts())
 }
 
 func (a *app) policyApply() *cobra.Command {

@@ -59,6 +59,7 @@ type Item struct {
 	Task     string     `json:"task_id,omitempty"`
 	Decision int64      `json:"decision_id,omitempty"`
 	Note     int64      `json:"note_id,omitempty"`
+	Draft    int64      `json:"draft_id,omitempty"`
 	At       store.Time `json:"at"`
 	// Resumable is true for a stalled run that lacks only a driver.
 	Resumable bool `json:"resumable,omitempty"`
@@ -160,6 +161,7 @@ func (s *Service) survey(tx *store.Tx, d depth) (*survey, error) {
 	v := &survey{circumstances: c, tasks: s.Work, depth: d, since: tx.Now().Add(-lately)}
 	v.Status = Status{Advanced: []Item{}, Running: []Item{}, NeedsYou: []Item{}, Idle: []Idle{}}
 	steps := []func() error{v.readRuns, v.readIssues, v.listDecisions, v.listStalls, v.listPulls, v.listDistress, v.listTasks, v.listRefusals, v.listLandings}
+	steps = append(steps, v.listDrafts)
 	if d == whole {
 		steps = append(steps, v.listRunning, v.listAdvances, v.listAnswers, v.explainIdleness)
 	}

@@ -434,3 +434,11 @@ CREATE TABLE job_events (
     depth    INTEGER NOT NULL,
     PRIMARY KEY (job, event_id)
 ) STRICT, WITHOUT ROWID;
+
+-- Rules that are offered for findings which reviewers keep raising. One that is dismissed stays, so that it is not offered again.
+CREATE TABLE rule_drafts (
+    number INTEGER NOT NULL,
+    state  TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (number)
+) STRICT, WITHOUT ROWID;

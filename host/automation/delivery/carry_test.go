@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -95,7 +96,9 @@ func TestHeld(t *testing.T) {
 	start := r.Git("rev-parse", "HEAD")
 	r.Git("mv", "old.md", "AGENTS.md")
 	r.Git("commit", "-qm", "Make instructions of it")
-	base, repo := r.Git("rev-parse", "HEAD"), r.Open()
+	base := r.Git("rev-parse", "HEAD")
+	repo, err := git.Open(t.Context(), r.Dir)
+	require.NoError(t, err)
 
 	edit := func(name string) func() {
 		return func() { r.Write(name, name+"\n1\n2\n3\n4\n5\n6\n"); r.Git("add", name) }

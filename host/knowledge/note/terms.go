@@ -40,6 +40,9 @@ func termsOfQuery(text string) []string {
 	return terms(text, true)
 }
 
+// Terms returns the stems of the words that say what a text is about.
+func Terms(text string) []string { return terms(text, false) }
+
 // terms returns what a text is searched by: stems of words, identifiers whole and in
 // their parts, and pairs of unspaced letters. They have only letters and digits, so none
 // means anything to FTS5. Notes are stored with theirs, so a change needs a migration.

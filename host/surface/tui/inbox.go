@@ -63,7 +63,7 @@ func inboxRows(inbox overview.Inbox) (rows []row, subjects map[string]subject) {
 	section("Needs you", len(needs))
 	for _, item := range needs {
 		lines := append([]line{line{}.column(yellow, words(item.Kind), 8).and(plain, item.Text)}, paragraph("         ", dim, item.Next)...)
-		key := fmt.Sprintln(item.Kind, item.Run, item.Task, item.Issue, item.Pull, item.Decision)
+		key := fmt.Sprintln(item.Kind, item.Run, item.Task, item.Issue, item.Pull, item.Decision, item.Draft)
 		add(row{key: key, lines: lines, wraps: true}, subject{task: item.Task, run: item.Run, resumes: item.Resumable})
 	}
 	section("Distress", len(inbox.Distress))

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/knowledge/impact"
@@ -18,7 +19,7 @@ const (
 )
 
 func (c *console) evidenceEndpoints() []endpoint {
-	return append(c.noteEndpoints(),
+	return append(slices.Concat(c.noteEndpoints(), c.draftEndpoints()),
 		acting("/api/notes/{id}/mark", "Verifies or disputes a note, or acknowledges distress.", c.mark),
 		reading(c, "/api/tasks/{id}/impact", "Returns what depends on the change that the gates last judged.", func(r *http.Request) (impact.Impact, error) {
 			task, err := c.Overview().Task(r.Context(), r.PathValue("id"))

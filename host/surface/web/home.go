@@ -62,6 +62,8 @@ func fold[T any](list []T) folded[T] {
 
 func rowOf(item overview.Item) row {
 	switch {
+	case item.Draft != 0:
+		return row{item, fmt.Sprint("/policy#draft-", item.Draft)}
 	case item.Kind == "pull" && item.URL != "": // it is reviewed on the forge
 	case item.Run != "":
 		return row{item, "/runs/" + item.Run}

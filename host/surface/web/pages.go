@@ -38,5 +38,9 @@ func (c *console) specsPage(r *http.Request) (page, error) {
 
 func (c *console) policyPage(r *http.Request) (page, error) {
 	policy, err := c.Overview().Policy(r.Context())
-	return page{Name: "policy", Title: "Policy", Data: policy}, err
+	if err != nil {
+		return page{}, err
+	}
+	drafts, err := c.draftViews(r.Context())
+	return page{Name: "policy", Title: "Policy", Data: policyView{policy, drafts}}, err
 }
