@@ -442,3 +442,59 @@ CREATE TABLE rule_drafts (
     detail TEXT NOT NULL,
     PRIMARY KEY (number)
 ) STRICT, WITHOUT ROWID;
+
+-- Records of finished work, from which facts are drawn. The id is the SHA-256 of the text.
+CREATE TABLE raw_inputs (
+    seq        INTEGER PRIMARY KEY,
+    id         TEXT NOT NULL UNIQUE,
+    source     TEXT NOT NULL,
+    provenance TEXT NOT NULL,
+    -- The event that it was made for, or 0.
+    event_id   INTEGER NOT NULL,
+    size       INTEGER NOT NULL,
+    state      TEXT NOT NULL,
+    -- The last run that it was given to.
+    run_id     TEXT NOT NULL,
+    failures   INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    -- Empty once it is pruned.
+    text       TEXT NOT NULL
+) STRICT;
+CREATE INDEX raw_inputs_by_state ON raw_inputs (state, seq);
+CREATE INDEX raw_inputs_by_event ON raw_inputs (event_id);
+{{if .PostgreSQL}}
+CREATE FUNCTION keep_input() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'a raw input cannot be changed or deleted'; END $$;
+CREATE TRIGGER input_changed BEFORE UPDATE OF id, source, provenance OR DELETE ON raw_inputs FOR EACH ROW EXECUTE FUNCTION keep_input();
+CREATE TRIGGER input_reworded BEFORE UPDATE OF text ON raw_inputs FOR EACH ROW WHEN (new.text <> '') EXECUTE FUNCTION keep_input();
+{{else}}
+CREATE TRIGGER input_changed BEFORE UPDATE OF id, source, provenance ON raw_inputs BEGIN SELECT raise(ABORT, 'a raw input cannot be changed'); END;
+CREATE TRIGGER input_reworded BEFORE UPDATE OF text ON raw_inputs WHEN new.text <> '' BEGIN SELECT raise(ABORT, 'a raw input cannot be changed'); END;
+CREATE TRIGGER input_deleted BEFORE DELETE ON raw_inputs BEGIN SELECT raise(ABORT, 'a raw input cannot be deleted'); END;
+{{end}}
+
+-- The advisory runs that draw facts.
+CREATE TABLE extractions (
+    seq      INTEGER PRIMARY KEY,
+    run_id   TEXT NOT NULL UNIQUE REFERENCES runs (id),
+    inputs   TEXT NOT NULL,
+    proposed TEXT NOT NULL,
+    harvest  TEXT NOT NULL,
+    ended_at INTEGER NOT NULL
+) STRICT;
+
+-- The words of raw inputs that a note rests on.
+CREATE TABLE citations (
+    note_id    INTEGER NOT NULL REFERENCES notes (id),
+    input_id   TEXT NOT NULL REFERENCES raw_inputs (id),
+    quote      TEXT NOT NULL,
+    drawn_in   TEXT NOT NULL,
+    drawn_by   TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    PRIMARY KEY (note_id, input_id)
+) STRICT;
+
+-- How many bytes have been taken from each file in which a local agent keeps a session.
+CREATE TABLE bookmarks (name TEXT PRIMARY KEY, place INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE INDEX notes_of_distress ON notes (id) WHERE kind = 'distress';
+CREATE INDEX attempts_by_session ON attempts (session) WHERE session <> '';
