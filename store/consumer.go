@@ -28,6 +28,12 @@ func (tx *Tx) Follow(c Consumer) error {
 	return tx.Pass(c, last)
 }
 
+// Follows reports whether a consumer has a place.
+func (tx *Tx) Follows(c Consumer) (bool, error) {
+	place, err := readSetting[*int64](tx, c.setting())
+	return place != nil, err
+}
+
 // Pass moves a consumer past an event. It belongs in the transaction that reads the event and stores
 // what follows from it.
 func (tx *Tx) Pass(c Consumer, event int64) error { return saveSetting(tx, c.setting(), event) }

@@ -132,6 +132,13 @@ func printNote(c *console, n note.Note) {
 		t.field("Marked", strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", mark.Verdict, mark.By, mark.Reason), ": "))
 	}
 	t.flush()
+	if len(n.Evidence) > 0 {
+		printHeading(c, "Evidence")
+	}
+	for _, e := range n.Evidence {
+		c.line("%s  %s", note.Cite(e), dim(fmt.Sprintf("input %.12s, drawn by %s in run %s", e.Input, e.DrawnBy, e.DrawnIn)))
+		c.block("  > ", e.Quote)
+	}
 }
 
 func unlessZero[N ~int64](n N) string {

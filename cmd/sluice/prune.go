@@ -15,7 +15,8 @@ func (a *app) pruneCommand() *cobra.Command {
 		Use: "prune --older-than TIME", Short: "Delete old transcripts, gates' records and frozen changes", Args: arguments(),
 		Long: `Delete the transcripts of turns that ended before then and, for tasks that were cancelled
 or landed, what their gates read and their frozen changes, on the remote too. Delete the
-agents' sessions that this machine keeps of runs that ended before then. Tasks,
+agents' sessions that this machine keeps of runs that ended before then, and the text
+of the raw inputs that facts were drawn from before then. Tasks, notes with their evidence,
 verdicts, reviews and the log stay. For operators.`,
 		Example: "  sluice prune --older-than 2160h --dry-run",
 	}
@@ -26,6 +27,9 @@ verdicts, reviews and the log stay. For operators.`,
 		var sessions string
 		if p.Runs > 0 {
 			sessions = "the agents' sessions of " + count(p.Runs, "run") + ", "
+		}
+		if p.Inputs > 0 {
+			sessions += "the text of " + count(int(p.Inputs), "raw input") + ", "
 		}
 		return fmt.Sprintf("%s%s of transcripts, %s and %s", sessions, count(int(p.Lines), "line"), count(int(p.Records), "record"), count(p.Refs, "ref"))
 	}

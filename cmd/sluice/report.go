@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	return a.group("report", "Give a run your plan, verdict, brief or question, as its agent", a.reportPlan(), a.reportReview(), a.reportBrief(), a.reportQuestion())
+	return a.group("report", "Give a run your plan, verdict, brief, facts or question, as its agent", a.reportPlan(), a.reportReview(), a.reportBrief(), a.reportFacts(), a.reportQuestion())
 }
 
 func (a *app) reportPlan() *cobra.Command {

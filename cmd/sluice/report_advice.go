@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -104,6 +105,8 @@ func (*offerList) Type() string              { return "stringArray" }
 func printAdvice(c *console, v run.View) {
 	printHeading(c, "Advice")
 	switch advice := v.Advice; {
+	case v.Drawn != nil:
+		c.line("It %s.", strings.TrimSuffix(v.Drawn.String(), "."))
 	case advice == nil:
 		c.line("None, on commit %s.", short(v.Base))
 	case advice.Brief != nil:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -23,6 +24,7 @@ type Turn struct {
 	// Offers are options that may have effects, and follow any Options.
 	Offers []run.Offer `json:"offers,omitzero"`
 	Brief  run.Brief   `json:"brief,omitzero"`
+	Facts []extract.Fact `json:"facts,omitzero"`
 }
 
 func (t *Turn) paths() *[]string { return &t.Paths }
@@ -45,6 +47,11 @@ var ReportQuestion = declare("report/question", turns, func(ctx context.Context,
 // ReportBrief takes an adviser's Brief.
 var ReportBrief = declare("report/brief", turns, func(ctx context.Context, h *host.Host, in Turn) (run.Receipt, error) {
 	return h.Runs.ReportBrief(ctx, h.Env.Credential, in.Brief)
+})
+
+// ReportFacts takes the Facts of a turn that was given raw inputs.
+var ReportFacts = declare("report/facts", turns, func(ctx context.Context, h *host.Host, in Turn) (extract.Assessment, error) {
+	return h.Runs.ReportFacts(ctx, h.Env.Credential, in.Facts)
 })
 
 // LeaseInTurn adds Paths to the claim of an implementer's turn.

@@ -35,7 +35,7 @@ func (a *Agent) authorize(access *abi.Access) error {
 		switch {
 		case s.Variable != "" && (s.Path != "" || isOwn(s.Variable) || !sandbox.Matches(granted, s.Variable)):
 			return a.ungranted("change the variable "+s.Variable, abi.AgentEnv, s.Variable)
-		case s.Variable == "" && !a.reaches(s.Path):
+		case s.Variable == "" && !agent.Reaches(a.adapter.Grants, s.Path):
 			return a.ungranted("show its agent "+s.Path, abi.AgentConfig, s.Path)
 		}
 	}
@@ -61,12 +61,4 @@ func (a *Agent) authorize(access *abi.Access) error {
 		return at.Variable != "" && (isOwn(at.Variable) || !sandbox.Matches(granted, at.Variable) || sandbox.Matches(named, at.Variable))
 	})
 	return nil
-}
-
-// reaches reports whether a path lies in one of the adapter's places.
-func (a *Agent) reaches(path string) bool {
-	place, err := abi.ParsePlace(path)
-	return err == nil && place.Root != "." && slices.ContainsFunc(abi.Places(a.adapter.Grants), func(top abi.Place) bool {
-		return top.Root == place.Root && (top.Rest == "" || strings.HasPrefix(place.Rest+"/", top.Rest+"/"))
-	})
 }

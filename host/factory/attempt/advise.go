@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/policy/check"
 	"github.com/sluice/sluice/store"
 )
@@ -11,6 +12,11 @@ import (
 // advise leaves the advice in the attempt's report. Its checkout has no setup, and no copies of
 // ignored files, since what an adviser says is made public.
 func (a *performance) advise(ctx context.Context) (run.Ending, error) {
+	if draws, err := store.Read(ctx, a.DB, func(tx *store.Tx) (bool, error) { return extract.Draws(tx, a.Run) }); err != nil {
+		return run.Ending{}, err
+	} else if draws {
+		return a.drawFacts(ctx)
+	}
 	result, err := a.takeTurn(ctx, func() (stage, error) {
 		brief, err := store.Read(ctx, a.DB, a.briefing)
 		if err != nil {

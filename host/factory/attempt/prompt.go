@@ -149,5 +149,8 @@ func (a *performance) prompt(ctx context.Context, b prompt.Briefing, worktree *g
 	if run.IsJudge(a.Attempt) {
 		return prompts.Render(prompt.Judge, b)
 	}
+	if b.Inputs != nil {
+		return prompts.Render(prompt.Extract, b)
+	}
 	return prompts.Render(abi.Role(a.Role), b)
 }

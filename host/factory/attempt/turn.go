@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,8 @@ type stage struct {
 	dir, prompt string
 	// set are more variables, as NAME=VALUE.
 	set []string
+	// role, if set, is what the agent is told in place of the attempt's, and selects its tools.
+	role abi.Role
 }
 
 // takeTurn adopts the attempt's turn or, if it has none, prepares and starts one.
@@ -131,6 +134,9 @@ func (a *performance) start(ctx context.Context, prepare func() (stage, error)) 
 	}
 	spec.Scratch, spec.Guest = scratch, turn.Guest{Name: run.Owner(a.Attempt), Attempt: a.ID, Credential: string(credential)}
 	spec.Resumed = a.session
+	if at.role != "" {
+		spec.Set[slices.Index(spec.Set, "SLUICE_ROLE="+a.Role)] = "SLUICE_ROLE=" + string(at.role)
+	}
 	spec.Set = append(append(spec.Set, at.set...), "SLUICE_RESUME="+a.Resumes,
 		"SLUICE_TASK="+a.Task, "SLUICE_ATTEMPT="+a.ID, agent.NameVariable+"="+spec.Name, run.CredentialVariable+"="+spec.Credential)
 	return a.agent.Start(ctx, a.job, spec)

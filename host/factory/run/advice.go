@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/policy/prompt"
 	"github.com/sluice/sluice/host/sys/fault"
@@ -47,12 +48,14 @@ type (
 	Child = store.Child
 )
 
-// Advice is what an adviser has reported: a Brief, or else a Question with its Options.
+// Advice is what an adviser has reported: a Brief, or else a Question with its Options. One that
+// was given raw inputs reports only Facts.
 type Advice struct {
 	Agent    string         `json:"agent"`
 	Brief    *Brief         `json:"brief,omitempty"`
 	Question string         `json:"question,omitempty"`
 	Options  []store.Option `json:"options,omitempty"`
+	Facts *extract.Assessment `json:"facts,omitempty"`
 }
 
 // Advises reports whether a run is one turn for advice. It has no tasks and no branch.
@@ -65,8 +68,8 @@ func AdviceOf(attempts []Attempt) *Advice {
 		if a.Role != string(RoleAdvise) || a.State != store.AttemptEnded {
 			continue
 		}
-		if report := ReportOf(a); report.Brief != nil || report.Question != "" {
-			return &Advice{a.Agent, report.Brief, report.Question, report.Choices}
+		if report := ReportOf(a); report.Brief != nil || report.Question != "" || report.Facts != nil {
+			return &Advice{a.Agent, report.Brief, report.Question, report.Choices, report.Facts}
 		}
 	}
 	return nil
@@ -95,6 +98,9 @@ func (s *Service) ReportBrief(ctx context.Context, credential work.Token, brief 
 	return store.Write(ctx, s.DB, func(tx *store.Tx) (Receipt, error) {
 		a, err := authenticate(tx, credential, "give a brief", RoleAdvise)
 		if err != nil {
+			return Receipt{}, err
+		}
+		if err := refuseDrawing(tx, a); err != nil {
 			return Receipt{}, err
 		}
 		if brief, err = tidyBrief(brief); err != nil {
@@ -166,7 +172,7 @@ func (o Offer) effect() store.Effect {
 // adviserAsks records an adviser's question, in place of anything that it has reported before.
 func adviserAsks(tx *store.Tx, a Attempt, question string, offers []Offer) (Receipt, error) {
 	rules, err := policy.Active(tx)
-	if err != nil {
+	if err := cmp.Or(err, refuseDrawing(tx, a)); err != nil {
 		return Receipt{}, err
 	}
 	if question = tidyText(question); question == "" || len(offers) < minOffers || len(offers) > maxOffers {

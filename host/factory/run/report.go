@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
@@ -37,6 +38,8 @@ type Report struct {
 	// An adviser reports a Brief, or else a Question with Choices.
 	Brief   *Brief         `json:"brief,omitempty"`
 	Choices []store.Option `json:"choices,omitempty"`
+	// Facts is what will become of those that a turn with raw inputs has reported.
+	Facts *extract.Assessment `json:"facts,omitempty"`
 	// Refusal is why its last plan was refused.
 	Refusal string `json:"refusal,omitempty"`
 }

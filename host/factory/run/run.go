@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
@@ -112,6 +113,11 @@ func SetStatus(tx *store.Tx, r *Run, to Status, actor, note string) error {
 	}
 	if Over(*r) {
 		if err := withdraw(tx, r.ID, func(d Decision) bool { return d.State == Open }); err != nil {
+			return err
+		}
+	}
+	if Over(*r) && Advises(*r) {
+		if err := extract.Settle(tx, *r); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -39,6 +40,8 @@ type View struct {
 	Judgement *Judgement `json:"judgement,omitempty"`
 	// Advice is that of an advisory run, once it has any.
 	Advice   *Advice   `json:"advice,omitempty"`
+	// Drawn is what has come of its raw inputs, once it has ended.
+	Drawn *extract.Result `json:"drawn,omitempty"`
 	Messages []Message `json:"messages,omitempty"`
 	// Quotas are the latest of the run's agents, from any run.
 	Quotas []store.Quota `json:"quotas,omitempty"`
@@ -103,6 +106,9 @@ func Show(tx *store.Tx, id string) (v View, err error) {
 		return !slices.ContainsFunc(v.Attempts, func(a Attempt) bool { return a.Agent == q.Agent })
 	})
 	v.Judgement, v.Advice = lastJudgement(v.Attempts), AdviceOf(v.Attempts)
+	if v.Drawn, err = extract.ResultOf(tx, v.ID); err != nil {
+		return v, err
+	}
 	if v.Missing, err = missing(tx, v.Run); err != nil {
 		return v, err
 	}

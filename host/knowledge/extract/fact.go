@@ -88,7 +88,7 @@ type checked struct {
 	Contradicts int64      `json:"contradicts,omitempty"`
 }
 
-// Check holds facts against a run's inputs, the worktree, the notes and their gates. It stores nothing.
+// Check holds facts against a run's inputs and commit, the notes and their gates. It stores nothing.
 func (s Service) Check(ctx context.Context, run string, facts []Fact) (p Proposal, _ error) {
 	if len(facts) > maxFacts {
 		return p, fault.TooLarge.New("%d facts are more than the limit of %d", len(facts), maxFacts).WithHint("Report those that matter most.")
@@ -98,6 +98,9 @@ func (s Service) Check(ctx context.Context, run string, facts []Fact) (p Proposa
 		e, err := tx.Extraction(run)
 		if err != nil || e.Run == "" {
 			return cmp.Or[error](err, fault.BadToken.New("this turn has no raw inputs, so it cannot report facts").WithHint("Do what the prompt asks for."))
+		}
+		if c.run, err = tx.Run(run); err != nil {
+			return err
 		}
 		if c.inputs, err = inputsOf(tx, e); err == nil {
 			c.distress, err = readDistress(tx)
@@ -140,6 +143,7 @@ func Propose(tx *store.Tx, run string, p Proposal) error {
 
 type checker struct {
 	Service
+	run      store.Run
 	inputs   []store.RawInput
 	distress *phrases
 }
@@ -155,10 +159,10 @@ func (c checker) check(ctx context.Context, f Fact) (kept checked, remark string
 	if kept.Input, err = c.quoted(f); err != nil {
 		return kept, "", err
 	}
-	if _, err := c.Notes.Draft(ctx, note.Report{Kind: f.Kind, Confidence: f.Confidence}); err != nil {
+	if _, err := c.Notes.Sketch(ctx, c.run.Base, note.Report{Kind: f.Kind, Confidence: f.Confidence}); err != nil {
 		return kept, "", blame(err, malformed)
 	}
-	if kept.Note, err = c.Notes.Draft(ctx, note.Report{Text: f.Text, Kind: f.Kind, Confidence: f.Confidence, Anchors: f.Anchors}); err != nil {
+	if kept.Note, err = c.Notes.Sketch(ctx, c.run.Base, note.Report{Text: f.Text, Kind: f.Kind, Confidence: f.Confidence, Anchors: f.Anchors}); err != nil {
 		return kept, "", blame(err, falseAnchor)
 	}
 	if refused, err := c.refuses(ctx, f.Text); err != nil || refused || tokens.MatchString(f.Text) {

@@ -1,7 +1,7 @@
 package extract
 
 import (
-	"fmt"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +23,11 @@ const (
 var paths = regexp.MustCompile(`[\w.-]*\w[./][\w./-]*\w`)
 
 // Brief adds a run's inputs to the briefing of its turn, with the notes that they may repeat or contradict.
-func Brief(tx *store.Tx, run string, b *prompt.Briefing) error {
+func (s Service) Brief(ctx context.Context, run string, b *prompt.Briefing) error {
+	return s.Notes.DB.View(ctx, func(tx *store.Tx) error { return brief(tx, run, b) })
+}
+
+func brief(tx *store.Tx, run string, b *prompt.Briefing) error {
 	e, err := tx.Extraction(run)
 	if err != nil {
 		return err
@@ -32,6 +36,7 @@ func Brief(tx *store.Tx, run string, b *prompt.Briefing) error {
 	if err != nil {
 		return err
 	}
+	b.Inputs, b.Notes = []prompt.Input{}, nil
 	for _, in := range inputs {
 		b.Inputs = append(b.Inputs, prompt.Input{ID: short(in.ID), Source: in.Source, Task: in.Task, Text: prompt.Quote(in.Text)})
 		related, err := note.Near(tx, safetext.Tail(in.Text, 1<<10), placesIn(in), notesPerInput)
@@ -51,7 +56,7 @@ func Brief(tx *store.Tx, run string, b *prompt.Briefing) error {
 }
 
 func placesIn(in store.RawInput) []string {
-	places := []string{fmt.Sprint("task:", in.Task)}
+	places := []string{"task:" + in.Task}
 	for _, path := range paths.FindAllString(in.Text, -1) {
 		if in.Source == fromLanding {
 			path = strings.TrimPrefix(path, "b/")

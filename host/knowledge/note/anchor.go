@@ -27,6 +27,8 @@ type Worktree struct {
 	Repo *git.Repo
 	// Index knows the lines of symbols. If it is nil, an anchor to a symbol covers its file.
 	Index *impact.Service
+	// committed, if set, is read in place of the worktree's files.
+	committed func(path string) (content []byte, exists bool)
 }
 
 // ReadAnchors looks at the code that some anchors name.
@@ -90,6 +92,13 @@ func (w Worktree) anchorToCode(ctx context.Context, text string) (store.Anchor, 
 
 // read returns the lines of a file, without their ends. What is not a regular file has none.
 func (w Worktree) read(path string) (lines []string, exists bool) {
+	if w.committed != nil {
+		content, exists := w.committed(path)
+		if content == nil {
+			return nil, exists
+		}
+		return linesOf(content[:min(len(content), maxAnchoredBytes)]), true
+	}
 	info, err := w.Repo.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, err == nil
@@ -100,7 +109,11 @@ func (w Worktree) read(path string) (lines []string, exists bool) {
 	}
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxAnchoredBytes))
-	return strings.Split(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n"), err == nil
+	return linesOf(content), err == nil
+}
+
+func linesOf(content []byte) []string {
+	return strings.Split(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n")
 }
 
 func digest(lines []string) string {
@@ -140,4 +153,4 @@ func (w Worktree) Hold(notes []Note) []Note {
 	return notes
 }
 
-func (s *Service) worktree() Worktree { return Worktree{s.Repo, s.Evidence} }
+func (s *Service) worktree() Worktree { return Worktree{Repo: s.Repo, Index: s.Evidence} }

@@ -40,17 +40,27 @@ func (s *Service) Refuses(ctx context.Context, text string) (bool, error) {
 	return false, err
 }
 
-// Draft returns the note that a report would make here. Its text is not screened, and it has no author.
-func (s *Service) Draft(ctx context.Context, report Report) (store.Note, error) {
-	n, err := Report{Kind: report.Kind, Confidence: report.Confidence}.parse(time.Now())
+// Sketch returns the note that a report would make about a commit. It has no author, and its text is not screened.
+func (s *Service) Sketch(ctx context.Context, commit string, report Report) (store.Note, error) {
+	n, err := report.parse(time.Now())
 	if err != nil {
 		return n, err
 	}
-	seen, err := s.worktree().ReadAnchors(ctx, report.Anchors)
-	if err != nil {
-		return n, err
+	var gitErr error
+	code := Worktree{Repo: s.Repo, committed: func(path string) (content []byte, exists bool) {
+		entries, err := s.Repo.Lookup(ctx, commit, []string{path})
+		if err == nil && entries[path].Regular() {
+			if content, err = s.Repo.ReadFile(ctx, commit, path); err == nil && content == nil {
+				content = []byte{}
+			}
+		}
+		gitErr = cmp.Or(gitErr, err)
+		return content, len(entries) > 0
+	}}
+	n.Text, n.Commit = report.Text, commit
+	if n.Anchors, err = code.anchor(ctx, report.Anchors); err != nil || gitErr != nil {
+		return n, cmp.Or(gitErr, err)
 	}
-	n.Text, n.Commit, n.Anchors = report.Text, seen.Commit, seen.Anchors
 	return n, s.DB.View(ctx, func(tx *store.Tx) error { return checkNames(tx, n) })
 }
 

@@ -30,6 +30,8 @@ type Note struct {
 	// Verification is the verdict of the last of its Marks.
 	Verification string       `json:"verification"`
 	Marks        []store.Mark `json:"marks"`
+	// Evidence is what it was drawn from, and what has said the same since.
+	Evidence []Citation `json:"evidence,omitempty"`
 	// Current is true within its window, until it is superseded.
 	Current bool `json:"current"`
 	// PossiblyStale is true if code that it is anchored to differs in this worktree, or if an entity is Gone.
@@ -88,7 +90,11 @@ func load(tx *store.Tx, id int64) (Note, error) {
 	if len(marks) > 0 {
 		n.Verification = marks[len(marks)-1].Verdict
 	}
-	return n, cmp.Or(err, marksErr)
+	if err := cmp.Or(err, marksErr); err != nil {
+		return n, err
+	}
+	n.Evidence, err = tx.Citations(id, maxCitations)
+	return n, err
 }
 
 func loadAll(tx *store.Tx, ids []int64, err error) ([]Note, error) {

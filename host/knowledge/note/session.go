@@ -47,7 +47,7 @@ func refuseAdviser(tx *store.Tx, name string) error {
 	if a, err := tx.Attempt(session.Attempt); err != nil || a.Role != string(prompt.Advise) {
 		return err
 	}
-	return fault.Forbidden.New("an adviser can only read the notes").WithHint("Put what you have found in your brief or your question.")
+	return fault.Forbidden.New("an adviser can only read the notes").WithHint("Put what you have found in your report.")
 }
 
 // Attend keeps someone's session open for at least ttl, and starts one if need be. An

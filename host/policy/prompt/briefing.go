@@ -31,6 +31,10 @@ type Briefing struct {
 
 	// For an adviser, who also has Head.
 	Labels, RefineLabels, OtherLabels []string
+
+	// For a turn that draws facts, which also has Head and Notes.
+	Inputs   []Input
+	Entities Data
 }
 
 // Run is the run that a turn belongs to.
@@ -59,4 +63,10 @@ type Note struct {
 type HandOver struct {
 	Abandoned bool
 	Summary   Data
+}
+
+// Input is a record of finished work.
+type Input struct {
+	ID, Source, Task string
+	Text             Data
 }

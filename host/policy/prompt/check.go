@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-var roles = []abi.Role{abi.RolePlan, abi.RoleImplement, abi.RoleReview, Judge, Advise}
+var roles = []abi.Role{abi.RolePlan, abi.RoleImplement, abi.RoleReview, Judge, Advise, Extract}
 
 // Check refuses a team's templates if one is never used, or if a role's prompt cannot be made
 // from a briefing that has everything, a bare task, or nothing.
@@ -52,5 +52,6 @@ func sample() Briefing {
 		Base: word, Head: word, Impact: d, Gates: Quote("findings"), Acceptable: d, ForPeople: d, Tasks: d, Dropped: d, Checks: d,
 		Deviation: word, JudgmentLabel: word, Reason: d, Board: d,
 		Labels: []string{word}, RefineLabels: []string{word}, OtherLabels: []string{word},
+		Inputs: []Input{{word, word, word, d}, {}}, Entities: d,
 	}
 }

@@ -25,12 +25,14 @@ const (
 	Operator Role = "operator"
 	// Advise is only a turn's. Its one effect is its report.
 	Advise Role = "advise"
+	// Extract is that of an adviser who draws facts from raw inputs.
+	Extract Role = "extract"
 )
 
 // ParseRole reads a role in any letter case.
 func ParseRole(text string) (Role, error) {
 	role := Role(strings.ToLower(strings.TrimSpace(text)))
-	if !slices.Contains([]Role{"", Implement, Review, Plan, Advise, Operator}, role) {
+	if !slices.Contains([]Role{"", Implement, Review, Plan, Advise, Extract, Operator}, role) {
 		return "", fault.Invalid.New("%q is not a role", text).WithHint("Use implement, review or plan, or leave --role out for all three. The role operator needs a token.")
 	}
 	return role, nil
@@ -63,7 +65,7 @@ func (r Role) tools(inRun bool) []tool {
 	}
 	all = append(all,
 		newTool("impact", "Show what depends on some code, and the tests that reach it.", call.impact, Implement, Review, Plan, Advise).readOnly(),
-		newTool("search_notes", "Search what others have learnt here.", call.notes, Implement, Review, Plan, Advise).readOnly(),
+		newTool("search_notes", "Search what others have learnt here.", call.notes, Implement, Review, Plan, Advise, Extract).readOnly(),
 		newTool("add_note", "Record what a later agent should know and cannot see in the code.", call.note, Implement, Review, Plan),
 		newTool("dispute", "Flag a note that is wrong.", call.dispute, Implement, Review, Plan))
 	return slices.DeleteFunc(all, func(t tool) bool { return r != "" && !slices.Contains(t.roles, r) })

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/extract"
 )
 
 // turnTools are for an agent in a run, where the host claims, submits and reviews on
@@ -17,6 +18,7 @@ func turnTools() []tool {
 		newTool("ask", "Ask a person what you cannot settle, and then end your turn.", call.ask, Implement, Plan),
 		newTool("brief", "Say what the issue asks for, so that an implementer can begin. Then end your turn.", call.reportBrief, Advise),
 		newTool("ask", "Put a question to a person in place of a brief, and then end your turn.", call.offer, Advise),
+		newTool("facts", "Report all the facts that the inputs show, or none. The answer says what is wrong with any.", call.reportFacts, Extract),
 	}
 }
 
@@ -71,4 +73,13 @@ type offerArguments struct {
 func (c call) offer(ctx context.Context, in offerArguments) (receipt, error) {
 	_, err := api.ReportQuestion(ctx, c.client, api.Turn{Text: in.Question, Offers: in.Options})
 	return receipt{}.saying("Asked. End your turn."), err
+}
+
+type factsArguments struct {
+	Facts []extract.Fact `json:"facts"`
+}
+
+func (c call) reportFacts(ctx context.Context, in factsArguments) (receipt, error) {
+	assessed, err := api.ReportFacts(ctx, c.client, api.Turn{Facts: in.Facts})
+	return receipt{Warnings: assessed.Remarks}.saying("%s", assessed.Next()), err
 }

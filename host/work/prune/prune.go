@@ -19,6 +19,8 @@ type Pruned struct {
 	Lines   int64 `json:"transcript_lines"`
 	Records int64 `json:"decision_records"`
 	Refs    int   `json:"refs"`
+	// Inputs counts the raw inputs whose text is dropped. The notes keep their quotes and provenance.
+	Inputs int64 `json:"raw_inputs,omitempty"`
 	// Runs counts those whose sessions and logs were on this machine. Its caller sets that.
 	Runs   int  `json:"run_folders"`
 	DryRun bool `json:"dry_run"`
@@ -39,6 +41,9 @@ func Settled(ctx context.Context, db *store.DB, depot change.Depot, actor string
 			return err
 		}
 		if pruned.Lines, err = tx.DropTranscripts(before); err != nil {
+			return err
+		}
+		if pruned.Inputs, err = tx.DropRawInputs(before); err != nil {
 			return err
 		}
 		if pruned.Records, err = tx.DropRecords(before); err != nil || dryRun {
