@@ -36,7 +36,7 @@ var (
 		"board create b B", "board list", "board status default", "guard --path a --owner me", "hook claude", "gate check --base main", "gate replay 1",
 		"policy show", "policy diff", "policy log", "policy backtest", "policy schema", "policy prompts", "policy draft list", "policy draft show 1",
 		"plugin new README.md", "plugin build absent", "plugin test absent", "plugin list", "plugin inspect scope",
-		"run list", "run show r1", "run logs r1", "decide", "report plan -", "report review --verdict PASS", "report question Why", "report brief What",
+		"run list", "run show r1", "run logs r1", "decide", "report plan -", "report review --verdict PASS", "report question Why", "report brief What", "report facts -",
 		// A console that an agent opens acts as that agent.
 		"web --addr 0.0.0.0:0", "tui",
 		"openspec validate --all", "openspec list", "openspec archive absent", "openspec import absent", "openspec tick absent",

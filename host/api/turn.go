@@ -22,9 +22,9 @@ type Turn struct {
 	// Irreversible is [run.Report.Irreversible].
 	Irreversible bool `json:"irreversible,omitzero"`
 	// Offers are options that may have effects, and follow any Options.
-	Offers []run.Offer `json:"offers,omitzero"`
-	Brief  run.Brief   `json:"brief,omitzero"`
-	Facts []extract.Fact `json:"facts,omitzero"`
+	Offers []run.Offer    `json:"offers,omitzero"`
+	Brief  run.Brief      `json:"brief,omitzero"`
+	Facts  []extract.Fact `json:"facts,omitzero"`
 }
 
 func (t *Turn) paths() *[]string { return &t.Paths }

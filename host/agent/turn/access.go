@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strings"
 
+	"github.com/sluice/sluice/host/agent"
 	"github.com/sluice/sluice/host/agent/broker"
 	"github.com/sluice/sluice/host/sys/sandbox"
 	"github.com/sluice/sluice/sdk/abi"

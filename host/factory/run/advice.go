@@ -51,11 +51,11 @@ type (
 // Advice is what an adviser has reported: a Brief, or else a Question with its Options. One that
 // was given raw inputs reports only Facts.
 type Advice struct {
-	Agent    string         `json:"agent"`
-	Brief    *Brief         `json:"brief,omitempty"`
-	Question string         `json:"question,omitempty"`
-	Options  []store.Option `json:"options,omitempty"`
-	Facts *extract.Assessment `json:"facts,omitempty"`
+	Agent    string              `json:"agent"`
+	Brief    *Brief              `json:"brief,omitempty"`
+	Question string              `json:"question,omitempty"`
+	Options  []store.Option      `json:"options,omitempty"`
+	Facts    *extract.Assessment `json:"facts,omitempty"`
 }
 
 // Advises reports whether a run is one turn for advice. It has no tasks and no branch.

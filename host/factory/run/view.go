@@ -39,10 +39,10 @@ type View struct {
 	// Judgement is the last verdict on the whole branch, if there has been one.
 	Judgement *Judgement `json:"judgement,omitempty"`
 	// Advice is that of an advisory run, once it has any.
-	Advice   *Advice   `json:"advice,omitempty"`
+	Advice *Advice `json:"advice,omitempty"`
 	// Drawn is what has come of its raw inputs, once it has ended.
-	Drawn *extract.Result `json:"drawn,omitempty"`
-	Messages []Message `json:"messages,omitempty"`
+	Drawn    *extract.Result `json:"drawn,omitempty"`
+	Messages []Message       `json:"messages,omitempty"`
 	// Quotas are the latest of the run's agents, from any run.
 	Quotas []store.Quota `json:"quotas,omitempty"`
 	// Account is filled in by [View.Explain].

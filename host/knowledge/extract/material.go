@@ -15,6 +15,7 @@ import (
 const (
 	// A turn is shown so many notes for each input, and so many in all.
 	notesPerInput, maxNotesShown = 6, 40
+	maxEntitiesShown             = 200
 	// maxPathsTried of an input's are looked up among the anchors.
 	maxPathsTried = 40
 )
@@ -24,6 +25,12 @@ var paths = regexp.MustCompile(`[\w.-]*\w[./][\w./-]*\w`)
 
 // Brief adds a run's inputs to the briefing of its turn, with the notes that they may repeat or contradict.
 func (s Service) Brief(ctx context.Context, run string, b *prompt.Briefing) error {
+	manifest, _ := s.Notes.Entities(ctx) // one that cannot be read offers no anchors
+	var anchors []string
+	for _, e := range manifest.Entities[:min(len(manifest.Entities), maxEntitiesShown)] {
+		anchors = append(anchors, e.Anchor)
+	}
+	b.Entities = prompt.Quote(anchors...)
 	return s.Notes.DB.View(ctx, func(tx *store.Tx) error { return brief(tx, run, b) })
 }
 

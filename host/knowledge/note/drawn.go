@@ -61,6 +61,9 @@ func (s *Service) Sketch(ctx context.Context, commit string, report Report) (sto
 	if n.Anchors, err = code.anchor(ctx, report.Anchors); err != nil || gitErr != nil {
 		return n, cmp.Or(gitErr, err)
 	}
+	if n.Anchors, err = s.resolveEntities(ctx, n.Anchors); err != nil {
+		return n, err
+	}
 	return n, s.DB.View(ctx, func(tx *store.Tx) error { return checkNames(tx, n) })
 }
 

@@ -46,7 +46,20 @@ func (c call) notes(ctx context.Context, in searchArguments) (r receipt, err err
 	if r.Notes = each(found, note.Note.Observation); len(found) == 0 {
 		return r.saying("No note is about that."), err
 	}
+	for _, n := range found {
+		if len(n.Evidence) > 0 {
+			r.Evidence = append(r.Evidence, noteEvidence{n.ID, n.Evidence[0].Quote, note.Cite(n.Evidence[0]), len(n.Evidence) - 1})
+		}
+	}
 	return r.saying(notesAreData), err
+}
+
+// noteEvidence is the first that a note was drawn from.
+type noteEvidence struct {
+	Note  int64  `json:"note_id"`
+	Quote string `json:"quote"`
+	From  string `json:"from"`
+	More  int    `json:"more_quotes,omitempty"`
 }
 
 type noteArguments struct {

@@ -54,8 +54,9 @@ type receipt struct {
 	Warnings []string `json:"warnings,omitempty"`
 
 	note.Briefing
-	Note   int64   `json:"note_id,omitempty"`
-	Impact *radius `json:"impact,omitempty"`
+	Evidence []noteEvidence `json:"evidence,omitempty"`
+	Note     int64          `json:"note_id,omitempty"`
+	Impact   *radius        `json:"impact,omitempty"`
 
 	// For an operator.
 	Status  *overview.Status  `json:"status,omitempty"`
@@ -157,6 +158,7 @@ func (r *receipt) cut(most int) {
 		cutList(c, &i.Tasks, func(h *impact.Holder) { cutList(c, &h.Paths, nil) })
 	}
 	cutList(c, &r.Notes, func(n *abi.Note) { c.text(&n.Text); cutList(c, &n.Anchors, c.text) })
+	cutList(c, &r.Evidence, func(e *noteEvidence) { c.text(&e.Quote) })
 	cutList(c, &r.HandOvers, func(h *note.HandOver) { c.text(&h.Summary) })
 	for _, list := range append(lists, &r.Leases, &r.Created, &r.WaitingFor, &r.Unlocked, &r.Warnings) {
 		cutList(c, list, c.text)
