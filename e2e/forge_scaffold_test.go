@@ -12,12 +12,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestForgeScaffold_PassesItsOwnTests(t *testing.T) {
+func TestForgeScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "forge") }
+
+func TestChatScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "chat") }
+
+// testScaffold runs the Go tests and the two cases of a new project.
+func testScaffold(t *testing.T, kind string) {
+	t.Helper()
 	t.Parallel()
 	binary, err := builtSluice()
 	require.NoError(t, err)
 	dir := filepath.Join(t.TempDir(), "bucket")
-	require.Zero(t, runIsolated(t, ".", binary, "plugin", "new", dir, "--kind", "forge").exit)
+	require.Zero(t, runIsolated(t, ".", binary, "plugin", "new", dir, "--kind", kind).exit)
 
 	// Go's build cache is shared, since a cold build is slow.
 	goTest := exec.CommandContext(t.Context(), "go", "test")

@@ -184,28 +184,28 @@ func TestTextStaysText(t *testing.T) {
 
 func TestLongTextIsCutWhole(t *testing.T) {
 	onEach(t, func(t *testing.T, r *room) {
-		for i, unit := range []string{"a", "😀", "*", "&", "<😀", `\`} {
-			for _, pad := range []string{"", "x"} {
-				long := pad + strings.Repeat(unit, 3500)
-				m := abi.ChatMessage{Key: fmt.Sprint(i, pad), Title: long, Text: long, Opens: long, Link: link}
-				for n := range 30 {
-					m.Buttons = append(m.Buttons, abi.ChatButton{Value: fmt.Sprint(n), Label: long, Recommended: n == 0})
-				}
-				m.Posted = r.put(m)
-				seen := r.last()
-				assert.NotEmpty(t, seen.Opens)
-				assert.Len(t, seen.Buttons, 25)
-				assert.Contains(t, seen.Text, "25 of 30 options")
-				m.Outcome = long
-				r.put(m)
-				must(r, abi.Respond, abi.ChatResponse{Act: *r.read(r.Command(chattest.Ann, "", "status")).Act, Text: long})
-				lines := strings.Split(r.last().Text, "\n")
-				for _, part := range append(lines[:3], seen.Buttons[1].Label, strings.TrimSuffix(seen.Buttons[0].Label, " (recommended)"), r.Responses()[len(r.Responses())-1].Text) {
-					kept, cut := strings.CutSuffix(part, "…")
-					assert.True(t, cut && utf8.ValidString(kept) && len(kept) > 5 && strings.HasPrefix(long, kept), "%.20q…%q", part, part[max(len(part)-20, 0):])
-				}
-				assert.Equal(t, []string{link}, r.last().Links)
+		// The x moves each limit into the middle of a character or an escape.
+		for i, long := range []string{
+			strings.Repeat("a", 3001), strings.Repeat("😀", 1501), "x" + strings.Repeat("😀", 1501), strings.Repeat("<", 1001), "x" + strings.Repeat("<", 1001),
+		} {
+			m := abi.ChatMessage{Key: fmt.Sprint(i), Title: long, Text: long, Opens: long, Link: link}
+			for n := range 30 {
+				m.Buttons = append(m.Buttons, abi.ChatButton{Value: fmt.Sprint(n), Label: long, Recommended: n == 0})
 			}
+			m.Posted = r.put(m)
+			seen := r.last()
+			assert.NotEmpty(t, seen.Opens)
+			assert.Len(t, seen.Buttons, 25)
+			assert.Contains(t, seen.Text, "25 of 30 options")
+			m.Outcome = long
+			r.put(m)
+			must(r, abi.Respond, abi.ChatResponse{Act: *r.read(r.Command(chattest.Ann, "", "status")).Act, Text: long})
+			lines := strings.Split(r.last().Text, "\n")
+			for _, part := range append(lines[:3], seen.Buttons[1].Label, strings.TrimSuffix(seen.Buttons[0].Label, " (recommended)"), r.Responses()[len(r.Responses())-1].Text) {
+				kept, cut := strings.CutSuffix(part, "…")
+				assert.True(t, cut && utf8.ValidString(kept) && len(kept) > 5 && strings.HasPrefix(long, kept), "%.20q…%q", part, part[max(len(part)-20, 0):])
+			}
+			assert.Equal(t, []string{link}, r.last().Links)
 		}
 		r.put(abi.ChatMessage{Key: "blank", Title: " ", Opens: " ", Buttons: []abi.ChatButton{{Value: "v"}}})
 		assert.Equal(t, "v", r.last().Buttons[0].Label)

@@ -28,7 +28,7 @@ func AskChat[In, Out any](tb testing.TB, plugin string, chat *Chat, op abi.ChatO
 	tb.Helper()
 	host, failure := relay(func(request abi.ChatRequest) (abi.HTTPResponse, error) { return chat.serve(request, op.Method) })
 	call := abi.Call{Plugin: plugin, Method: op.Method}
-	if op.Method != abi.DescribeChat.Method {
+	if op.Method != abi.DescribeChat.Method && chat.Config != "" {
 		call.Config = json.RawMessage(chat.Config)
 	}
 	answer, err := ask[abi.ChatAnswer[Out]](host, call, in)
