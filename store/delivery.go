@@ -5,6 +5,8 @@ type Handover struct {
 	// Title is the pull request's, and Hold has patterns of the files that only a person may merge.
 	Title string   `json:"title,omitempty"`
 	Hold  []string `json:"hold,omitempty"`
+	// Only, unless it is empty, has patterns of all the files that Sluice may merge.
+	Only []string `json:"only,omitempty"`
 	// Pull and PullURL are set once it has a pull request.
 	Pull    int    `json:"pull,omitempty"`
 	PullURL string `json:"pull_url,omitempty"`

@@ -21,7 +21,7 @@ type docfixConfig struct {
 	Ignore   []sdk.Pattern `json:"ignore" description:"Docs to leave alone, besides changelogs and vendored files."`
 	Hold     []sdk.Pattern `json:"hold" description:"More files that only a person may merge, besides agents' instructions, skills, runbooks and decision records."`
 	MaxDocs  int           `json:"max_docs" default:"10" minimum:"1" maximum:"50" description:"How many docs one run mends. The rest follow in further runs."`
-	MinLines int           `json:"min_lines" default:"20" minimum:"1" description:"How many lines of a file must change before an untouched doc that names it is looked at."`
+	MinLines int           `json:"min_lines" default:"20" minimum:"1" description:"How many lines of a file must change before an untouched doc that names it is looked at. A third of its lines must change too."`
 }
 
 func (docfixConfig) Needs() sdk.JobNeeds { return sdk.JobNeeds{Run: true} }

@@ -56,7 +56,7 @@ type carriage struct {
 }
 
 func (k *carriage) work() Work {
-	return Work{Run: k.run, Title: k.Title, Pull: k.Pull, PullURL: k.PullURL, Delivery: k.Delivery, Hold: k.Hold}
+	return Work{Run: k.run, Title: k.Title, Pull: k.Pull, PullURL: k.PullURL, Delivery: k.Delivery, Hold: k.Hold, Only: k.Only}
 }
 
 // unoffered deals with work that cannot be shown to people. They may have ended it by themselves.

@@ -103,9 +103,10 @@ func TestHeld(t *testing.T) {
 	edit := func(name string) func() {
 		return func() { r.Write(name, name+"\n1\n2\n3\n4\n5\n6\n"); r.Git("add", name) }
 	}
-	w := Work{Hold: []string{"**/{AGENTS,CLAUDE}.md", "**/runbooks"}}
+	w := Work{Hold: []string{"**/{AGENTS,CLAUDE}.md", "**/runbooks"}, Only: []string{"**/*.md", "other"}}
 	for want, change := range map[string]func(){
 		"":                          edit("README.md"),
+		`"a.go", which is outside`:  edit("a.go"),
 		`changes "a/agents.MD"`:     edit("a/agents.MD"),
 		`changes "sub/AGENTS.md"`:   func() { r.Git("mv", "sub/AGENTS.md", "sub/notes.md") },
 		`changes "AGENTS.md"`:       edit("old.md"),

@@ -27,7 +27,7 @@ func (w Work) requireFree(ctx context.Context, repo *git.Repo, base, head string
 // held says why only a person may merge a head into a base, or "" if Sluice may. It compares the base with
 // the merged tree, so it sees both names of a rename, and an edit that follows a file which the base has renamed.
 func (w Work) held(ctx context.Context, repo *git.Repo, base, head string) (string, error) {
-	if len(w.Hold) == 0 {
+	if len(w.Hold)+len(w.Only) == 0 {
 		return "", nil
 	}
 	var hold abi.PatternSet
@@ -51,12 +51,15 @@ func (w Work) held(ctx context.Context, repo *git.Repo, base, head string) (stri
 	if err != nil {
 		return "", err
 	}
+	only := abi.NewPatternSet(w.Only...)
 	for _, name := range slices.Concat(before.Paths(), after.Paths()) {
 		was, is := before[name], after[name]
 		switch {
 		case was == is:
 		case hold.Match(name):
 			return fmt.Sprintf("it changes %q, which the job leaves to a person", name), nil
+		case len(w.Only) > 0 && !only.Match(name):
+			return fmt.Sprintf("it changes %q, which is outside the files that the job gave its tasks", name), nil
 		case was.Exists() && !was.Regular() || is.Exists() && !is.Regular():
 			return fmt.Sprintf("it changes the link or submodule %q, which can stand for any file", name), nil
 		default:

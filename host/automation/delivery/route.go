@@ -20,8 +20,8 @@ type Work struct {
 	Delivery store.Delivery
 	// Issue is the one that it delivers. A job's work has none.
 	Issue *store.Issue
-	// Hold has patterns of the files that only a person may merge.
-	Hold []string
+	// Hold has patterns of the files that only a person may merge. So it is with any file outside Only, unless that is empty.
+	Hold, Only []string
 }
 
 // WorkOf returns that of an issue, as the issue now stands.

@@ -65,6 +65,10 @@ func posts(s *Scene) {
 	for _, review := range Ask(s, abi.ListReviews, ref) {
 		assert.Equal(s, forgetest.Bot, review.Reviewer.Login, "a request is no review")
 	}
+
+	draft.Close = true
+	assert.Equal(s, abi.PullClosed, Ask(s, abi.PutPull, draft).State)
+	assert.Equal(s, abi.PullClosed, s.Forge.Pull(ref.Number).State)
 }
 
 func merges(s *Scene) {

@@ -20,7 +20,7 @@ import (
 type Options struct {
 	// Docs, unless it is empty, replaces the usual kinds of file. Ignore adds to what is left alone.
 	Docs, Ignore sdk.Patterns
-	// MinLines is how many lines of a file must change for the docs that name it to be in doubt.
+	// MinLines is how many lines of a file must change for the docs that name it to be in doubt. A third of its lines must, too.
 	MinLines int
 	// DeadLinks also asks for the links to files that were gone before the range.
 	DeadLinks bool
@@ -157,7 +157,7 @@ func (r *span) judgeChange(doc, file string, m mention, clue *Clue) error {
 		return nil
 	}
 	edit, err := r.edit(file)
-	if err != nil || edit.lines < r.MinLines {
+	if err != nil || edit.lines < r.MinLines || 3*edit.lines < edit.length {
 		return err
 	}
 	if own, err := r.edit(doc); err != nil || own.lines > 0 {
@@ -169,9 +169,9 @@ func (r *span) judgeChange(doc, file string, m mention, clue *Clue) error {
 
 // edit is how a file differs between the two sides.
 type edit struct {
-	// lines counts those that only one side has.
-	lines   int
-	version string
+	// lines counts those that only one side has, and length those of the longer side.
+	lines, length int
+	version       string
 }
 
 func (r *span) edit(file string) (edit, error) {
@@ -187,7 +187,7 @@ func (r *span) edit(file string) (edit, error) {
 	for line := range strings.Lines(after) {
 		surplus[strings.TrimSpace(line)]++
 	}
-	e := edit{version: fmt.Sprintf("%.8x", sha256.Sum256([]byte(after)))}
+	e := edit{version: fmt.Sprintf("%.8x", sha256.Sum256([]byte(after))), length: max(strings.Count(before, "\n"), strings.Count(after, "\n"))}
 	for n := range maps.Values(surplus) {
 		e.lines += max(n, -n)
 	}
