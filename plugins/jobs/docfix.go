@@ -163,7 +163,7 @@ func mend(id string, doc stale.Doc, since string) sdk.Draft {
 // literal returns a pattern for a path, in which no character of its name can select much else.
 func literal(path string) string {
 	return strings.Map(func(r rune) rune {
-		if r < ' ' || strings.ContainsRune(`*{}\!~:`, r) {
+		if r <= ' ' || strings.ContainsRune(`*{}\!~:`, r) {
 			return '?'
 		}
 		return r

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 // instructions are the files that agents obey, and that can import others with "@path".
@@ -24,6 +25,9 @@ var alwaysHeld = []string{
 	"**/adr{-,_,[0-9]}*", "**/*.adr.md", "**/{adr,decisions,decision-log}.*",
 }
 
+// maxHeld is how many patterns a run may have. With more, docfix holds everything.
+const maxHeld = 200
+
 // held returns the patterns that only a person may merge. To those that it always holds it adds the
 // user's, the folder of each skill, and each file that agents' instructions import.
 func held(in *sdk.JobInput, more []sdk.Pattern) ([]string, error) {
@@ -36,7 +40,9 @@ func held(in *sdk.JobInput, more []sdk.Pattern) ([]string, error) {
 		return nil, err
 	}
 	for _, skill := range skills {
-		hold = append(hold, literal(path.Dir(skill))+"/**")
+		if folder := path.Dir(skill); !abi.MatchAny(alwaysHeld, folder+"/any") {
+			hold = append(hold, literal(folder)+"/**")
+		}
 	}
 	obeyed, err := in.ListFiles(sdk.Head, instructions)
 	if err != nil {
@@ -53,6 +59,9 @@ func held(in *sdk.JobInput, more []sdk.Pattern) ([]string, error) {
 				obeyed, hold = append(obeyed, name), append(hold, literal(name))
 			}
 		}
+	}
+	if len(hold) > maxHeld {
+		return []string{"**"}, err
 	}
 	return hold, err
 }
