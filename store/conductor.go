@@ -36,7 +36,7 @@ func (tx *Tx) Stir() error {
 
 // Pulse changes whenever the conductor may have something new to do.
 type Pulse struct {
-	// Event is the last about a run, a decision, an issue, the policy or a pause.
+	// Event is the last about a run, a decision, an issue, a job, the policy or a pause.
 	Event, Stirs int64
 }
 
@@ -47,7 +47,7 @@ func (tx *Tx) Pulse(last Pulse, seen int64) (now Pulse, newest int64, err error)
 	}
 	now.Event, err = first(each(tx, scalar[int64], `
 		SELECT coalesce(max(id), 0) FROM events WHERE id > $1
-			AND (kind LIKE 'run.%' OR kind LIKE 'decision.%' OR kind LIKE 'issue.%' OR kind LIKE 'policy.%' OR kind LIKE 'work.%')`, seen))
+			AND (kind LIKE 'run.%' OR kind LIKE 'decision.%' OR kind LIKE 'issue.%' OR kind LIKE 'job.%' OR kind LIKE 'policy.%' OR kind LIKE 'work.%')`, seen))
 	if now.Event = max(now.Event, last.Event); err == nil {
 		now.Stirs, err = readSetting[int64](tx, stirsSetting)
 	}

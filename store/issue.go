@@ -163,10 +163,10 @@ type Taking struct {
 	BegunAt, EndedAt Time
 }
 
-// Takings returns a lane's that began or came to rest after a time, by when they began.
+// Takings returns those of a lane's issues that began or came to rest after a time, by when they began.
 func (tx *Tx) Takings(lane Lane, after Time) ([]Taking, error) {
 	return collect(each(tx, func(t *Taking) []any { return []any{&t.Topic, &t.BegunAt, &t.EndedAt} }, `
-		SELECT topic, min(created_at), max(ended_at) FROM runs WHERE lane = $1 GROUP BY topic, board_id
+		SELECT topic, min(created_at), max(ended_at) FROM runs WHERE lane = $1 AND topic NOT LIKE 'job:%' GROUP BY topic, board_id
 		HAVING min(created_at) > $2 OR max(ended_at) > $2 ORDER BY 2`, lane, after))
 }
 

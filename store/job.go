@@ -34,6 +34,8 @@ type Job struct {
 	// Hears is the event after which it began to listen.
 	Hears int64 `json:"hears,omitempty"`
 	Pause Pause `json:"pause,omitzero"`
+	// Resumed is when its last pause ended.
+	Resumed Time `json:"resumed,omitzero"`
 
 	// Due is when its schedule next fires, or first did so with no call since. It is zero without one.
 	Due Time `json:"due,omitzero"`
@@ -48,8 +50,14 @@ type Job struct {
 	Last  Time  `json:"last,omitzero"`
 	// Seen is the commit up to which it has dealt with the target.
 	Seen string `json:"seen,omitempty"`
-	// Busy is true until the work of its last call has ended.
-	Busy bool `json:"busy,omitempty"`
+	// Worked is true if its last call has returned any work, and Busy until that has ended.
+	Worked bool `json:"worked,omitempty"`
+	Busy   bool `json:"busy,omitempty"`
+	// Rested is when that call was made, or the last of its work ended. Summary says what came of it.
+	Rested  Time   `json:"rested,omitzero"`
+	Summary string `json:"summary,omitempty"`
+	// Looked is when the work that waits to be merged was last looked at.
+	Looked Time `json:"looked,omitzero"`
 	// Depth counts the jobs through whose work its last call has come about.
 	Depth int `json:"depth,omitempty"`
 	// Begun has the times that count against its daily cap, oldest first.
@@ -72,7 +80,7 @@ type JobCall struct {
 	Number int64  `json:"number"`
 	At     Time   `json:"at"`
 	Cause  string `json:"cause"`
-	// By is the person who has asked for it or, if it came again, for the call before.
+	// By is the person who has asked for it, or for its work.
 	By string `json:"by,omitempty"`
 	// Events counts those that it was given.
 	Events  int       `json:"events,omitempty"`

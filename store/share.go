@@ -31,6 +31,8 @@ const (
 	// RankBegun is any other turn of a run that has had one, and RankNew a run's first.
 	RankBegun
 	RankNew
+	// RankJob is any turn of a job's run, which yields to all others.
+	RankJob
 )
 
 // Want is a run's best turn that lacks only a slot or the day's money.

@@ -69,3 +69,8 @@ func (w words) Scan(column any) error {
 	*w.into = strings.Fields(text)
 	return nil
 }
+
+// Clock words the time for people who wait for it, rounded up to the minute.
+func (t Time) Clock() string {
+	return t.Std().Add(time.Minute - time.Millisecond).Format("2006-01-02 15:04 UTC")
+}

@@ -22,6 +22,7 @@ var (
 		"policy apply --yes", "policy backtest --live", "policy backtest --pulls 1", "plugin add gate.wasm --yes", "plugin remove gate",
 		"run start --goal Anything", "run resume r1", "run stop r1", "run tell r1 Hurry", "run take r1 held", "run give r1 held", "decide 1 1", "note acknowledge 1",
 		"web --as alice", "tui --as alice", "serve --profile agents --addr 127.0.0.1:0", "worker", "conduct", "conduct --once", "status", "pause", "resume",
+		"job run tidy", "job run tidy --dry-run", "job pause tidy", "job resume tidy",
 		"token create me --role operator", "token revoke alice", "prune --older-than 1h", "restore backup --yes",
 		"install claude --yes", "install --server http://127.0.0.1:1", "sync --yes", "uninstall --yes", "uninstall --server", "rollback --yes",
 		"sandbox --as agent -- true", "mcp add context7 --yes", "mcp remove context7 --yes",
@@ -29,7 +30,7 @@ var (
 	}
 	allowedToAgents = []string{
 		"init", "work create own Own", "work edit own --title More", "work cancel own", "work retry own", "work decompose own --part a=A",
-		"work import -", "work export", "work list", "work status held", "work diff held", "work log held",
+		"job list", "job show tidy", "work import -", "work export", "work list", "work status held", "work diff held", "work log held",
 		"work claim theirs --owner me", "work renew held --claim-token x", "work lease held --claim-token x --path a",
 		"work release held --claim-token x", "work transition held --claim-token x --to ready",
 		"work approve held --verdict PASS", "work recheck held", "work accept held 0123456789abcdef0123 --reason Fine",

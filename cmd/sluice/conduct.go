@@ -37,11 +37,11 @@ func (a *app) conductCommand() *cobra.Command {
 		}{report, failedBy(err)}, func(c *console) { printConducted(c, report) }))
 	})
 	cmd := &cobra.Command{
-		Use: "conduct", Short: "Take issues, resume runs and judge pull requests, unattended", Args: arguments(),
-		Long: `Until SIGTERM: take the issues that the policy's intake names, resume the runs that
-a crash has left, answer their reversible questions, and judge each open pull request
-whenever it changes. Polling is enough, and webhooks make it quicker. Of all that run
-on one store, one leads at a time. The log on stderr is JSON.
+		Use: "conduct", Short: "Take issues, do jobs, resume runs and judge pull requests, unattended", Args: arguments(),
+		Long: `Until SIGTERM: take the issues that the policy's intake names, do its jobs, resume the
+runs that a crash has left, answer their reversible questions, and judge each open pull
+request whenever it changes. Polling is enough, and webhooks make it quicker. Of all that
+run on one store, one leads at a time. The log on stderr is JSON.
 
 With --once, do all that is due, wait for the runs that this starts, deliver them,
 and exit. It does not wait for people, through a pause, or for a long outage.`,
@@ -85,18 +85,21 @@ func printConducted(c *console, report *conductor.Report) {
 		c.line("Answered decision %d, of run %s: %s.", d.ID, d.Run, strings.TrimSuffix(run.Chosen(d).Label, "."))
 	}
 	for _, r := range report.Runs {
-		if r.Lane == "" || r.Status == run.Running { // an issue's line tells of the others
+		if r.Lane == "" || r.Status == run.Running { // an issue's or a job's line tells of the others
 			c.line("Run %s, at %s, is now %s%s", bold(r.ID), r.Cost.String(), styledRunStatus(r), ending(safetext.Fold(r.Note), ""))
 		}
 	}
 	for _, issue := range report.Issues {
 		c.line("Issue %s is %s%s", bold(issue.Key), string(issue.Stage), ending(safetext.Fold(issue.Note), issue.PullURL))
 	}
+	for _, j := range report.Jobs {
+		printJob(c, j)
+	}
 	switch {
 	case report.Paused:
 		c.line("All work is paused.")
 		printNext(c, "sluice resume")
-	case len(report.Answered)+len(report.Runs)+len(report.Issues) > 0:
+	case len(report.Answered)+len(report.Runs)+len(report.Issues)+len(report.Jobs) > 0:
 		printNext(c, "sluice status")
 	case !report.Watched:
 		c.line("Nothing was due.")

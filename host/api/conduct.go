@@ -43,7 +43,7 @@ func (e Env) OpenConductor(ctx context.Context, interval time.Duration) (Local, 
 		return Local{}, nil, err
 	}
 	options := l.watching()
-	options.Interval, options.Intake = interval, l.Intake
+	options.Interval, options.Intake, options.Jobs = interval, l.Intake, l.jobs
 	if options.Factory, err = l.host.Factory(func(task, phrase string) { l.env.Log.Info(phrase, "task", task) }); err != nil {
 		return Local{}, nil, errors.Join(err, l.Close())
 	}

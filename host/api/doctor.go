@@ -28,7 +28,7 @@ func (e Env) Doctor(ctx context.Context) (doctor.Report, error) {
 	if findings = append(findings, opened); c != nil {
 		defer c.Close()
 		if !c.Remote() {
-			findings = slices.Concat(findings, Local{c}.checkPolicy(ctx), Local{c}.checkForge(ctx))
+			findings = slices.Concat(findings, Local{c}.checkPolicy(ctx), Local{c}.checkForge(ctx), Local{c}.checkJobs(ctx))
 		}
 	}
 	findings = append(findings, e.checkSandboxes(ctx, c)...)

@@ -65,8 +65,10 @@ func advance(tx *store.Tx, tasks *work.Service, id string, busy bool) (s *step, 
 	if s.rules, err = policy.Active(tx); err != nil {
 		return s, err
 	}
-	if s.run.Topic != "" && !s.rules.Policy.Intake.On() {
-		return s, run.SetStatus(tx, &s.run, run.Stopped, run.Actor(id), run.NoIntake)
+	if why, err := run.Disowned(tx, s.run, s.rules.Policy); err != nil {
+		return s, err
+	} else if why != "" {
+		return s, run.SetStatus(tx, &s.run, run.Stopped, run.Actor(id), why)
 	}
 	if s.live, err = tx.LiveAttempts(id); err != nil {
 		return s, err

@@ -36,7 +36,8 @@ func (s *Service) Health(ctx context.Context) (findings []doctor.Finding, _ erro
 	for _, d := range inbox.Decisions {
 		findings = append(findings, doctor.Warned("decisions", fmt.Sprintf("decision %d expires at %s", d.ID, d.ExpiresAt), "Answer it with `sluice decide`."))
 	}
-	return findings, nil
+	jobs, err := s.JobHealth(ctx)
+	return append(findings, jobs...), err
 }
 
 // checkCrew fails only if a run is held up.

@@ -21,6 +21,7 @@ type Idle struct {
 	// Next is the command that changes it, if any does.
 	Next   string   `json:"next,omitempty"`
 	Run    string   `json:"run_id,omitempty"`
+	Job    string   `json:"job,omitempty"`
 	Issues []string `json:"issues,omitempty"`
 }
 
@@ -72,6 +73,7 @@ func (v *survey) explainIdleness() error {
 	if !v.pause.On() {
 		v.explainRuns()
 	}
+	v.explainJobs()
 	v.explainLanes(troubled)
 	v.Idle = append(v.Idle, outside...)
 	return err

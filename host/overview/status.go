@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/sys/safetext"
@@ -33,6 +34,8 @@ type Status struct {
 	Running  []Item `json:"running"`
 	NeedsYou []Item `json:"needs_you"`
 	Idle     []Idle `json:"idle"`
+	// Jobs are the policy's, by name. What is to be said of them is in the lists above too.
+	Jobs []job.View `json:"jobs,omitempty"`
 	// Unlisted counts the tasks in review or blocked that need a person too, beyond those in NeedsYou.
 	Unlisted int `json:"unlisted,omitempty"`
 }
@@ -54,6 +57,7 @@ type Item struct {
 	// URL is that of its pull request or, if it has none, of its issue.
 	URL      string     `json:"url,omitempty"`
 	Issue    string     `json:"issue,omitempty"`
+	Job      string     `json:"job,omitempty"`
 	Pull     int        `json:"pull,omitempty"`
 	Run      string     `json:"run_id,omitempty"`
 	Task     string     `json:"task_id,omitempty"`
@@ -160,10 +164,10 @@ func (s *Service) survey(tx *store.Tx, d depth) (*survey, error) {
 	c, err := circumstancesOf(tx)
 	v := &survey{circumstances: c, tasks: s.Work, depth: d, since: tx.Now().Add(-lately)}
 	v.Status = Status{Advanced: []Item{}, Running: []Item{}, NeedsYou: []Item{}, Idle: []Idle{}}
-	steps := []func() error{v.readRuns, v.readIssues, v.listDecisions, v.listStalls, v.listPulls, v.listDistress, v.listTasks, v.listRefusals, v.listLandings}
+	steps := []func() error{v.readRuns, v.readIssues, v.listDecisions, v.listStalls, v.listJobs, v.listPulls, v.listDistress, v.listTasks, v.listRefusals, v.listLandings}
 	steps = append(steps, v.listDrafts)
 	if d == whole {
-		steps = append(steps, v.listRunning, v.listAdvances, v.listAnswers, v.explainIdleness)
+		steps = append(steps, v.listRunning, v.listAdvances, v.listJobAdvances, v.listAnswers, v.explainIdleness)
 	}
 	for i := 0; err == nil && i < len(steps); i++ {
 		err = steps[i]()
@@ -244,7 +248,11 @@ func (v *survey) about(r run.Run) Item {
 	if issue, has := v.byRun[r.ID]; has {
 		return itemOfIssue(issue)
 	}
-	return Item{Run: r.ID, At: cmp.Or(r.EndedAt, r.CreatedAt), Name: "Run " + r.ID, Title: cmp.Or(r.Goal, "board "+r.Board)}
+	item := Item{Run: r.ID, Job: r.Job(), At: cmp.Or(r.EndedAt, r.CreatedAt), Name: "Run " + r.ID, Title: cmp.Or(r.Goal, "board "+r.Board)}
+	if item.Job != "" {
+		item.Name += " of job " + item.Job
+	}
+	return item
 }
 
 func (v *survey) aboutDecision(d run.Decision) Item {

@@ -42,7 +42,7 @@ func (v *survey) spend() (*Spend, error) {
 		return nil, err
 	}
 	s := &Spend{}
-	if v.rules.Intake.On() {
+	if v.rules.Intake.On() || len(v.rules.Jobs) > 0 {
 		s.Budget = store.Dollars(v.rules.Intake.DailyBudgetUSD)
 	}
 	for _, hour := range hours {

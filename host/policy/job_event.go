@@ -22,7 +22,7 @@ var jobEvents = map[string][]string{
 	"gates":      {"ran"},
 	"input":      {"added"},
 	"issue":      {"waiting", "working", "asking", "proposed", "merged", "advised", "dropped"},
-	"job":        {"called", "failed", "ended", "paused", "resumed"},
+	"job":        {"called", "proposed", "failed", "ended", "paused", "resumed"},
 	"note":       {"added", "marked"},
 	"override":   {"withdrawn"},
 	"policy":     {"applied"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/host/sys/fault"
@@ -144,4 +145,15 @@ func (s *Service) requireSayOver(tx *store.Tx, board string) error {
 		return err
 	}
 	return s.caller.RequireOperator("plan on board " + board + " while run " + run + " is under way")
+}
+
+// FreeBoard returns a name that no board has: the stem, or that with a number.
+func FreeBoard(tx *store.Tx, stem string) (string, error) {
+	for n, name := 2, stem; ; n, name = n+1, fmt.Sprint(stem, "-", n) {
+		if _, err := tx.Board(name); errors.Is(err, store.ErrNotFound) {
+			return name, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
 }

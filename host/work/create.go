@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
@@ -21,6 +22,15 @@ type Draft struct {
 	Note   string `json:"note,omitempty"`
 	// Place says where the draft was written, as in "tasks.jsonl:12".
 	Place string `json:"-"`
+}
+
+// Proposed returns a task that a plugin proposes.
+func Proposed(t abi.Draft) Draft {
+	spec := Spec{
+		ID: t.ID, Title: t.Title, Objective: t.Objective, Acceptance: t.Acceptance,
+		Dependencies: t.Dependencies, Files: t.AllowedFiles, Labels: t.Labels, Priority: t.Priority,
+	}
+	return Draft{Spec: spec, Status: Status(t.Status), Note: t.Reason}
 }
 
 func (d Draft) blame(err error) error {

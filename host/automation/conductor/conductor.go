@@ -1,7 +1,7 @@
 // Package conductor is the standing loop above all runs. Any number of processes may run it on one
 // store, and all of them can receive webhooks. Its work is in two posts, each with a lock:
 //
-//   - The leader resumes runs, answers what is reversible, and takes issues. A server never leads,
+//   - The leader resumes runs, answers what is reversible, takes issues and does the jobs. A server never leads,
 //     since it starts no driver.
 //   - The watcher keeps the pull requests judged. It is the leader, unless a server came first.
 //
@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/sluice/sluice/host/automation/intake"
+	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/automation/pull"
 	"github.com/sluice/sluice/host/automation/watch"
 	"github.com/sluice/sluice/host/factory"
@@ -56,7 +57,9 @@ type Options struct {
 	// issues, and is given nil if that names no forge.
 	Factory *factory.Factory
 	Intake  func(context.Context, *pull.Service) (*intake.Service, error)
-	Log     hclog.Logger
+	// Jobs is like Intake, for the policy's jobs.
+	Jobs func(context.Context, *pull.Service) (*job.Service, error)
+	Log  hclog.Logger
 	// Interval defaults to [DefaultInterval].
 	Interval time.Duration
 }
@@ -70,11 +73,12 @@ type Conductor struct {
 	opened *setup
 }
 
-// setup is what one version of the policy makes of the forge and of intake. Either may be nil.
+// setup is what one version of the policy makes of the forge, of intake and of the jobs. Each may be nil.
 type setup struct {
 	version int64
 	pulls   *pull.Service
 	intake  *intake.Service
+	jobs    *job.Service
 }
 
 // New returns a conductor that has not started.
@@ -109,13 +113,13 @@ func (c *Conductor) lead(ctx context.Context) error {
 	defer lock.Release()
 	ctx, end := lock.Bound(ctx)
 	defer end()
-	l, err := c.newLeader(ctx, strandedGrace)
+	l, err := c.newLeader(ctx, false)
 	if err != nil {
 		return err
 	}
 	c.options.Log.Info("conducting")
 	t := c.troublesOf(Leader)
-	repeatAll(ctx, t, append(l.duties(), c.watching(t)))
+	repeatAll(ctx, t, append(l.wired(), c.watching(t)))
 	return context.Cause(ctx)
 }
 
@@ -244,6 +248,11 @@ func (c *Conductor) current(ctx context.Context) (*setup, error) {
 			return nil, err
 		} else if s.intake != nil {
 			s.intake.Interval = c.options.Interval
+		}
+	}
+	if c.options.Jobs != nil {
+		if s.jobs, err = c.options.Jobs(ctx, s.pulls); err != nil {
+			return nil, err
 		}
 	}
 	c.opened = s

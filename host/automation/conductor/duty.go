@@ -26,6 +26,10 @@ type duty struct {
 	// It is due so long after it last ended, or when woken, which may be nil.
 	every time.Duration
 	woken wait.Bell
+	// The rest of these are for a leader's duty. An eager one is woken whenever the pulse changes. In
+	// [Conductor.Once], a standing one is left out, and a watchful one is done in every round, since
+	// what it looks for leaves no event.
+	eager, standing, watchful bool
 	// steady keeps its pace while it fails, for a duty whose failure is seldom that of all its work.
 	steady bool
 	run    func(context.Context) error

@@ -32,7 +32,8 @@ const (
 type leader struct {
 	*Conductor
 	factory *factory.Factory
-	grace   time.Duration
+	// once is true if it leaves when nothing is left to do.
+	once bool
 
 	// Only feel uses these: the last pulse, and the last event that was read for it.
 	pulse store.Pulse
@@ -53,28 +54,53 @@ type revival struct {
 	failed bool
 }
 
-func (c *Conductor) newLeader(ctx context.Context, grace time.Duration) (*leader, error) {
+func (c *Conductor) newLeader(ctx context.Context, once bool) (*leader, error) {
 	seen, err := store.Read(ctx, c.options.DB, (*store.Tx).LastEventID)
-	return &leader{Conductor: c, factory: c.options.Factory, grace: grace, seen: seen, revivals: map[string]*revival{}}, err
+	return &leader{Conductor: c, factory: c.options.Factory, once: once, seen: seen, revivals: map[string]*revival{}}, err
 }
 
+// duties are all that a leader does, in the order in which [Conductor.Once] does them.
 func (l *leader) duties() []duty {
-	tend, take, announce := wait.NewBell(), wait.NewBell(), wait.NewBell()
 	return []duty{
-		{name: "read the store", every: glance, run: func(ctx context.Context) error {
-			changed, err := l.feel(ctx)
-			if changed {
-				tend.Ring()
-				take.Ring()
-				announce.Ring()
-			}
-			return err
-		}},
-		{name: "tend the runs", every: tendInterval, woken: tend, steady: true, run: l.tend},
-		{name: takeIssues, every: l.options.Interval, woken: take, steady: true, run: l.pass},
-		{name: "announce the decisions", every: l.options.Interval, woken: announce, run: l.factory.Announce},
-		{name: "give back memory", every: unusedTime / 4, run: l.shed},
+		{name: "tend the runs", every: tendInterval, eager: true, watchful: true, steady: true, run: l.tend},
+		{name: "move the issues on", every: l.options.Interval, eager: true, steady: true, run: l.pass},
+		{name: "do the jobs", every: glance, run: l.doJobs},
+		{name: "announce the decisions", every: l.options.Interval, eager: true, run: l.factory.Announce},
+		{name: "give back memory", every: unusedTime / 4, standing: true, run: l.shed},
 	}
+}
+
+// wired returns the duties of a leader that stays, with one that wakes those that are eager.
+func (l *leader) wired() []duty {
+	var bells []wait.Bell
+	duties := l.duties()
+	for i, d := range duties {
+		if d.eager {
+			if d.woken == nil {
+				duties[i].woken = wait.NewBell()
+			}
+			bells = append(bells, duties[i].woken)
+		}
+	}
+	return append(duties, duty{name: "read the store", every: glance, run: func(ctx context.Context) error {
+		changed, err := l.feel(ctx)
+		for i := 0; changed && i < len(bells); i++ {
+			bells[i].Ring()
+		}
+		return err
+	}})
+}
+
+// doJobs is one pass of the jobs, which looks out for a pause and a new policy by itself.
+func (l *leader) doJobs(ctx context.Context) error {
+	s, err := l.current(ctx)
+	if err != nil || s.jobs == nil {
+		return err
+	}
+	if !l.once {
+		s.jobs.Interval = l.options.Interval
+	}
+	return s.jobs.Pass(ctx)
 }
 
 // shed unloads the plugins that only work has needed, such as the gates, which take most of the memory.
@@ -85,8 +111,6 @@ func (l *leader) shed(context.Context) error {
 	}
 	return nil
 }
-
-const takeIssues = "move the issues on"
 
 // feel reports whether anything has happened since it was last called that may call for work.
 func (l *leader) feel(ctx context.Context) (changed bool, _ error) {
@@ -128,7 +152,7 @@ func (l *leader) revive(ctx context.Context) error {
 		if v.last = now; v.found.IsZero() {
 			v.found = now
 		}
-		if now.Sub(v.found) >= l.grace && !now.Before(v.next) {
+		if (l.once || now.Sub(v.found) >= strandedGrace) && !now.Before(v.next) {
 			l.reviveOne(ctx, r, v)
 		}
 	}

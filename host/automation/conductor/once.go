@@ -8,9 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/automation/watch"
 	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/wait"
 	"github.com/sluice/sluice/store"
@@ -27,7 +29,9 @@ type Report struct {
 	Runs   []run.Run     `json:"runs"`
 	// Answered are the decisions that it has answered itself.
 	Answered []run.Decision `json:"answered"`
-	Paused   bool           `json:"paused"`
+	// Jobs are those that it has called, and those that have work or fail.
+	Jobs   []job.View `json:"jobs,omitempty"`
+	Paused bool       `json:"paused"`
 }
 
 // single is a term that ends when nothing is left to do or to wait for.
@@ -52,7 +56,7 @@ func (c *Conductor) Once(ctx context.Context) (*Report, error) {
 	defer lock.Release()
 	ctx, end := lock.Bound(ctx)
 	defer end()
-	l, leadErr := c.newLeader(ctx, 0)
+	l, leadErr := c.newLeader(ctx, true)
 	began, err := store.Read(ctx, c.options.DB, func(tx *store.Tx) (store.Time, error) { return tx.Now(), nil })
 	if err := cmp.Or(leadErr, err); err != nil {
 		return nil, err
@@ -120,12 +124,17 @@ func (s *single) sweep(ctx context.Context) error {
 // work returns when nothing has happened since its last round, and no run is worth waiting for. Its
 // error is that of the last round.
 func (s *single) work(ctx context.Context) (moved bool, _ error) {
-	var passErr error
+	duties := slices.DeleteFunc(s.duties(), func(d duty) bool { return d.standing })
+	failures := make([]error, len(duties))
 	var passed time.Time
 	for changed := true; ; {
-		tendErr := s.do(ctx, "tend the runs", s.tend)
-		if changed || time.Since(passed) >= s.options.Interval {
-			passErr = errors.Join(s.do(ctx, takeIssues, s.pass), s.do(ctx, "announce the decisions", s.factory.Announce))
+		due := changed || time.Since(passed) >= s.options.Interval
+		for i, d := range duties {
+			if due || d.watchful {
+				failures[i] = s.do(ctx, d.name, d.run)
+			}
+		}
+		if due {
 			passed = time.Now()
 		}
 		// In this order, a run that ends in between is felt.
@@ -134,7 +143,7 @@ func (s *single) work(ctx context.Context) (moved bool, _ error) {
 			changed, err = s.feel(ctx)
 		}
 		if moved = moved || changed; err != nil || !busy && !changed {
-			return moved && err == nil, errors.Join(err, tendErr, passErr)
+			return moved && err == nil, errors.Join(err, errors.Join(failures...))
 		}
 		if !changed && wait.For(ctx, glance/4) != nil {
 			return false, context.Cause(ctx)
@@ -206,6 +215,26 @@ func (s *single) account(tx *store.Tx) (err error) {
 	if r.Answered, err = tx.AnswersBy(run.Conductor, s.began, math.MaxInt32); err != nil {
 		return err
 	}
-	r.Paused, err = run.AllPaused(tx)
+	if r.Paused, err = run.AllPaused(tx); err != nil {
+		return err
+	}
+	return s.accountForJobs(tx)
+}
+
+// accountForJobs fails for each job that is left failing.
+func (s *single) accountForJobs(tx *store.Tx) error {
+	rules, err := policy.Active(tx)
+	if err != nil {
+		return err
+	}
+	jobs, err := job.List(tx, rules.Policy)
+	for _, j := range jobs {
+		if j.Rested >= s.began || j.State != job.Idle && j.State != job.Paused {
+			s.report.Jobs = append(s.report.Jobs, j)
+		}
+		if j.State == job.Failing {
+			err = errors.Join(err, fault.Failed.New("job %s has failed: %s", j.Name, j.Failure.Message).WithHint("%s", j.Failure.Hint))
+		}
+	}
 	return err
 }

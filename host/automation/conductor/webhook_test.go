@@ -56,7 +56,7 @@ func TestReceive_StoresEachSignedHintOnce(t *testing.T) {
 	require.NoError(t, send(pulltest.Secret, "e", "pull_request", opened))
 	assert.Empty(t, unread())
 
-	l, err := c.newLeader(t.Context(), 0)
+	l, err := c.newLeader(t.Context(), true)
 	require.NoError(t, err)
 	woken := func() bool {
 		changed, err := l.feel(t.Context())

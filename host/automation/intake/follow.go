@@ -1,13 +1,10 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/factory/run"
@@ -27,46 +24,23 @@ func (s *Service) follow(ctx context.Context) error {
 
 // standing is a run, and what it waits for.
 type standing struct {
-	run.Run
-	// open is the first of its decisions that waits for a person, and expired one that nobody has answered in time.
-	open, expired int64
-	// answering is true if the conductor is about to answer one itself.
-	answering bool
-	// held is a task that a person has taken over.
-	held run.Takeover
+	run.Standing
 	// ownQuestion is true if the issue has a decision of its own that has yet to be acted on.
 	ownQuestion bool
 }
 
 func standingOf(tx *store.Tx, issue *store.Issue) (st standing, err error) {
-	if st.Run, err = tx.Run(issue.Run); err != nil {
+	if st.Standing, err = run.StandingOf(tx, issue.Run); err != nil {
 		return st, err
 	}
-	decisions, decisionsErr := tx.Questions(issue.Run)
-	own, ownErr := tx.TopicQuestions(issue.Topic().ID)
-	held, err := tx.Takeovers(issue.Run)
-	for _, d := range slices.Backward(decisions) {
-		switch d.State {
-		case store.QuestionExpired:
-			st.expired = d.ID
-		case run.Open:
-			if itself, err := run.SelfAnswerable(tx, d); err != nil {
-				return st, err
-			} else if st.answering = st.answering || itself; !itself {
-				st.open = d.ID
-			}
-		}
-	}
-	if tasks := slices.Sorted(maps.Keys(held)); len(tasks) > 0 {
-		st.held = held[tasks[0]]
-	}
+	own, err := tx.TopicQuestions(issue.Topic().ID)
 	st.ownQuestion = slices.ContainsFunc(own, func(d run.Decision) bool { return !d.Heeded && d.State != store.QuestionWithdrawn })
-	return st, cmp.Or(decisionsErr, ownErr, err)
+	return st, err
 }
 
 func (s *Service) followOne(ctx context.Context, issue *store.Issue) error {
 	r, err := store.Read(ctx, s.DB, func(tx *store.Tx) (standing, error) { return standingOf(tx, issue) })
-	switch stopped := r.Status == run.Stopped; {
+	switch {
 	case err != nil:
 		return err
 	case r.Status == run.Running && issue.Stage != store.IssueWorking: // it counts against its lane, whoever has resumed it
@@ -82,20 +56,20 @@ func (s *Service) followOne(ctx context.Context, issue *store.Issue) error {
 		return nil
 	case run.Over(r.Run):
 		return s.abandon(ctx, issue, fmt.Sprintf("run %s ended as %s: %s", r.ID, r.Status, r.Note))
-	case r.expired != 0:
-		return s.abandon(ctx, issue, fmt.Sprintf("decision %d expired with no answer", r.expired))
-	case stopped && strings.HasPrefix(r.Note, run.StoppedBy):
+	case r.Expired != 0:
+		return s.abandon(ctx, issue, fmt.Sprintf("decision %d expired with no answer", r.Expired))
+	case r.StoppedByPerson():
 		issue.Stopped = true
 		return s.drop(ctx, issue, "run "+r.ID+" was "+r.Note)
-	case stopped && r.Note != run.Interrupted && r.Note != run.NoIntake && issue.Stage == store.IssueWorking:
+	case r.Broke() && issue.Stage == store.IssueWorking:
 		// The run's note may name this machine's files, and a question is shown on the issue.
 		text := fmt.Sprintf("Run %s was stopped by a failure of Sluice or of its machine. `sluice run show %[1]s` says which.", r.ID)
 		return s.ask(ctx, issue, runBroke, text, []store.Option{{Label: "Try again", Effect: run.Retry}, {Label: "Drop the issue", Effect: run.Abort}})
-	case r.open != 0:
-		return s.move(ctx, issue, store.IssueAsking, awaiting(r.open))
-	case r.held.Task != "":
-		return s.move(ctx, issue, store.IssueAsking, "task "+r.held.Task+" has been taken over by "+r.held.Holder)
-	case issue.Stage != store.IssueWaiting && !r.answering:
+	case r.Open != 0:
+		return s.move(ctx, issue, store.IssueAsking, awaiting(r.Open))
+	case r.Held.Task != "":
+		return s.move(ctx, issue, store.IssueAsking, "task "+r.Held.Task+" has been taken over by "+r.Held.Holder)
+	case issue.Stage != store.IssueWaiting && !r.Answering:
 		return s.move(ctx, issue, store.IssueWaiting, farBack(issue.Lane))
 	}
 	return nil

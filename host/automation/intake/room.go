@@ -39,9 +39,7 @@ func measure(tx *store.Tx, rules policy.Intake, lane store.Lane) (room, error) {
 	} else if r.places == 0 {
 		r.shut = fmt.Sprintf("it waits, since the policy has closed the %s lane", lane)
 	}
-	if until := today.SpentUntil(); until != 0 {
-		r.poor = fmt.Sprintf("it waits for the daily budget of %s, which is spent until %s", today.Budget, clock(until))
-	}
+	r.poor = today.Wait()
 	for _, issue := range working {
 		if issue.Lane == lane {
 			r.places--
@@ -63,10 +61,10 @@ func (r *room) hold(issue *store.Issue) string {
 	}
 	if !begun(issue) {
 		if until := r.rests[issue.Topic().ID]; until > r.now {
-			return "it waits for its cooldown, which ends at " + clock(until)
+			return "it waits for its cooldown, which ends at " + until.Clock()
 		}
 		if over := len(r.taken) - r.rules.DailyCap; over >= 0 {
-			return fmt.Sprintf("it waits for the daily cap of %d, which the %s lane has reached until %s", r.rules.DailyCap, r.lane, clock(r.taken[over].Add(day)))
+			return fmt.Sprintf("it waits for the daily cap of %d, which the %s lane has reached until %s", r.rules.DailyCap, r.lane, r.taken[over].Add(day).Clock())
 		}
 		if why := cmp.Or(r.poor, r.broken); why != "" {
 			return why
@@ -83,9 +81,4 @@ func (r *room) occupy(isNew bool) {
 	if r.places--; isNew {
 		r.taken = append(r.taken, r.now)
 	}
-}
-
-// clock rounds a time up to the minute.
-func clock(t store.Time) string {
-	return t.Std().Add(time.Minute - time.Millisecond).Format("2006-01-02 15:04 UTC")
 }

@@ -115,13 +115,7 @@ func newBoard(tx *store.Tx, issue *store.Issue) (string, error) {
 	if issue.Lane == store.LaneAdvisory {
 		stem += "-advice"
 	}
-	for n, name := 2, stem; ; n, name = n+1, fmt.Sprint(stem, "-", n) {
-		if _, err := tx.Board(name); errors.Is(err, store.ErrNotFound) {
-			return name, nil
-		} else if err != nil {
-			return "", err
-		}
-	}
+	return work.FreeBoard(tx, stem)
 }
 
 // explain puts an error and its hint on one line.

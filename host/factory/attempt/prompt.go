@@ -33,7 +33,7 @@ func (a *performance) briefing(tx *store.Tx) (b prompt.Briefing, _ error) {
 	}
 	b = prompt.Briefing{
 		Run: prompt.Run{
-			Goal: prompt.Quote(r.Goal), Change: prompt.Quote(r.Change),
+			Job: r.Job(), Goal: prompt.Quote(r.Goal), Change: prompt.Quote(r.Change),
 			Cost: r.Cost.String(), Budget: r.Budget.String(), Turns: r.Turns, MaxTurns: r.MaxTurns, Revision: r.Revision,
 		},
 		Task: prompt.Task{

@@ -103,14 +103,19 @@ func (s *Service) ReportBrief(ctx context.Context, credential work.Token, brief 
 		if err := refuseDrawing(tx, a); err != nil {
 			return Receipt{}, err
 		}
-		if brief, err = tidyBrief(brief); err != nil {
+		r, err := tx.Run(a.Run)
+		if err == nil {
+			brief, err = tidyBrief(brief, r.Job() == "")
+		}
+		if err != nil {
 			return Receipt{}, err
 		}
 		return amend(tx, a, func(r *Report) { *r = Report{Brief: &brief} })
 	})
 }
 
-func tidyBrief(b Brief) (Brief, error) {
+// tidyBrief wants criteria only of an issue's brief, since a job's may be the answer to anything.
+func tidyBrief(b Brief, ofIssue bool) (Brief, error) {
 	// An item may come as it stood in a list, or among blank lines.
 	items := func(given []string) (kept []string) {
 		for _, item := range given {
@@ -124,7 +129,7 @@ func tidyBrief(b Brief) (Brief, error) {
 	switch {
 	case b.Summary == "":
 		return b, fault.Invalid.New("the brief has no summary").WithHint("Say what is to be done, and why.")
-	case len(b.Criteria) == 0:
+	case len(b.Criteria) == 0 && ofIssue:
 		return b, fault.Invalid.New("the brief has no acceptance criteria").
 			WithHint("Give at least one, such that a reviewer can check it. If you cannot, ask a question instead.")
 	}

@@ -59,6 +59,14 @@ func (d Day) SpentUntil() store.Time {
 	return d.regains(least)
 }
 
+// Wait says why no run can begin, or is "" if there is money for one.
+func (d Day) Wait() string {
+	if until := d.SpentUntil(); until != 0 {
+		return fmt.Sprintf("it waits for the daily budget of %s, which is spent until %s", d.Budget, until.Clock())
+	}
+	return ""
+}
+
 // regains returns when so much will be unspent, if no more is spent. It is zero if that is so
 // now, or depends only on turns that have not ended.
 func (d Day) regains(amount Money) (at store.Time) {
@@ -138,7 +146,7 @@ func (l *line) fund(tx *store.Tx, a *Attempt) error {
 	if a.Ceiling == 0 {
 		spare -= day.overrun(a.Reserved)
 	}
-	if want.Rank == store.RankNew { // each run that is begun will want another turn
+	if want.Rank >= store.RankNew { // each run that is begun will want another turn
 		for _, p := range l.others {
 			if p.Lane == store.LaneDelivery && p.stepping && p.Turns > 0 && p.wait.Want.Turns == 0 && !p.wait.Resting {
 				spare -= want.Needed

@@ -128,6 +128,8 @@ func share(tx *store.Tx, r Run, p *policy.Policy, crew *Crew, a *Attempt) error 
 
 func rank(r Run, a Attempt) store.Rank {
 	switch {
+	case r.Job() != "":
+		return store.RankJob
 	case a.Role == string(abi.RoleReview):
 		return store.RankReview
 	case r.Turns > 0:
@@ -138,8 +140,14 @@ func rank(r Run, a Attempt) store.Rank {
 
 // byRank is the order for money, and reviewsFirst that for slots, where a run with many tasks
 // must not keep a new one out.
-func byRank(w store.Want) store.Rank       { return w.Rank }
-func reviewsFirst(w store.Want) store.Rank { return min(w.Rank, store.RankBegun) }
+func byRank(w store.Want) store.Rank { return w.Rank }
+
+func reviewsFirst(w store.Want) store.Rank {
+	if w.Rank == store.RankNew {
+		return store.RankBegun
+	}
+	return w.Rank
+}
 
 // ahead returns the runs that wait before this one, in their order.
 func (l *line) ahead(class func(store.Want) store.Rank) []peer {

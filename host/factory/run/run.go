@@ -54,6 +54,9 @@ const (
 	Interrupted = "interrupted"
 	// NoIntake is for an issue's run, which would have no daily budget and nobody to deliver it.
 	NoIntake = `the policy has no "intake" any more`
+	// NoJob and JobPaused are for a job's run, which goes on when its job does.
+	NoJob     = "the policy does not have its job any more"
+	JobPaused = "its job is paused"
 )
 
 // Accepted is the outcome of an [Attempt] whose work was taken.

@@ -34,7 +34,9 @@ func (e Entity) namedIn(folded string) bool {
 	_, key, _ := strings.Cut(e.Anchor, ":")
 	return slices.ContainsFunc(append([]string{key, e.Name}, e.Aliases...), func(name string) bool {
 		name = fold(name)
-		if !strings.ContainsFunc(name, func(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai) }) {
+		if !strings.ContainsFunc(name, func(r rune) bool {
+			return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)
+		}) {
 			name = " " + name + " "
 		}
 		return name != "  " && strings.Contains(folded, name)

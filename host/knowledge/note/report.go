@@ -62,9 +62,21 @@ func (s AnchoredCode) check() error {
 
 // Add stores a report, and stamps it with its author, session and commit.
 func (s *Service) Add(ctx context.Context, report Report) (Note, error) {
-	n, err := report.parse(time.Now())
+	draft, err := s.Prepare(ctx, report)
 	if err != nil {
 		return Note{}, err
+	}
+	return store.Write(ctx, s.DB, func(tx *store.Tx) (Note, error) { return s.Put(tx, draft) })
+}
+
+// Draft is a note that has passed its gates, and is not stored yet.
+type Draft struct{ note store.Note }
+
+// Prepare is the part of [Service.Add] that runs git and the gates.
+func (s *Service) Prepare(ctx context.Context, report Report) (Draft, error) {
+	n, err := report.parse(time.Now())
+	if err != nil {
+		return Draft{}, err
 	}
 	if report.Seen == nil {
 		report.Seen, err = s.worktree().ReadAnchors(ctx, report.Anchors)
@@ -72,30 +84,34 @@ func (s *Service) Add(ctx context.Context, report Report) (Note, error) {
 		err = report.Seen.check()
 	}
 	if err != nil {
-		return Note{}, err
+		return Draft{}, err
 	}
 	n.Commit = report.Seen.Commit
 	if n.Anchors, err = s.resolveEntities(ctx, report.Seen.Anchors); err != nil {
-		return Note{}, err
+		return Draft{}, err
 	}
 	if n.Text, err = s.screen(ctx, "note", report.Text); err != nil {
-		return Note{}, err
+		return Draft{}, err
 	} else if n.Text == "" {
-		return Note{}, fault.Invalid.New("the note is empty").WithHint("Say what you found or decided.")
+		return Draft{}, fault.Invalid.New("the note is empty").WithHint("Say what you found or decided.")
 	}
 	n.Author, n.Human = s.Caller.Name, s.Caller.Human()
-	return store.Write(ctx, s.DB, func(tx *store.Tx) (Note, error) {
-		session, err := openSession(tx, n.Author)
-		if err := cmp.Or(err, refuseAdviser(tx, n.Author), checkNames(tx, n), s.checkSuccession(tx, n)); err != nil {
-			return Note{}, err
-		}
-		n.Session = session.ID
-		if err := tx.AddNote(&n, termsOfNote(n)); err != nil {
-			return Note{}, err
-		}
-		return Note{Note: n, Verification: Unverified, Marks: []store.Mark{}, Current: isCurrent(n, tx.Now())},
-			tx.AddEvent("note.added", "", n.Author, noteEvent{ID: n.ID, Kind: n.Kind})
-	})
+	return Draft{n}, nil
+}
+
+// Put is the rest of [Service.Add], for a caller that stores more with the note.
+func (s *Service) Put(tx *store.Tx, draft Draft) (Note, error) {
+	n := draft.note
+	session, err := openSession(tx, n.Author)
+	if err := cmp.Or(err, refuseAdviser(tx, n.Author), checkNames(tx, n), s.checkSuccession(tx, n)); err != nil {
+		return Note{}, err
+	}
+	n.Session = session.ID
+	if err := tx.AddNote(&n, termsOfNote(n)); err != nil {
+		return Note{}, err
+	}
+	return Note{Note: n, Verification: Unverified, Marks: []store.Mark{}, Current: isCurrent(n, tx.Now())},
+		tx.AddEvent("note.added", "", n.Author, noteEvent{ID: n.ID, Kind: n.Kind})
 }
 
 type noteEvent struct {

@@ -39,6 +39,8 @@ type Briefing struct {
 
 // Run is the run that a turn belongs to.
 type Run struct {
+	// Job names the job that it works for, if any.
+	Job                    string
 	Goal, Change           Data
 	Cost, Budget, Deadline string
 	Turns, MaxTurns        int

@@ -146,13 +146,8 @@ func acceptImport(importer plugin.Plugin, name string, result abi.ImportResult) 
 		if !slices.Contains([]abi.DraftStatus{abi.DraftOpen, abi.DraftDone, abi.DraftBlocked, abi.DraftCancelled}, t.Status) {
 			return nil, importer.Failure(fmt.Errorf("importer %q gave task %.200q the unknown status %.40q", importer.Name, t.ID, t.Status))
 		}
-		drafts[i] = work.Draft{
-			Spec: work.Spec{
-				ID: t.ID, Title: t.Title, Objective: t.Objective, Acceptance: t.Acceptance,
-				Dependencies: t.Dependencies, Files: t.AllowedFiles, Labels: t.Labels, Priority: t.Priority,
-			},
-			Status: work.Status(t.Status), Note: t.Reason, Place: place(name, t.Line),
-		}
+		drafts[i] = work.Proposed(t)
+		drafts[i].Place = place(name, t.Line)
 	}
 	return drafts, nil
 }

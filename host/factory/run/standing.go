@@ -1,0 +1,75 @@
+package run
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/store"
+)
+
+// Standing is a run of a lane, and what it waits for.
+type Standing struct {
+	Run
+	// Open is the first of its decisions that waits for a person, and Expired one that nobody has answered in time.
+	Open, Expired int64
+	// Answering is true if the conductor is about to answer one itself.
+	Answering bool
+	// Held is a task that a person has taken over.
+	Held Takeover
+}
+
+// StandingOf returns that of a run.
+func StandingOf(tx *store.Tx, id string) (st Standing, err error) {
+	if st.Run, err = tx.Run(id); err != nil {
+		return st, err
+	}
+	decisions, decisionsErr := tx.Questions(id)
+	held, err := tx.Takeovers(id)
+	for _, d := range slices.Backward(decisions) {
+		switch d.State {
+		case store.QuestionExpired:
+			st.Expired = d.ID
+		case Open:
+			if itself, err := SelfAnswerable(tx, d); err != nil {
+				return st, err
+			} else if st.Answering = st.Answering || itself; !itself {
+				st.Open = d.ID
+			}
+		}
+	}
+	if tasks := slices.Sorted(maps.Keys(held)); len(tasks) > 0 {
+		st.Held = held[tasks[0]]
+	}
+	return st, cmp.Or(decisionsErr, err)
+}
+
+// StoppedByPerson reports whether `sluice run stop` has stopped it.
+func (st Standing) StoppedByPerson() bool {
+	return st.Status == Stopped && strings.HasPrefix(st.Note, StoppedBy)
+}
+
+// Broke reports whether a failure of the host has stopped it.
+func (st Standing) Broke() bool {
+	return st.Status == Stopped && !st.StoppedByPerson() && !slices.Contains([]string{Interrupted, NoIntake, NoJob, JobPaused}, st.Note)
+}
+
+// Disowned returns the note with which a run must stop, since what it works for is paused or has
+// left the policy. It is "" if the run may go on.
+func Disowned(tx *store.Tx, r Run, p *policy.Policy) (string, error) {
+	if r.Job() == "" {
+		if r.Topic != "" && !p.Intake.On() {
+			return NoIntake, nil
+		}
+		return "", nil
+	}
+	if _, named := p.Jobs[r.Job()]; !named {
+		return NoJob, nil
+	}
+	if j, err := tx.Job(r.Job()); err != nil || !j.Pause.On() {
+		return "", err
+	}
+	return JobPaused, nil
+}
