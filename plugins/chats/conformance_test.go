@@ -235,9 +235,10 @@ func TestARunHasOneThread(t *testing.T) {
 
 		r.Lock(opened.Thread)
 		for _, thread := range []string{opened.Thread, "12345"} {
-			r.put(abi.ChatMessage{Key: thread, Title: "Not lost: " + thread, Thread: thread})
-			assert.Contains(t, r.last().Text, "Not lost: "+thread)
-			assert.Empty(t, r.last().Thread)
+			late := abi.ChatMessage{Key: "late", Title: "For another thread", Thread: thread}
+			refused(r, abi.RefusedNotFound, abi.PutMessage, late)
+			late.Unsure, late.Since = true, r.now().Format(time.RFC3339)
+			refused(r, abi.RefusedNotFound, abi.PutMessage, late)
 		}
 	})
 }

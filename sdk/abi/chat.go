@@ -22,7 +22,7 @@ var (
 type ChatAnswer[Out any] = ForgeAnswer[Out]
 
 // ChatRefusal is a service's no. The host tries again later unless its code is [RefusedInvalid] or
-// [RefusedUnsupported]. After [RefusedNotFound] of an edit, it posts the message anew.
+// [RefusedUnsupported]. After [RefusedNotFound] it replaces the message to edit, or the thread to post in.
 type ChatRefusal = ForgeRefusal
 
 // RefusedInvalid means that the service will never take this message.

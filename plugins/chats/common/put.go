@@ -25,6 +25,7 @@ type Draft interface {
 	Find(since time.Time) ([]abi.ChatPosted, error)
 	// Edit refuses with [abi.RefusedNotFound] if the message is gone, or will never take an edit.
 	Edit(abi.ChatPosted) error
+	// Post refuses likewise if its thread is gone or locked.
 	Post() (abi.ChatPosted, error)
 }
 

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,8 +22,8 @@ func put(c *api, m abi.ChatMessage) (abi.ChatPosted, error) {
 	return posted, err
 }
 
-// openThread starts the thread that has the message's id. If Discord will have none there, what is
-// meant for it goes to the channel.
+// openThread starts the thread that has the message's id. If Discord will have none there, the message
+// stands all the same, and the next one finds the thread gone.
 func openThread(c *api, at abi.ChatPosted, name string) error {
 	const week = 7 * 24 * 60
 	if name = common.Line(name); name == "" {
@@ -46,22 +47,17 @@ type draft struct {
 	body    body
 }
 
-// Post wakes an archived thread, as any new message does. It turns to the channel if the thread is
-// deleted or locked.
-func (d draft) Post() (abi.ChatPosted, error) {
-	if d.message.Thread != "" {
-		if posted, err := d.postIn(d.message.Thread); !isShut(err) {
-			return posted, explain(d.api, err)
-		}
-	}
-	posted, err := d.postIn(d.api.Config.Channel)
-	return posted, explain(d.api, err)
-}
+// channel is where the message belongs. A thread is a channel too.
+func (d draft) channel() string { return cmp.Or(d.message.Thread, d.api.Config.Channel) }
 
-func (d draft) postIn(channel string) (abi.ChatPosted, error) {
+// Post wakes an archived thread, as any new message does.
+func (d draft) Post() (none abi.ChatPosted, _ error) {
 	var made message
-	err := d.api.Send("POST", channelPath(channel)+"/messages", d.body.once(d.message.Key), &made)
-	return abi.ChatPosted{Channel: channel, ID: made.ID}, err
+	err := d.api.Send("POST", channelPath(d.channel())+"/messages", d.body.once(d.message.Key), &made)
+	if d.message.Thread != "" && isShut(err) {
+		return none, common.Refuse(abi.RefusedNotFound, "the thread on Discord is deleted or locked (%v)", err)
+	}
+	return abi.ChatPosted{Channel: d.channel(), ID: made.ID}, explain(d.api, err)
 }
 
 // isShut reports whether a thread has refused a write that the channel would take.
@@ -87,21 +83,16 @@ func (d draft) Edit(at abi.ChatPosted) error {
 }
 
 func (d draft) Find(since time.Time) (found []abi.ChatPosted, _ error) {
-	for _, channel := range []string{d.message.Thread, d.api.Config.Channel} {
-		after := firstID(since)
-		for page := 0; channel != "" && page < common.MaxPages; page++ {
-			messages, err := history(d.api, channel, after)
-			if err != nil && codeOf(err) != unknownChannel {
-				return found, explain(d.api, err)
+	after := firstID(since)
+	for range common.MaxPages {
+		messages, err := history(d.api, d.channel(), after)
+		for _, m := range messages {
+			if after = m.ID; m.Author.Bot && strings.HasSuffix(m.Content, signature(d.message.Key)) {
+				found = append(found, abi.ChatPosted{Channel: d.channel(), ID: m.ID})
 			}
-			for _, m := range messages {
-				if after = m.ID; m.Author.Bot && strings.HasSuffix(m.Content, signature(d.message.Key)) {
-					found = append(found, abi.ChatPosted{Channel: channel, ID: m.ID})
-				}
-			}
-			if len(messages) < pageSize {
-				break
-			}
+		}
+		if len(messages) < pageSize {
+			return found, explain(d.api, err)
 		}
 	}
 	return found, nil

@@ -16,8 +16,9 @@ import (
 func put(c *api, m abi.ChatMessage) (abi.ChatPosted, error) {
 	d := draft{api: c, body: render(m)}
 	d.body.Channel = c.Config.Channel
-	if ts, ours := strings.CutPrefix(m.Thread, threadID(c.Config.Channel, "")); ours {
-		d.body.Thread = ts
+	var ours bool
+	if d.body.Thread, ours = strings.CutPrefix(m.Thread, threadID(c.Config.Channel, "")); m.Thread != "" && !ours && m.Posted.ID == "" {
+		return abi.ChatPosted{}, common.Refuse(abi.RefusedNotFound, "the thread is not in the policy's channel")
 	}
 	posted, err := common.Put(m, d)
 	if m.Opens != "" && posted.Thread == "" {
@@ -35,13 +36,11 @@ type draft struct {
 	body body
 }
 
-// Post turns to the channel if the thread is gone or locked.
 func (d draft) Post() (abi.ChatPosted, error) {
 	a, err := send(d.api, "chat.postMessage", d.body)
 	if d.body.Thread != "" && failed(err, "thread_not_found", "invalid_thread_ts", "cannot_reply_to_message",
 		"restricted_action_thread_locked", "restricted_action_non_threadable_channel") {
-		d.body.Thread = ""
-		return d.Post()
+		err = common.Refuse(abi.RefusedNotFound, "%v", err)
 	}
 	return abi.ChatPosted{Channel: a.Channel, ID: a.TS}, err
 }
@@ -56,6 +55,7 @@ func (d draft) Edit(at abi.ChatPosted) error {
 	return err
 }
 
+// Find also looks in the channel, where a reply to a deleted message may land.
 func (d draft) Find(since time.Time) (found []abi.ChatPosted, err error) {
 	if d.body.Thread != "" {
 		found, err = d.search("conversations.replies", url.Values{"ts": {d.body.Thread}}, since)
