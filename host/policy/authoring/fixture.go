@@ -29,7 +29,9 @@ type fixture struct {
 	// method, if set, is called with input, whatever the plugin's kind.
 	method string
 	input  json.RawMessage
-	want   want
+	// job is the input of a job, whose case needs no method.
+	job  *abi.JobInput
+	want want
 }
 
 // header is the JSON that a case starts with.
@@ -84,18 +86,24 @@ func parseFixture(file string, source []byte, plugins []plugin.Plugin) (*fixture
 		return nil, err
 	}
 	h := header{Before: map[string]string{}, After: map[string]string{}}
-	if err := cmp.Or(root.Decode(&h), checkKeys(root), checkValues(root, h)); err != nil {
+	if err := root.Decode(&h); err != nil {
 		return nil, err
 	}
-	f := &fixture{config: root.Get("config"), method: h.Method, input: h.Input, want: h.Want, scene: Scene{
+	chosen, choiceErr := choosePlugin(root, h.Plugin, plugins)
+	ofJob := chosen.Kind == abi.KindJob && !root.Get("method").Exists()
+	if err := cmp.Or(checkKeys(root, ofJob), checkValues(root, h), choiceErr); err != nil {
+		return nil, err
+	}
+	f := &fixture{plugin: chosen, config: root.Get("config"), method: h.Method, input: h.Input, want: h.Want, scene: Scene{
 		Config: h.Config, Grants: h.Grants, Before: h.Before, After: h.After, Shared: h.Shared,
 		Task: h.Task, Commits: h.Commits, Reviews: h.Reviews, Checks: h.Checks, Tasks: h.Tasks, State: h.State, Impact: h.Impact, Notes: h.Notes,
 		Acceptances: h.Acceptances, Branch: h.Branch, BaseBranch: h.BaseBranch, Pull: h.Pull, People: h.people(), Edits: h.Edits,
 	}}
-	if f.plugin, err = choosePlugin(root, h.Plugin, plugins); err != nil {
-		return nil, err
-	}
-	if f.plugin.Kind != abi.KindGate && f.method == "" {
+	if ofJob {
+		if f.job, err = parseJobInput(root.Get("input"), chosen.Name); err != nil {
+			return nil, err
+		}
+	} else if f.plugin.Kind != abi.KindGate && f.method == "" {
 		return nil, root.Errorf("plugin %s is of kind %s, so the case needs a method", f.plugin.Name, f.plugin.Kind).
 			WithHint(`Give "method", "input" and "want": {"output": ...}.`)
 	}
@@ -142,15 +150,19 @@ func parseArchive(file string, source []byte) (*txtar.Archive, error) {
 }
 
 // checkKeys refuses a case that asserts nothing, and a key that would be ignored.
-func checkKeys(root jsonc.Node) error {
+func checkKeys(root jsonc.Node, ofJob bool) error {
 	wanted := root.Get("want")
 	answer, unused := "verdict", []jsonc.Node{root.Get("input"), wanted.Get("output")}
 	reason := `it needs a "method"`
-	if root.Get("method").Exists() {
+	if root.Get("method").Exists() || ofJob {
+		allowed := []string{"plugin", "config", "grants", "method", "input", "want"}
 		answer, unused = "output", []jsonc.Node{wanted.Get("verdict"), wanted.Get("findings"), wanted.Get("state")}
 		reason = `a case with a "method" has only "input", and wants "output" or "error"`
+		if ofJob {
+			allowed, reason = jobKeys, `a job's case has "input", files, "tasks" and "notes", and wants "output" or "error"`
+		}
 		for key, member := range root.Members() {
-			if !slices.Contains([]string{"plugin", "config", "grants", "method", "input", "want"}, key) {
+			if !slices.Contains(allowed, key) {
 				unused = append(unused, member)
 			}
 		}

@@ -186,6 +186,8 @@ func (s Stage) ask(ctx context.Context, f *fixture, file caseFile) (got Answer, 
 	}
 	if f.method != "" {
 		return s.call(ctx, f)
+	} else if f.job != nil {
+		return s.plan(ctx, f)
 	}
 	ruling, state, err := s.Judge(ctx, f.plugin, f.scene)
 	if ruling.Broken != "" {

@@ -44,7 +44,7 @@ func sample() Briefing {
 	const word = "sample"
 	d := Quote(word)
 	return Briefing{
-		Run:       Run{"", d, d, word, word, word, 1, 1, 1},
+		Run:       Run{word, d, d, word, word, word, 1, 1, 1},
 		Task:      Task{word, d, d, d, d, d},
 		Notes:     []Note{{1, word, word, word, true, d}, {}},
 		HandOvers: []HandOver{{true, d}, {}},

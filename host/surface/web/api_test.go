@@ -47,7 +47,7 @@ func TestAPI_ActsOnlyOnTheRevisionThatWasSeen(t *testing.T) {
 	require.NoError(t, s.submit(work.Spec{ID: "a", Title: "A"}, "a.txt", "fine\n"))
 	require.Error(t, s.submit(work.Spec{ID: "b", Title: "B"}, "b.txt", "bad\n"))
 	for _, e := range new(console).endpoints() {
-		if e.method == http.MethodGet && e.response != nil && e.path != "/api/runs/{id}" {
+		if e.method == http.MethodGet && e.response != nil && e.path != "/api/runs/{id}" && e.path != "/api/jobs/{id}" {
 			s.requireDescribed(e.method, e.path, s.ask(200, "GET "+strings.ReplaceAll(e.path, "{id}", "a")))
 		}
 	}

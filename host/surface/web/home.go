@@ -67,6 +67,8 @@ func rowOf(item overview.Item) row {
 	case item.Kind == "pull" && item.URL != "": // it is reviewed on the forge
 	case item.Run != "":
 		return row{item, "/runs/" + item.Run}
+	case item.Job != "":
+		return row{item, "/jobs?job=" + item.Job}
 	case item.Task != "":
 		return row{item, "/tasks/" + url.PathEscape(item.Task)}
 	}
@@ -99,7 +101,7 @@ func (c *console) homePage(r *http.Request) (page, error) {
 	view.Lately = fold(advanced)
 	view.Idle = slices.DeleteFunc(view.Idle, func(idle overview.Idle) bool {
 		// A pause has a notice of its own, and a repository without intake is not told of what it has not asked for.
-		return idle.Kind == "paused" || idle.Kind == "no_intake" || idle.Kind == "no_conductor" && len(home.Lanes)+len(home.Pulls) == 0
+		return idle.Kind == "paused" || idle.Kind == "no_intake" || idle.Kind == "no_conductor" && len(home.Lanes)+len(home.Pulls)+len(home.Jobs) == 0
 	})
 	return page{Name: "home", Title: "Home", Restless: len(view.Runs)+len(home.Lingering) > 0, Data: view}, err
 }
