@@ -96,7 +96,7 @@ func (db *DB) importFrom(ctx context.Context, path string, locked func() error) 
 				names = append(names, t.name)
 			}
 			if err == nil {
-				err = to.exec(awaitReaders + `; TRUNCATE ` + strings.Join(names, ", "))
+				err = to.exec(awaitReaders + `; ` + dropPoints + `; TRUNCATE ` + strings.Join(names, ", "))
 			}
 			if err != nil {
 				return err

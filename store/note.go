@@ -159,6 +159,11 @@ func (tx *Tx) BestMatches(terms []string, upTo int64, n int) ([]Match, error) {
 		strings.Join(terms, " "), upTo, n))
 }
 
+// MatchesAmong returns some notes, whatever their terms, newest first.
+func (tx *Tx) MatchesAmong(notes []int64) ([]Match, error) {
+	return collect(each(tx, matchColumns, `SELECT rowid, words FROM note_words WHERE rowid `+tx.amongNotes()+` ORDER BY rowid DESC`, joinIDs(notes)))
+}
+
 // LastMatches returns the last n notes up to an id that have all of the terms.
 func (tx *Tx) LastMatches(terms []string, upTo int64, n int) ([]Match, error) {
 	return collect(each(tx, matchColumns, planAnew+`SELECT rowid, words FROM note_words WHERE `+tx.db.dialect.allTerms+` AND rowid <= $2 ORDER BY rowid DESC LIMIT $3`,

@@ -20,7 +20,7 @@ var (
 		"policy draft find", "policy draft save 1", "policy draft dismiss 1",
 		"board publish default", "board unpublish default",
 		"policy apply --yes", "policy backtest --live", "policy backtest --pulls 1", "plugin add gate.wasm --yes", "plugin remove gate",
-		"run start --goal Anything", "run resume r1", "run stop r1", "run tell r1 Hurry", "run take r1 held", "run give r1 held", "decide 1 1", "note acknowledge 1",
+		"run start --goal Anything", "run resume r1", "run stop r1", "run tell r1 Hurry", "run take r1 held", "run give r1 held", "decide 1 1", "note acknowledge 1", "note embed",
 		"web --as alice", "tui --as alice", "serve --profile agents --addr 127.0.0.1:0", "worker", "conduct", "conduct --once", "status", "pause", "resume",
 		"job run tidy", "job run tidy --dry-run", "job pause tidy", "job resume tidy",
 		"token create me --role operator", "token revoke alice", "prune --older-than 1h", "restore backup --yes",
@@ -41,7 +41,7 @@ var (
 		// A console that an agent opens acts as that agent.
 		"web --addr 0.0.0.0:0", "tui",
 		"openspec validate --all", "openspec list", "openspec archive absent", "openspec import absent", "openspec tick absent",
-		"index", "impact README.md", "note add Learnt", "note search Learnt", "note list", "note show 1", "note dispute 2 --reason Wrong", "note verify 3",
+		"index", "impact README.md", "note add Learnt", "note search Learnt", "note list", "note entities", "note show 1", "note dispute 2 --reason Wrong", "note verify 3",
 		"sandbox -- true", "session start", "session list", "session show 1", "session end", "token list",
 		"install claude --dry-run", "mcp serve", "mcp list", "doctor", "backup copy", "completion bash", "version",
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) noteCommand() *cobra.Command {
-	return a.group("note", "Keep what was learnt, for whoever comes next", a.noteAdd(), a.noteSearch(), a.noteList(), a.noteShow(),
+	return a.group("note", "Keep what was learnt, for whoever comes next", a.noteAdd(), a.noteSearch(), a.noteList(), a.noteShow(), a.noteEntities(), a.noteEmbed(),
 		a.noteMark("dispute", note.Disputed, "Flag a note as wrong; it is never deleted", ` --reason "Fixed in 2.3"`),
 		a.noteMark("verify", note.Verified, "Say that someone else's note is true", ""),
 		a.noteMark("acknowledge", note.Acknowledged, "Take an agent's distress out of the inbox", ""))
@@ -44,7 +44,7 @@ func (a *app) noteAdd() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&report.Kind, "kind", note.Discovery, "the `KIND`: discovery, bug, decision, or distress for the inbox")
-	flags.StringArrayVar(&report.Anchors, "anchor", nil, "tie it to a `PLACE`: PATH, PATH:SYMBOL or task:ID (repeatable)")
+	flags.StringArrayVar(&report.Anchors, "anchor", nil, "tie it to a `PLACE`: PATH, PATH:SYMBOL, task:ID or an entity such as service:NAME (repeatable)")
 	flags.StringVar(&report.Scope, "scope", "repository", "recall it only in this `SCOPE`: repository, board:ID or task:ID")
 	flags.StringVar(&report.Confidence, "confidence", "medium", "how sure you are, as a `LEVEL`: low, medium or high")
 	flags.StringVar(&report.ValidFrom, "valid-from", "", "it holds from this `TIME`: a date, an instant, or a time from now")
@@ -53,6 +53,8 @@ func (a *app) noteAdd() *cobra.Command {
 	return cmd
 }
 
+const entityUsage = "only notes on this `ENTITY`, such as service:billing, or on its files"
+
 func (a *app) noteSearch() *cobra.Command {
 	var query note.Query
 	cmd := &cobra.Command{
@@ -60,10 +62,16 @@ func (a *app) noteSearch() *cobra.Command {
 		Example: "  sluice note search flaky upload test\n  sluice note search parseHeader --kind bug",
 		RunE: a.withClient(func(ctx context.Context, client *api.Client, args []string) error {
 			query.Text = strings.Join(args, " ")
-			return a.showNotes(api.SearchNotes(ctx, client, query))
+			found, err := api.SearchNotes(ctx, client, query)
+			if err := a.showNotes(found.Notes, err); err != nil || found.Method.By == "" {
+				return err
+			}
+			a.err.line("%s", dim(found.Method.String()))
+			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&query.Kind, "kind", "", "only notes of this `KIND`")
+	cmd.Flags().StringVar(&query.Entity, "entity", "", entityUsage)
 	cmd.Flags().BoolVar(&query.All, "all", false, "also those that are superseded, or outside their time")
 	cmd.Flags().IntVar(&query.Limit, "limit", 10, "show at most `N`")
 	return cmd
@@ -78,6 +86,7 @@ func (a *app) noteList() *cobra.Command {
 		}),
 	}
 	cmd.Flags().IntVar(&wanted.Limit, "limit", 20, "show at most `N`")
+	cmd.Flags().StringVar(&wanted.Entity, "entity", "", entityUsage)
 	cmd.Flags().StringVar(&wanted.After, "after", "", "go on from the note with this `ID` to older ones")
 	return cmd
 }
@@ -122,6 +131,7 @@ func printNote(c *console, n note.Note) {
 	t := c.table()
 	t.field("Scope", n.Scope)
 	t.field("Confidence", n.Confidence)
+	t.field("Not in the manifest", joined(n.Gone))
 	t.field("Added", n.CreatedAt.String())
 	t.field("Commit", n.Commit)
 	t.field("Session", unlessZero(n.Session))

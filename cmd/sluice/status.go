@@ -102,9 +102,16 @@ func printStatus(c *console, status overview.Status, all bool) {
 	if all {
 		height = math.MaxInt
 	}
-	shareOut(height, needs, idle, running, advanced)
+	var search []styled
+	if status.Search != nil {
+		search = fit(dim, "", status.Search.Text, 2)
+	}
+	shareOut(height-len(search), needs, idle, running, advanced)
 	for _, s := range []*section{advanced, running, needs, idle} {
 		printSection(c, s)
+	}
+	for _, line := range search {
+		c.line("%s", line)
 	}
 }
 

@@ -47,27 +47,35 @@ func AddNote(ctx context.Context, c *Client, report note.Report) (_ note.Note, e
 	return addNote(ctx, c, report)
 }
 
-// heldHere makes an operation say which notes are stale in the caller's worktree, and not the server's.
-func heldHere[In any](call func(context.Context, *Client, In) ([]note.Note, error)) func(context.Context, *Client, In) ([]note.Note, error) {
-	return func(ctx context.Context, c *Client, in In) ([]note.Note, error) {
-		notes, err := call(ctx, c, in)
-		if c.Remote() {
-			notes = note.Worktree{Repo: c.repo}.Hold(notes)
-		}
-		return notes, err
+// heldHere says which notes are stale in the caller's worktree, and not the server's.
+func (c *Client) heldHere(notes []note.Note) []note.Note {
+	if c.Remote() {
+		return note.Worktree{Repo: c.repo}.Hold(notes)
 	}
+	return notes
 }
 
-// SearchNotes returns the notes that match, the best first.
-var SearchNotes = heldHere(declare("note/search", anyone, func(ctx context.Context, h *host.Host, in note.Query) ([]note.Note, error) {
+var searchNotes = declare("note/search", anyone, func(ctx context.Context, h *host.Host, in note.Query) (note.Found, error) {
 	return h.Memory.Search(ctx, in)
-}))
+})
 
-// LatestNotes returns the last notes.
-var LatestNotes = heldHere(declare("note/list", anyone, func(ctx context.Context, h *host.Host, in note.Listing) ([]note.Note, error) {
+// SearchNotes returns the notes that match, the best first.
+func SearchNotes(ctx context.Context, c *Client, query note.Query) (note.Found, error) {
+	found, err := searchNotes(ctx, c, query)
+	found.Notes = c.heldHere(found.Notes)
+	return found, err
+}
+
+var latestNotes = declare("note/list", anyone, func(ctx context.Context, h *host.Host, in note.Listing) ([]note.Note, error) {
 	page, err := h.Memory.Notes(ctx, in)
 	return page.Items, err
-}))
+})
+
+// LatestNotes returns the last notes.
+func LatestNotes(ctx context.Context, c *Client, wanted note.Listing) ([]note.Note, error) {
+	notes, err := latestNotes(ctx, c, wanted)
+	return c.heldHere(notes), err
+}
 
 // NotePage returns one page of the notes, or of those that a search finds.
 func (l Local) NotePage(ctx context.Context, wanted note.Listing) (note.Page[note.Note], error) {
@@ -81,10 +89,7 @@ var showNote = declare("note/show", anyone, func(ctx context.Context, h *host.Ho
 // Note returns one note.
 func Note(ctx context.Context, c *Client, id int64) (note.Note, error) {
 	n, err := showNote(ctx, c, Numbered{ID: id})
-	if c.Remote() {
-		n = note.Worktree{Repo: c.repo}.Hold([]note.Note{n})[0]
-	}
-	return n, err
+	return c.heldHere([]note.Note{n})[0], err
 }
 
 // MarkNote verifies or disputes a note, or acknowledges distress.

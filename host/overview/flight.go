@@ -57,7 +57,9 @@ func (f Flight) State() string {
 type circumstances struct {
 	tx    *store.Tx
 	rules *policy.Policy
-	pause store.Pause
+	// version is that of the rules.
+	version int64
+	pause   store.Pause
 	// led is true if a conductor is running.
 	led bool
 }
@@ -69,7 +71,7 @@ func circumstancesOf(tx *store.Tx) (c circumstances, err error) {
 	}
 	pause, pauseErr := tx.Pause()
 	led, err := tx.Locked(run.ConductorLock)
-	return circumstances{tx, rules.Policy, pause, led}, cmp.Or(pauseErr, err)
+	return circumstances{tx, rules.Policy, rules.Version, pause, led}, cmp.Or(pauseErr, err)
 }
 
 // flightOf counts no tasks of a run that is over.

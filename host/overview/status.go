@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/meaning"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/host/work"
@@ -38,6 +39,8 @@ type Status struct {
 	Jobs []job.View `json:"jobs,omitempty"`
 	// Unlisted counts the tasks in review or blocked that need a person too, beyond those in NeedsYou.
 	Unlisted int `json:"unlisted,omitempty"`
+	// Search is nil unless the policy has an embeddings endpoint.
+	Search *meaning.State `json:"search,omitempty"`
 }
 
 // Count returns how many things need a person.
@@ -167,12 +170,17 @@ func (s *Service) survey(tx *store.Tx, d depth) (*survey, error) {
 	steps := []func() error{v.readRuns, v.readIssues, v.listDecisions, v.listStalls, v.listJobs, v.listPulls, v.listDistress, v.listTasks, v.listRefusals, v.listLandings}
 	steps = append(steps, v.listDrafts)
 	if d == whole {
-		steps = append(steps, v.listRunning, v.listAdvances, v.listJobAdvances, v.listAnswers, v.explainIdleness)
+		steps = append(steps, v.listRunning, v.listAdvances, v.listJobAdvances, v.listAnswers, v.explainIdleness, v.readSearch)
 	}
 	for i := 0; err == nil && i < len(steps); i++ {
 		err = steps[i]()
 	}
 	return v, err
+}
+
+func (v *survey) readSearch() (err error) {
+	v.Search, err = meaning.StateOf(v.tx, v.version, v.rules)
+	return err
 }
 
 func (v *survey) readRuns() (err error) {

@@ -92,7 +92,7 @@ func (p *Policy) IssueSource() Forge { return cmp.Or(p.Intake.Source, p.Forge) }
 // SecretVariables names those that hold the secrets of the forge and of the source of issues. No
 // check, agent or hook may have them.
 func (p *Policy) SecretVariables() []string {
-	names := []string{p.Forge.credential(), p.Forge.WebhookSecretEnv, p.Intake.Source.credential(), p.Intake.Source.WebhookSecretEnv}
+	names := []string{p.Forge.credential(), p.Forge.WebhookSecretEnv, p.Intake.Source.credential(), p.Intake.Source.WebhookSecretEnv, p.Notes.Embeddings.TokenEnv}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 

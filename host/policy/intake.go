@@ -147,4 +147,4 @@ func newPowers(before, after *Policy) []string {
 	return slices.DeleteFunc(after.powers(), func(sentence string) bool { return slices.Contains(known, sentence) })
 }
 
-func (p *Policy) powers() []string { return slices.Concat(p.Intake.powers(), p.jobPowers()) }
+func (p *Policy) powers() []string { return slices.Concat(p.Intake.powers(), p.jobPowers(), p.Notes.Embeddings.powers()) }

@@ -8,9 +8,10 @@ import (
 	"github.com/sluice/sluice/host/policy/gate"
 )
 
-// Notes says what a note, a hand-over or a summary must pass before it is stored.
+// Notes says what a note, a hand-over or a summary must pass before it is stored, and how notes are searched.
 type Notes struct {
-	Gates []NoteGate `json:"gates" jsonschema:"The gates that must pass each text, which they see as the message of a commit with no id. By default, the built-in secrets."`
+	Gates      []NoteGate `json:"gates" jsonschema:"The gates that must pass each text, which they see as the message of a commit with no id. By default, the built-in secrets."`
+	Embeddings Embeddings `json:"embeddings" jsonschema:"An OpenAI-compatible endpoint, with which notes are also found by their meaning."`
 }
 
 // NoteGate is one use of a gate plugin on notes.

@@ -47,7 +47,7 @@ type Policy struct {
 	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a gate."`
 	Agents    map[string]Agent `json:"agents" jsonschema:"The agents that runs may use, by name."`
 	Factory   Factory          `json:"factory" jsonschema:"Which agents do which job, and within what bounds."`
-	Notes     Notes            `json:"notes" jsonschema:"What a note must pass before it is stored."`
+	Notes     Notes            `json:"notes" jsonschema:"What a note must pass before it is stored, and how notes are searched."`
 	MCP       MCP              `json:"mcp" jsonschema:"The MCP servers on offer to agents."`
 
 	Teams       map[string][]string `json:"teams" jsonschema:"The members of each team, such as @acme/data, where no forge says."`

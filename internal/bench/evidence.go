@@ -67,12 +67,16 @@ func benchIndex(l *lab) {
 	compare(target{ratio: 10}, figures[0], figures[1:]...)
 }
 
-// benchNotes writes notes of thirty words, whose frequencies fall off as in prose.
-func benchNotes(l *lab) {
+func (f folder) openStore() *store.DB {
+	return must(store.Open(context.Background(), filepath.Join(f.path, ".git", "sluice", "sluice.db")))
+}
+
+// notedRepository has 100,000 notes of thirty words, whose frequencies fall off as in prose.
+func (l *lab) notedRepository() folder {
 	repo := l.repository()
 	repo.cli("init")
 	ranks := prose()
-	db := must(store.Open(context.Background(), filepath.Join(repo.path, ".git", "sluice", "sluice.db")))
+	db := repo.openStore()
 	check(db.Update(context.Background(), func(tx *store.Tx) error {
 		for range 100_000 {
 			words := make([]string, 30)
@@ -84,15 +88,25 @@ func benchNotes(l *lab) {
 		return nil
 	}))
 	check(db.Close())
-	subjects := []subject{l.floor()}
-	for _, query := range []string{"w20 w300 w4000", "w9000", "w0 w1 w2"} {
-		subjects = append(subjects, subject{"search 100,000 notes for " + query, func(int) sample {
-			found := repo.cli("note", "search", query)
-			if !bytes.Contains(found.stdout, []byte("note_id")) {
-				check(fmt.Errorf("nothing was found for %s", query))
-			}
-			return found
-		}})
+	return repo
+}
+
+var noteQueries = []string{"w20 w300 w4000", "w9000", "w0 w1 w2"}
+
+func (f folder) searching(query string) subject {
+	return subject{"search 100,000 notes for " + query, func(int) sample {
+		found := f.cli("note", "search", query)
+		if !bytes.Contains(found.stdout, []byte("note_id")) {
+			check(fmt.Errorf("nothing was found for %s", query))
+		}
+		return found
+	}}
+}
+
+func benchNotes(l *lab) {
+	repo, subjects := l.notedRepository(), []subject{l.floor()}
+	for _, query := range noteQueries {
+		subjects = append(subjects, repo.searching(query))
 	}
 	figures := measure(21, subjects...)
 	compare(target{ratio: 10}, figures[0], figures[1:]...)

@@ -44,6 +44,7 @@ var suites = []suite{
 	{"openspec", benchSpecs},
 	{"index", benchIndex},
 	{"notes", benchNotes},
+	{"hybrid", benchHybrid},
 	{"console", benchConsole},
 	{"console-postgres", benchConsolePostgres},
 	{"streams", benchStreams},

@@ -86,13 +86,18 @@ func Start(settings ...string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("PostgreSQL is not installed: %w", err)
 	}
+	return StartFrom(filepath.Dir(initdb), settings...)
+}
+
+// StartFrom is [Start] with the programs in a folder.
+func StartFrom(bin string, settings ...string) (*Server, error) {
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	s := &Server{
-		URL: "postgres://postgres@127.0.0.1:" + port + "/postgres?sslmode=disable", bin: filepath.Dir(initdb),
+		URL: "postgres://postgres@127.0.0.1:" + port + "/postgres?sslmode=disable", bin: bin,
 		settings: append([]string{"listen_addresses=127.0.0.1", "port=" + port, "unix_socket_directories=", "max_connections=300"}, settings...),
 	}
 	if s.dir, err = os.MkdirTemp("", "sluice-postgres-"); errors.Join(err, listener.Close()) != nil {

@@ -498,3 +498,14 @@ CREATE TABLE bookmarks (name TEXT PRIMARY KEY, place INTEGER NOT NULL) STRICT, W
 
 CREATE INDEX notes_of_distress ON notes (id) WHERE kind = 'distress';
 CREATE INDEX attempts_by_session ON attempts (session) WHERE session <> '';
+
+-- The notes' embeddings, one signed byte for each dimension.
+CREATE TABLE note_vectors (
+    note_id INTEGER PRIMARY KEY,
+    vector  BLOB NOT NULL
+) STRICT;
+-- Their sign bits, for 256 notes in a row, so that a search reads few rows to scan them all.
+CREATE TABLE note_signs (
+    block INTEGER PRIMARY KEY,
+    signs BLOB NOT NULL
+) STRICT;

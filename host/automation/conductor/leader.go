@@ -66,6 +66,7 @@ func (l *leader) duties() []duty {
 		{name: "move the issues on", every: l.options.Interval, eager: true, steady: true, run: l.pass},
 		{name: "do the jobs", every: glance, run: l.doJobs},
 		{name: "announce the decisions", every: l.options.Interval, eager: true, run: l.factory.Announce},
+		{name: embedNotes, every: embedInterval, standing: true, run: l.embed}, // Once does it last, where a slow endpoint delays nothing
 		{name: "give back memory", every: unusedTime / 4, standing: true, run: l.shed},
 	}
 }

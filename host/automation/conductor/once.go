@@ -92,7 +92,7 @@ func (s *single) finish(ctx context.Context) error {
 		}
 		moved, err := s.work(ctx)
 		if !moved || ctx.Err() != nil {
-			return cmp.Or(context.Cause(ctx), errors.Join(sweepErr, err))
+			return cmp.Or(context.Cause(ctx), errors.Join(sweepErr, err, s.do(ctx, embedNotes, s.embed)))
 		}
 	}
 }

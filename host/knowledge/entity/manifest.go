@@ -9,7 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -78,6 +80,21 @@ func Read(ctx context.Context, repo *git.Repo, rev string) (Manifest, error) {
 		return Manifest{}, err
 	}
 	return Parse(Path, src)
+}
+
+// ReadFile returns the entities of a manifest on disk.
+func ReadFile(name string) ([]Entity, error) {
+	var src []byte
+	f, err := os.Open(name)
+	if err == nil {
+		defer f.Close()
+		src, err = io.ReadAll(io.LimitReader(f, jsonc.MaxBytes+1))
+	}
+	if err != nil {
+		return nil, fault.Invalid.New("%w", err).WithHint("Give the path of a manifest, such as %s.", Path)
+	}
+	m, err := Parse(name, src)
+	return m.Entities, err
 }
 
 // Parse reads a manifest, which errors call name.

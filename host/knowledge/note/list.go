@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/knowledge/meaning"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/store"
@@ -17,6 +18,8 @@ import (
 type Listing struct {
 	// Search, unless it is blank, is what they must be about.
 	Search string `json:"search,omitzero"`
+	// Entity is [Query.Entity], for notes.
+	Entity string `json:"entity,omitzero"`
 	// After is the Next of the page before. Without Search, that is the id of its last item.
 	After string `json:"after,omitzero"`
 	Limit int    `json:"limit,omitzero"`
@@ -27,6 +30,8 @@ type Page[T any] struct {
 	Items []T
 	// Next is empty on the last page.
 	Next string
+	// Method is that of a search of the notes.
+	Method meaning.Method
 }
 
 // upTo returns the highest id that a page in the order of ids may have.
@@ -39,28 +44,38 @@ func (l Listing) upTo() (int64, error) {
 }
 
 // Notes returns those of any kind and state, newest first. A search gives those that have all of its
-// words, newest first, and then the best of those that have most of them.
+// words, newest first, and then the best of those that have most of them or are near in meaning.
 func (s *Service) Notes(ctx context.Context, l Listing) (Page[Note], error) {
-	find := lastNotes
-	if strings.TrimSpace(l.Search) != "" {
-		find = foundNotes
+	find, searching := lastNotes, strings.TrimSpace(l.Search) != ""
+	upTo, err := l.upTo()
+	if searching {
+		var at cursor
+		at, err = store.Read(ctx, s.DB, func(tx *store.Tx) (cursor, error) { return openCursor(tx, l.After) })
+		upTo, err = at.last, cmp.Or(checkLimit(l.Limit), err)
+		find = at.foundNotes
+	}
+	if err != nil {
+		return Page[Note]{}, err
+	}
+	wanted, err := s.prepare(ctx, l.Search, l.Entity, upTo)
+	if err != nil {
+		return Page[Note]{}, err
 	}
 	page, err := store.Read(ctx, s.DB, func(tx *store.Tx) (Page[Note], error) {
-		ids, err := find(tx, l)
+		ids, err := find(tx, wanted, upTo, l.Limit)
 		notes, err := loadAll(tx, ids.Items, err)
-		return Page[Note]{notes, ids.Next}, err
+		return Page[Note]{notes, ids.Next, wanted.meaning.Method}, err
 	})
 	page.Items = s.hold(ctx, page.Items)
 	return page, err
 }
 
-func lastNotes(tx *store.Tx, l Listing) (page Page[int64], _ error) {
-	upTo, err := l.upTo()
-	if err != nil {
-		return page, err
+func lastNotes(tx *store.Tx, wanted search, upTo int64, limit int) (page Page[int64], err error) {
+	if page.Items = wanted.among; page.Items == nil {
+		page.Items, err = tx.LastNotes(upTo, limit+1)
 	}
-	if page.Items, err = tx.LastNotes(upTo, l.Limit+1); len(page.Items) > l.Limit {
-		page = Page[int64]{page.Items[:l.Limit], fmt.Sprint(page.Items[l.Limit-1])}
+	if len(page.Items) > limit {
+		page.Items, page.Next = page.Items[:limit], fmt.Sprint(page.Items[limit-1])
 	}
 	return page, err
 }
@@ -89,33 +104,71 @@ func openCursor(tx *store.Tx, text string) (c cursor, _ error) {
 	return c, nil
 }
 
-func foundNotes(tx *store.Tx, l Listing) (page Page[int64], _ error) {
-	at, err := openCursor(tx, l.After)
-	terms := termsOf(l.Search)
-	if err := cmp.Or(checkLimit(l.Limit), err); err != nil || terms == nil {
+func (c cursor) foundNotes(tx *store.Tx, wanted search, last int64, limit int) (page Page[int64], _ error) {
+	whole, err := wanted.withAllTerms(tx, c.upTo, limit+1)
+	for _, m := range whole[:min(len(whole), limit)] {
+		page.Items, c.upTo = append(page.Items, m.Note), m.Note-1
+	}
+	if len(whole) > limit {
+		page.Next = c.String()
+	}
+	if err != nil || page.Next != "" {
 		return page, err
 	}
-	whole, err := tx.LastMatches(terms, at.upTo, l.Limit+1)
-	for _, m := range whole[:min(len(whole), l.Limit)] {
-		page.Items, at.upTo = append(page.Items, m.Note), m.Note-1
+	hits, err := wanted.withoutAllTerms(tx, last)
+	for ; c.given < len(hits) && len(page.Items) < limit; c.given++ {
+		page.Items = append(page.Items, hits[c.given].note)
 	}
-	if len(whole) > l.Limit {
-		page.Next = at.String()
-	}
-	if err != nil || page.Next != "" || len(terms) == 1 {
-		return page, err
-	}
-	// With so many candidates, the engine's ranking, which shifts with each new note, leaves none out.
-	hits, err := matchUpTo(tx, terms, at.last, common)
-	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.terms == len(terms) || h.score < leastShare })
-	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.note, a.note)) })
-	for ; at.given < len(hits) && len(page.Items) < l.Limit; at.given++ {
-		page.Items = append(page.Items, hits[at.given].note)
-	}
-	if at.given < len(hits) {
-		page.Next = at.String()
+	if c.given < len(hits) {
+		page.Next = c.String()
 	}
 	return page, err
+}
+
+// withAllTerms returns the last n such notes up to an id, or more.
+func (q search) withAllTerms(tx *store.Tx, upTo int64, n int) ([]store.Match, error) {
+	switch {
+	case q.terms == nil:
+		return nil, nil
+	case q.among == nil:
+		return tx.LastMatches(q.terms, upTo, n)
+	}
+	matches, err := tx.MatchesAmong(q.among)
+	return slices.DeleteFunc(matches, func(m store.Match) bool { return m.Note > upTo || !q.isAllIn(m) }), err
+}
+
+func (q search) isAllIn(m store.Match) bool {
+	return q.terms != nil && !slices.ContainsFunc(q.terms, func(term string) bool { return !slices.Contains(m.Terms, term) })
+}
+
+// withoutAllTerms returns the other relevant notes up to an id, the best first.
+func (q search) withoutAllTerms(tx *store.Tx, last int64) (hits []hit, err error) {
+	if len(q.terms) > 1 { // with so many candidates, the engine's ranking, which shifts with each new note, leaves none out
+		hits, err = q.matchUpTo(tx, last, common)
+	}
+	if err == nil {
+		hits, err = q.fuse(tx, hits, leastShare)
+	}
+	hits = slices.DeleteFunc(hits, func(h hit) bool {
+		return h.note > last || h.score < leastShare || h.terms > 0 && h.terms == len(q.terms)
+	})
+	var unread []int64 // those that only their meaning has brought may yet have all the terms
+	for _, h := range hits {
+		if h.terms == 0 {
+			unread = append(unread, h.note)
+		}
+	}
+	if err == nil && unread != nil {
+		var matches []store.Match
+		matches, err = tx.MatchesAmong(unread)
+		for _, m := range matches {
+			if q.isAllIn(m) {
+				hits = slices.DeleteFunc(hits, func(h hit) bool { return h.note == m.Note })
+			}
+		}
+	}
+	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.note, a.note)) })
+	return hits, err
 }
 
 // Sessions returns them newest first. Each word of a search must be in the owner or the summary.

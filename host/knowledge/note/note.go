@@ -38,6 +38,8 @@ type Note struct {
 	PossiblyStale bool `json:"possibly_stale"`
 	// Gone has its anchors to entities that the manifest no longer lists.
 	Gone []string `json:"gone_entities,omitempty"`
+	// FoundBy has "words", "meaning" or both, in the answer to a search.
+	FoundBy []string `json:"found_by,omitempty"`
 }
 
 func isCurrent(n store.Note, now store.Time) bool {

@@ -38,6 +38,8 @@ const (
 type Briefing struct {
 	HandOvers []HandOver `json:"handovers,omitempty"`
 	Notes     []abi.Note `json:"notes,omitempty"`
+	// SearchedBy says how the notes were found, if the policy has an embeddings endpoint.
+	SearchedBy string `json:"searched_by,omitempty"`
 }
 
 // Brief returns the hand-over of a task, and the few notes that bear on it, by its text
@@ -45,9 +47,11 @@ type Briefing struct {
 func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b Briefing, _ error) {
 	text, patterns := strings.Join([]string{task.Title, task.Objective, task.Acceptance}, "\n"), slices.Concat(task.Files, paths)
 	entities, err := s.entitiesNear(ctx, text, patterns)
-	if err != nil {
+	wanted, searchErr := s.prepare(ctx, text, "", 0)
+	if err := cmp.Or(err, searchErr); err != nil {
 		return b, err
 	}
+	b.SearchedBy = wanted.meaning.By
 	notes, err := store.Read(ctx, s.DB, func(tx *store.Tx) (_ []Note, err error) {
 		if b.HandOvers, err = handOvers(tx, task.ID); err != nil {
 			return nil, err
@@ -55,12 +59,11 @@ func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b 
 		if total, err := tx.LastNoteID(); err != nil || total == 0 {
 			return nil, err
 		}
-		hits, err := match(tx, text, 100)
-		near, nearErr := s.nearness(tx, task, patterns, entities)
-		if err := cmp.Or(err, nearErr); err != nil {
+		near, err := s.nearness(tx, task, patterns, entities)
+		if err != nil {
 			return nil, err
 		}
-		return recall(tx, task, hits, near)
+		return wanted.recall(tx, task, near)
 	})
 	room := maxRecalledBytes
 	for _, n := range s.hold(ctx, notes) {
@@ -73,12 +76,21 @@ func (s *Service) Brief(ctx context.Context, task work.Task, paths []string) (b 
 	return b, err
 }
 
-func recall(tx *store.Tx, task work.Task, hits []hit, near map[int64]float64) ([]Note, error) {
+func (q search) recall(tx *store.Tx, task work.Task, near map[int64]float64) ([]Note, error) {
+	hits, err := q.match(tx, 100)
 	for i, h := range hits {
 		if h.terms == 1 { // one word in common is as often chance
-			h.score = min(h.score, inVicinity)
+			hits[i].score = min(h.score, inVicinity)
 		}
-		hits[i].score = h.score + near[h.note]
+	}
+	if err == nil {
+		hits, err = q.fuse(tx, hits, leastRecalled)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, h := range hits {
+		hits[i].score += near[h.note]
 		delete(near, h.note)
 	}
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(near))) {

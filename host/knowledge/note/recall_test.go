@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,8 +21,13 @@ import (
 
 func newService(t *testing.T) *Service {
 	t.Helper()
+	return serviceIn(t, gittest.New(t))
+}
+
+func serviceIn(t *testing.T, worktree *gittest.Repo) *Service {
+	t.Helper()
 	t.Parallel()
-	repo, err := git.Open(t.Context(), gittest.New(t).Dir)
+	repo, err := git.Open(t.Context(), worktree.Dir)
 	require.NoError(t, err)
 	db, err := store.Create(t.Context(), pgtest.AddressOrFile(t))
 	require.NoError(t, err)
@@ -52,63 +55,12 @@ func recalled(t *testing.T, s *Service, spec work.Spec) (ids []int64) {
 
 func searched(t *testing.T, s *Service, text string) (ids []int64) {
 	t.Helper()
-	notes, err := s.Search(t.Context(), Query{Text: text, Limit: maxRecalled})
+	found, err := s.Search(t.Context(), Query{Text: text, Limit: maxRecalled})
 	require.NoError(t, err, text)
-	for _, n := range notes {
+	for _, n := range found.Notes {
 		ids = append(ids, n.ID)
 	}
 	return ids
-}
-
-func readRows(t *testing.T, name string) (rows [][]string) {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join("testdata", name))
-	require.NoError(t, err)
-	for line := range strings.Lines(string(text)) {
-		if line[0] != '#' {
-			rows = append(rows, strings.Split(line+"|", "|"))
-		}
-	}
-	return rows
-}
-
-func TestRecall_OnLabelledQueries(t *testing.T) {
-	s, names := newService(t), map[int64]string{}
-	for _, row := range readRows(t, "notes.txt") {
-		n := store.Note{Text: row[2]}
-		for path := range strings.FieldsSeq(row[1]) {
-			n.Anchors = append(n.Anchors, store.Anchor{Path: path})
-		}
-		names[keep(t, s, n)] = strings.TrimSpace(row[0])
-	}
-	type tally struct{ relevant, returned, right, unanswerable, silent float64 }
-	tallies := map[string]tally{}
-	for _, row := range readRows(t, "queries.txt") {
-		set, wanted, got := strings.TrimSpace(row[0]), strings.Fields(row[3]), searched(t, s, row[1])
-		if strings.HasPrefix(set, "task") {
-			got = recalled(t, s, work.Spec{ID: "t", Title: row[1], Files: strings.Fields(row[2])})
-		}
-		sum := tallies[set]
-		sum.relevant, sum.returned = sum.relevant+float64(len(wanted)), sum.returned+float64(len(got))
-		for _, id := range got {
-			if slices.Contains(wanted, names[id]) {
-				sum.right++
-			}
-		}
-		if len(wanted) == 0 {
-			if sum.unanswerable++; len(got) == 0 {
-				sum.silent++
-			}
-		}
-		tallies[set] = sum
-	}
-	require.Len(t, tallies, 4)
-	for set, sum := range tallies {
-		t.Logf("%s: %+v", set, sum)
-		assert.GreaterOrEqual(t, sum.right/sum.relevant, 0.75, "recall of %s", set)
-		assert.GreaterOrEqual(t, sum.right/sum.returned, 0.7, "precision of %s", set)
-		assert.GreaterOrEqual(t, sum.silent/sum.unanswerable, 0.7, "silence of %s", set)
-	}
 }
 
 func TestBrief_FollowsTheGraphOneStep(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sluice/sluice/host/knowledge/meaning"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/store"
 )
@@ -34,27 +35,42 @@ type Query struct {
 	Text string `json:"text,omitzero"`
 	// Kind, unless empty, is the only one wanted.
 	Kind string `json:"kind,omitzero"`
+	// Entity, unless empty, is what they must be anchored to, itself or by its files.
+	Entity string `json:"entity,omitzero"`
 	// All includes those that are not current.
 	All   bool `json:"all,omitzero"`
 	Limit int  `json:"limit,omitzero"`
 }
 
+// Found is the answer to a [Query].
+type Found struct {
+	Notes  []Note         `json:"notes"`
+	Method meaning.Method `json:"method"`
+}
+
 // Search returns the notes that are about a text, the best first.
-func (s *Service) Search(ctx context.Context, q Query) (_ []Note, err error) {
+func (s *Service) Search(ctx context.Context, q Query) (_ Found, err error) {
 	if q.Kind != "" {
 		q.Kind, err = oneOf("kind of note", q.Kind, Discovery, Bug, Decision)
 	}
 	if err := cmp.Or(err, checkLimit(q.Limit)); err != nil {
-		return nil, err
+		return Found{}, err
+	}
+	wanted, err := s.prepare(ctx, q.Text, q.Entity, math.MaxInt64)
+	if err != nil {
+		return Found{}, err
 	}
 	notes, err := store.Read(ctx, s.DB, func(tx *store.Tx) ([]Note, error) {
-		hits, err := match(tx, q.Text, max(4*q.Limit, 200))
+		hits, err := wanted.match(tx, max(4*q.Limit, 200))
+		if err == nil {
+			hits, err = wanted.fuse(tx, hits, leastShare)
+		}
 		if err != nil {
 			return nil, err
 		}
 		return best(tx, hits, leastShare, q.Limit, func(n Note) bool { return (q.All || n.Current) && (q.Kind == "" || q.Kind == n.Kind) })
 	})
-	return s.hold(ctx, notes), err
+	return Found{s.hold(ctx, notes), wanted.meaning.Method}, err
 }
 
 // hit is a note that may be relevant.
@@ -63,6 +79,8 @@ type hit struct {
 	score float64
 	// terms counts those of the query that it has.
 	terms int
+	// meant is true if its meaning has added to its score.
+	meant bool
 }
 
 // best returns the wanted notes that reach a score. Equals keep their order.
@@ -77,7 +95,7 @@ func best(tx *store.Tx, hits []hit, least float64, limit int, wanted func(Note) 
 		if err != nil {
 			return nil, err
 		}
-		if n.Kind != Distress && wanted(n) {
+		if n.FoundBy = h.foundBy(); n.Kind != Distress && wanted(n) {
 			notes = append(notes, n)
 		}
 	}
@@ -88,11 +106,15 @@ func best(tx *store.Tx, hits []hit, least float64, limit int, wanted func(Note) 
 // more the rarer it is. BM25 picks them and breaks ties: alone, it would rank something
 // first for any text.
 func match(tx *store.Tx, text string, candidates int) ([]hit, error) {
+	return search{terms: termsOf(text)}.match(tx, candidates)
+}
+
+func (q search) match(tx *store.Tx, candidates int) ([]hit, error) {
 	last, err := tx.LastNoteID()
 	if err != nil {
 		return nil, err
 	}
-	return matchUpTo(tx, termsOf(text), last, candidates)
+	return q.matchUpTo(tx, last, candidates)
 }
 
 // termsOf returns those by which a query is known, each once.
@@ -106,12 +128,12 @@ func termsOf(query string) (terms []string) {
 }
 
 // matchUpTo is [match] as it was when a note was the last.
-func matchUpTo(tx *store.Tx, terms []string, last int64, candidates int) (hits []hit, err error) {
+func (q search) matchUpTo(tx *store.Tx, last int64, candidates int) (hits []hit, err error) {
 	// A few notes must not make every word look common.
 	weigh := func(count int) float64 { return math.Log(1 + float64(last+20)/float64(max(count, 1))) }
 	counts, whole := map[string]int{}, 0.0
 	var known []string
-	for _, term := range terms {
+	for _, term := range q.terms {
 		if counts[term], err = tx.TermCount(term, last, common); err != nil {
 			return nil, err
 		} else if counts[term] > 0 {
@@ -123,7 +145,12 @@ func matchUpTo(tx *store.Tx, terms []string, last int64, candidates int) (hits [
 		return nil, nil
 	}
 	slices.SortStableFunc(known, func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
-	matches, err := gather(tx, known, counts, last, candidates)
+	var matches []store.Match
+	if q.among != nil {
+		matches, err = tx.MatchesAmong(q.among)
+	} else {
+		matches, err = gather(tx, known, counts, last, candidates)
+	}
 	seen := map[int64]bool{}
 	for _, m := range matches {
 		h := hit{note: m.Note}

@@ -3,6 +3,8 @@ package web
 import (
 	"net/http"
 
+	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/knowledge/entity"
 	"github.com/sluice/sluice/host/knowledge/note"
 )
 
@@ -14,8 +16,9 @@ const (
 
 func (c *console) noteEndpoints() []endpoint {
 	return []endpoint{
-		listing(c, "/api/notes", "Lists notes, newest first. A search gives those with all of its words, and then the best of those with most.", c.notes,
-			parameter{"q", "What the notes should be about."}, parameter{"limit", "How many at most: 50, or up to 1,000."}),
+		listing(c, "/api/notes", "Lists notes, newest first. A search gives those with all of its words, and then the best of those with most or near in meaning.", c.notes,
+			parameter{"q", "What the notes should be about."}, parameter{"entity", "An entity, such as service:billing, to which or to whose files they are anchored."},
+			parameter{"limit", "How many at most: 50, or up to 1,000."}),
 		listing(c, "/api/sessions", "Lists sessions, newest first.", c.sessions,
 			parameter{"q", "Words that must all be in the owner or the summary."}, parameter{"limit", "How many at most: 20, or up to 1,000."}),
 	}
@@ -24,15 +27,19 @@ func (c *console) noteEndpoints() []endpoint {
 func listingOf(r *http.Request, standardLimit int) (note.Listing, error) {
 	query := r.URL.Query()
 	limit, err := limitOf(query, standardLimit, maxNotes)
-	return note.Listing{Search: query.Get("q"), After: query.Get("after"), Limit: limit}, err
+	return note.Listing{Search: query.Get("q"), Entity: query.Get("entity"), After: query.Get("after"), Limit: limit}, err
+}
+
+func (c *console) findNotes(r *http.Request) (note.Page[note.Note], error) {
+	wanted, err := listingOf(r, notesInPage)
+	if err != nil {
+		return note.Page[note.Note]{}, err
+	}
+	return c.NotePage(r.Context(), wanted)
 }
 
 func (c *console) notes(r *http.Request) ([]note.Note, string, error) {
-	wanted, err := listingOf(r, notesInPage)
-	if err != nil {
-		return nil, "", err
-	}
-	found, err := c.NotePage(r.Context(), wanted)
+	found, err := c.findNotes(r)
 	return found.Items, found.Next, err
 }
 
@@ -48,15 +55,30 @@ func (c *console) sessions(r *http.Request) ([]note.Session, string, error) {
 type notesView struct {
 	listView[note.Note]
 	Sessions []note.Session
+	Entities []entity.Entity
+	Entity   string
+	// Search says how notes are searched, and Flaw what is wrong with the manifest.
+	Search, Flaw string
 }
 
 func (c *console) notesPage(r *http.Request) (page, error) {
-	notes, next, err := c.notes(r)
+	found, err := c.findNotes(r)
 	if err != nil {
 		return page{}, err
 	}
+	view := notesView{listView: listViewOf(r, found.Items, found.Next), Entity: r.URL.Query().Get("entity"), Search: found.Method.String()}
+	if view.Entities, err = api.Entities(r.Context(), c.Client); err != nil {
+		flaw := api.Disclose(r.Context(), err)
+		view.Flaw = flaw.Message + ". " + flaw.Hint
+	}
+	if state, err := c.SearchState(r.Context()); err != nil {
+		return page{}, err
+	} else if state != nil && view.Search == "" {
+		view.Search = state.Text
+	}
 	sessions, err := c.SessionPage(r.Context(), note.Listing{Limit: sessionsBesideNotes})
-	return page{Name: "notes", Title: "Notes", Data: notesView{listViewOf(r, notes, next), sessions.Items}}, err
+	view.Sessions = sessions.Items
+	return page{Name: "notes", Title: "Notes", Data: view}, err
 }
 
 func (c *console) sessionsPage(r *http.Request) (page, error) {
