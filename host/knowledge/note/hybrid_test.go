@@ -89,6 +89,8 @@ func TestSearch_FindsByMeaningOnAnyScale(t *testing.T) {
 			s := newService(t)
 			photo := keep(t, s, store.Note{Text: photoNote})
 			keep(t, s, store.Note{Kind: Distress, Text: "Help, a photo thumbnail is sideways"})
+			cdn := keep(t, s, store.Note{Text: "A CDN fronts everything"}) // the fake makes nothing of so short a word
+			assert.Equal(t, []int64{cdn}, searched(t, s, "cdn loyalty"))
 			assert.Equal(t, Found{Notes: []Note{}}, find(t, s, photoQuery))
 
 			server := serve(t, s, embedtest.Options{Key: key, Cone: cone}, usual+`, "query_prefix": "q: ", "document_prefix": "d: "`)
@@ -110,7 +112,8 @@ func TestSearch_FindsByMeaningOnAnyScale(t *testing.T) {
 			assert.Equal(t, []int64{last, photo}, paged(t, s, Listing{Search: photoQuery}))
 			assert.Equal(t, []int64{last, photo}, paged(t, s, Listing{Search: "tilted"}))
 			assert.Empty(t, searched(t, s, "loyalty points expire"))
-			assert.Empty(t, searched(t, s, "a7 loyalty, about which there were those other"), "one word by chance")
+			assert.Empty(t, searched(t, s, "cdn loyalty"), "one word by chance")
+			assert.Equal(t, []int64{cdn}, searched(t, s, "cdn"))
 
 			server.Take()
 			require.NoError(t, catchUp(t, s))
