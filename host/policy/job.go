@@ -240,6 +240,6 @@ func (j Job) enlist(tx *store.Tx, name string, newest int64) error {
 		record.Hears = newest
 	}
 	// The new policy may have mended what it fails on.
-	record.Name, record.Use, record.On, record.Failure.RetryAt = name, j.Use, j.On, 0
+	record.Name, record.Use, record.On, record.Failure = name, j.Use, j.On, store.JobFailure{}
 	return tx.SaveJob(record)
 }

@@ -64,45 +64,63 @@ func benchIntake(l *lab) {
 	})
 }
 
-// benchIdle watches conductors that have nothing to do, for four polls.
+// benchIdle watches conductors that have nothing to do.
 func benchIdle(l *lab) {
-	const settling, watched = 15 * time.Second, 2 * time.Minute
-	if _, err := os.Stat("/proc/self/stat"); err != nil {
-		fmt.Println("  skipped, since it needs Linux's /proc")
-		return
-	}
 	withTest(func(tb testing.TB) {
 		tb.Helper()
 		names := []string{"500 open issues, none with a label", "500 issues that wait for the daily cap"}
-		var conductors []*exec.Cmd
-		for _, repo := range []folder{l.backlog(tb, 500), l.backlog(tb, 500, "needs-brief")} {
-			repo.cli("conduct", "--once")
-			conductor := repo.command(repo.sluice, "conduct")
-			check(conductor.Start())
-			defer func() { check(conductor.Process.Kill()); _ = conductor.Wait() }() // it was killed
-			conductors = append(conductors, conductor)
-		}
-		time.Sleep(settling)
-		before, resident := make([]time.Duration, len(names)), make([]int64, len(names))
-		for i, c := range conductors {
-			before[i], _ = usage(c.Process.Pid)
-		}
-		began := time.Now()
-		for ; time.Since(began) < watched; time.Sleep(time.Second) {
-			for i, c := range conductors {
-				_, now := usage(c.Process.Pid)
-				resident[i] = max(resident[i], now)
-			}
-		}
-		for i, c := range conductors {
-			after, _ := usage(c.Process.Pid)
-			percent, verdict := 100*float64(after-before[i])/float64(time.Since(began)), "met"
-			if percent >= 1 || resident[i] >= 100e6 {
+		for i, load := range watchIdle(l.backlog(tb, 500), l.backlog(tb, 500, "needs-brief")) {
+			verdict := "met"
+			if load.percent >= 1 || load.residentBytes >= 100e6 {
 				verdict = "MISSED"
 			}
-			fmt.Printf("  %-44s %6.2f%% of a core %5d MB  target 1%% and 100 MB: %s\n", names[i], percent, resident[i]/1e6, verdict)
+			fmt.Printf("  %-44s %s  target 1%% and 100 MB: %s\n", names[i], load, verdict)
 		}
 	})
+}
+
+// idleLoad is a process's share of one core, and the most memory that it has held.
+type idleLoad struct {
+	percent       float64
+	residentBytes int64
+}
+
+func (l idleLoad) String() string {
+	return fmt.Sprintf("%6.2f%% of a core %5d MB", l.percent, l.residentBytes/1e6)
+}
+
+// watchIdle runs a conductor in each repository, side by side, for four polls. It returns nil where it cannot tell their load.
+func watchIdle(repos ...folder) []idleLoad {
+	const settling, watched = 15 * time.Second, 2 * time.Minute
+	if _, err := os.Stat("/proc/self/stat"); err != nil {
+		fmt.Println("  skipped, since it needs Linux's /proc")
+		return nil
+	}
+	var conductors []*exec.Cmd
+	for _, repo := range repos {
+		repo.cli("conduct", "--once")
+		conductor := repo.command(repo.sluice, "conduct")
+		check(conductor.Start())
+		defer func() { check(conductor.Process.Kill()); _ = conductor.Wait() }() // it was killed
+		conductors = append(conductors, conductor)
+	}
+	time.Sleep(settling)
+	before, loads := make([]time.Duration, len(repos)), make([]idleLoad, len(repos))
+	for i, c := range conductors {
+		before[i], _ = usage(c.Process.Pid)
+	}
+	began := time.Now()
+	for ; time.Since(began) < watched; time.Sleep(time.Second) {
+		for i, c := range conductors {
+			_, now := usage(c.Process.Pid)
+			loads[i].residentBytes = max(loads[i].residentBytes, now)
+		}
+	}
+	for i, c := range conductors {
+		after, _ := usage(c.Process.Pid)
+		loads[i].percent = 100 * float64(after-before[i]) / float64(time.Since(began))
+	}
+	return loads
 }
 
 // usage returns the processor time of a process and of the children that it has waited for, and its resident size.

@@ -40,6 +40,7 @@ var suites = []suite{
 	{"poll", benchPoll},
 	{"intake", benchIntake},
 	{"idle", benchIdle},
+	{"jobs", benchJobs},
 	{"conftest", benchPeer},
 	{"openspec", benchSpecs},
 	{"index", benchIndex},

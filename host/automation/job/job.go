@@ -229,18 +229,22 @@ func (s *Service) take(ctx context.Context, v View) error {
 	default:
 		failure = s.drain(ctx, v)
 	}
-	if failure == nil && v.Failure.Count == 0 || ctx.Err() != nil || errors.Is(failure, errOvertaken) {
+	switch {
+	case ctx.Err() != nil, errors.Is(failure, errOvertaken), failure == nil && v.Failure.Count == 0:
 		return nil
-	}
-	cause := fault.From(failure)
-	if failure != nil {
-		s.Log.Warn("a job has failed; will try again", "job", v.Name, "error", cause.Message, "hint", cause.Hint)
-	}
-	return s.amend(ctx, v.Name, func(tx *store.Tx, j *store.Job) error {
-		if failure == nil {
+	case failure == nil:
+		return s.amend(ctx, v.Name, func(_ *store.Tx, j *store.Job) error {
 			j.Failure = store.JobFailure{}
 			return nil
-		}
+		})
+	}
+	return s.noteFailure(ctx, v.Name, failure)
+}
+
+func (s *Service) noteFailure(ctx context.Context, name string, failure error) error {
+	cause := fault.From(failure)
+	s.Log.Warn("a job has failed; will try again", "job", name, "error", cause.Message, "hint", cause.Hint)
+	return s.amend(ctx, name, func(tx *store.Tx, j *store.Job) error {
 		j.Failure = store.JobFailure{Message: run.Excerpt(fault.Redact(failure)), Hint: cause.Hint, Count: j.Failure.Count + 1, Since: cmp.Or(j.Failure.Since, tx.Now())}
 		if j.Failure.RetryAt = tx.Now().Add(wait.Backoff(firstRetry, lastRetry, j.Failure.Count)); j.Failure.Count > 1 {
 			return nil
