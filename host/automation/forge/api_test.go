@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/sys/fault"
 )
 
@@ -54,8 +55,8 @@ func TestSend(t *testing.T) {
 	}{
 		"a read is repeated":         {script: []string{"502", "0"}, sent: 3, slept: []time.Duration{200 * ms, 800 * ms}},
 		"but not for ever":           {script: []string{"500", "503", "504"}, sent: 3, slept: []time.Duration{200 * ms, 800 * ms}, want: fault.Unavailable},
-		"a write is not":             {write: true, script: []string{"502"}, sent: 1, want: errUnanswered},
-		"nor if its answer is cut":   {write: true, script: []string{"0"}, sent: 1, want: errUnanswered},
+		"a write is not":             {write: true, script: []string{"502"}, sent: 1, want: rest.ErrUnanswered},
+		"nor if its answer is cut":   {write: true, script: []string{"0"}, sent: 1, want: rest.ErrUnanswered},
 		"unless it was turned away":  {write: true, script: []string{"429; Retry-After: 7"}, sent: 2, slept: []time.Duration{7 * s}},
 		"maintenance":                {script: []string{"503; Retry-After: 3"}, sent: 2, slept: []time.Duration{200 * ms, 2800 * ms}},
 		"a date":                     {script: []string{"403; " + date + "; Retry-After: Thu, 01 Jan 1970 00:16:45 GMT"}, sent: 2, slept: []time.Duration{5 * s}},
@@ -67,7 +68,7 @@ func TestSend(t *testing.T) {
 		"too long in all":            {script: []string{"429", "429"}, sent: 2, slept: []time.Duration{60 * s}, want: fault.RateLimited},
 		"a plain no is the plugin's": {script: []string{"403; X-RateLimit-Remaining: 9"}, sent: 1},
 		"a bad token":                {script: []string{"401"}, sent: 1, want: fault.Unauthenticated},
-		"too large":                  {script: []string{"200; " + strings.Repeat("x", maxAnswerBytes+1)}, sent: 1, want: fault.TooLarge},
+		"too large":                  {script: []string{"200; " + strings.Repeat("x", rest.MaxAnswerBytes+1)}, sent: 1, want: fault.TooLarge},
 	} {
 		r := newRelay(t, relayOptions{}, script(c.script...))
 		send := r.get
@@ -96,7 +97,7 @@ func TestSend_ALimitHoldsForAllRequests(t *testing.T) {
 	r.at = r.at.Add(9 * time.Minute)
 	_, err := r.get("/x")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"waiting 1m0s, as " + r.api.root.Host + " asks"}, told)
+	assert.Equal(t, []string{"waiting 1m0s, as " + r.api.Root.Host + " asks"}, told)
 }
 
 func TestList_IsNeverShort(t *testing.T) {

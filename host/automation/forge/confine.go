@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/sdk/abi/endpoint"
@@ -23,7 +24,7 @@ func checkProfile(site abi.ForgeSite, p abi.ForgeProfile) (*url.URL, error) {
 	}
 	atSite := func(address string) bool {
 		u, err := url.Parse(address)
-		return err == nil && !strings.ContainsAny(address, "?#") && (within(u, front) || within(u, &url.URL{Scheme: front.Scheme, Host: "api." + front.Host}))
+		return err == nil && !strings.ContainsAny(address, "?#") && (rest.Within(u, front) || rest.Within(u, &url.URL{Scheme: front.Scheme, Host: "api." + front.Host}))
 	}
 	root, err := url.Parse(strings.TrimRight(p.API, "/"))
 	if err != nil || !atSite(p.API) {
@@ -33,13 +34,13 @@ func checkProfile(site abi.ForgeSite, p abi.ForgeProfile) (*url.URL, error) {
 		return nil, fmt.Errorf("its GraphQL URL, %.200q, is not a /graphql on the host of its API", p.GraphQL)
 	}
 	isTracker := p.Git == "" && p.PullRef == ""
-	if repo, err := url.Parse(p.Git); !isTracker && (err != nil || strings.ContainsAny(p.Git, "?#") || !within(repo, front)) {
+	if repo, err := url.Parse(p.Git); !isTracker && (err != nil || strings.ContainsAny(p.Git, "?#") || !rest.Within(repo, front)) {
 		return nil, fmt.Errorf("its git URL, %.200q, is not at %s", p.Git, site.URL)
 	}
 	if !isTracker && (!strings.HasPrefix(p.PullRef, "refs/") || !strings.Contains(p.PullRef, "{number}")) {
 		return nil, fmt.Errorf(`its pull_ref, %.200q, is not like "refs/pull/{number}/head"`, p.PullRef)
 	}
-	if !regexp.MustCompile(`(?i)^authorization$|-(token|key)$`).MatchString(p.AuthHeader) { // a forge may publish any other
+	if !rest.IsAuthHeader(p.AuthHeader) {
 		return nil, fmt.Errorf("the header %.50q is not one for a credential", p.AuthHeader)
 	}
 	headers := map[string]string{p.AuthHeader: p.AuthPrefix}
@@ -56,28 +57,6 @@ func checkProfile(site abi.ForgeSite, p abi.ForgeProfile) (*url.URL, error) {
 	return root, endpoint.Granted([]abi.Capability{abi.HTTP + ":" + abi.Capability(server)}).Check(abi.HTTPRequest{URL: p.API, Headers: headers})
 }
 
-// within reports whether a URL is at or beneath a root, however a server decodes its path.
-func within(u, root *url.URL) bool {
-	path := decoded(u.EscapedPath())
-	climbs := func(segment string) bool {
-		name, _, _ := strings.Cut(segment, ";")
-		return name == "." || name == ".."
-	}
-	return u.Scheme == root.Scheme && strings.EqualFold(u.Host, root.Host) && u.User == nil && u.Opaque == "" &&
-		strings.HasPrefix(u.EscapedPath()+"/", root.EscapedPath()+"/") &&
-		!strings.ContainsAny(path, "\\\x00") && !slices.ContainsFunc(strings.Split(path, "/"), climbs)
-}
-
-var escape = regexp.MustCompile(`%(25)*[[:xdigit:]]{2}`)
-
-// decoded undoes a path's escapes, as often as a chain of proxies might.
-func decoded(path string) string {
-	return escape.ReplaceAllStringFunc(path, func(escaped string) string {
-		plain, _ := url.PathUnescape("%" + escaped[len(escaped)-2:]) // the pattern allows only what it takes
-		return plain
-	})
-}
-
 // No operation needs the parts of an API that make or show credentials, nor to write to those
 // that give people access. They go by these words on every forge.
 var (
@@ -86,41 +65,40 @@ var (
 )
 
 // admit returns the request that a plugin asks for, unless it must not be sent.
-func (s *session) admit(call abi.Request) (request, *abi.Paging, error) {
+func (s *session) admit(call abi.Request) (rest.Request, *abi.Paging, error) {
 	if call.Method != abi.HostForgeRequest || s.operation == abi.DescribeForge.Method || s.operation == abi.ReadWebhook.Method {
-		return request{}, nil, fmt.Errorf("%s is not available there", call.Method)
+		return rest.Request{}, nil, fmt.Errorf("%s is not available there", call.Method)
 	}
 	asked, err := runtime.Params[abi.ForgeRequest](call)
 	if err != nil {
-		return request{}, nil, err
+		return rest.Request{}, nil, err
 	}
 	if asked.GraphQL != "" {
 		r, err := s.admitGraphQL(asked)
 		return r, nil, err
 	}
-	root := s.client.api.root
-	r := request{method: cmp.Or(asked.Method, http.MethodGet), body: asked.Body, public: asked.Public}
-	if r.public {
+	root := s.client.api.Root
+	r := rest.Request{Method: cmp.Or(asked.Method, http.MethodGet), Body: asked.Body, Public: asked.Public}
+	if r.Public {
 		if root, err = url.Parse(s.client.Site.URL); err != nil {
 			return r, nil, err
 		}
 	}
-	r.url, err = url.Parse(root.String() + asked.Path)
+	r.URL, err = rest.Beneath(root, asked.Path)
 	switch {
-	case err != nil || !strings.HasPrefix(asked.Path, "/") || strings.ContainsAny(asked.Path, "# ") || !within(r.url, root):
-		err = fmt.Errorf("%.200q is not an escaped path within the API", asked.Path)
-	case r.reads() && r.body != "":
+	case err != nil:
+	case r.Reads() && r.Body != "":
 		err = errors.New("a GET has no body")
-	case !r.reads() && (!s.writes || asked.Paging != nil || r.public):
-		err = fmt.Errorf("what reads may send only GET, not %.20q", r.method)
-	case r.public && asked.Paging != nil:
+	case !r.Reads() && (!s.writes || asked.Paging != nil || r.Public):
+		err = fmt.Errorf("what reads may send only GET, not %.20q", r.Method)
+	case r.Public && asked.Paging != nil:
 		err = errors.New("a public page has no paging")
-	case r.public: // it has no credential to misuse
-	case r.method == http.MethodDelete && s.operation == abi.LabelIssue.Method && r.url.RawQuery == "" && issueLabel.MatchString(s.inRepo(r)):
-	case !slices.Contains([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch}, r.method):
-		err = fmt.Errorf("the method is %.20q, not GET, POST, PUT or PATCH", r.method)
+	case r.Public: // it has no credential to misuse
+	case r.Method == http.MethodDelete && s.operation == abi.LabelIssue.Method && r.URL.RawQuery == "" && issueLabel.MatchString(s.inRepo(r)):
+	case !slices.Contains([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch}, r.Method):
+		err = fmt.Errorf("the method is %.20q, not GET, POST, PUT or PATCH", r.Method)
 	case s.reachesCredentials(r):
-		err = fmt.Errorf("%s %.200q is about credentials or access", r.method, asked.Path)
+		err = fmt.Errorf("%s %.200q is about credentials or access", r.Method, asked.Path)
 	}
 	return r, asked.Paging, err
 }
@@ -134,16 +112,16 @@ var (
 )
 
 // inRepo returns a request's path without the API's root and the repository's name.
-func (s *session) inRepo(r request) string {
-	return repoName.ReplaceAllString(strings.TrimPrefix(r.url.EscapedPath(), s.client.api.root.EscapedPath()), "")
+func (s *session) inRepo(r rest.Request) string {
+	return repoName.ReplaceAllString(strings.TrimPrefix(r.URL.EscapedPath(), s.client.api.Root.EscapedPath()), "")
 }
 
-func (s *session) reachesCredentials(r request) bool {
+func (s *session) reachesCredentials(r rest.Request) bool {
 	path := strings.Replace(s.inRepo(r), "/repositories/"+s.client.Site.Repo+"/", "/", 1)
 	if s.client.Tracker() { // a project's key may be any word too, as in /issue/TEAM-12
 		path = regexp.MustCompile(`/`+regexp.QuoteMeta(s.client.Site.Repo)+`-\d+(/|$)`).ReplaceAllString(path, "/")
 		path = strings.Replace(path, "/project/"+s.client.Site.Repo+"/", "/", 1)
 	}
-	return secretWords.MatchString(decoded(accountName.ReplaceAllString(path, ""))) ||
-		!r.reads() && accessWords.MatchString(decoded(path)) || impersonation.MatchString(decoded(r.url.RawQuery))
+	return secretWords.MatchString(rest.Decoded(accountName.ReplaceAllString(path, ""))) ||
+		!r.Reads() && accessWords.MatchString(rest.Decoded(path)) || impersonation.MatchString(rest.Decoded(r.URL.RawQuery))
 }

@@ -19,62 +19,35 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/httpx"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// credential gives tokens. Its String says where they come from.
-type credential interface {
-	fmt.Stringer
-	token(context.Context) (token, error)
-	// revoke is told of a token that the forge did not accept, and reports whether the next will differ.
-	revoke(token) bool
-}
-
-// token is a secret, and how it is sent.
-type token struct {
-	header, prefix, secret string
-	echoes                 *httpx.Redactor
-}
-
-func newToken(p abi.ForgeProfile, secret string) token {
+func newToken(p abi.ForgeProfile, secret string) rest.Token {
 	echoes := new(httpx.Redactor).With(secret, p.AuthPrefix+secret, p.GitUser+":"+secret)
 	if p.AuthBase64 {
 		_, password, _ := strings.Cut(secret, ":")
 		secret = base64.StdEncoding.EncodeToString([]byte(secret))
 		echoes = echoes.With(secret, cmp.Or(password, secret))
 	}
-	return token{p.AuthHeader, p.AuthPrefix, secret, echoes}
+	return rest.Token{Header: p.AuthHeader, Prefix: p.AuthPrefix, Secret: secret, Echoes: echoes}
 }
 
-func readCredential(f policy.Forge, getenv func(string) string, a *api) (credential, error) {
+func readCredential(f policy.Forge, getenv func(string) string, profile abi.ForgeProfile, a *rest.API) (rest.Credential, error) {
 	if f.App.ID != 0 {
 		key, ok := parseKey(getenv(f.App.KeyEnv))
 		if !ok {
 			return nil, fault.Unauthenticated.New("%s does not hold the private key of App %d", f.App.KeyEnv, f.App.ID).
 				WithHint("Set it to the whole content of the .pem file from the App's settings.")
 		}
-		return &app{signer: signer{f.App, key, a}, repo: f.Repo}, nil
+		return &app{signer: signer{f.App, key, a}, repo: f.Repo, profile: profile}, nil
 	}
-	secret := strings.TrimSpace(strings.TrimPrefix(getenv(f.TokenEnv), "\ufeff"))
-	if !httpx.FitsHeader(secret) {
-		return nil, fault.Unauthenticated.New("%s does not hold a token for %s", f.TokenEnv, f.URL).
-			WithHint(`Set it to one, as one line of ASCII. The policy's "token_env" can name another variable.`)
-	}
-	return fixed{f.TokenEnv, newToken(a.profile, secret)}, nil
+	secret, err := rest.ReadToken(getenv, f.TokenEnv, f.URL)
+	return rest.Fixed{Variable: f.TokenEnv, Value: newToken(profile, secret)}, err
 }
-
-// fixed is a token from a variable.
-type fixed struct {
-	variable string
-	value    token
-}
-
-func (f fixed) String() string                       { return "the token in " + f.variable }
-func (f fixed) token(context.Context) (token, error) { return f.value, nil }
-func (fixed) revoke(token) bool                      { return false }
 
 // parseKey reads an RSA key in PEM. Where a variable must be one line, people write its line ends as \n.
 func parseKey(text string) (*rsa.PrivateKey, bool) {
@@ -94,19 +67,19 @@ func parseKey(text string) (*rsa.PrivateKey, bool) {
 type signer struct {
 	policy.ForgeApp
 	key *rsa.PrivateKey
-	api *api
+	api *rest.API
 }
 
-func (s signer) String() string  { return fmt.Sprintf("the key of App %d in %s", s.ID, s.KeyEnv) }
-func (signer) revoke(token) bool { return false }
+func (s signer) String() string       { return fmt.Sprintf("the key of App %d in %s", s.ID, s.KeyEnv) }
+func (signer) Revoke(rest.Token) bool { return false }
 
-func (s signer) token(context.Context) (token, error) {
+func (s signer) Token(context.Context) (rest.Token, error) {
 	rs256, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: s.key}, new(jose.SignerOptions).WithType("JWT"))
 	if err != nil {
-		return token{}, err
+		return rest.Token{}, err
 	}
 	// GitHub allows ten minutes by its own clock, which may differ from ours.
-	now := s.api.now()
+	now := s.api.Now()
 	signed, err := jwt.Signed(rs256).Claims(jwt.Claims{
 		Issuer: strconv.Itoa(s.ID), IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), Expiry: jwt.NewNumericDate(now.Add(8 * time.Minute)),
 	}).Serialize()
@@ -114,15 +87,15 @@ func (s signer) token(context.Context) (token, error) {
 }
 
 func (s signer) ask(ctx context.Context, method, path, body string, result any) error {
-	target := *s.api.root
+	target := *s.api.Root
 	target.Path, target.RawPath = target.Path+"/"+path, ""
-	r := request{method: method, url: &target, body: body, as: s, harmless: true}
-	answer, err := s.api.send(ctx, r)
+	r := rest.Request{Method: method, URL: &target, Body: body, As: s, Harmless: true}
+	answer, err := s.api.Send(ctx, r)
 	if err != nil {
 		return err
 	}
 	if answer.Status/100 != 2 {
-		return fault.Forbidden.New("App %d cannot act on the repository: %s gave %s", s.ID, r, summary(answer)).
+		return fault.Forbidden.New("App %d cannot act on the repository: %s gave %s", s.ID, r, rest.Summary(answer)).
 			WithHint(`Install the App on the repository, and check "forge" in the policy.`)
 	}
 	if json.Unmarshal([]byte(answer.Body), result) != nil { // the error could quote a token
@@ -136,20 +109,21 @@ const tokenMargin = 15 * time.Minute
 
 // app gives the tokens of a GitHub App's installation, which are good for one repository and one hour.
 type app struct {
-	signer signer
-	repo   string
+	signer  signer
+	repo    string
+	profile abi.ForgeProfile
 
 	mu      sync.Mutex // held while a token is made
-	current token
+	current rest.Token
 	renewAt time.Time
 }
 
 func (a *app) String() string { return fmt.Sprintf("the token of App %d", a.signer.ID) }
 
-func (a *app) token(ctx context.Context) (token, error) {
+func (a *app) Token(ctx context.Context) (rest.Token, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	now := a.signer.api.now().Round(0) // the monotonic clock stops while a laptop sleeps
+	now := a.signer.api.Now().Round(0) // the monotonic clock stops while a laptop sleeps
 	if now.Before(a.renewAt) {
 		return a.current, nil
 	}
@@ -157,7 +131,7 @@ func (a *app) token(ctx context.Context) (token, error) {
 		ID int64 `json:"id"`
 	}
 	if err := a.signer.ask(ctx, http.MethodGet, "repos/"+a.repo+"/installation", "", &installation); err != nil {
-		return token{}, err
+		return rest.Token{}, err
 	}
 	var made struct {
 		Token     string    `json:"token"`
@@ -165,23 +139,23 @@ func (a *app) token(ctx context.Context) (token, error) {
 	}
 	scope := fmt.Sprintf(`{"repositories":[%q]}`, path.Base(a.repo))
 	if err := a.signer.ask(ctx, http.MethodPost, fmt.Sprintf("app/installations/%d/access_tokens", installation.ID), scope, &made); err != nil {
-		return token{}, err
+		return rest.Token{}, err
 	}
 	if !httpx.FitsHeader(made.Token) {
-		return token{}, fault.Unavailable.New("the forge gave App %d no token", a.signer.ID).WithHint("Try again.")
+		return rest.Token{}, fault.Unavailable.New("the forge gave App %d no token", a.signer.ID).WithHint("Try again.")
 	}
-	replaced := a.current.secret // which is still good for a while
+	replaced := a.current.Secret // which is still good for a while
 	// The bounds are for a clock that is far from the forge's.
 	life := min(max(made.ExpiresAt.Sub(now), tokenMargin+time.Minute), time.Hour)
-	a.current, a.renewAt = newToken(a.signer.api.profile, made.Token), now.Add(life-tokenMargin)
-	a.current.echoes = a.current.echoes.With(replaced)
+	a.current, a.renewAt = newToken(a.profile, made.Token), now.Add(life-tokenMargin)
+	a.current.Echoes = a.current.Echoes.With(replaced)
 	return a.current, nil
 }
 
-func (a *app) revoke(refused token) bool {
+func (a *app) Revoke(refused rest.Token) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if refused.secret == a.current.secret {
+	if refused.Secret == a.current.Secret {
 		a.renewAt = time.Time{}
 	}
 	return true

@@ -1,5 +1,5 @@
 // Package forge speaks to the forge that a policy names. The forge's plugin turns each operation
-// into requests, and this package sends them: it holds the credential, pages, waits and retries.
+// into requests, and this package confines them and sends them.
 //
 // It is not a public API; only sdk/... is.
 package forge
@@ -16,13 +16,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/sys/httpx"
 	"github.com/sluice/sluice/host/sys/safetext"
-	"github.com/sluice/sluice/host/sys/wait"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -56,7 +56,7 @@ type Client struct {
 
 	plugin        plugin.Plugin
 	call          func(context.Context, plugin.Request) (json.RawMessage, error)
-	api           *api
+	api           *rest.API
 	repo          *git.Repo
 	webhookSecret string
 	listings      sync.Map // the last [listing] of each [abi.IssueQuery], if the client is a standing one
@@ -106,14 +106,12 @@ func open(ctx context.Context, o Options, p plugin.Plugin, call func(context.Con
 	if err != nil {
 		return nil, p.Failure(fmt.Errorf("forge plugin %q cannot be used: %w", p.Name, err))
 	}
-	c.api = &api{
-		root: root, profile: c.Profile, network: httpx.Transport(), progress: o.Progress,
-		maxWait: cmp.Or(o.MaxWait, 2*time.Minute), now: time.Now, sleep: wait.For,
-	}
+	c.api = rest.New(root, "forge", "forge")
+	c.api.Headers, c.api.Progress, c.api.MaxWait = c.Profile.Headers, o.Progress, cmp.Or(o.MaxWait, c.api.MaxWait)
 	if o.Standing {
-		c.api.kept = &cache{}
+		c.api.Kept = &rest.Cache{}
 	}
-	c.api.credential, err = readCredential(f, o.Getenv, c.api)
+	c.api.Credential, err = readCredential(f, o.Getenv, c.Profile, c.api)
 	return c, err
 }
 
@@ -128,7 +126,7 @@ func Ask[In, Out any](ctx context.Context, c *Client, op abi.ForgeOperation[In, 
 	}
 	var output json.RawMessage
 	var err error
-	if query, lists := any(args).(abi.IssueQuery); lists && c.api.kept != nil {
+	if query, lists := any(args).(abi.IssueQuery); lists && c.api.Kept != nil {
 		output, err = s.recall(ctx, query, run)
 	} else {
 		output, err = run()
@@ -184,14 +182,14 @@ func (s *session) fetch(ctx context.Context, call abi.Request) exchange {
 	}
 	var answer httpx.Answer
 	switch {
-	case r.public:
-		answer, s.failure = s.client.api.browse(ctx, r)
+	case r.Public:
+		answer, s.failure = s.client.api.Browse(ctx, r)
 	case paging != nil:
-		answer, s.failure = s.client.api.list(ctx, r, *paging)
+		answer, s.failure = s.client.api.List(ctx, r, *paging)
 	default:
-		answer, s.failure = s.client.api.send(ctx, r)
+		answer, s.failure = s.client.api.Send(ctx, r)
 	}
-	return exchange{call, r.url.String() + r.body, abi.ForgeResponse(answer)}
+	return exchange{call, r.URL.String() + r.Body, abi.ForgeResponse(answer)}
 }
 
 func (c *Client) refusal(code abi.RefusalCode, format string, args ...any) error {
@@ -243,7 +241,7 @@ func (c *Client) Self(ctx context.Context) (self abi.Account, err error) {
 func (c *Client) Tracker() bool { return c.Profile.Git == "" }
 
 // Requests counts those that were sent to the API.
-func (c *Client) Requests() int64 { return c.api.sent.Load() }
+func (c *Client) Requests() int64 { return c.api.Sent.Load() }
 
 // PullRef returns the ref of a pull request's head.
 func (c *Client) PullRef(number int) string {

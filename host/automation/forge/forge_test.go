@@ -36,12 +36,12 @@ type clock struct {
 
 func stopClock(c *Client) *clock {
 	k := &clock{at: time.Now().Truncate(time.Second)}
-	c.api.now = func() time.Time {
+	c.api.Now = func() time.Time {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		return k.at
 	}
-	c.api.sleep = func(ctx context.Context, d time.Duration) error {
+	c.api.Sleep = func(ctx context.Context, d time.Duration) error {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		k.at, k.slept = k.at.Add(d), append(k.slept, d)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/sys/safetext"
@@ -51,20 +52,20 @@ func (c *Client) transfer(ctx context.Context, run func(git.Remote) error) error
 		return fault.InvalidPolicy.New("plugin %q is a tracker, which has no git", c.plugin.Name).WithHint(`Name it as the "source" of the policy's "intake", and not as its "forge".`)
 	}
 	for failures := 1; ; failures++ {
-		token, err := c.api.credential.token(ctx)
+		token, err := c.api.Credential.Token(ctx)
 		if err != nil {
 			return err
 		}
-		err = run(c.repo.RemoteAt(c.Profile.Git, c.Profile.GitUser, token.secret))
+		err = run(c.repo.RemoteAt(c.Profile.Git, c.Profile.GitUser, token.Secret))
 		if !errors.Is(err, fault.Failed) {
 			return err
 		}
-		err = c.explain(token.echoes.Redact(err.Error()))
-		renewed := errors.Is(err, fault.Unauthenticated) && c.api.credential.revoke(token)
-		if failures == maxTries || !renewed && !Transient(err) {
+		err = c.explain(token.Echoes.Redact(err.Error()))
+		renewed := errors.Is(err, fault.Unauthenticated) && c.api.Credential.Revoke(token)
+		if failures == rest.MaxTries || !renewed && !Transient(err) {
 			return err
 		}
-		if err := c.api.sleep(ctx, backoff(failures)); err != nil {
+		if err := c.api.Sleep(ctx, rest.Backoff(failures)); err != nil {
 			return err
 		}
 	}
@@ -82,7 +83,7 @@ func (c *Client) explain(said string) error {
 	case has("(stale info)"):
 		code, hint = fault.Conflict, "Someone else has pushed to it. Run the command again."
 	case has("could not read Username", "Authentication failed", "error: 401"):
-		return fault.Unauthenticated.New("%s did not accept %s", c.Profile.Git, c.api.credential).WithHint("Check that it may read the repository's code, and has not expired.")
+		return fault.Unauthenticated.New("%s did not accept %s", c.Profile.Git, c.api.Credential).WithHint("Check that it may read the repository's code, and has not expired.")
 	case has("[remote rejected]", "error: 403"):
 		code, hint = fault.Forbidden, "Check the token's permissions, and the branch's protection."
 	case has("error: 30"):

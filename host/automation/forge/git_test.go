@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
@@ -41,14 +42,14 @@ func TestFetch_InAJobsCheckout(t *testing.T) {
 	assert.Empty(t, h.repo.Cuts())
 	require.NoError(t, h.Push(t.Context(), h.head, "refs/heads/new", ""))
 
-	token := h.api.credential.(fixed).value
+	token := h.api.Credential.(rest.Fixed).Value
 	require.FileExists(t, filepath.Join(dir, "GIT_TRACE_CURL"))
 	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		content, err := os.ReadFile(path)
-		assert.NotContains(t, token.echoes.Redact(string(content)), "[redacted]", path)
+		assert.NotContains(t, token.Echoes.Redact(string(content)), "[redacted]", path)
 		return err
 	}))
 }
@@ -81,7 +82,7 @@ func TestGit_Faults(t *testing.T) {
 			_, password, _ := r.BasicAuth()
 			_, _ = io.WriteString(w, password+" "+r.Header.Get("Authorization"))
 		})
-		err, secret := fetch("refs/heads/main"), h.api.credential.(fixed).value.secret
+		err, secret := fetch("refs/heads/main"), h.api.Credential.(rest.Fixed).Value.Secret
 		assert.ErrorIs(t, err, code, status)
 		assert.NotContains(t, err.Error(), secret)
 		assert.NotContains(t, err.Error(), base64.RawStdEncoding.EncodeToString([]byte(h.Profile.GitUser+":"+secret)))
@@ -110,7 +111,7 @@ func TestApp_RenewsItsToken(t *testing.T) {
 	require.NoError(t, h.Post(t.Context(), nil, nil, comment(1, "late")))
 	assert.Equal(t, 2, minted())
 
-	app := h.api.credential.(*app)
+	app := h.api.Credential.(*app)
 	assert.WithinRange(t, app.renewAt, h.at.Add(time.Minute), h.at.Add(time.Hour-tokenMargin))
 	app.renewAt = h.at // the fake holds a JWT to the real time, so our clock must not move
 	require.NoError(t, h.Push(t.Context(), h.head, "refs/heads/c", ""))

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -25,7 +26,7 @@ var (
 )
 
 // admitGraphQL is [session.admit] for GraphQL, which cannot write without the word "mutation".
-func (s *session) admitGraphQL(asked abi.ForgeRequest) (r request, err error) {
+func (s *session) admitGraphQL(asked abi.ForgeRequest) (r rest.Request, err error) {
 	if s.client.Profile.GraphQL == "" {
 		return r, errors.New("its profile has no GraphQL URL")
 	}
@@ -52,8 +53,8 @@ func (s *session) admitGraphQL(asked abi.ForgeRequest) (r request, err error) {
 	if err != nil {
 		return r, fmt.Errorf("its variables are not JSON: %w", err)
 	}
-	r = request{method: http.MethodPost, body: string(body), harmless: !mutates}
-	r.url, err = url.Parse(s.client.Profile.GraphQL)
+	r = rest.Request{Method: http.MethodPost, Body: string(body), Harmless: !mutates}
+	r.URL, err = url.Parse(s.client.Profile.GraphQL)
 	return r, err
 }
 

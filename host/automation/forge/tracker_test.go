@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -38,7 +39,7 @@ func TestTracker_LikeLinear(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, fmt.Sprintf(`{"query": %q, "variables": %s}`, comment, request.Variables), answer.Body)
 	_, err = Ask(t.Context(), r.Client, relayLabel, request)
-	assert.ErrorIs(t, err, errUnanswered, "a mutation is not sent again")
+	assert.ErrorIs(t, err, rest.ErrUnanswered, "a mutation is not sent again")
 	r.tap.Take()
 
 	_, err = Ask(t.Context(), r.Client, relayWrite, request)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -74,7 +75,7 @@ func (c *Client) readIssue(ctx context.Context, ref abi.IssueRef) (issue abi.For
 	if issue, err = Ask(ctx, c, abi.GetIssue, ref); err != nil {
 		return issue, history, err
 	}
-	for range maxTries {
+	for range rest.MaxTries {
 		if history, err = Ask(ctx, c, abi.GetIssueHistory, ref); err != nil {
 			return issue, history, err
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
@@ -50,8 +51,8 @@ func (c *Client) Verify(r *http.Request) (Delivery, error) {
 	if err != nil {
 		return Delivery{}, err
 	}
-	token, _ := c.api.credential.(fixed)
-	echoes := token.value.echoes.With(c.webhookSecret)
+	token, _ := c.api.Credential.(rest.Fixed)
+	echoes := token.Value.Echoes.With(c.webhookSecret)
 	hook := abi.Webhook{Headers: map[string]string{}, Body: echoes.Redact(string(body))}
 	for name, values := range r.Header {
 		if name = strings.ToLower(name); !c.mayHoldSecret(name) {
@@ -90,7 +91,7 @@ func (c *Client) authenticate(header http.Header, body []byte) (id string, _ err
 		want := "v1," + base64.StdEncoding.EncodeToString(sign(key, []byte(id+"."+timestamp+"."), body))
 		genuine = slices.ContainsFunc(strings.Fields(header.Get("Webhook-Signature")), func(got string) bool { return same(got, want) })
 		seconds, _ := strconv.ParseInt(timestamp, 10, 64) // anything else is long past
-		if genuine && c.api.now().Sub(time.Unix(seconds, 0)).Abs() > maxWebhookAge {
+		if genuine && c.api.Now().Sub(time.Unix(seconds, 0)).Abs() > maxWebhookAge {
 			return "", fault.Unauthenticated.New("the webhook's time is more than %s from now", maxWebhookAge).WithHint("Check the clocks of this machine and of the forge.")
 		}
 	case scheme.SignatureHeader != "":

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/host/automation/outbox"
+	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
@@ -130,10 +131,10 @@ func (c *Client) deliver(ctx context.Context, w Write, receipt string) (string, 
 // insist repeats a write while its answer is lost. The write must be harmless twice, or read back first.
 func (c *Client) insist(ctx context.Context, write func() error) error {
 	for failures := 1; ; failures++ {
-		if err := write(); failures == maxTries || !errors.Is(err, errUnanswered) {
+		if err := write(); failures == rest.MaxTries || !errors.Is(err, rest.ErrUnanswered) {
 			return err
 		}
-		if err := c.api.sleep(ctx, backoff(failures)); err != nil {
+		if err := c.api.Sleep(ctx, rest.Backoff(failures)); err != nil {
 			return err
 		}
 	}
@@ -207,11 +208,11 @@ func (c *Client) Merge(ctx context.Context, m abi.Merge) (abi.Pull, error) {
 		if pull.State != abi.PullOpen || pull.Head != m.Head {
 			return pull, c.notMerged(pull, m)
 		}
-		if underWay := failure == nil || errors.Is(failure, errUnanswered); !underWay || reads == maxTries {
+		if underWay := failure == nil || errors.Is(failure, rest.ErrUnanswered); !underWay || reads == rest.MaxTries {
 			return pull, cmp.Or[error](failure, fault.Unavailable.New("the forge took the merge of pull request %d, but still shows it as open", m.Number).
 				WithHint("Run the command again, to learn whether it has merged."))
 		}
-		if err := c.api.sleep(ctx, backoff(reads)); err != nil {
+		if err := c.api.Sleep(ctx, rest.Backoff(reads)); err != nil {
 			return pull, err
 		}
 	}

@@ -1,4 +1,4 @@
-package forge
+package rest
 
 import (
 	"maps"
@@ -12,29 +12,29 @@ import (
 
 const maxCacheBytes = 64 << 20
 
-// cache keeps answers that have an ETag. None is used until the forge says that it is still
+// Cache keeps answers that have an ETag. None is used until the service says that it is still
 // right, which GitHub does not count against its rate limit. A nil cache keeps nothing.
-type cache struct {
+type Cache struct {
 	mu      sync.Mutex
 	answers map[string]httpx.Answer // by URL
 	size    int
 }
 
-func (c *cache) get(r request) (httpx.Answer, bool) {
-	if c == nil || !r.reads() {
+func (c *Cache) get(r Request) (httpx.Answer, bool) {
+	if c == nil || !r.Reads() {
 		return httpx.Answer{}, false
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	answer, known := c.answers[r.url.String()]
+	answer, known := c.answers[r.URL.String()]
 	return answer, known
 }
 
-func (c *cache) put(r request, answer httpx.Answer) {
-	if c == nil || !r.reads() || answer.Status != http.StatusOK {
+func (c *Cache) put(r Request, answer httpx.Answer) {
+	if c == nil || !r.Reads() || answer.Status != http.StatusOK {
 		return
 	}
-	key, fit := r.url.String(), answer.Headers["etag"] != "" && (r.keep == nil || r.keep(answer))
+	key, fit := r.URL.String(), answer.Headers["etag"] != "" && (r.keep == nil || r.keep(answer))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.drop(key); !fit {
@@ -54,7 +54,7 @@ func (c *cache) put(r request, answer httpx.Answer) {
 }
 
 // forget drops all the pages of a list.
-func (c *cache) forget(list *url.URL) {
+func (c *Cache) forget(list *url.URL) {
 	if c == nil {
 		return
 	}
@@ -68,7 +68,7 @@ func (c *cache) forget(list *url.URL) {
 	}
 }
 
-func (c *cache) drop(key string) {
+func (c *Cache) drop(key string) {
 	if answer, known := c.answers[key]; known {
 		c.size -= weight(answer)
 		delete(c.answers, key)

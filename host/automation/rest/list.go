@@ -1,4 +1,4 @@
-package forge
+package rest
 
 import (
 	"context"
@@ -10,23 +10,23 @@ import (
 	"github.com/sluice/sluice/sdk/abi/paging"
 )
 
-// list is [api.send] for all the pages of a list.
-func (a *api) list(ctx context.Context, r request, split abi.Paging) (httpx.Answer, error) {
+// List is [API.Send] for all the pages of a list.
+func (a *API) List(ctx context.Context, r Request, split abi.Paging) (httpx.Answer, error) {
 	get := func(page paging.Page) (abi.ForgeResponse, error) {
-		one, at := r, *r.url
+		one, at := r, *r.URL
 		at.RawQuery = page.Query.Encode()
-		one.url, one.keep = &at, func(answer httpx.Answer) bool { return page.Settled(abi.ForgeResponse(answer)) }
-		answer, err := a.send(ctx, one)
+		one.URL, one.keep = &at, func(answer httpx.Answer) bool { return page.Settled(abi.ForgeResponse(answer)) }
+		answer, err := a.Send(ctx, one)
 		return abi.ForgeResponse(answer), err
 	}
-	answer, err := paging.Collect(r.url.Query(), split, get)
+	answer, err := paging.Collect(r.URL.Query(), split, get)
 	if errors.Is(err, paging.ErrUneven) { // it may have changed under us, or a kept page may name a last one that is gone
-		a.kept.forget(r.url)
-		answer, err = paging.Collect(r.url.Query(), split, get)
+		a.Kept.forget(r.URL)
+		answer, err = paging.Collect(r.URL.Query(), split, get)
 	}
 	switch {
 	case errors.Is(err, paging.ErrUneven):
-		err = fault.Unavailable.New("%s: %w", r, err).WithHint("Try again. If it stays so, look for a proxy or a cache in front of the forge.")
+		err = fault.Unavailable.New("%s: %w", r, err).WithHint("Try again. If it stays so, look for a proxy or a cache in front of the %s.", a.Peer)
 	case errors.Is(err, paging.ErrTooLong):
 		err = fault.TooLarge.New("%s: %w", r, err).WithHint("Close or split what has grown so large.")
 	}
