@@ -23,6 +23,7 @@ var (
 		"run start --goal Anything", "run resume r1", "run stop r1", "run tell r1 Hurry", "run take r1 held", "run give r1 held", "decide 1 1", "note acknowledge 1", "note embed",
 		"web --as alice", "tui --as alice", "serve --profile agents --addr 127.0.0.1:0", "worker", "conduct", "conduct --once", "status", "pause", "resume",
 		"job run tidy", "job run tidy --dry-run", "job pause tidy", "job resume tidy",
+		"chat status", "chat test", "chat pardon U1",
 		"token create me --role operator", "token revoke alice", "prune --older-than 1h", "restore backup --yes",
 		"install claude --yes", "install --server http://127.0.0.1:1", "sync --yes", "uninstall --yes", "uninstall --server", "rollback --yes",
 		"sandbox --as agent -- true", "mcp add context7 --yes", "mcp remove context7 --yes",

@@ -61,7 +61,7 @@ and exit. It does not wait for people, through a pause, or for a long outage.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&once, "once", false, "do all that is due, wait for its runs, and exit")
-	flags.StringVar(&options.Addr, "listen", "", "receive the forge's webhooks on `HOST:PORT`, and print their URL")
+	flags.StringVar(&options.Addr, "listen", "", "receive the forge's webhooks and chat's replies on `HOST:PORT`, and print the URL")
 	flags.DurationVar(&options.Interval, "interval", conductor.DefaultInterval, "wait this `TIME` between polls")
 	monitorFlags(cmd, &options.MonitorAddr, &options.Transport)
 	for _, flag := range []string{"listen", "interval", "monitor-addr"} {

@@ -25,7 +25,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.hookCommand(), a.gateCommand(), a.prCommand(), a.policyCommand(), a.pluginCommand(),
 		a.runCommand(), a.sandboxCommand(), a.decideCommand(), a.reportCommand(), a.webCommand(), a.tuiCommand(), a.openspecCommand(),
 		a.indexCommand(), a.impactCommand(), a.noteCommand(), a.sessionCommand(),
-		a.conductCommand(), a.jobCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.serveCommand(), a.workerCommand(), a.tokenCommand(), a.pruneCommand(),
+		a.conductCommand(), a.jobCommand(), a.chatCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.serveCommand(), a.workerCommand(), a.tokenCommand(), a.pruneCommand(),
 		a.installCommand(), a.syncCommand(), a.uninstallCommand(), a.rollbackCommand(), a.mcpCommand(),
 		a.doctorCommand(), a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand(), a.attendCommand(), a.driveCommand())
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and

@@ -102,15 +102,18 @@ func printStatus(c *console, status overview.Status, all bool) {
 	if all {
 		height = math.MaxInt
 	}
-	var search []styled
+	var footer []styled
 	if status.Search != nil {
-		search = fit(dim, "", status.Search.Text, 2)
+		footer = fit(dim, "", status.Search.Text, 2)
 	}
-	shareOut(height-len(search), needs, idle, running, advanced)
+	if status.Chat != nil {
+		footer = append(footer, fit(dim, "", status.Chat.Text, 1)...)
+	}
+	shareOut(height-len(footer), needs, idle, running, advanced)
 	for _, s := range []*section{advanced, running, needs, idle} {
 		printSection(c, s)
 	}
-	for _, line := range search {
+	for _, line := range footer {
 		c.line("%s", line)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/sluice/sluice/host/automation/conductor"
@@ -17,7 +18,7 @@ func (l Local) Watcher() *conductor.Conductor { return conductor.New(l.watching(
 
 func (l Local) watching() conductor.Options {
 	return conductor.Options{
-		DB: l.host.DB, Log: l.env.Log,
+		DB: l.host.DB, Log: l.env.Log, Chat: l.Chat(os.Getenv),
 		Open: func(ctx context.Context) (*pull.Service, error) {
 			p := &Pulls{Service: &pull.Service{}, client: l.Client, standing: true}
 			return p.Service, p.connect(ctx, l.env)

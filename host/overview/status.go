@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/sluice/sluice/host/automation/chat"
 	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/knowledge/meaning"
@@ -41,6 +42,8 @@ type Status struct {
 	Unlisted int `json:"unlisted,omitempty"`
 	// Search is nil unless the policy has an embeddings endpoint.
 	Search *meaning.State `json:"search,omitempty"`
+	// Chat is nil unless the policy names one.
+	Chat *chat.Health `json:"chat,omitempty"`
 }
 
 // Count returns how many things need a person.
@@ -170,7 +173,7 @@ func (s *Service) survey(tx *store.Tx, d depth) (*survey, error) {
 	steps := []func() error{v.readRuns, v.readIssues, v.listDecisions, v.listStalls, v.listJobs, v.listPulls, v.listDistress, v.listTasks, v.listRefusals, v.listLandings}
 	steps = append(steps, v.listDrafts)
 	if d == whole {
-		steps = append(steps, v.listRunning, v.listAdvances, v.listJobAdvances, v.listAnswers, v.explainIdleness, v.readSearch)
+		steps = append(steps, v.listRunning, v.listAdvances, v.listJobAdvances, v.listAnswers, v.explainIdleness, v.readSearch, v.readChat)
 	}
 	for i := 0; err == nil && i < len(steps); i++ {
 		err = steps[i]()

@@ -89,10 +89,10 @@ func (f Forge) credential() string { return cmp.Or(f.App.KeyEnv, f.TokenEnv) }
 // IssueSource returns where intake finds its issues. Its Use is "" if that is nowhere.
 func (p *Policy) IssueSource() Forge { return cmp.Or(p.Intake.Source, p.Forge) }
 
-// SecretVariables names those that hold the secrets of the forge and of the source of issues. No
+// SecretVariables names those that hold the secrets of the forge, the source of issues and chat. No
 // check, agent or hook may have them.
 func (p *Policy) SecretVariables() []string {
-	names := []string{p.Forge.credential(), p.Forge.WebhookSecretEnv, p.Intake.Source.credential(), p.Intake.Source.WebhookSecretEnv, p.Notes.Embeddings.TokenEnv}
+	names := []string{p.Forge.credential(), p.Forge.WebhookSecretEnv, p.Intake.Source.credential(), p.Intake.Source.WebhookSecretEnv, p.Notes.Embeddings.TokenEnv, p.Chat.TokenEnv, p.Chat.SecretEnv}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
@@ -164,7 +164,7 @@ func checkSecretVariable(n jsonc.Node, name string) error {
 func (p *Policy) checkWithheld() error {
 	check := func(n jsonc.Node, name string) error {
 		if sandbox.Matches(p.SecretVariables(), name) {
-			return n.Errorf("%s holds a secret of the forge or of the source of issues, which no check or agent may have", name).WithHint("Give the command a token of its own, in another variable.")
+			return n.Errorf("%s holds a secret of the forge or of another service, which no check or agent may have", name).WithHint("Give the command a token of its own, in another variable.")
 		}
 		return nil
 	}

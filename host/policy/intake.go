@@ -147,4 +147,6 @@ func newPowers(before, after *Policy) []string {
 	return slices.DeleteFunc(after.powers(), func(sentence string) bool { return slices.Contains(known, sentence) })
 }
 
-func (p *Policy) powers() []string { return slices.Concat(p.Intake.powers(), p.jobPowers(), p.Notes.Embeddings.powers()) }
+func (p *Policy) powers() []string {
+	return slices.Concat(p.Intake.powers(), p.Chat.powers(), p.jobPowers(), p.Notes.Embeddings.powers())
+}

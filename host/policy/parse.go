@@ -44,7 +44,7 @@ func Parse(name string, src []byte) (*Policy, error) {
 		return nil, err
 	}
 	err = cmp.Or(p.checkTarget(), p.checkWorkspace(), p.checkShared(), p.checkChecks(),
-		p.checkGates(), p.checkTeams(), p.checkOverrides(), p.checkLand(), p.checkNotes(), p.checkMCP(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory(), p.checkForge(), p.checkIntake(), p.checkJobs(), p.checkEmbeddings(), p.checkMentions())
+		p.checkGates(), p.checkTeams(), p.checkOverrides(), p.checkLand(), p.checkNotes(), p.checkMCP(), p.checkLimits(), p.checkSandbox(), p.checkAgents(), p.checkFactory(), p.checkChat(), p.checkForge(), p.checkIntake(), p.checkJobs(), p.checkEmbeddings(), p.checkMentions())
 	if err != nil {
 		return nil, err
 	}

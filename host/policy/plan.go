@@ -123,6 +123,9 @@ func (s *Service) plan(ctx context.Context, origin Origin, files plugin.Files, b
 	if err := s.checkAdapters(ctx, next); err != nil {
 		return nil, err
 	}
+	if err := s.checkChatPlugin(ctx, next); err != nil {
+		return nil, err
+	}
 	if err := s.checkForgePlugin(ctx, next); err != nil {
 		return nil, err
 	}
@@ -211,7 +214,7 @@ func (p *Policy) hosts() (grants []Grant) {
 			}
 		}
 	}
-	return slices.Concat(grants, p.Forge.grants(), p.Intake.Source.grants())
+	return slices.Concat(grants, p.Forge.grants(), p.Intake.Source.grants(), p.Chat.grants())
 }
 
 func newCommands(before, after *Policy) []Command {

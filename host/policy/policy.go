@@ -42,6 +42,7 @@ type Policy struct {
 	Forge     Forge            `json:"forge" jsonschema:"Where the repository's pull requests are, and how Sluice signs in there."`
 	Intake    Intake           `json:"intake" jsonschema:"Which issues the conductor takes. By default, none."`
 	Jobs      map[string]Job   `json:"jobs" jsonschema:"The standing work that the conductor does, by name."`
+	Chat      Chat             `json:"chat" jsonschema:"Where people are told what needs them, and who may answer there. By default, nowhere."`
 	Sandbox   Sandbox          `json:"sandbox" jsonschema:"What agents and checks may do beyond the default, or off."`
 	Guard     Guard            `json:"guard" jsonschema:"What the hooks of coding agents deny."`
 	Limits    Limits           `json:"limits" jsonschema:"Bounds on each call of a gate."`

@@ -86,6 +86,8 @@ func shape() (*jsonschema.Schema, error) {
 	root.Properties["forge"].Properties["app"].Required = []string{"id", "key_env"}
 	root.Properties["intake"].AnyOf = []*jsonschema.Schema{{Required: []string{"labels"}}, {Required: []string{"refine_labels"}}, {Required: []string{"daily_budget_usd"}}}
 	root.Properties["jobs"].AdditionalProperties.Required = []string{"use"}
+	chat := root.Properties["chat"]
+	chat.Required, chat.Properties["digest"].Required, chat.Properties["triggers"].Items.Required = []string{"use"}, []string{"schedule"}, []string{"match", "command"}
 	root.Properties["shared"].Items.Required = []string{"path"}
 	root.Properties["checks"].AdditionalProperties.Required = []string{"run"}
 	root.Properties["agents"].AdditionalProperties.Required = []string{"use"}

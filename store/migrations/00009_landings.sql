@@ -509,3 +509,36 @@ CREATE TABLE note_signs (
     block INTEGER PRIMARY KEY,
     signs BLOB NOT NULL
 ) STRICT;
+-- Sluice's messages in chat. One whose revision is above sent has yet to be posted or edited.
+CREATE TABLE chat_posts (
+    seq        INTEGER NOT NULL PRIMARY KEY,
+    key        TEXT NOT NULL UNIQUE,
+    subject    TEXT NOT NULL,
+    thread     TEXT NOT NULL,
+    run_id     TEXT NOT NULL,
+    decision   INTEGER NOT NULL,
+    message    TEXT NOT NULL,
+    revision   INTEGER NOT NULL,
+    sent       INTEGER NOT NULL,
+    live       INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    tried_at   INTEGER NOT NULL,
+    place      TEXT NOT NULL,
+    opened     TEXT NOT NULL
+) STRICT;
+CREATE INDEX chat_posts_by_subject ON chat_posts (subject, seq);
+CREATE INDEX chat_posts_by_thread ON chat_posts (thread, seq);
+CREATE INDEX chat_threads ON chat_posts (opened) WHERE opened <> '';
+CREATE INDEX live_chat_posts ON chat_posts (seq) WHERE live = 1;
+CREATE INDEX unsent_chat_posts ON chat_posts (seq) WHERE sent < revision;
+
+-- What people have done in chat. One that is done keeps its id, so that a repeat does nothing.
+CREATE TABLE chat_acts (
+    seq         INTEGER NOT NULL PRIMARY KEY,
+    id          TEXT NOT NULL UNIQUE,
+    stage       TEXT NOT NULL,
+    detail      TEXT NOT NULL,
+    received_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX open_chat_acts ON chat_acts (seq) WHERE stage <> 'done';
+CREATE INDEX chat_acts_by_age ON chat_acts (received_at);

@@ -12,11 +12,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/sluice/sluice/host/automation/chat"
 	"github.com/sluice/sluice/host/automation/intake"
 	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/automation/pull"
@@ -59,6 +61,8 @@ type Options struct {
 	Intake  func(context.Context, *pull.Service) (*intake.Service, error)
 	// Jobs is like Intake, for the policy's jobs.
 	Jobs func(context.Context, *pull.Service) (*job.Service, error)
+	// Chat may be nil.
+	Chat *chat.Service
 	Log  hclog.Logger
 	// Interval defaults to [DefaultInterval].
 	Interval time.Duration
@@ -119,7 +123,8 @@ func (c *Conductor) lead(ctx context.Context) error {
 	}
 	c.options.Log.Info("conducting")
 	t := c.troublesOf(Leader)
-	repeatAll(ctx, t, append(l.wired(), c.watching(t)))
+	telling, hearing := c.chatDuties()
+	repeatAll(ctx, t, slices.Concat(l.wired(), telling, hearing, []duty{c.watching(t)}))
 	return context.Cause(ctx)
 }
 

@@ -66,7 +66,7 @@ func (c *Conductor) Once(ctx context.Context) (*Report, error) {
 	if _, err := s.feel(ctx); err != nil {
 		return nil, err
 	}
-	failure := s.finish(ctx)
+	failure := s.withChat(ctx, s.finish)
 	return &s.report, errors.Join(failure, c.options.DB.View(context.WithoutCancel(ctx), s.account))
 }
 

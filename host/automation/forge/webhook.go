@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/host/automation/rest"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/httpx"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -67,12 +68,9 @@ func (c *Client) Verify(r *http.Request) (Delivery, error) {
 	return Delivery{safetext.Excerpt(safetext.Line(id), 200), hint}, err
 }
 
-// mayHoldSecret counts signatures, against which a weak secret could be guessed.
 func (c *Client) mayHoldSecret(header string) bool {
-	holds := func(word string) bool { return strings.Contains(header, word) }
 	scheme := c.Profile.Webhook
-	return header == scheme.SecretHeader || header == scheme.SignatureHeader ||
-		slices.ContainsFunc([]string{"authorization", "cookie", "signature", "token", "secret"}, holds)
+	return header == scheme.SecretHeader || header == scheme.SignatureHeader || httpx.MayHoldSecret(header)
 }
 
 // authenticate returns a delivery's id, if it has one. The secret and the profile choose the

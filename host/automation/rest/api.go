@@ -76,6 +76,8 @@ type Request struct {
 	Harmless bool
 	// Public is true of a request to the site's own pages, which has no credential.
 	Public bool
+	// Proven is true if its path has a credential of its own, so that a 401 is an answer like any other.
+	Proven bool
 	// Shown, unless it is empty, stands in errors for a path that may hold a secret.
 	Shown string
 	// keep, if set, says whether an answer is fit for the cache.
@@ -123,7 +125,7 @@ func (a *API) Send(ctx context.Context, r Request) (none httpx.Answer, _ error) 
 			if waits++; waits > maxWaits {
 				return none, a.rateLimited()
 			}
-		case answer.Status != http.StatusUnauthorized:
+		case answer.Status != http.StatusUnauthorized || r.Proven:
 			return answer, nil
 		case renewed || !r.As.Revoke(token):
 			return none, fault.Unauthenticated.New("%s did not accept %s: %s", a.Root.Host, r.As, Summary(answer)).

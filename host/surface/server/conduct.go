@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -9,14 +11,15 @@ import (
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/automation/conductor"
 	"github.com/sluice/sluice/host/surface/web"
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
-// webhookRoute asks for no token: the forge's signature is its proof.
-const webhookRoute = "POST /webhook"
+// These routes ask for no token: the signature of the forge, or of the chat service, is their proof.
+const webhookRoute, chatRoute = "POST /webhook", "POST /chat"
 
 // ConductOptions configure a process that only conducts.
 type ConductOptions struct {
-	// Addr has the route for webhooks, and MonitorAddr health and metrics. Either may be "".
+	// Addr has the routes for webhooks and chat, and MonitorAddr health and metrics. Either may be "".
 	Addr, MonitorAddr string
 	Transport         Transport
 	Interval          time.Duration
@@ -36,7 +39,8 @@ func Conduct(ctx context.Context, env api.Env, options ConductOptions, ready fun
 			c.Run(ctx)
 			return nil
 		}
-		if err := c.Hooked(ctx); err != nil {
+		path, err := hookedPath(ctx, c)
+		if err != nil {
 			return err
 		}
 		listener, url, err := options.Transport.listen(ctx, options.Addr)
@@ -44,33 +48,61 @@ func Conduct(ctx context.Context, env api.Env, options ConductOptions, ready fun
 			return err
 		}
 		defer listener.Close()
-		if err := ready(url + "/webhook"); err != nil {
+		if err := ready(url + path); err != nil {
 			return err
 		}
-		defer inBackground(ctx, c.Run)()
-		return serveUntil(ctx, listener, front(web.Routes{webhookRoute: webhooks(c, DefaultRate)}, Options{Rate: DefaultRate}, env.Log), env.Log)
+		defer inBackground(ctx, c.Run, c.AttendChat)()
+		return serveUntil(ctx, listener, front(hookRoutes(c, DefaultRate), Options{Rate: DefaultRate}, env.Log), env.Log)
 	})
 }
 
-func webhooks(c *conductor.Conductor, rate int) http.Handler {
+// hookedPath returns where the forge's webhooks go or, if only chat sends anything, where that does.
+// It fails if neither could be received.
+func hookedPath(ctx context.Context, c *conductor.Conductor) (string, error) {
+	expected, err := c.Chat().Hooked(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err = c.Hooked(ctx); expected && errors.Is(err, fault.NotFound) {
+		return "/chat", nil
+	}
+	return "/webhook", err
+}
+
+func hookRoutes(c *conductor.Conductor, rate int) web.Routes {
+	return web.Routes{
+		webhookRoute: hook(rate, http.StatusAccepted, func(r *http.Request) (string, error) { return "", c.Receive(r) }),
+		chatRoute:    hook(rate, http.StatusOK, c.Chat().Receive),
+	}
+}
+
+// hook answers with a status, and with the JSON that receive returns, if any.
+func hook(rate, status int, receive func(*http.Request) (string, error)) http.Handler {
 	byAddress := newAllowance(rate)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var answer string
 		err := byAddress.take(w, addressOf(r))
 		if err == nil {
-			err = c.Receive(r)
+			answer, err = receive(r)
 		}
 		if err != nil {
 			web.WriteError(w, r, err)
 			return
 		}
-		w.WriteHeader(http.StatusAccepted)
+		if answer != "" {
+			w.Header().Set("Content-Type", "application/json")
+		}
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, answer) // the sender may have left
 	})
 }
 
-// inBackground runs until ctx ends or stop is called, which waits for it.
-func inBackground(ctx context.Context, run func(context.Context)) (stop func()) {
+// inBackground runs until ctx ends or stop is called, which waits for them.
+func inBackground(ctx context.Context, runs ...func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { run(ctx) })
+	for _, run := range runs {
+		running.Go(func() { run(ctx) })
+	}
 	return func() { cancel(); running.Wait() }
 }

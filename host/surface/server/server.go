@@ -7,6 +7,7 @@ package server
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/sluice/sluice/host/agent/doctor"
 	"github.com/sluice/sluice/host/api"
@@ -96,7 +97,7 @@ func open(ctx context.Context, env api.Env, options Options, url string) (site, 
 	}
 	stop := local.Serve(ctx)
 	conductor := local.Watcher()
-	stopConducting := inBackground(ctx, conductor.Run)
+	stopConducting := inBackground(ctx, conductor.Run, conductor.AttendChat)
 	s := site{health: local.Health, gauges: local.Overview().Gauges, close: func() error { stopConducting(); stop(); return local.Close() }}
 	d := &door{local: local, authenticate: local.Authenticate, provider: provider, allowance: newAllowance(options.Rate), maxBody: maxBodyBytes}
 	if options.Profile == Agents {
@@ -108,6 +109,6 @@ func open(ctx context.Context, env api.Env, options Options, url string) (site, 
 		}
 		s.routes = operatorRoutes(ctx, e)
 	}
-	s.routes[webhookRoute] = webhooks(conductor, options.Rate)
+	maps.Copy(s.routes, hookRoutes(conductor, options.Rate))
 	return s, nil
 }

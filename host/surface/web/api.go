@@ -45,7 +45,7 @@ func (c *console) endpoints() []endpoint {
 		reading(c, "/api/decisions", "Lists open decisions.", func(r *http.Request) ([]run.Decision, error) { return c.Decisions(r.Context()) }),
 		acting("/api/decisions/{id}", "Answers a decision. A repeat changes nothing, and any other second answer is refused.", c.decide),
 		acting("/api/runs/{id}/stop", "Ends a run's agents, and answers when they are gone.", c.stop),
-	}, c.homeEndpoints(), c.runEndpoints(), c.jobEndpoints(), c.evidenceEndpoints())
+	}, c.homeEndpoints(), c.runEndpoints(), c.chatEndpoints(), c.jobEndpoints(), c.evidenceEndpoints())
 }
 
 type health doctor.Report

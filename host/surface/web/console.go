@@ -68,7 +68,7 @@ func (c *console) routes() Routes {
 	for pattern, page := range map[string]pageFunc{
 		"/{$}": c.homePage, "/board": c.boardPage, "/graph": c.graphPage, "/tasks/{id}": c.taskPage,
 		"/runs": c.runsPage, "/runs/{id}": c.runPage, "/leases": c.leasesPage, "/specs": c.specsPage, "/policy": c.policyPage,
-		"/jobs": c.jobsPage, "/notes": c.notesPage, "/sessions": c.sessionsPage, "/": missingPage,
+		"/jobs": c.jobsPage, "/chat": c.chatPage, "/notes": c.notesPage, "/sessions": c.sessionsPage, "/": missingPage,
 	} {
 		routes["GET "+pattern] = c.inTurn(c.render(page))
 	}

@@ -80,8 +80,8 @@ func Read(response *http.Response, limit int, secrets *Redactor) (Answer, error)
 // a header that is empty or malformed.
 func RetryAfter(header string, now time.Time) time.Duration {
 	const week = 7 * 24 * time.Hour
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, week)
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 { // some services give a fraction
+		return time.Duration(min(seconds, week.Seconds()) * float64(time.Second))
 	}
 	date, _ := http.ParseTime(header) // anything else is long past
 	return min(max(date.Sub(now), 0), week)

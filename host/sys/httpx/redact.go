@@ -15,6 +15,12 @@ func FitsHeader(credential string) bool {
 	return credential != "" && !strings.ContainsFunc(credential, func(r rune) bool { return r < ' ' || r >= unicode.MaxASCII })
 }
 
+// MayHoldSecret reports whether a header, named in lower case, must be kept from a plugin. It counts
+// signatures, against which a weak secret could be guessed.
+func MayHoldSecret(header string) bool {
+	return slices.ContainsFunc([]string{"authorization", "cookie", "signature", "token", "secret"}, func(word string) bool { return strings.Contains(header, word) })
+}
+
 // Redactor removes credentials from text, in the forms in which a server commonly repeats one.
 // It is immutable, and nil removes nothing.
 type Redactor struct {

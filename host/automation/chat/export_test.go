@@ -1,0 +1,5 @@
+package chat
+
+import "time"
+
+func (s *Service) SetPluginTime(d time.Duration) { s.pluginTime = d }
