@@ -66,9 +66,9 @@ func TestCommands_CallTheOperations(t *testing.T) {
 		r.ask("s", "two")
 		m := r.posted(2)
 		assert.Contains(t, r.do(r.fake.Click(ann, m[0].ID, m[0].Buttons[0].Value)), "Decision 1 is answered.")
-		assert.Contains(t, r.command(ann, "answer 2 retry Use  v2"), "Decision 2 is answered.")
+		assert.Contains(t, r.command(ann, "answer 2 retry Use v2"), "Decision 2 is answered.")
 		assert.Equal(t, []string{"ann", "ann"}, r.actors("decision.answered"))
-		assert.Regexp(t, `Answered by ann: Try again\s+Use  v2`, r.fake.Messages()[1].Text)
+		assert.Regexp(t, `Answered by ann: Try again\s+Use v2`, r.fake.Messages()[1].Text)
 
 		assert.Contains(t, r.command(ann, "tell r Use tabs"), "The message is kept")
 		assert.Equal(t, []string{"ann: Use tabs"}, r.told("r"))

@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"github.com/sluice/sluice/host/automation/outbox"
-	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
@@ -186,7 +185,7 @@ func (s *Service) sendReply(ctx context.Context, u *setup, r reply) error {
 	}
 	m, err := s.finish(ctx, c, draft{Lines: r.Lines})
 	if err == nil {
-		_, err = ask(ctx, c, abi.Respond, abi.ChatResponse{Act: r.Act, Text: safetext.Excerpt(m.Text, maxResponse)})
+		_, err = ask(ctx, c, abi.Respond, abi.ChatResponse{Act: r.Act, Text: m.Text})
 	}
 	return err
 }

@@ -2,14 +2,34 @@ package chat
 
 import (
 	"context"
+	"sort"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// The most bytes of each text that a plugin is given, before mentions are broken.
-const maxTitle, maxText, maxResponse, maxLabel, maxButtons = 180, 2800, 1800, 300, 20
+// The most bytes of each text that a plugin is given. A message then fits the smallest that any service has, Discord's.
+const maxTitle, maxText, maxLabel, maxButtons = 180, 1700, 300, 20
+
+// weight is the length of a text if the plugin must escape each of its marks.
+func weight(text string) int {
+	n := len(text)
+	for _, r := range text {
+		if r < utf8.RuneSelf && (unicode.IsPunct(r) || unicode.IsSymbol(r)) {
+			n++
+		}
+	}
+	return n
+}
+
+// fit cuts a text to a weight.
+func fit(text string, most int) string {
+	end := sort.Search(min(len(text), most), func(i int) bool { return weight(text[:i+1]) > most })
+	return safetext.Excerpt(text, end)
+}
 
 // unping breaks what any service reads as a mention, with a space of no width. A plugin must do that
 // too, but a promise of the host's does not rest on one.
@@ -48,8 +68,8 @@ func (s *Service) finish(ctx context.Context, c *client, d draft) (abi.ChatMessa
 	for i, b := range d.Buttons {
 		d.Buttons[i].Label = safetext.Excerpt(safetext.Squeeze(b.Label), maxLabel)
 	}
-	lines := safetext.Excerpt(strings.Join(d.Lines, "\n"), maxText-min(len(d.Text), maxText/3))
-	d.Text = strings.TrimSpace(safetext.Excerpt(d.Text, max(maxText-len(lines), 0)) + "\n\n" + lines)
+	lines := fit(strings.Join(d.Lines, "\n"), maxText-min(weight(d.Text), maxText/3))
+	d.Text = strings.TrimSpace(fit(d.Text, max(maxText-weight(lines), 0)) + "\n\n" + lines)
 	d.Title, d.Outcome = safetext.Excerpt(safetext.Squeeze(d.Title), maxTitle), safetext.Excerpt(d.Outcome, 2*maxLabel)
 	return d.ChatMessage, nil
 }
