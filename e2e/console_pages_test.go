@@ -75,7 +75,7 @@ func TestConsole_EveryPageIsAccessibleAndFits(t *testing.T) {
 	}
 
 	tabs := valueOf[[]string](b, `[...document.querySelectorAll("#tabs a")].map(tab => tab.pathname)`)
-	for _, path := range append(tabs, "/sessions", "/tasks/a", "/runs/"+r.ID, "/nowhere") {
+	for _, path := range append(tabs, "/chat", "/sessions", "/tasks/a", "/runs/"+r.ID, "/nowhere") {
 		b.visit(path)
 		audit()
 		// What is folded away must pass too.
