@@ -64,7 +64,7 @@ func TestChat_StartsARunAndAnswersItsQuestion(t *testing.T) {
 	until(t, "she is told so", func() bool {
 		return slices.ContainsFunc(fake.Responses(), func(r chattest.Response) bool { return strings.Contains(r.Text, "No conductor is running") })
 	})
-	assert.Equal(t, 1, printed[chat.Health](p, "chat", "status").Acts)
+	assert.Equal(t, 1, printed[chat.Condition](p, "chat", "status").Acts)
 	p.must("conduct", "--once")
 
 	r := printed[[]run.Run](p, "run", "list")[0]

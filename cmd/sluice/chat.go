@@ -43,7 +43,7 @@ func (a *app) showChatOutcome(outcome api.ChatOutcome, err error) error {
 	return a.showResult(outcome, err, func(c *console) { c.line("%s %s", green("✓"), outcome.Message) })
 }
 
-func printChat(c *console, h chat.Health) {
+func printChat(c *console, h chat.Condition) {
 	c.line("%s", h.Text)
 	if h.Use == "" {
 		c.line("%s", dim(`Add "chat" to the policy, as docs/guides/chat.md shows.`))

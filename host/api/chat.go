@@ -18,9 +18,9 @@ import (
 )
 
 // ChatStatus says how chat stands.
-var ChatStatus = noRequest(declare("chat/status", operators, func(ctx context.Context, h *host.Host, _ none) (chat.Health, error) {
+var ChatStatus = noRequest(declare("chat/status", operators, func(ctx context.Context, h *host.Host, _ none) (chat.Condition, error) {
 	if err := h.Env.Caller.RequireOperator("see how chat stands"); err != nil {
-		return chat.Health{}, err
+		return chat.Condition{}, err
 	}
 	return h.Overview.Chat(ctx)
 }))

@@ -11,18 +11,18 @@ import (
 )
 
 // Chat says how chat stands.
-func (s *Service) Chat(ctx context.Context) (chat.Health, error) {
-	return store.Read(ctx, s.DB, func(tx *store.Tx) (chat.Health, error) {
+func (s *Service) Chat(ctx context.Context) (chat.Condition, error) {
+	return store.Read(ctx, s.DB, func(tx *store.Tx) (chat.Condition, error) {
 		applied, err := policy.Active(tx)
 		if err != nil {
-			return chat.Health{}, err
+			return chat.Condition{}, err
 		}
-		return chat.HealthOf(tx, applied.Policy.Chat)
+		return chat.ConditionOf(tx, applied.Policy.Chat)
 	})
 }
 
 func (v *survey) readChat() error {
-	health, err := chat.HealthOf(v.tx, v.rules.Chat)
+	health, err := chat.ConditionOf(v.tx, v.rules.Chat)
 	if health.Use != "" {
 		v.Chat = &health
 	}

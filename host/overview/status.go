@@ -43,7 +43,7 @@ type Status struct {
 	// Search is nil unless the policy has an embeddings endpoint.
 	Search *meaning.State `json:"search,omitempty"`
 	// Chat is nil unless the policy names one.
-	Chat *chat.Health `json:"chat,omitempty"`
+	Chat *chat.Condition `json:"chat,omitempty"`
 }
 
 // Count returns how many things need a person.

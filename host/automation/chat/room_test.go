@@ -167,7 +167,7 @@ func (r *room) say(account, thread, text string) string {
 	return r.do()
 }
 
-func (r *room) health() chat.Health {
+func (r *room) health() chat.Condition {
 	r.t.Helper()
 	h, err := api.ChatStatus(r.t.Context(), r.local.Client)
 	require.NoError(r.t, err)

@@ -10,7 +10,7 @@ import (
 
 func (c *console) chatEndpoints() []endpoint {
 	return []endpoint{
-		reading(c, "/api/chat", "Says how chat stands.", func(r *http.Request) (chat.Health, error) { return api.ChatStatus(r.Context(), c.Client) }),
+		reading(c, "/api/chat", "Says how chat stands.", func(r *http.Request) (chat.Condition, error) { return api.ChatStatus(r.Context(), c.Client) }),
 		acting("/api/chat/test", "Posts a message, with the token that this process has.",
 			func(ctx context.Context, _ string, _ struct{}) (api.ChatOutcome, error) { return c.TestChat(ctx) }),
 		acting("/api/chat/pardon", "Stops ignoring an account that chat has kept refusing.",

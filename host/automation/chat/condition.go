@@ -19,8 +19,8 @@ import (
 // DutySuffix ends the name of each of the conductor's duties for chat.
 const DutySuffix = " chat"
 
-// Health is how chat stands. Use is "" if it is off.
-type Health struct {
+// Condition is how chat stands. Use is "" if it is off.
+type Condition struct {
 	Use string `json:"use"`
 	// Text says it in a line.
 	Text string `json:"text"`
@@ -38,9 +38,9 @@ type Health struct {
 	Ignored    []store.ChatStranger `json:"ignored"`
 }
 
-// HealthOf reads only the store.
-func HealthOf(tx *store.Tx, c policy.Chat) (Health, error) {
-	h := Health{Use: c.Use, Text: "Chat is off.", Operators: map[string]string{}, Troubles: []store.Failing{}, Ignored: []store.ChatStranger{}}
+// ConditionOf reads only the store.
+func ConditionOf(tx *store.Tx, c policy.Chat) (Condition, error) {
+	h := Condition{Use: c.Use, Text: "Chat is off.", Operators: map[string]string{}, Troubles: []store.Failing{}, Ignored: []store.ChatStranger{}}
 	if !c.On() {
 		return h, nil
 	}
@@ -65,7 +65,7 @@ func HealthOf(tx *store.Tx, c policy.Chat) (Health, error) {
 	return h, nil
 }
 
-func (h Health) sentence(led bool) string {
+func (h Condition) sentence(led bool) string {
 	parts := []string{"is up to date"}
 	switch {
 	case !led:
