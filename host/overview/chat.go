@@ -3,6 +3,7 @@ package overview
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/sluice/sluice/host/automation/chat"
@@ -36,9 +37,15 @@ func (s *Service) Needs(tx *store.Tx) (all []chat.Need, whole bool, _ error) {
 		return nil, false, err
 	}
 	for _, i := range v.NeedsYou {
+		about := i
+		about.Text, about.Next, about.URL, about.At, about.Resumable = "", "", "", 0, false
+		subject, err := json.Marshal(about) // its kind and its ids
+		if err != nil {
+			return nil, false, err
+		}
 		all = append(all, chat.Need{
-			Subject:  fmt.Sprintf("%s %q %q %q %d %d", i.Kind, i.Issue, i.Run, i.Task, i.Pull, i.Note),
-			Decision: i.Decision, Run: i.Run, Task: i.Task, Title: cmp.Or(i.Name, "Something") + " needs you", Text: i.Text, Next: i.Next, URL: i.URL,
+			Subject:  string(subject),
+			Decision: i.Decision, Run: i.Run, Task: i.Task, Title: "Needs you: " + cmp.Or(i.Name, string(i.Kind)), Text: i.Text, Next: i.Next, URL: i.URL,
 		})
 	}
 	return all, v.Unlisted == 0, nil

@@ -146,9 +146,9 @@ func (s *Service) lookAtNeeds(tx *store.Tx, n *news, fresh bool) error {
 		case fresh || listed[p.Subject]:
 		case p.Decision != 0:
 			err = n.writeDecision(tx, p)
-		case whole || p.Run != "":
+		default:
 			var d draft
-			if err = json.Unmarshal(p.Message, &d); err == nil {
+			if err = json.Unmarshal(p.Message, &d); err == nil && (whole || d.Kind != "task") { // which may only have been left out
 				d.Outcome, d.Lines = "This no longer waits for you.", nil
 				err = n.write(p, d, false)
 			}
@@ -272,6 +272,9 @@ func (u *setup) wordDecision(d run.Decision, key string) draft {
 
 func (u *setup) wordNeed(need Need) draft {
 	w := draft{ChatMessage: abi.ChatMessage{Kind: "need", Title: need.Title, Text: need.Text, Link: u.link(need.Run, need.Task)}}
+	if need.Task != "" {
+		w.Kind = "task"
+	}
 	if need.Next != "" {
 		w.Lines = append(w.Lines, "Next: "+need.Next)
 	}

@@ -143,7 +143,7 @@ func TestGather_PostsOnlyWhatNeedsAPersonAndTheDigest(t *testing.T) {
 	require.NoError(t, err)
 	r.project.Enforce(r.policy(`"digest": {"schedule": "` + r.now().Add(2*time.Hour).In(zone).Format("15:04") + `", "time_zone": "Asia/Tokyo"}`))
 	r.project.Begin(work.Spec{ID: "b"})
-	assert.Regexp(t, `(?s)Task a needs you.*waits for.*Next: sluice work`, r.posted(1)[0].Text)
+	assert.Regexp(t, `(?s)Needs you: Task a.*waits for.*Next: sluice work`, r.posted(1)[0].Text)
 	r.wait(time.Hour)
 	r.posted(1)
 	r.wait(74 * time.Hour)
