@@ -50,7 +50,7 @@ lint: modules ## Lint and type-check for Linux, macOS, Windows and Wasm
 tools: ## Install the pinned golangci-lint into .tools/bin
 	GOBIN="$$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
-e2e: e2e-tools ## Run the end-to-end tests, which also need Node.js, Python, Cargo, jq, curl, Git LFS, git-crypt, OpenSSH, bubblewrap, Chromium, PostgreSQL, Gitea and Caddy
+e2e: e2e-tools ## Run the end-to-end tests, which also need Node.js, Python, Cargo, jq, curl, Git LFS, git-crypt, OpenSSH, bubblewrap, Chromium, PostgreSQL, pgvector, Gitea and Caddy
 	go test $(TEST_FLAGS) -count=1 -timeout 20m -tags e2e ./e2e/... ./plugins/adapters
 
 night: ## Play a night of thirty issues on a real Gitea, with kills and an outage; SLUICE_SEED chooses another

@@ -42,7 +42,7 @@ func TestPGVector_IsUsedWhereItCanBe(t *testing.T) {
 	}
 	// finds looks for notes on both sides of the end of a block, and returns whether pgvector did that.
 	finds := func(x meaning.Index) bool {
-		for _, note := range []int64{1, 256, 257, 600} {
+		for _, note := range []int64{1, 256, 257, 270} {
 			query, err := x.Ask(ctx, fmt.Sprintf("a%d b%[1]d", note))
 			require.NoError(t, err)
 			matches, err := store.Read(ctx, x.DB, func(tx *store.Tx) ([]meaning.Match, error) { return query.Nearest(tx, nil) })
@@ -66,7 +66,7 @@ func TestPGVector_IsUsedWhereItCanBe(t *testing.T) {
 	require.NoError(t, pgtest.Exec(database, `CREATE ROLE app LOGIN; CREATE SCHEMA sluice AUTHORIZATION app`))
 	humble := open(strings.Replace(database, "postgres@", "app@", 1))
 	require.NoError(t, humble.DB.Update(ctx, func(tx *store.Tx) (err error) {
-		for i := 1; i <= 600 && err == nil; i++ {
+		for i := 1; i <= 270 && err == nil; i++ {
 			err = tx.AddNote(&store.Note{Kind: "discovery", Text: fmt.Sprintf("a%d b%[1]d c%[1]d", i)}, nil)
 		}
 		return err

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/sys/jsonc"
@@ -192,7 +194,7 @@ func (m *Manifest) relate(n jsonc.Node, at int, e entry) error {
 // fold leaves the words of a text, in lower case.
 func fold(text string) string {
 	separates := func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) }
-	return strings.Join(strings.FieldsFunc(strings.ToLower(text), separates), " ")
+	return strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(text)), separates), " ")
 }
 
 // IsAnchor reports whether a text starts with one of the [Kinds] and a colon.

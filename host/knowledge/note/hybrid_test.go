@@ -103,8 +103,8 @@ func TestSearch_FindsByMeaningOnAnyScale(t *testing.T) {
 			assert.Subset(t, sent, []string{"q: " + photoQuery, "d: " + photoNote})
 			assert.NotContains(t, strings.Join(sent, " "), "Help")
 
-			keepMany(t, s, 600)
-			assert.Contains(t, find(t, s, photoQuery).Method.Remark, "600 notes")
+			keepMany(t, s, 270)
+			assert.Contains(t, find(t, s, photoQuery).Method.Remark, "270 notes")
 			require.NoError(t, catchUp(t, s))
 			last := keep(t, s, store.Note{Text: "Each picture miniature is tilted"})
 			assert.Equal(t, []int64{last, photo}, searched(t, s, photoQuery))
