@@ -107,14 +107,22 @@ func (tx *Tx) DropRawInputs(before Time) (int64, error) {
 		AND run_id IN (SELECT run_id FROM extractions WHERE ended_at < $1)`, before)
 }
 
-// Bookmark returns how many bytes have been taken from a local agent's transcript.
-func (tx *Tx) Bookmark(name string) (int64, error) {
-	return orZero(first(each(tx, scalar[int64], `SELECT place FROM bookmarks WHERE name = $1`, name)))
+// TranscriptMark is how far a local agent's transcript has been taken.
+type TranscriptMark struct {
+	// Place counts bytes. Away is true if the session was then outside the repository.
+	Place int64
+	Away  bool
 }
 
-// SetBookmark moves a [Tx.Bookmark].
-func (tx *Tx) SetBookmark(name string, place int64) error {
-	return tx.exec(`INSERT INTO bookmarks (name, place) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET place = $2`, name, place)
+// TranscriptMark returns that of a transcript, or the zero value.
+func (tx *Tx) TranscriptMark(name string) (TranscriptMark, error) {
+	into := func(b *TranscriptMark) []any { return []any{&b.Place, &b.Away} }
+	return orZero(first(each(tx, into, `SELECT place, away FROM transcript_marks WHERE name = $1`, name)))
+}
+
+// SetTranscriptMark moves one.
+func (tx *Tx) SetTranscriptMark(name string, b TranscriptMark) error {
+	return tx.exec(`INSERT INTO transcript_marks (name, place, away) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET place = $2, away = $3`, name, b.Place, b.Away)
 }
 
 // IsTurnSession reports whether an agent's id for a session is that of a run's turn.

@@ -20,7 +20,7 @@ var (
 		"policy draft find", "policy draft save 1", "policy draft dismiss 1",
 		"board publish default", "board unpublish default",
 		"policy apply --yes", "policy backtest --live", "policy backtest --pulls 1", "plugin add gate.wasm --yes", "plugin remove gate",
-		"run start --goal Anything", "run resume r1", "run stop r1", "run tell r1 Hurry", "run take r1 held", "run give r1 held", "decide 1 1", "note acknowledge 1", "note embed",
+		"run start --goal Anything", "run resume r1", "run stop r1", "run tell r1 Hurry", "run take r1 held", "run give r1 held", "decide 1 1", "note acknowledge 1", "note embed", "note extract",
 		"web --as alice", "tui --as alice", "serve --profile agents --addr 127.0.0.1:0", "worker", "conduct", "conduct --once", "status", "pause", "resume",
 		"job run tidy", "job run tidy --dry-run", "job pause tidy", "job resume tidy",
 		"chat status", "chat test", "chat pardon U1",

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) noteCommand() *cobra.Command {
-	return a.group("note", "Keep what was learnt, for whoever comes next", a.noteAdd(), a.noteSearch(), a.noteList(), a.noteShow(), a.noteEntities(), a.noteEmbed(),
+	return a.group("note", "Keep what was learnt, for whoever comes next", a.noteAdd(), a.noteSearch(), a.noteList(), a.noteShow(), a.noteExtract(), a.noteEntities(), a.noteEmbed(),
 		a.noteMark("dispute", note.Disputed, "Flag a note as wrong; it is never deleted", ` --reason "Fixed in 2.3"`),
 		a.noteMark("verify", note.Verified, "Say that someone else's note is true", ""),
 		a.noteMark("acknowledge", note.Acknowledged, "Take an agent's distress out of the inbox", ""))

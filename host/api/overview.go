@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/sys/telemetry"
 	"github.com/sluice/sluice/host/work"
@@ -20,6 +21,7 @@ type Overview interface {
 	Diff(ctx context.Context, task overview.Task, scope overview.Scope) (overview.Diff, error)
 	Run(ctx context.Context, id, attempt string, lines int) (overview.Run, error)
 	Leases(ctx context.Context, filter overview.LeaseFilter) ([]overview.Lease, error)
+	Knowledge(ctx context.Context) (*extract.Progress, error)
 	Policy(ctx context.Context) (overview.Policy, error)
 	Events(ctx context.Context, after int64, limit int) ([]work.Event, error)
 	LastEventID(ctx context.Context) (int64, error)

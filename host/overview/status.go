@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/host/automation/chat"
 	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/knowledge/meaning"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/sys/safetext"
@@ -38,6 +39,8 @@ type Status struct {
 	Idle     []Idle `json:"idle"`
 	// Jobs are the policy's, by name. What is to be said of them is in the lists above too.
 	Jobs []job.View `json:"jobs,omitempty"`
+	// Knowledge is how far its drawing has come, if a job does that.
+	Knowledge *extract.Progress `json:"knowledge,omitempty"`
 	// Unlisted counts the tasks in review or blocked that need a person too, beyond those in NeedsYou.
 	Unlisted int `json:"unlisted,omitempty"`
 	// Search is nil unless the policy has an embeddings endpoint.
@@ -173,7 +176,7 @@ func (s *Service) survey(tx *store.Tx, d depth) (*survey, error) {
 	steps := []func() error{v.readRuns, v.readIssues, v.listDecisions, v.listStalls, v.listJobs, v.listPulls, v.listDistress, v.listTasks, v.listRefusals, v.listLandings}
 	steps = append(steps, v.listDrafts)
 	if d == whole {
-		steps = append(steps, v.listRunning, v.listAdvances, v.listJobAdvances, v.listAnswers, v.explainIdleness, v.readSearch, v.readChat)
+		steps = append(steps, v.listRunning, v.listAdvances, v.listJobAdvances, v.listAnswers, v.explainIdleness, v.readKnowledge, v.readSearch, v.readChat)
 	}
 	for i := 0; err == nil && i < len(steps); i++ {
 		err = steps[i]()

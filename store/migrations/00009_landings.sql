@@ -494,7 +494,7 @@ CREATE TABLE citations (
 ) STRICT;
 
 -- How many bytes have been taken from each file in which a local agent keeps a session.
-CREATE TABLE bookmarks (name TEXT PRIMARY KEY, place INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE transcript_marks (name TEXT PRIMARY KEY, place INTEGER NOT NULL, away INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 
 CREATE INDEX notes_of_distress ON notes (id) WHERE kind = 'distress';
 CREATE INDEX attempts_by_session ON attempts (session) WHERE session <> '';

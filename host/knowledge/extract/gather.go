@@ -109,11 +109,11 @@ func follow(tx *store.Tx) error {
 }
 
 // Rest forgets the gatherer's place, so that work which finishes while no job draws knowledge is not kept.
-func (s Service) Rest(ctx context.Context) error {
-	if follows, err := store.Read(ctx, s.Notes.DB, isFollowing); err != nil || !follows {
+func Rest(ctx context.Context, db *store.DB) error {
+	if follows, err := store.Read(ctx, db, isFollowing); err != nil || !follows {
 		return err
 	}
-	return s.Notes.DB.Update(ctx, func(tx *store.Tx) error { return tx.Unfollow(gatherer) })
+	return db.Update(ctx, func(tx *store.Tx) error { return tx.Unfollow(gatherer) })
 }
 
 // Rewind has the next [Service.Gather] also take the work that has finished within an age. What was

@@ -77,3 +77,26 @@ func ReadProgress(tx *store.Tx, since store.Time, n int) (*Progress, error) {
 	}
 	return p, cmp.Or(asideErr, err)
 }
+
+// Backlog words what has not been drawn from.
+func (p Progress) Backlog() string {
+	words := english.Plural(p.Waiting, "raw input waits", "raw inputs wait")
+	if p.Waiting == 0 {
+		words = "no raw input waits"
+	}
+	if p.SetAside > 0 {
+		words += ", and " + english.Plural(p.SetAside, "is", "are") + " set aside"
+	}
+	return words
+}
+
+// Next is the command that deals with the backlog, if there is one.
+func (p Progress) Next() string {
+	switch {
+	case p.SetAside > 0:
+		return "sluice note extract --retry"
+	case p.Waiting > 0:
+		return "sluice note extract"
+	}
+	return ""
+}

@@ -75,7 +75,7 @@ type taking struct {
 	distress *phrases
 }
 
-// take stores what follows a file's bookmark, and moves that in the same transaction.
+// take stores what follows a file's mark, and moves that in the same transaction.
 func (t taking) take(ctx context.Context, path string) (int, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -84,19 +84,19 @@ func (t taking) take(ctx context.Context, path string) (int, error) {
 	defer file.Close()
 	// An agent may move the file, whose name has the session's id.
 	name := fmt.Sprintf("%s %.16x", t.Agent, sha256.Sum256([]byte(filepath.Base(path))))
-	bookmark := func(tx *store.Tx) (int64, error) { return tx.Bookmark(name) }
-	from, err := store.Read(ctx, t.Notes.DB, bookmark)
+	mark := func(tx *store.Tx) (store.TranscriptMark, error) { return tx.TranscriptMark(name) }
+	from, err := store.Read(ctx, t.Notes.DB, mark)
 	if err != nil {
 		return 0, err
 	}
-	if info, err := file.Stat(); err != nil || info.Size() <= from {
+	if info, err := file.Stat(); err != nil || info.Size() <= from.Place {
 		return 0, err
 	}
 	session, ours, err := t.identify(ctx, file)
 	if err != nil || !ours {
 		return 0, err
 	}
-	entries, length, err := t.read(ctx, io.NewSectionReader(file, from, maxTakenBytes))
+	entries, to, err := t.read(ctx, file, from)
 	if err != nil {
 		return 0, err
 	}
@@ -109,10 +109,10 @@ func (t taking) take(ctx context.Context, path string) (int, error) {
 		inputs = append(inputs, in)
 	}
 	return store.Write(ctx, t.Notes.DB, func(tx *store.Tx) (int, error) {
-		if now, err := bookmark(tx); err != nil || now != from {
+		if now, err := mark(tx); err != nil || now != from {
 			return 0, err
 		}
-		if err := tx.SetBookmark(name, from+length); err != nil {
+		if err := tx.SetTranscriptMark(name, to); err != nil {
 			return 0, err
 		}
 		return keep(tx, inputs...)
@@ -138,18 +138,19 @@ func (t taking) identify(ctx context.Context, file io.ReaderAt) (session string,
 	return session, !ofTurn, err
 }
 
-// read returns what was said and done while the session was in this repository, and the bytes that it has read.
-func (t taking) read(ctx context.Context, r io.Reader) (entries []string, length int64, err error) {
-	folder, here := "", true
-	length, err = t.parse(ctx, r, parsedAtOnce, func(event abi.Event) bool {
+// read returns what was said and done after a mark, while the session was in this repository.
+func (t taking) read(ctx context.Context, file io.ReaderAt, at store.TranscriptMark) (entries []string, _ store.TranscriptMark, _ error) {
+	var folder string
+	length, err := t.parse(ctx, io.NewSectionReader(file, at.Place, maxTakenBytes), parsedAtOnce, func(event abi.Event) bool {
 		if event.Kind == abi.EventFolder && event.Text != folder {
-			folder, here = event.Text, t.owns(event.Text)
-		} else if entry := describe(event); here && entry != "" {
+			folder, at.Away = event.Text, !t.owns(event.Text)
+		} else if entry := describe(event); !at.Away && entry != "" {
 			entries = append(entries, entry)
 		}
 		return true
 	})
-	return entries, length, err
+	at.Place += length
+	return entries, at, err
 }
 
 // parse has the adapter read whole lines, until yield returns false. It returns how many bytes those

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/knowledge/entity"
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/knowledge/note"
 )
 
@@ -59,6 +60,7 @@ type notesView struct {
 	Entity   string
 	// Search says how notes are searched, and Flaw what is wrong with the manifest.
 	Search, Flaw string
+	Knowledge    *extract.Progress
 }
 
 func (c *console) notesPage(r *http.Request) (page, error) {
@@ -75,6 +77,9 @@ func (c *console) notesPage(r *http.Request) (page, error) {
 		return page{}, err
 	} else if state != nil && view.Search == "" {
 		view.Search = state.Text
+	}
+	if view.Knowledge, err = c.Overview().Knowledge(r.Context()); err != nil {
+		return page{}, err
 	}
 	sessions, err := c.SessionPage(r.Context(), note.Listing{Limit: sessionsBesideNotes})
 	view.Sessions = sessions.Items

@@ -22,6 +22,7 @@ import (
 
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/overview"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/sys/safetext"
@@ -113,6 +114,7 @@ func functions() template.FuncMap {
 		"script":   pageScript,
 		"sentence": sentence,
 		"capital":  capital,
+		"cite":     note.Cite,
 		"line":     safetext.Fold,
 		"lines":    func(text string) string { return strings.Join(safetext.Lines(text), "\n") },
 		"brief": func(runes int, text string) string {
