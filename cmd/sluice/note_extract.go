@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/host/api"
+	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/knowledge/extract"
 )
 
@@ -22,7 +23,8 @@ that draws knowledge until none waits. Its agents spend money. For operators.
 repository. They are stored without their keys, and the job's agent reads them.`,
 		Example: "  sluice note extract\n  sluice note extract --since 720h --transcripts",
 		RunE: a.withStore(func(ctx context.Context, local api.Local, _ []string) error {
-			out, err := local.Extract(ctx, request, TELL)
+			out, err := local.Extract(ctx, request, func(j job.View) { a.env.Progress("job " + j.Name + ": " + j.Note) })
+			a.failUnless(err != nil || len(out.Holdups) == 0)
 			return a.showResult(out, err, func(c *console) { printExtracted(c, out, request) })
 		}),
 	}

@@ -71,7 +71,7 @@ func (l Local) Extract(ctx context.Context, request ExtractRequest, tell func(jo
 		if err := l.host.DB.View(ctx, look); err != nil {
 			return out, err
 		} else if out.Waiting > 0 {
-			out.Holdups = append(out.Holdups, "job "+name+": "+HOLDUP)
+			out.Holdups = append(out.Holdups, "job "+name+": "+cmp.Or(result.Note, lastWord(result)))
 		}
 	}
 	return out, nil
@@ -101,4 +101,12 @@ func (l Local) gather(ctx context.Context, request ExtractRequest, out *Extracte
 		out.Holdups = append(out.Holdups, err.Error())
 	}
 	return ctx.Err()
+}
+
+// lastWord returns what a job said of its last call.
+func lastWord(r job.Result) string {
+	if len(r.History) == 0 {
+		return "it has not been called yet"
+	}
+	return cmp.Or(r.History[len(r.History)-1].Summary, "it has asked for no more")
 }

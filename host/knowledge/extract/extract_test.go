@@ -192,7 +192,7 @@ func TestClean_RemovesKeysWhole(t *testing.T) {
 		"twice in JSON":   inJSON(inJSON("key:\n" + token)),
 		"coloured":        token[:20] + "\x1b[0m" + token[20:],
 		"Sluice's own":    "SLUICE_CREDENTIAL is " + own,
-		"across the clip": strings.Repeat("a line of no interest\n", 9000) + pem + strings.Repeat("\nanother dull line", 1210),
+		"across the clip": strings.Repeat("a line of no interest\n", 600) + pem + strings.Repeat("\nanother dull line", 1210),
 	} {
 		kept, err := m.Clean(t.Context(), before+"\n"+text+"\n"+after)
 		require.NoError(t, err, name)

@@ -128,15 +128,18 @@ func claimOf(text string) (c claim) {
 	return c
 }
 
-// stem makes "retries" and "retry" one word, and "caches" and "cache". It leaves "https" and "http" two.
+// stem makes one word of "retries" and "retry", and of "uses" and "use". A stemmer for search would
+// also make one of words that mean different things.
 func stem(word string) string {
-	if len(word) <= 3 || word == "https" || strings.ContainsFunc(word, unicode.IsDigit) {
+	switch start, isIes := strings.CutSuffix(word, "ies"); {
+	case word == "has":
+		word = "have"
+	case len(word) <= 2 || word == "https" || strings.HasSuffix(word, "ss") || strings.ContainsFunc(word, unicode.IsDigit):
 		return word
-	}
-	if start, is := strings.CutSuffix(word, "ies"); is {
+	case isIes:
 		return start + "y"
 	}
-	return strings.TrimRight(word, "se")
+	return strings.TrimSuffix(strings.TrimSuffix(word, "s"), "e")
 }
 
 func (c claim) equals(other claim) bool {
