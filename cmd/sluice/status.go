@@ -109,6 +109,9 @@ func printStatus(c *console, status overview.Status, all bool) {
 	if status.Chat != nil {
 		footer = append(footer, fit(dim, "", status.Chat.Text, 1)...)
 	}
+	if status.Knowledge != nil {
+		footer = append(footer, fit(dim, "", knowledgeLine(*status.Knowledge), 2)...)
+	}
 	shareOut(height-len(footer), needs, idle, running, advanced)
 	for _, s := range []*section{advanced, running, needs, idle} {
 		printSection(c, s)

@@ -64,6 +64,7 @@ func (l *leader) duties() []duty {
 	return []duty{
 		{name: "tend the runs", every: tendInterval, eager: true, watchful: true, steady: true, run: l.tend},
 		{name: "move the issues on", every: l.options.Interval, eager: true, steady: true, run: l.pass},
+		{name: "keep the finished work", every: l.options.Interval, eager: true, run: l.gather},
 		{name: "do the jobs", every: glance, run: l.doJobs},
 		{name: "announce the decisions", every: l.options.Interval, eager: true, run: l.factory.Announce},
 		{name: embedNotes, every: embedInterval, standing: true, run: l.embed}, // Once does it last, where a slow endpoint delays nothing

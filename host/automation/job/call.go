@@ -97,6 +97,11 @@ func (s *Service) ask(ctx context.Context, name string, cause abi.JobCause) (que
 	if err != nil {
 		return q, answer{}, err
 	}
+	if slices.Contains(p.Grants, abi.InputsRead) { // the work whose event has woken it may not be an input yet
+		if _, err := (extract.Service{Notes: s.Queue.Memory}).Gather(ctx); err != nil {
+			return q, answer{}, err
+		}
+	}
 	landed, err := s.Queue.ReadLanded(ctx, q.job.Seen, q.Tip)
 	defer landed.Close()
 	if err != nil {
