@@ -16,6 +16,8 @@ func TestForgeScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "forge"
 
 func TestChatScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "chat") }
 
+func TestExtractorScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "extractor") }
+
 // testScaffold runs the Go tests and the two cases of a new project.
 func testScaffold(t *testing.T, kind string) {
 	t.Helper()

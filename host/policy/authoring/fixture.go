@@ -30,8 +30,9 @@ type fixture struct {
 	method string
 	input  json.RawMessage
 	// job is the input of a job, whose case needs no method.
-	job  *abi.JobInput
-	want want
+	job       *abi.JobInput
+	rawInputs []abi.RawInput
+	want      want
 }
 
 // header is the JSON that a case starts with.
@@ -55,6 +56,7 @@ type header struct {
 	Want    want                       `json:"want"`
 
 	Acceptances []abi.Acceptance `json:"acceptances"`
+	RawInputs   []abi.RawInput   `json:"raw_inputs"`
 
 	Branch      string                       `json:"branch"`
 	BaseBranch  string                       `json:"base_branch"`
@@ -94,7 +96,7 @@ func parseFixture(file string, source []byte, plugins []plugin.Plugin) (*fixture
 	if err := cmp.Or(checkKeys(root, ofJob), checkValues(root, h), choiceErr); err != nil {
 		return nil, err
 	}
-	f := &fixture{plugin: chosen, config: root.Get("config"), method: h.Method, input: h.Input, want: h.Want, scene: Scene{
+	f := &fixture{plugin: chosen, config: root.Get("config"), method: h.Method, input: h.Input, rawInputs: h.RawInputs, want: h.Want, scene: Scene{
 		Config: h.Config, Grants: h.Grants, Before: h.Before, After: h.After, Shared: h.Shared,
 		Task: h.Task, Commits: h.Commits, Reviews: h.Reviews, Checks: h.Checks, Tasks: h.Tasks, State: h.State, Impact: h.Impact, Notes: h.Notes,
 		Acceptances: h.Acceptances, Branch: h.Branch, BaseBranch: h.BaseBranch, Pull: h.Pull, People: h.people(), Edits: h.Edits,
@@ -154,12 +156,15 @@ func checkKeys(root jsonc.Node, ofJob bool) error {
 	wanted := root.Get("want")
 	answer, unused := "verdict", []jsonc.Node{root.Get("input"), wanted.Get("output")}
 	reason := `it needs a "method"`
+	if inputs := root.Get("raw_inputs"); inputs.Exists() && !ofJob {
+		return inputs.Errorf("only a job reads raw inputs").WithHint("Leave them out.")
+	}
 	if root.Get("method").Exists() || ofJob {
 		allowed := []string{"plugin", "config", "grants", "method", "input", "want"}
 		answer, unused = "output", []jsonc.Node{wanted.Get("verdict"), wanted.Get("findings"), wanted.Get("state")}
 		reason = `a case with a "method" has only "input", and wants "output" or "error"`
 		if ofJob {
-			allowed, reason = jobKeys, `a job's case has "input", files, "tasks" and "notes", and wants "output" or "error"`
+			allowed, reason = jobKeys, `a job's case has "input", files, "tasks", "notes" and "raw_inputs", and wants "output" or "error"`
 		}
 		for key, member := range root.Members() {
 			if !slices.Contains(allowed, key) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/host/plugin/hostapi"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/sys/jsonc"
 	"github.com/sluice/sluice/runtime"
@@ -15,7 +16,7 @@ import (
 )
 
 // jobKeys are those that a job's case may have.
-var jobKeys = []string{"plugin", "config", "grants", "input", "before", "after", "tasks", "notes", "want"}
+var jobKeys = []string{"plugin", "config", "grants", "input", "before", "after", "tasks", "notes", "raw_inputs", "want"}
 
 // parseJobInput reads the "input" of a job's case, all of which is optional.
 func parseJobInput(n jsonc.Node, name string) (*abi.JobInput, error) {
@@ -62,7 +63,7 @@ func (s Stage) plan(ctx context.Context, f *fixture) (got Answer, log string, er
 	call := runtime.Call{Plugin: f.plugin.Name, Method: abi.MethodCheckJob, Config: scene.Config, Input: json.RawMessage("{}")}
 	result, err := module.Call(ctx, call)
 	if err == nil {
-		call.Method, call.Grants, call.Host = abi.MethodPlan, scene.grants(f.plugin), serve
+		call.Method, call.Grants, call.Host = abi.MethodPlan, scene.grants(f.plugin), f.withRawInputs(serve)
 		if call.Input, err = json.Marshal(in); err == nil {
 			result, err = module.Call(ctx, call)
 		}
@@ -71,4 +72,20 @@ func (s Stage) plan(ctx context.Context, f *fixture) (got Answer, log string, er
 		return Answer{Error: broken.Error()}, result.Log, nil
 	}
 	return Answer{Output: result.Output}, result.Log, err
+}
+
+// withRawInputs also answers [abi.HostInputs], from those of the case.
+func (f *fixture) withRawInputs(serve runtime.Host) runtime.Host {
+	list := func(_ context.Context, wanted abi.InputsParams, _ runtime.Scope) (abi.InputList, error) {
+		inputs := slices.DeleteFunc(append([]abi.RawInput{}, f.rawInputs...), func(in abi.RawInput) bool {
+			return len(wanted.Sources) > 0 && !slices.Contains(wanted.Sources, in.Source)
+		})
+		return abi.InputList{Inputs: inputs[:min(cmp.Or(max(wanted.Limit, 0), len(inputs)), len(inputs))], Waiting: len(inputs)}, nil
+	}
+	return func(ctx context.Context, request abi.Request, scope runtime.Scope) (any, error) {
+		if request.Method == abi.HostInputs {
+			return hostapi.Handle(ctx, request, scope, list)
+		}
+		return serve(ctx, request, scope)
+	}
 }
