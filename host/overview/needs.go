@@ -8,6 +8,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/policy/change"
@@ -109,7 +110,8 @@ func (v *survey) listPulls() error {
 		} else {
 			item.Task = strings.TrimPrefix(id, "task ")
 		}
-		if _, delivered := v.byRun[item.Run]; !delivered {
+		ofJob := slices.ContainsFunc(v.Jobs, func(j job.View) bool { return j.Pull == number })
+		if _, delivered := v.byRun[item.Run]; !delivered && !ofJob {
 			v.need(item.saying("pull", fmt.Sprint("sluice pr land ", number), "Pull request #%d, for %s, waits to be reviewed and merged", number, proposals[0].Subject))
 		}
 	}

@@ -68,6 +68,7 @@ func (l *leader) duties() []duty {
 		{name: "do the jobs", every: glance, run: l.doJobs},
 		{name: "announce the decisions", every: l.options.Interval, eager: true, run: l.factory.Announce},
 		{name: embedNotes, every: embedInterval, standing: true, run: l.embed}, // Once does it last, where a slow endpoint delays nothing
+		{name: "draft rules", every: draftInterval, run: l.draftRules},
 		{name: "give back memory", every: unusedTime / 4, standing: true, run: l.shed},
 	}
 }

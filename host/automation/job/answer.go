@@ -156,7 +156,7 @@ func (s *Service) accept(tx *store.Tx, name string, a answer, i int) (store.JobW
 		if w.Title == "" {
 			w.Title = headline(given.Run.Tasks[0].Title)
 		}
-		w.Handover = store.Handover{Title: w.Title, Hold: given.Run.Hold}
+		w.Handover = store.Handover{Title: w.Title, Hold: given.Run.Hold, Only: filesOf(given.Run.Tasks)}
 		return w, err
 	case given.Advice != nil:
 		w.Kind, w.Order, w.Title = store.JobAdvice, order, headline(given.Advice.Goal)
@@ -178,6 +178,17 @@ func (s *Service) accept(tx *store.Tx, name string, a answer, i int) (store.JobW
 		}
 		return w, err
 	}
+}
+
+// filesOf returns all the files that some tasks may change, or nil if one may change any.
+func filesOf(tasks []abi.Draft) (patterns []string) {
+	for _, t := range tasks {
+		if len(t.AllowedFiles) == 0 {
+			return nil
+		}
+		patterns = append(patterns, t.AllowedFiles...)
+	}
+	return patterns
 }
 
 // addTasks puts those whose ids are free on the default board, and says which.
