@@ -87,6 +87,10 @@ func TestDocs_PoliciesAndMessagesAreSound(t *testing.T) {
 			_, judged := field([]byte(r.stdout), "verdict")
 			assert.True(t, judged, "%s: %s", e.page, r.stdout)
 			continue
+		case "projects":
+			p.Write("entities.jsonc", text)
+			p.must(nil, "note", "entities", "--file", "entities.jsonc")
+			continue
 		case "use":
 			text = `{"gates": [` + text + "]}"
 		}
