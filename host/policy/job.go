@@ -184,12 +184,28 @@ func (p *Policy) checkJobNeeds(n jsonc.Node, j Job, needs abi.JobNeeds) error {
 	switch {
 	case needs.Run && len(pools.Implement) == 0:
 		return n.Errorf("no agent could implement this job's work").WithHint(`Name one under "agents", and add it to factory.pools.implement.`)
+	case needs.Run && len(pools.Review) == 0 && p.wantsReviews():
+		return n.Errorf("no agent could review this job's work").WithHint(`Name one under "agents", and add it to factory.pools.review.`)
 	case needs.Advice && len(pools.Advisers()) == 0:
 		return n.Errorf("no agent could take this job's turns").WithHint(`Name one under "agents", and add it to factory.pools.advise.`)
 	case needs.Advice && !needs.Run && j.AutoMerge:
 		return n.Get("auto_merge").Errorf("this job changes no file, so there is nothing to merge").WithHint("Remove this key.")
 	}
 	return nil
+}
+
+// wantsReviews reports whether it is plain, without asking the gates, that no task completes unreviewed.
+// A run asks them as it starts.
+func (p *Policy) wantsReviews() bool {
+	enforced := false
+	for i, n := range p.root.Get("gates").Elements() {
+		g := p.Gates[i]
+		if g.Mode.Enforces() && g.Use == "approvals" && !n.Get("when").Exists() && string(n.Get("with").Get("min").JSON()) != "0" {
+			return true
+		}
+		enforced = enforced || g.Mode.Enforces()
+	}
+	return !enforced
 }
 
 // enlistJobs gives each job its record as the policy is put in force, so that its schedule and its

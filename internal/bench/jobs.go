@@ -7,7 +7,7 @@ import (
 
 // benchJobs watches a conductor with no job beside one with 100 that are not due, half of which also wait for events.
 func benchJobs(l *lab) {
-	const keys = `"agents": {"any": {"use": "command", "with": {"argv": ["true"]}}}, "factory": {"pools": {"implement": ["any"]}}`
+	const keys = `"agents": {"any": {"use": "command", "with": {"argv": ["true"]}}}, "factory": {"pools": {"implement": ["any"], "review": ["any"]}}`
 	var repos []folder
 	for _, count := range []int{0, 100} {
 		jobs := make([]string, count)

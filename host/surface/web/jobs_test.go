@@ -8,7 +8,7 @@ import (
 )
 
 func TestJobs_ArePausedAndRunFromTheirPage(t *testing.T) {
-	s := newSite(t, `{"agents": {"dev": {"use": "command", "with": {"argv": ["absent-program"]}}}, "factory": {"pools": {"implement": ["dev"]}},
+	s := newSite(t, `{"agents": {"dev": {"use": "command", "with": {"argv": ["absent-program"]}}}, "factory": {"pools": {"implement": ["dev"], "review": ["dev"]}},
 		"jobs": {"tidy": {"use": "prompt", "schedule": "@yearly", "with": {"goal": "<b>Tidy</b>"}}}}`)
 	s.act(http.StatusNotFound, `/api/jobs/absent/run {}`)
 	s.requireDescribed("POST", "/api/jobs/{id}/pause", s.act(http.StatusOK, `/api/jobs/tidy/pause {"reason": "A release"}`))
