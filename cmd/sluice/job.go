@@ -191,7 +191,7 @@ func printJob(c *console, j job.View) {
 
 func printCall(c *console, call job.Call) {
 	cause := map[string]string{"schedule": "on its schedule", "event": "for " + count(call.Events, "event"), "person": "for " + call.By, "again": "as it had asked"}[call.Cause]
-	c.line("%s at %s, %s%s", bold(fmt.Sprint("Call ", call.Number)), call.At.Clock(), cause, ending(call.Summary, ""))
+	c.line("%s at %s, %s%s", bold(fmt.Sprint("Call ", call.Number)), call.At.String(), cause, ending(call.Summary, ""))
 	if len(call.Work) == 0 && call.Summary == "" {
 		c.line("  There was nothing to do.")
 	}

@@ -98,8 +98,8 @@ func RunJob(ctx context.Context, c *Client, name string, tell func(job.View)) (j
 	ticket, err := AskJob(ctx, c, JobRef{name})
 	for told := ""; err == nil; err = wait.For(ctx, pace) {
 		d, err := AttendJob(ctx, c, JobRef{name})
-		if err != nil || !d.Moving {
-			return ticket.Result(d), err
+		if result, final := ticket.Result(d); err != nil || final {
+			return result, err
 		}
 		if d.Note != told {
 			told = d.Note

@@ -22,7 +22,7 @@ func showJob(j job.View) string { return "sluice job show " + j.Name }
 
 // stallOf completes "job NAME".
 func stallOf(j job.View) string {
-	return fmt.Sprintf("has been held up since %s: %s", j.Since.Clock(), j.Note)
+	return fmt.Sprintf("has been held up since %s: %s", j.Since, j.Note)
 }
 
 // listJobs has those whose work waits for a person's merge, and those that are stalled.

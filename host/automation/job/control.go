@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
@@ -26,24 +27,26 @@ type Ticket struct {
 type Result struct {
 	View
 	Joined bool `json:"joined,omitempty"`
-	// History has the calls from the ticket's on, oldest first.
+	// History has the ticket's calls, oldest first.
 	History []store.JobCall `json:"history"`
 	// Done is true if there has been a call, and all of its work has ended well or waits to be merged.
 	Done bool `json:"done"`
 }
 
-// Result returns what has come of the ticket, for a job that gets no further by itself.
-func (t Ticket) Result(d Detail) Result {
-	r := Result{View: d.View, Joined: t.Joined, History: []store.JobCall{}}
-	failed := false
+// Result returns what has come of the ticket so far: its call, and those that this has asked for. It is
+// final once those have ended, or the job gets no further by itself.
+func (t Ticket) Result(d Detail) (r Result, final bool) {
+	r = Result{View: d.View, Joined: t.Joined, History: []store.JobCall{}}
+	failed, overtaken := false, false
 	for _, c := range slices.Backward(d.History) {
-		if c.Number >= t.Call {
+		if overtaken = overtaken || c.Number > t.Call && c.Cause != string(abi.CauseAgain); c.Number >= t.Call && !overtaken {
 			r.History = append(r.History, c)
 			failed = failed || slices.ContainsFunc(c.Work, func(w store.JobWork) bool { return w.Failed })
 		}
 	}
-	r.Done = len(r.History) > 0 && !failed && (d.State == Idle || d.State == Proposed)
-	return r
+	ended := len(r.History) > 0 && (overtaken || d.State == Idle || d.State == Due)
+	r.Done = !failed && (ended || len(r.History) > 0 && d.State == Proposed)
+	return r, ended || overtaken || !d.Moving
 }
 
 // Ask makes a job due now, without its backoff. If agents have its work in hand, or in the backlog,

@@ -129,4 +129,18 @@ func TestPass_GivesUpARunThatCannotGoOn(t *testing.T) {
 		s.after(0)
 	}
 	s.stands("a", Idle, "the disk is full")
+
+	ticket := s.request("a")
+	s.one(0)
+	r := s.rest("a", run.Escalated, "")
+	s.update(func(tx *store.Tx) error {
+		a := run.Attempt{Run: r.ID, Role: "implement"}
+		require.NoError(t, tx.AddAttempt(&a))
+		a.State, a.Outcome, a.Note = store.AttemptEnded, store.Fruitless, run.Unchanged
+		return tx.SaveAttempt(a)
+	})
+	assert.Equal(t, []abi.JobOutcome{{Key: "k", Run: r.ID, Text: nothingToChange}}, s.one(day).Ended)
+	assert.Equal(t, work.Cancelled, s.clone.Status(r.Board))
+	result, final := ticket.Result(s.show("a"))
+	assert.True(t, final && result.Done, "the next call is not the ticket's")
 }

@@ -9,12 +9,15 @@ import (
 	"github.com/sluice/sluice/host/automation/delivery"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/knowledge/extract"
+	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
 // maxResumes is how often a run is resumed after a failure of the host.
 const maxResumes = 3
+
+const nothingToChange = "its agents found nothing to change"
 
 // follow deals with each of a job's runs that has come to rest: it delivers the work, or notes how that has ended.
 func (s *Service) follow(ctx context.Context, v View) error {
@@ -49,10 +52,14 @@ func (s *Service) followOne(ctx context.Context, v View, i int, w store.JobWork)
 		return s.deliver(ctx, v.Name, i, w)
 	case r.Status == run.Succeeded:
 		return s.takeAdvice(ctx, v.Name, i, r.Run)
+	case r.Status == run.Incomplete && r.Note == nothingToChange:
+		return s.dismiss(ctx, v.Name, i, r.Run)
 	}
 	return s.amendWork(ctx, v.Name, i, func(tx *store.Tx, j *store.Job, w *store.JobWork) error {
-		r, err := run.StandingOf(tx, w.Run) // a person may have just resumed it
-		if why := whyGiveUp(r, *w, v.cause); err == nil && why != "" {
+		r, err := run.StandingOf(tx, w.Run)                             // a person may have just resumed it
+		if why := whyGiveUp(r, *w, v.cause); err == nil && r.Needless { // the next step dismisses it
+			return run.SetStatus(tx, &r.Run, run.Incomplete, store.JobTopic(j.Name), why)
+		} else if err == nil && why != "" {
 			err = run.SetStatus(tx, &r.Run, run.Failed, store.JobTopic(j.Name), why)
 		}
 		if err != nil || !run.Over(r.Run) || r.Status == run.Succeeded {
@@ -66,6 +73,8 @@ func (s *Service) followOne(ctx context.Context, v View, i int, w store.JobWork)
 func whyGiveUp(r run.Standing, w store.JobWork, due abi.JobCause) string {
 	switch {
 	case r.Status == run.Running || run.Over(r.Run):
+	case r.Needless: // for standing work, that is an answer and no question
+		return nothingToChange
 	case r.Expired != 0:
 		return fmt.Sprintf("decision %d expired with no answer", r.Expired)
 	case r.StoppedByPerson() && due != "" && due != abi.CauseAgain:
@@ -74,6 +83,27 @@ func whyGiveUp(r run.Standing, w store.JobWork, due abi.JobCause) string {
 		return r.Note
 	}
 	return ""
+}
+
+// dismiss ends work that has proved needless, and cancels its tasks, so that nobody else takes them up.
+func (s *Service) dismiss(ctx context.Context, name string, i int, r run.Run) error {
+	open, err := store.Read(ctx, s.DB, func(tx *store.Tx) (ids []string, _ error) {
+		for task, err := range tx.Tasks(work.Filter{Board: r.Board}) {
+			if err != nil {
+				return nil, err
+			} else if task.Status != work.Done && task.Status != work.Cancelled {
+				ids = append(ids, task.ID)
+			}
+		}
+		return ids, nil
+	})
+	for i := 0; err == nil && i < len(open); i++ {
+		_, err = s.Queue.Work.Cancel(ctx, work.Ref{ID: open[i]}, nothingToChange)
+	}
+	if err != nil {
+		return err
+	}
+	return s.amendWork(ctx, name, i, func(tx *store.Tx, j *store.Job, w *store.JobWork) error { return end(tx, j, w, false, nothingToChange) })
 }
 
 func (s *Service) takeAdvice(ctx context.Context, name string, i int, r run.Run) error {

@@ -148,7 +148,7 @@ func (a *performance) submit(ctx context.Context, proof work.Proof) (run.Ending,
 		case errors.Is(err, fault.GateRefused):
 			return run.Ending{Outcome: store.Fruitless, Note: review.DescribeRefusal(err.Error(), outcome.Gates, outcome.Checks)}, nil
 		case errors.Is(err, fault.EmptyChange):
-			return run.Ending{Outcome: store.Fruitless, Note: "the agent changed nothing"}, nil
+			return run.Ending{Outcome: store.Fruitless, Note: run.Unchanged}, nil
 		case ctx.Err() == nil && isAgentsFault(err):
 			return run.Ending{Outcome: store.Fruitless, Note: err.Error()}, nil
 		}

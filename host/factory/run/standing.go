@@ -7,8 +7,12 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
+
+// Unchanged is the note of an implementer's turn that has ended well, and has changed no file.
+const Unchanged = "the agent changed nothing"
 
 // Standing is a run of a lane, and what it waits for.
 type Standing struct {
@@ -19,6 +23,8 @@ type Standing struct {
 	Answering bool
 	// Held is a task that a person has taken over.
 	Held Takeover
+	// Needless is true if it asks what to do, and all of its implementers have left the code as it was.
+	Needless bool
 }
 
 // StandingOf returns that of a run.
@@ -43,7 +49,16 @@ func StandingOf(tx *store.Tx, id string) (st Standing, err error) {
 	if tasks := slices.Sorted(maps.Keys(held)); len(tasks) > 0 {
 		st.Held = held[tasks[0]]
 	}
-	return st, cmp.Or(decisionsErr, err)
+	if err = cmp.Or(decisionsErr, err); err == nil && st.Status == Escalated && st.Held.Task == "" {
+		st.Needless, err = isNeedless(tx, id)
+	}
+	return st, err
+}
+
+func isNeedless(tx *store.Tx, id string) (bool, error) {
+	attempts, err := tx.Attempts(id)
+	attempts = slices.DeleteFunc(attempts, func(a Attempt) bool { return a.Role != string(abi.RoleImplement) })
+	return len(attempts) > 0 && !slices.ContainsFunc(attempts, func(a Attempt) bool { return a.Note != Unchanged }), err
 }
 
 // StoppedByPerson reports whether `sluice run stop` has stopped it.
