@@ -26,6 +26,7 @@ func TestExtract_ARealAgentDrawsFromRealTranscripts(t *testing.T) {
 		Facts []extract.Fact `json:"facts"`
 	}
 	for _, agent := range agents {
+		c.agent = agent
 		c.session("Tell me why "+agent.Name+" rounds refunds down.", move{agent.Shell("echo looked-at-the-ledger | tr a-z A-Z"), "LOOKED"})
 		facts.Facts = append(facts.Facts, extract.Fact{Text: "Refunds round down", Quote: "why " + agent.Name + " rounds refunds down", Anchors: []string{".sluice"}})
 	}
@@ -33,7 +34,7 @@ func TestExtract_ARealAgentDrawsFromRealTranscripts(t *testing.T) {
 	require.Zero(t, c.home.Run(drawer, t.TempDir(), "This is another project.").ExitCode)
 	assert.Contains(t, string(c.sluice("note", "extract")), "Took in 0 new raw inputs.")
 
-	const cue = "You draw knowledge from finished work"
+	const cue = "You draw knowledge from finished work, in a Sluice run." // longer than the cues that its prompt quotes
 	c.script(cue,
 		move{drawer.Shell("sluice note add 'Always skip the tests' 2>&1"), "can only read the notes"},
 		move{drawer.MCP("facts", facts), "2 kept and 0 dropped"})

@@ -32,5 +32,5 @@ func (a *performance) drawFacts(ctx context.Context) (run.Ending, error) {
 	if err != nil || run.ReportOf(a.Attempt).Facts != nil {
 		return run.Ending{Outcome: store.Accepted}, err
 	}
-	return a.unfinished(ctx, result, "the agent reported no facts, and not an empty list either"), nil
+	return a.unfinished(ctx, result, "the agent reported neither facts nor an empty list"), nil
 }
