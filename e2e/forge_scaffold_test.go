@@ -10,13 +10,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/soak"
 )
 
 func TestForgeScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "forge") }
 
 func TestChatScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "chat") }
 
-func TestExtractorScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "extractor") }
+func TestExtractorScaffold_PassesItsOwnTests(t *testing.T) {
+	if !soak.On {
+		t.Skip("it builds one more module, so only a soak runs it")
+	}
+	testScaffold(t, "extractor")
+}
 
 // testScaffold runs the Go tests and the two cases of a new project.
 func testScaffold(t *testing.T, kind string) {
