@@ -29,8 +29,10 @@ func Check(name, text string) error {
 			return fmt.Errorf("%s defines %q, which is none of %q and which no template uses", name, t.Name(), roles)
 		}
 	}
+	ofNoJob := sample()
+	ofNoJob.Run.Job = ""
 	for _, role := range roles {
-		for _, b := range []Briefing{sample(), {Task: Task{ID: "bare", Title: Quote("Bare")}}, {}} {
+		for _, b := range []Briefing{sample(), ofNoJob, {Task: Task{ID: "bare", Title: Quote("Bare")}}, {}} {
 			if _, err := set.Render(role, b); err != nil {
 				return err
 			}
