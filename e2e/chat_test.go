@@ -37,8 +37,9 @@ func TestChat_StartsARunAndAnswersItsQuestion(t *testing.T) {
 		*) sluice report question 'Delete the table, @everyone?' --option Yes --option No ;;
 		esac`)
 	p.Write(".sluice/policy.jsonc", `{"gates": [], "sandbox": {"env": ["CHAT_*"]}, `+chatKey(fake)+`,
-		"agents": {"lead": {"use": "command", "with": {"argv": ["sh", "plan.sh"]}}, "dev": {"use": "command", "with": {"argv": ["sh", "dev.sh"]}}},
-		"factory": {"pools": {"plan": ["lead"], "implement": ["dev"]}}}`)
+		"agents": {"lead": {"use": "command", "with": {"argv": ["sh", "plan.sh"]}}, "dev": {"use": "command", "with": {"argv": ["sh", "dev.sh"]}},
+			"bot": {"use": "command", "with": {"argv": ["sh", "-c", "sluice report review --verdict PASS"]}}},
+		"factory": {"pools": {"plan": ["lead"], "implement": ["dev"], "review": ["bot"]}}}`)
 	p.Commit("Start")
 	p.must("init", "--yes")
 	p.must("chat", "test")
@@ -52,6 +53,8 @@ func TestChat_StartsARunAndAnswersItsQuestion(t *testing.T) {
 
 	leader := p.start(`"conducting"`, "conduct", "--listen", "127.0.0.1:0")
 	deliver(leader.find(`\{"url":"(.*?)"`), fake.Command(chattest.Ann, "", "start Tidy up"))
+	until(t, "she has a response", func() bool { return len(fake.Responses()) > 0 })
+	require.Regexp(t, `^Run \w+ `, fake.Responses()[0].Text)
 	until(t, "the question is posted", func() bool { return len(fake.Messages()) == 2 })
 	asked := fake.Messages()[1]
 	assert.Contains(t, asked.Text, "Delete the table")

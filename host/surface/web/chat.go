@@ -20,5 +20,5 @@ func (c *console) chatEndpoints() []endpoint {
 
 func (c *console) chatPage(r *http.Request) (page, error) {
 	health, err := api.ChatStatus(r.Context(), c.Client)
-	return page{Name: "chat", Tab: "policy", Title: "Chat", Restless: health.Use != "", Data: health}, err
+	return page{Name: "chat", Tab: "home", Title: "Chat", Restless: health.Use != "", Data: health}, err
 }
