@@ -80,6 +80,8 @@ func (s *Service) start(ctx context.Context, name string, i int, w store.JobWork
 	request, err := s.request(ctx, name, order)
 	if err != nil {
 		return err
+	} else if s.Factory.Repo.Served && !request.Pooled {
+		return fault.Unavailable.New("a server starts no agent, and no conductor is running").WithHint("Start `sluice conduct` in a clone that has the store and the agents.")
 	}
 	var refusal error
 	// The run and the work are stored together, so that no kill can give the work two runs.
