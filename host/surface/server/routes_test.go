@@ -30,7 +30,7 @@ var whoMay = map[string]string{
 	"implement":                  "work/claim work/renew work/keep-alive work/join work/lease work/release work/yield work/submit work/withhold session/hand-over session/desert",
 	"review":                     "work/approve work/accept work/withdraw",
 	"plan":                       "board/create work/create work/edit work/import work/decompose work/cancel work/retry",
-	"operator":                   "work/recover work/override overview pause resume run/stop",
+	"operator":                   "work/recover work/override overview pause resume run/stop chat/status chat/pardon",
 	"guest":                      "change/receive impact/span",
 	"turn":                       "report/plan report/review report/question report/brief report/lease",
 }
@@ -72,7 +72,7 @@ func TestEveryRouteOfEveryProfileForEveryRole(t *testing.T) {
 		defer s.close() //nolint:errcheck // Only its patterns are of use.
 		own[profile] = s.routes
 	}
-	require.ElementsMatch(t, append(slices.Collect(maps.Keys(allowed)), "/", webhookRoute), slices.Collect(maps.Keys(own[Agents])))
+	require.ElementsMatch(t, append(slices.Collect(maps.Keys(allowed)), "/", webhookRoute, chatRoute), slices.Collect(maps.Keys(own[Agents])))
 	require.ElementsMatch(t, publicPatterns, slices.Collect(maps.Keys(own[Public])))
 
 	var promised []frozen.Fact
@@ -115,7 +115,7 @@ func TestEveryRouteOfEveryProfileForEveryRole(t *testing.T) {
 					switch {
 					case has && (profile == Public || web.IsOpen(pattern)):
 						assert.Equal(t, http.StatusOK, got.status, where)
-					case !has, pattern == webhookRoute: // no token opens that one
+					case !has, pattern == webhookRoute, pattern == chatRoute: // no token opens those
 						assert.Contains(t, []int{401, 403, 404, 405}, got.status, where)
 					case role == "nobody" || role == "stranger" || role == "turn": // its credential is for its own socket alone
 						assert.Equal(t, "unauthenticated", got.code, where)
