@@ -92,7 +92,7 @@ func (c circumstances) flightOf(r run.Run) (f Flight, _ error) {
 	f.Stall, errs[3] = c.stallOf(f, has(run.Open) || has(store.QuestionExpired))
 	switch {
 	case f.Stall != nil:
-		f.Idle = sentence("It %s", f.Stall.Why) + " Next: `" + f.Stall.Next + "`."
+		f.Idle = oneLine("It %s", f.Stall.Why) + " Next: `" + f.Stall.Next + "`."
 	case c.pause.On() && r.Status == run.Running:
 		f.Idle = "It waits for `sluice resume`, since all work is paused."
 	case has(store.QuestionExpired) && r.Status != run.Running:

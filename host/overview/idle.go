@@ -35,7 +35,7 @@ func (i Idle) sentences() string {
 // idleOutsideRuns has the pause, and the tasks that no run will take.
 func (v *survey) idleOutsideRuns() (reasons []Idle, _ error) {
 	if v.pause.On() {
-		reasons = append(reasons, Idle{Kind: "paused", Reason: sentence("All work is paused %s", run.DescribePause(v.pause)), Next: "sluice resume"})
+		reasons = append(reasons, Idle{Kind: "paused", Reason: oneLine("All work is paused %s", run.DescribePause(v.pause)), Next: "sluice resume"})
 	}
 	_, ready, err := v.looseIDs(work.Ready)
 	if err != nil || ready > 0 {
@@ -49,7 +49,7 @@ func (v *survey) idleOutsideRuns() (reasons []Idle, _ error) {
 }
 
 func (v *survey) idle(kind Kind, next, format string, args ...any) *Idle {
-	v.Idle = append(v.Idle, Idle{Kind: kind, Reason: sentence(format, args...), Next: next})
+	v.Idle = append(v.Idle, Idle{Kind: kind, Reason: oneLine(format, args...), Next: next})
 	return &v.Idle[len(v.Idle)-1]
 }
 

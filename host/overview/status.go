@@ -93,7 +93,7 @@ type Answer struct {
 }
 
 func (i Item) saying(kind Kind, next, format string, args ...any) Item {
-	i.Kind, i.Next, i.Text = kind, next, sentence(format, args...)
+	i.Kind, i.Next, i.Text = kind, next, oneLine(format, args...)
 	i.Detail = i.Text
 	return i
 }
@@ -101,19 +101,15 @@ func (i Item) saying(kind Kind, next, format string, args ...any) Item {
 // that is saying for a sentence that begins with the item's own subject.
 func (i Item) that(kind Kind, next, format string, args ...any) Item {
 	i = i.saying(kind, next, format, args...)
-	i.Text = sentence("%s %s", i.subject(), i.Detail)
+	i.Text = oneLine("%s %s", i.subject(), i.Detail)
 	return i
 }
 
 func (i Item) subject() string { return i.Name + " (" + brief(i.Title) + ")" }
 
-// sentence makes one of others' texts, which may be long or lack a full stop.
-func sentence(format string, args ...any) string {
-	text := strings.TrimRight(safetext.Excerpt(safetext.Squeeze(fmt.Sprintf(format, args...)), 400), ":, ")
-	if strings.HasSuffix(text, ".") || strings.HasSuffix(text, "?") || strings.HasSuffix(text, "…") {
-		return text
-	}
-	return text + "."
+// oneLine words others' texts, which may be long or lack a full stop, in one line.
+func oneLine(format string, args ...any) string {
+	return safetext.Stop(safetext.Excerpt(safetext.Squeeze(fmt.Sprintf(format, args...)), 400))
 }
 
 func brief(text string) string {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/sluice/sluice/host/automation/forge"
 	"github.com/sluice/sluice/host/sys/safetext"
@@ -53,7 +51,7 @@ func summary(issue store.Issue) string {
 	}
 	parts := []string{headline(issue)}
 	if note := publicNote(issue); note != "" {
-		parts[0] += " " + forge.DefuseLine(sentence(note))
+		parts[0] += " " + forge.DefuseLine(safetext.Sentence(note))
 	}
 	if issue.Stage == store.IssueWaiting && issue.Blocked != 0 { // the note is Sluice's own, and its blockers are to be links
 		parts[0] = strings.ReplaceAll(parts[0], "#\u200b", "#")
@@ -108,12 +106,6 @@ func publicNote(issue store.Issue) string {
 		return "its run cannot be started now, and `sluice status` says why"
 	}
 	return safetext.Excerpt(issue.Note, maxNoteBytes)
-}
-
-// sentence gives a phrase its capital and its full stop.
-func sentence(phrase string) string {
-	first, size := utf8.DecodeRuneInString(phrase)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(phrase[size:], ".") + "."
 }
 
 // link returns an address that the forge has given, such that it can be nothing but a link.

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/store"
 )
 
@@ -50,13 +51,8 @@ func (m Method) String() string {
 	return strings.TrimSpace("Searched by " + m.By + ". " + m.Remark)
 }
 
-func byWords(message, hint string) Method { return Method{Words, sentence(message) + " " + hint} }
-
-func sentence(message string) string {
-	if rest, is := strings.CutPrefix(message, "the "); is {
-		message = "The " + rest
-	}
-	return strings.TrimSuffix(message, ".") + "."
+func byWords(message, hint string) Method {
+	return Method{Words, safetext.Sentence(message) + " " + hint}
 }
 
 // Query is a text that is ready to be compared with the notes. One that could not be embedded is near none.

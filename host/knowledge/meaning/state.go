@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/store"
 )
 
@@ -31,7 +32,7 @@ func StateOf(tx *store.Tx, version int64, rules *policy.Policy) (*State, error) 
 	}
 	s := &State{Model: v.settings.Model, Missing: v.missing(), Refused: v.Refused, FailingSince: v.outage.Since}
 	if s.FailingSince != 0 {
-		s.Text = fmt.Sprintf("Since %s, notes are searched by %s. %s %s", s.FailingSince, Words, sentence(v.outage.Message), v.outage.Hint)
+		s.Text = fmt.Sprintf("Since %s, notes are searched by %s. %s %s", s.FailingSince, Words, safetext.Sentence(v.outage.Message), v.outage.Hint)
 		return s, nil
 	}
 	s.Text = fmt.Sprintf("Notes are searched by %s, with %s", Hybrid, s.Model)

@@ -44,12 +44,6 @@ func TestAssets_ImportWhatIsExported(t *testing.T) {
 	}
 }
 
-func TestSentence_KeepsTheCaseOfAName(t *testing.T) {
-	for message, want := range map[string]string{"it failed": "It failed.", "gone.": "Gone.", "al@example.com may not": "al@example.com may not.", "a.js is leased": "a.js is leased.", "": ""} {
-		assert.Equal(t, want, sentence(message))
-	}
-}
-
 func TestWriteFailure_GivesABrowserAPage(t *testing.T) {
 	for accept, want := range map[string]string{
 		"text/html,*/*": `(?s)<h1>You may not &lt;b&gt;\.</h1>.*<code>ask</code>`,

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -112,8 +111,8 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"asset":    Asset,
 		"script":   pageScript,
-		"sentence": sentence,
-		"capital":  capital,
+		"sentence": safetext.Sentence,
+		"capital":  safetext.Capital,
 		"cite":     note.Cite,
 		"line":     safetext.Fold,
 		"lines":    func(text string) string { return strings.Join(safetext.Lines(text), "\n") },
@@ -149,25 +148,6 @@ func functions() template.FuncMap {
 		"standing":     gate.Standing,
 		"describe":     gate.Describe,
 	}
-}
-
-// sentence makes one of an error's message, which begins in lower case and has no full stop.
-func sentence(message string) string {
-	if message == "" {
-		return ""
-	}
-	return strings.TrimSuffix(capital(message), ".") + "."
-}
-
-// plainWord is at the start of a text that does not start with an address, a path or an id.
-var plainWord = regexp.MustCompile(`^[a-z][a-z']*[.,:;]?(\s|$)`)
-
-// capital begins a text with one, unless that would change a name.
-func capital(text string) string {
-	if !plainWord.MatchString(text) {
-		return text
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 // calmTimes count no seconds, which would make a page flicker.

@@ -4,9 +4,11 @@
 package safetext
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Line spells out control characters but the tab, and those that reorder text.
@@ -50,3 +52,26 @@ func Tail(text string, most int) string {
 
 // Squeeze puts a text on one line, with one space between its words. It escapes nothing.
 func Squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// plainWord is at the start of a text that does not start with an address, a path or an id.
+var plainWord = regexp.MustCompile(`^[a-z][a-z']*[.,:;]?(\s|$)`)
+
+// Capital begins a text with one, unless that would change a name.
+func Capital(text string) string {
+	if !plainWord.MatchString(text) {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// Stop ends a text with a full stop, unless it is empty or has an end already.
+func Stop(text string) string {
+	text = strings.TrimRight(text, ":, ")
+	if last, _ := utf8.DecodeLastRuneInString(text); text == "" || strings.ContainsRune(".?…", last) {
+		return text
+	}
+	return text + "."
+}
+
+// Sentence makes one of a phrase, such as an error's message. It escapes nothing.
+func Sentence(phrase string) string { return Stop(Capital(phrase)) }

@@ -18,3 +18,12 @@ func TestCuts_LeaveNoPartOfACharacter(t *testing.T) {
 	assert.Equal(t, "a", safetext.Tail("éa", 2))
 	assert.Equal(t, "éa", safetext.Tail("éa", 9))
 }
+
+func TestSentence_KeepsTheCaseOfANameAndAnEnd(t *testing.T) {
+	for phrase, want := range map[string]string{
+		"it failed": "It failed.", "gone.": "Gone.", "it said: ": "It said.", "did you mean b?": "Did you mean b?",
+		"al@example.com may not": "al@example.com may not.", "a.js is leased": "a.js is leased.", "": "",
+	} {
+		assert.Equal(t, want, safetext.Sentence(phrase))
+	}
+}
