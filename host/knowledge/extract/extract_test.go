@@ -345,6 +345,22 @@ func TestSettle_MergesDuplicatesAndDisputesContradictions(t *testing.T) {
 	assert.Equal(t, store.Harvest{Drawn: 1, Merged: []int64{9}}, fourth.Harvest, "a dispute that is settled stays so")
 }
 
+func TestSettle_LeavesAloneNotesThatAreOverOrNarrower(t *testing.T) {
+	m := newMine(t)
+	for _, report := range []note.Report{
+		{Text: "Refunds round up"}, {Text: "Refunds round up", Supersedes: 1},
+		{Text: "Baskets expire"}, {Text: "Carts are kept", Supersedes: 3},
+		{Text: "Tax is added last", Scope: "board:" + work.DefaultBoard},
+	} {
+		_, err := m.Notes.Add(t.Context(), report)
+		require.NoError(t, err)
+	}
+	result, _ := m.draw(
+		extract.Fact{Text: "Refunds round up"}, extract.Fact{Text: "Baskets expire"},
+		extract.Fact{Text: "Baskets last for ever", Contradicts: 3}, extract.Fact{Text: "Tax is added last", Repeats: 5})
+	assert.Equal(t, store.Harvest{Drawn: 1, Added: []int64{6, 7}, Merged: []int64{2, 3}}, result.Harvest)
+}
+
 func TestSettle_SetsAsideWhatKeepsFailing(t *testing.T) {
 	m := newMine(t)
 	m.turn("Nothing can be drawn from this turn.")

@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -30,19 +31,20 @@ type kin struct {
 func kinOf(tx *store.Tx, f checked) (k kin, _ error) {
 	said := claimOf(f.Note.Text)
 	if f.Contradicts != 0 {
-		if _, err := named(tx, f.Contradicts); err != nil {
+		if n, err := named(tx, f.Contradicts); err != nil {
 			return k, err
+		} else if n.Current {
+			k.opposed = []int64{n.ID}
 		}
-		k.opposed = []int64{f.Contradicts}
 	}
 	if f.Repeats != 0 {
 		n, err := named(tx, f.Repeats)
 		if err != nil {
 			return k, err
 		}
-		if other := claimOf(n.Text); said.denies(other) {
+		if other := claimOf(n.Text); n.Current && said.denies(other) {
 			k.opposed = append(k.opposed, n.ID)
-		} else if said.mayRepeat(other) {
+		} else if n.Scope == f.Note.Scope && said.mayRepeat(other) {
 			k.same = n.ID
 		}
 	}
@@ -51,11 +53,16 @@ func kinOf(tx *store.Tx, f checked) (k kin, _ error) {
 		places = append(places, anchor.Place())
 	}
 	near, err := note.Near(tx, f.Note.Text, places, maxCompared)
+	var withdrawn int64
 	for _, n := range near {
 		switch other, here := claimOf(n.Text), overlap(f.Note.Anchors, n.Anchors); {
 		case n.ID == k.same || slices.Contains(k.opposed, n.ID):
-		case here && k.same == 0 && said.equals(other):
-			k.same = n.ID
+		case here && said.equals(other) && n.Scope == f.Note.Scope:
+			if n.Current {
+				k.same = cmp.Or(k.same, n.ID)
+			} else {
+				withdrawn = n.ID
+			}
 		case !n.Current:
 		case here && said.denies(other):
 			k.opposed = append(k.opposed, n.ID)
@@ -63,6 +70,7 @@ func kinOf(tx *store.Tx, f checked) (k kin, _ error) {
 			k.alike = append(k.alike, n)
 		}
 	}
+	k.same = cmp.Or(k.same, withdrawn) // so that old work does not bring back what has been superseded
 	return k, err
 }
 
@@ -78,7 +86,7 @@ func named(tx *store.Tx, id int64) (note.Note, error) {
 // remark tells an agent what it may want to mend, or is empty.
 func (k kin) remark(f checked) string {
 	if f.Repeats != 0 && f.Repeats != k.same {
-		return fmt.Sprintf("kept, but not merged with note %d, which differs in a negation, a number or all its words. Give `contradicts` if both cannot be true.", f.Repeats)
+		return fmt.Sprintf("kept, but not merged with note %d, which differs in its scope, a negation, a number or all its words. Give `contradicts` if both cannot be true.", f.Repeats)
 	}
 	if k.same != 0 || k.opposed != nil || k.alike == nil {
 		return ""

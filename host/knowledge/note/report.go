@@ -107,11 +107,10 @@ func (s *Service) Put(tx *store.Tx, draft Draft) (Note, error) {
 		return Note{}, err
 	}
 	n.Session = session.ID
-	if err := tx.AddNote(&n, termsOfNote(n)); err != nil {
+	if err := Keep(tx, &n); err != nil {
 		return Note{}, err
 	}
-	return Note{Note: n, Verification: Unverified, Marks: []store.Mark{}, Current: isCurrent(n, tx.Now())},
-		tx.AddEvent("note.added", "", n.Author, noteEvent{ID: n.ID, Kind: n.Kind})
+	return Note{Note: n, Verification: Unverified, Marks: []store.Mark{}, Current: isCurrent(n, tx.Now())}, nil
 }
 
 type noteEvent struct {
