@@ -17,6 +17,9 @@ import (
 // maxTextBytes is how much of a finding is compared and kept, and maxPoints how many one review's evidence can have.
 const maxTextBytes, maxPoints = 400, 20
 
+// The gates read more than is kept, since they would not know a key that has been cut in two.
+const maxScreenedBytes = 4 * maxTextBytes
+
 // finding is one thing that a review has said, ready to be compared.
 type finding struct {
 	store.RaisedFinding
@@ -45,7 +48,7 @@ func findingsOf(reviews []store.Criticism) (all []finding) {
 	for _, r := range reviews {
 		for i, said := range raisedBy(r) {
 			said.Key, said.Task, said.Reviewer = fmt.Sprintf("%d.%d", r.ID, i), r.Task, r.Reviewer
-			said.Text = safetext.Excerpt(safetext.Squeeze(said.Text), maxTextBytes)
+			said.Text = safetext.Excerpt(safetext.Squeeze(said.Text), maxScreenedBytes)
 			if f := newFinding(said); len(f.terms) > 0 {
 				f.base, f.head = r.Base, r.Head
 				all = append(all, f)
@@ -80,7 +83,7 @@ func raisedBy(r store.Criticism) (said []store.RaisedFinding) {
 
 func newFinding(said store.RaisedFinding) finding {
 	f := finding{RaisedFinding: said}
-	f.terms = sorted(slices.DeleteFunc(note.Terms(said.Text), func(term string) bool { return slices.Contains(filler(), term) }))
+	f.terms = sorted(slices.DeleteFunc(note.Terms(safetext.Excerpt(said.Text, maxTextBytes)), func(term string) bool { return slices.Contains(filler(), term) }))
 	f.names = sorted(slices.DeleteFunc(tokens(said.LineText), func(token string) bool { return !telling(token) }))
 	return f
 }

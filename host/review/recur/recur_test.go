@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -80,6 +81,20 @@ func TestDrafts_FromReviewsToAFile(t *testing.T) {
 	drafts, err = s.Find(ctx)
 	require.NoError(t, err)
 	assert.Empty(t, drafts)
+}
+
+func TestDraft_HasNoKeyThatItsCutWouldHide(t *testing.T) {
+	t.Parallel()
+	p := reviewtest.New(t, `{"gates": []}`)
+	var reviews []store.Criticism
+	for _, task := range []string{"a", "b", "c"} {
+		r := store.Criticism{Task: task}
+		r.Verdict, r.Evidence = "FAIL", strings.Repeat("Leaked token ", 28)+"ghp"+"_R8x2Lq7Vn4Kd9Tz1Wm6Yc3Hb5Jf0Gs8Pa2Eu"
+		reviews = append(reviews, r)
+	}
+	d, err := (&trial{Service: Service{p.Review}}).draft(t.Context(), findingsOf(reviews))
+	require.NoError(t, err)
+	assert.Empty(t, d.Source)
 }
 
 func flagged(pairs ...string) (all []finding) {

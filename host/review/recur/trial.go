@@ -81,8 +81,9 @@ func (t *trial) screen(ctx context.Context, findings []finding) ([]finding, erro
 		texts = append(texts, &f.Text, &f.LineText)
 	}
 	err := t.Memory.Withhold(ctx, texts...)
-	for i := range findings { // it is cut only now, so that no key is cut in two
-		if f := &findings[i]; f.LineText == note.Withheld {
+	for i := range findings {
+		f := &findings[i]
+		if f.Text = safetext.Excerpt(f.Text, maxTextBytes); f.LineText == note.Withheld {
 			f.LineText = ""
 		} else {
 			f.LineText = safetext.Excerpt(strings.TrimSpace(f.LineText), maxTextBytes)
@@ -115,7 +116,7 @@ func (f *finding) readLine(ctx context.Context, content *change.Reader) error {
 		return nil
 	}
 	if lines := strings.Split(text, "\n"); f.Line >= 1 && f.Line <= len(lines) {
-		f.Path, f.LineText = files[0].Path, safetext.Excerpt(lines[f.Line-1], 4*maxTextBytes)
+		f.Path, f.LineText = files[0].Path, safetext.Excerpt(lines[f.Line-1], maxScreenedBytes)
 	}
 	return err
 }
