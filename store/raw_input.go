@@ -107,6 +107,14 @@ func (tx *Tx) DropRawInputs(before Time) (int64, error) {
 		AND run_id IN (SELECT run_id FROM extractions WHERE ended_at < $1)`, before)
 }
 
+const skippedWork Setting = "work that is no raw input"
+
+// SkippedWork returns the events of finished work of which no raw input could be made, oldest first.
+func (tx *Tx) SkippedWork() ([]int64, error) { return readSetting[[]int64](tx, skippedWork) }
+
+// SaveSkippedWork replaces them.
+func (tx *Tx) SaveSkippedWork(events []int64) error { return saveSetting(tx, skippedWork, events) }
+
 // TranscriptMark is how far a local agent's transcript has been taken.
 type TranscriptMark struct {
 	// Place counts bytes. Away is true if the session was then outside the repository.

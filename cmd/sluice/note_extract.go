@@ -31,7 +31,7 @@ repository. They are stored without their keys, and the job's agent reads them.`
 	flags := cmd.Flags()
 	flags.DurationVar(&request.Since, "since", 0, "also take the work of this last `TIME` that finished before the job was there")
 	flags.BoolVar(&request.Transcripts, "transcripts", false, "also take your own agents' sessions in this repository")
-	flags.BoolVar(&request.Retry, "retry", false, "try the inputs again that were set aside")
+	flags.BoolVar(&request.Retry, "retry", false, "try again the inputs that were set aside, and the work that could not be taken in")
 	return cmd
 }
 
@@ -65,7 +65,7 @@ func printExtracted(c *console, out api.Extracted, request api.ExtractRequest) {
 	}
 	c.line("Now %s.", out.Backlog())
 	switch {
-	case out.SetAside > 0:
+	case out.SetAside+out.Skipped > 0:
 		c.line("Try those again with `%s`.", out.Next())
 	case out.Waiting == 0 && len(out.Results) == 0 && request.Since == 0:
 		c.line("To take in work from before the job was there, give --since, as in --since 720h.")

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/agent"
 	"github.com/sluice/sluice/host/automation/job"
@@ -21,7 +23,7 @@ type ExtractRequest struct {
 	Since time.Duration
 	// Transcripts is the user's consent that the sessions of their own agents are read.
 	Transcripts bool
-	// Retry takes the inputs that were set aside.
+	// Retry takes the inputs that were set aside, and the work that was skipped.
 	Retry bool
 }
 
@@ -31,7 +33,7 @@ type Extracted struct {
 	Gathered    int `json:"inputs_gathered"`
 	Transcripts int `json:"from_transcripts"`
 	extract.Progress
-	// Holdups say why a transcript was not read, or why a job has left inputs waiting.
+	// Holdups say why some work or a transcript was not read, or why a job has left inputs waiting.
 	Holdups []string `json:"holdups,omitempty"`
 }
 
@@ -82,13 +84,18 @@ func (l Local) gather(ctx context.Context, request ExtractRequest, out *Extracte
 	if request.Since != 0 {
 		err = inputs.Rewind(ctx, request.Since)
 	}
+	var lost int
 	if err == nil && request.Retry {
-		err = inputs.Retry(ctx)
+		out.Gathered, lost, err = inputs.Retry(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	if out.Gathered, err = inputs.Gather(ctx); err != nil || !request.Transcripts {
+	if lost > 0 {
+		out.Holdups = append(out.Holdups, "gave up "+english.Plural(lost, "piece", "")+" of work that this clone lacks, or that the gates for notes cannot judge")
+	}
+	added, err := inputs.Gather(ctx)
+	if out.Gathered += added; err != nil || !request.Transcripts {
 		return err
 	}
 	archives, err := agent.Service{Policies: l.policies}.Archives(ctx)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -248,6 +249,32 @@ func TestGather_TakesTurnsReviewsAndLandingsOnce(t *testing.T) {
 	assert.Equal(t, inputs, m.gather())
 }
 
+func TestGather_CountsWhatItSkipsUntilARetry(t *testing.T) {
+	m := newMine(t)
+	m.Write("tax.go", "// Refunds round down.\n")
+	fetched, never := m.Commit("Tax"), strings.Repeat("a", 40)
+	object := m.Path(".git/objects/" + fetched[:2] + "/" + fetched[2:])
+	m.update(func(tx *store.Tx) error {
+		for _, landed := range [][2]string{{"main", fetched}, {"main", never}, {"release", never}} {
+			require.NoError(t, tx.AddEvent("pull.landed", "", "olga", map[string]string{"branch": landed[0], "commit": landed[1]}))
+		}
+		return os.Rename(object, object+".away")
+	})
+	backlog := func() string {
+		p, err := store.Read(t.Context(), m.db, func(tx *store.Tx) (*extract.Progress, error) { return extract.ReadProgress(tx, 0, 1) })
+		require.NoError(t, err)
+		return p.Backlog()
+	}
+	require.NoError(t, m.Rewind(t.Context(), time.Hour))
+	assert.Empty(t, m.gather())
+	assert.Equal(t, "no raw input waits, and 2 pieces of work could not be taken in", backlog())
+
+	require.NoError(t, os.Rename(object+".away", object))
+	added, lost, err := m.Retry(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []any{1, 1, "1 raw input waits"}, []any{added, lost, backlog()})
+}
+
 func TestGather_TakesEarlierWorkOnlyIfAsked(t *testing.T) {
 	m := newMine(t)
 	m.turn("This was done before knowledge was on.")
@@ -376,7 +403,8 @@ func TestSettle_SetsAsideWhatKeepsFailing(t *testing.T) {
 	}
 	assert.Empty(t, m.gather())
 	assert.Equal(t, "drew nothing, and set 1 input aside: no facts were reported", m.result(last.Run).String())
-	require.NoError(t, m.Retry(t.Context()))
+	_, _, err := m.Retry(t.Context())
+	require.NoError(t, err)
 	assert.Len(t, m.gather(), 1)
 }
 

@@ -132,28 +132,29 @@ func readLanding(tx *store.Tx, event store.Event) (w finished, _ error) {
 	return w, err
 }
 
-// readPull takes a pull request that has brought no task.
-func readPull(_ *store.Tx, event store.Event) (w finished, _ error) {
+// readPull takes a pull request that has brought no task to the target.
+func readPull(tx *store.Tx, event store.Event) (w finished, _ error) {
 	var landed landing
-	if err := json.Unmarshal(event.Detail, &landed); err != nil || len(landed.Tasks) > 0 {
+	rules, err := policy.Active(tx)
+	if err := cmp.Or(err, json.Unmarshal(event.Detail, &landed)); err != nil || landed.Branch != rules.Target || len(landed.Tasks) > 0 {
 		return w, err
 	}
 	w.Provenance, w.change.To = store.Provenance{Source: fromLanding, Commit: landed.Commit}, landed.Head
 	return w, nil
 }
 
-// whole returns the text, with the diff of a landing. That is empty if the repository lacks its commits.
+// whole returns the text, with the diff of a landing. That is [errSkipped] if this clone lacks its commits.
 func (w finished) whole(ctx context.Context, repo *git.Repo) (string, error) {
 	if w.Source != fromLanding {
 		return w.text, nil
 	}
 	span, message, err := w.span(ctx, repo)
 	if err != nil || span.To == "" {
-		return "", err
+		return "", cmp.Or(err, errSkipped)
 	}
 	diff, err := repo.Diff(ctx, span)
 	if errors.Is(err, fault.TooLarge) {
-		return "", nil
+		return "", errSkipped
 	} else if err != nil {
 		return "", err
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/host/policy"
@@ -15,7 +16,12 @@ import (
 const (
 	gatherer     store.Consumer = "raw inputs"
 	eventsAtOnce                = 500
+	// maxSkipped pieces of work, the last, are remembered for a retry.
+	maxSkipped = 1000
 )
+
+// errSkipped is for work that cannot be taken in, and must not hold up what follows it.
+var errSkipped = errors.New("the work cannot be read or screened")
 
 // Gather makes raw inputs of the work that has finished since it last did, and counts them. The first
 // time, it starts where the policy in force was applied. If the gates cannot judge, it stores nothing
@@ -37,13 +43,22 @@ func (s Service) Gather(ctx context.Context) (added int, _ error) {
 		next := events[0].ID
 		for i, event := range events {
 			in, err := s.inputFor(ctx, event)
-			if err != nil {
+			skipped := errors.Is(err, errSkipped)
+			if err != nil && !skipped {
 				return added, fmt.Errorf("keep the work of event %d: %w", event.ID, err)
 			}
-			if in.Text == "" && i < len(events)-1 {
+			if in.Text == "" && !skipped && i < len(events)-1 {
 				continue
 			}
-			n, err := store.Write(ctx, db, func(tx *store.Tx) (int, error) { return pass(tx, next, event.ID, in) })
+			n, err := store.Write(ctx, db, func(tx *store.Tx) (int, error) {
+				if err := pass(tx, next, event.ID); err != nil {
+					return 0, err
+				}
+				if err := setSkipped(tx, event.ID, skipped); err != nil {
+					return 0, err
+				}
+				return keep(tx, in)
+			})
 			if errors.Is(err, errOvertaken) {
 				break
 			} else if err != nil {
@@ -58,17 +73,27 @@ func (s Service) Gather(ctx context.Context) (added int, _ error) {
 
 var errOvertaken = errors.New("another process has taken that work in")
 
-// pass stores an input with the move of the gatherer's place, unless next is no longer its next event.
-func pass(tx *store.Tx, next, past int64, in store.RawInput) (int, error) {
+// pass moves the gatherer's place past an event, unless next is no longer its next one.
+func pass(tx *store.Tx, next, past int64) error {
 	if unread, err := tx.Unread(gatherer, 1); err != nil {
-		return 0, err
+		return err
 	} else if len(unread) == 0 || unread[0].ID != next {
-		return 0, errOvertaken
+		return errOvertaken
 	}
-	if err := tx.Pass(gatherer, past); err != nil {
-		return 0, err
+	return tx.Pass(gatherer, past)
+}
+
+// setSkipped records whether the work of an event waits for a retry.
+func setSkipped(tx *store.Tx, event int64, skipped bool) error {
+	events, err := tx.SkippedWork()
+	switch i := slices.Index(events, event); {
+	case err != nil || skipped == (i >= 0):
+		return err
+	case skipped:
+		return tx.SaveSkippedWork(append(events[max(0, len(events)+1-maxSkipped):], event))
+	default:
+		return tx.SaveSkippedWork(slices.Delete(events, i, i+1))
 	}
-	return keep(tx, in)
 }
 
 // keep stores the inputs that have any text, and counts those that are new.
@@ -137,10 +162,39 @@ func (s Service) Rewind(ctx context.Context, age time.Duration) error {
 	})
 }
 
-// Retry gives each input that is set aside one more run.
-func (s Service) Retry(ctx context.Context) error {
-	_, err := store.Write(ctx, s.Notes.DB, (*store.Tx).RetryRawInputs)
-	return err
+// Retry gives each input that is set aside one more run, and tries the work that was skipped. It counts
+// the inputs that this adds, and the work that fails again, which it forgets.
+func (s Service) Retry(ctx context.Context) (added, lost int, _ error) {
+	db := s.Notes.DB
+	if _, err := store.Write(ctx, db, (*store.Tx).RetryRawInputs); err != nil {
+		return 0, 0, err
+	}
+	skipped, err := store.Read(ctx, db, (*store.Tx).SkippedWork)
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, id := range skipped {
+		events, err := store.Read(ctx, db, func(tx *store.Tx) ([]store.Event, error) { return tx.EventsAfter(id-1, 1) })
+		if err != nil || len(events) == 0 {
+			return added, lost, err
+		}
+		in, err := s.inputFor(ctx, events[0])
+		if errors.Is(err, errSkipped) {
+			lost++
+		} else if err != nil {
+			return added, lost, err
+		}
+		n, err := store.Write(ctx, db, func(tx *store.Tx) (int, error) {
+			if err := setSkipped(tx, id, false); err != nil {
+				return 0, err
+			}
+			return keep(tx, in)
+		})
+		if added += n; err != nil {
+			return added, lost, err
+		}
+	}
+	return added, lost, nil
 }
 
 // inputFor returns one without text for an event that tells of no finished work.
@@ -173,8 +227,7 @@ func (s Service) inputFor(ctx context.Context, event store.Event) (in store.RawI
 	return in, err
 }
 
-// screened is [Service.clean], but gives up a text that gates which work cannot judge at a second
-// try, since it would hold up all that follows.
+// screened is [Service.clean], but gives [errSkipped] for a text that gates which work cannot judge at a second try.
 func (s Service) screened(ctx context.Context, text string, distress *phrases) (string, error) {
 	if !isTelling(text) {
 		return "", nil
@@ -187,7 +240,7 @@ func (s Service) screened(ctx context.Context, text string, distress *phrases) (
 		return "", err
 	}
 	if cleaned, err = s.clean(ctx, text, distress); errors.Is(err, fault.PluginFailed) && ctx.Err() == nil {
-		return "", nil
+		return "", errSkipped
 	}
 	return cleaned, err
 }

@@ -57,6 +57,8 @@ type Progress struct {
 	// These count raw inputs.
 	Waiting  int `json:"inputs_waiting"`
 	SetAside int `json:"inputs_set_aside"`
+	// Skipped counts the pieces of work that could not be read or screened.
+	Skipped int `json:"work_skipped"`
 	// Results are the last, newest first.
 	Results []Result `json:"results"`
 }
@@ -70,12 +72,13 @@ func ReadProgress(tx *store.Tx, since store.Time, n int) (*Progress, error) {
 		return nil, err
 	}
 	aside, asideErr := tx.CountRawInputs(store.InputSetAside)
+	skipped, skippedErr := tx.SkippedWork()
 	ended, err := tx.EndedExtractions(since, n)
-	p := &Progress{Waiting: waiting, SetAside: aside, Results: []Result{}}
+	p := &Progress{Waiting: waiting, SetAside: aside, Skipped: len(skipped), Results: []Result{}}
 	for _, e := range ended {
 		p.Results = append(p.Results, Result{e.Run, e.EndedAt, e.Harvest})
 	}
-	return p, cmp.Or(asideErr, err)
+	return p, cmp.Or(asideErr, skippedErr, err)
 }
 
 // Backlog words what has not been drawn from.
@@ -87,13 +90,16 @@ func (p Progress) Backlog() string {
 	if p.SetAside > 0 {
 		words += ", and " + english.Plural(p.SetAside, "is", "are") + " set aside"
 	}
+	if p.Skipped > 0 {
+		words += ", and " + english.Plural(p.Skipped, "piece", "") + " of work could not be taken in"
+	}
 	return words
 }
 
 // Next is the command that deals with the backlog, if there is one.
 func (p Progress) Next() string {
 	switch {
-	case p.SetAside > 0:
+	case p.SetAside+p.Skipped > 0:
 		return "sluice note extract --retry"
 	case p.Waiting > 0:
 		return "sluice note extract"

@@ -2,6 +2,7 @@ package extract
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -101,14 +102,17 @@ func (t taking) take(ctx context.Context, path string) (int, error) {
 		return 0, err
 	}
 	var inputs []store.RawInput
+	var partial error
 	for _, text := range pack(entries) {
 		in := store.RawInput{Provenance: store.Provenance{Source: fromTranscript, Agent: t.Agent, Session: session}}
-		if in.Text, err = t.screened(ctx, text, t.distress); err != nil {
+		if in.Text, err = t.screened(ctx, text, t.distress); errors.Is(err, errSkipped) {
+			partial = errors.New("the gates for notes cannot judge a part of it, which is left out")
+		} else if err != nil {
 			return 0, err
 		}
 		inputs = append(inputs, in)
 	}
-	return store.Write(ctx, t.Notes.DB, func(tx *store.Tx) (int, error) {
+	added, err := store.Write(ctx, t.Notes.DB, func(tx *store.Tx) (int, error) {
 		if now, err := mark(tx); err != nil || now != from {
 			return 0, err
 		}
@@ -117,6 +121,7 @@ func (t taking) take(ctx context.Context, path string) (int, error) {
 		}
 		return keep(tx, inputs...)
 	})
+	return added, cmp.Or(err, partial)
 }
 
 // identify reads no more of a session than it takes to tell whether it began in this repository, and
