@@ -11,6 +11,8 @@ const (
 	InputDrawn   InputState = "drawn"
 	// InputSetAside has failed too many runs.
 	InputSetAside InputState = "set_aside"
+	// InputPruned has lost its text before any run drew from it.
+	InputPruned InputState = "pruned"
 )
 
 // Provenance is the work that a [RawInput] records.
@@ -101,10 +103,12 @@ func (tx *Tx) RetryRawInputs() (int64, error) {
 	return tx.count(`UPDATE raw_inputs SET state = 'waiting' WHERE state = 'set_aside'`)
 }
 
-// DropRawInputs forgets the text of those that were drawn from before a time, and counts them.
+// DropRawInputs forgets the text of those that were drawn from before a time, or that have waited since
+// then and that no unfinished run has. It counts them.
 func (tx *Tx) DropRawInputs(before Time) (int64, error) {
-	return tx.count(`UPDATE raw_inputs SET text = '' WHERE state = 'drawn' AND text <> ''
-		AND run_id IN (SELECT run_id FROM extractions WHERE ended_at < $1)`, before)
+	return tx.count(`UPDATE raw_inputs SET text = '', state = CASE state WHEN $2 THEN state ELSE $3 END
+		WHERE text <> '' AND created_at < $1 AND NOT EXISTS (
+			SELECT 1 FROM extractions e WHERE e.run_id = raw_inputs.run_id AND (e.ended_at = 0 OR e.ended_at >= $1))`, before, InputDrawn, InputPruned)
 }
 
 const skippedWork Setting = "work that is no raw input"

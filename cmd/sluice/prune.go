@@ -16,7 +16,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		Long: `Delete the transcripts of turns that ended before then and, for tasks that were cancelled
 or landed, what their gates read and their frozen changes, on the remote too. Delete the
 agents' sessions that this machine keeps of runs that ended before then, and the text
-of the raw inputs that facts were drawn from before then. Tasks, notes with their evidence,
+of the raw inputs that no run has had since then. Tasks, notes with their evidence,
 verdicts, reviews and the log stay. For operators.`,
 		Example: "  sluice prune --older-than 2160h --dry-run",
 	}

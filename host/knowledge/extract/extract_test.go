@@ -408,6 +408,19 @@ func TestSettle_SetsAsideWhatKeepsFailing(t *testing.T) {
 	assert.Len(t, m.gather(), 1)
 }
 
+func TestPrune_DropsInputsThatWaitButNotThoseOfARun(t *testing.T) {
+	m := newMine(t)
+	m.turn("A run is drawing from this turn.")
+	a, _ := m.assign()
+	m.turn("No job has ever wanted this turn.")
+	require.Len(t, m.gather(), 1)
+	m.update(func(tx *store.Tx) error { _, err := tx.DropRawInputs(tx.Now() + 1); return err })
+	m.end(a, store.Fruitless)
+	waiting := m.gather()
+	require.Len(t, waiting, 1)
+	assert.Equal(t, "A run is drawing from this turn.", waiting[0].Text)
+}
+
 func TestBrief_QuotesTheInputsAndTheRelatedNotes(t *testing.T) {
 	m := newMine(t)
 	m.draw(extract.Fact{Text: "Halves go up"}, extract.Fact{Text: "Baskets expire", Anchors: []string{"cart.go"}})
