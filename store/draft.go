@@ -1,5 +1,10 @@
 package store
 
+import (
+	"cmp"
+	"slices"
+)
+
 // RuleDraft is a rule that Sluice offers for a finding which reviewers keep raising. Nothing applies it.
 type RuleDraft struct {
 	ID    int64      `json:"draft_id"`
@@ -96,30 +101,41 @@ func (tx *Tx) OfferedDrafts() ([]RuleDraft, error) {
 // Criticism is a review that has failed a change, or has commented on its lines.
 type Criticism struct {
 	PastReview
-	ID   int64
+	// ID tells it from all others.
+	ID   string
 	Task string
 }
 
-// Criticisms returns those among the last so many reviews, newest first.
+// Criticisms returns those among the last so many reviews of tasks, and of pull requests, newest first.
 func (tx *Tx) Criticisms(reviews int) ([]Criticism, error) {
 	into := func(c *Criticism) []any {
 		return append(reviewColumns(&c.Review), &c.Submission, &c.Base, &c.Head, &c.ID, &c.Task)
 	}
-	return collect(each(tx, into, `
+	all, err := collect(each(tx, into, `
 		SELECT r.reviewer, r.verdict, r.evidence, r.comments, r.human, r.created_at, s.id, s.base, s.head, r.id, s.task_id
 		FROM (SELECT * FROM reviews ORDER BY id DESC LIMIT $1) r JOIN submissions s ON s.id = r.submission_id
 		WHERE r.verdict = 'FAIL' OR r.comments NOT IN ('null', '[]') ORDER BY r.id DESC`, reviews))
+	onPulls, pullsErr := collect(each(tx, pullReviewColumns, `SELECT detail FROM pull_reviews ORDER BY seq DESC LIMIT $1`, reviews))
+	for _, p := range onPulls {
+		all = append(all, Criticism{PastReview{Review: p.Review(), Base: p.Base, Head: p.Head}, p.Key, p.Task})
+	}
+	slices.SortStableFunc(all, func(a, b Criticism) int { return cmp.Compare(b.CreatedAt, a.CreatedAt) })
+	return all, cmp.Or(err, pullsErr)
 }
 
 const draftedThrough Setting = "last review drafted from"
 
-// UndraftedReview returns the last review, or zero if [Tx.MarkDrafted] has been told of that one.
+// UndraftedReview returns a number that grows with each review, or zero if [Tx.MarkDrafted] has been told of it.
 func (tx *Tx) UndraftedReview() (int64, error) {
 	through, err := readSetting[int64](tx, draftedThrough)
 	if err != nil {
 		return 0, err
 	}
-	return first(each(tx, scalar[int64], `SELECT coalesce(max(id), 0) FROM reviews WHERE id > $1`, through))
+	last, err := first(each(tx, scalar[int64], `SELECT (SELECT coalesce(max(id), 0) FROM reviews) + (SELECT coalesce(max(seq), 0) FROM pull_reviews)`))
+	if last == through {
+		return 0, err
+	}
+	return last, err
 }
 
 // MarkDrafted records that rules have been drafted from the reviews up to one.

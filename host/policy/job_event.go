@@ -26,7 +26,7 @@ var jobEvents = map[string][]string{
 	"note":       {"added", "marked"},
 	"override":   {"withdrawn"},
 	"policy":     {"applied"},
-	"pull":       {"opened", "landed", "ejected"},
+	"pull":       {"opened", "reviewed", "landed", "ejected"},
 	"quota":      {"high", "low", "moved"},
 	"run":        {"started", "planned", "told", "running", "paused", "escalated", "stopped", "succeeded", "incomplete", "failed"},
 	"session":    {"started", "ended"},

@@ -542,3 +542,10 @@ CREATE TABLE chat_acts (
 ) STRICT;
 CREATE INDEX open_chat_acts ON chat_acts (seq) WHERE stage <> 'done';
 CREATE INDEX chat_acts_by_age ON chat_acts (received_at);
+
+-- What people have asked for on the pull requests of runs, kept while a job draws knowledge.
+CREATE TABLE pull_reviews (
+    seq    INTEGER NOT NULL PRIMARY KEY,
+    key    TEXT NOT NULL UNIQUE,
+    detail TEXT NOT NULL
+) STRICT;

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/host/automation/forge"
 	"github.com/sluice/sluice/host/automation/pull"
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/policy/gate"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/review/land"
@@ -117,6 +118,10 @@ func (in *inspection) body(ctx context.Context) error {
 
 func (in *inspection) feedback(ctx context.Context) error {
 	f, err := in.pulls.Feedback(ctx, in.j, in.work.Delivery.Heeded)
+	if err != nil {
+		return err
+	}
+	var reviews []store.PullReview
 	for _, wish := range f.Wishes {
 		// An agent has named the file, so its name must not read as a sentence of the person's.
 		where, path := "the pull request", strings.ReplaceAll(strconv.Quote(wish.Path), " ", `\x20`)
@@ -128,13 +133,14 @@ func (in *inspection) feedback(ctx context.Context) error {
 		fault := Fault{Key: wish.Key, Reason: "the review by " + wish.By.Login, Text: fmt.Sprintf("%s wrote on %s:\n\n%s", wish.By.Login, where, wish.Text)}
 		if !wish.Edited {
 			fault.By = wish.By.Login
+			reviews = append(reviews, store.PullReview{Key: wish.Key, Base: in.j.Change.Base, Head: in.head, Reviewer: fault.By, Path: wish.Path, Line: wish.Line, Text: wish.Text})
 		}
 		in.Faults = append(in.Faults, fault)
 	}
 	if f.Objectors != nil {
 		in.hold("it waits for "+strings.Join(f.Objectors, " and ")+", who requested changes, to review it again", true)
 	}
-	return err
+	return extract.KeepPullReviews(ctx, in.queue.DB, in.work.Run, reviews)
 }
 
 func (in *inspection) fit(ctx context.Context) error {

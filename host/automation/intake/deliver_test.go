@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host/factory/run"
+	"github.com/sluice/sluice/host/knowledge/extract"
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/review/land"
 	"github.com/sluice/sluice/host/review/request"
@@ -81,7 +82,14 @@ func TestDeliver_WaitsForFreeAndCorrectsOnce(t *testing.T) {
 		assert.NotContains(t, asked, "/pulls")
 	}
 
-	d.Review(pull.Number, forgetest.Bob, abi.ChangesRequested, "Remove TestOld.")
+	inputs := extract.Service{Notes: d.Queue.Memory}
+	gather := func() int {
+		added, err := inputs.Gather(t.Context())
+		require.NoError(t, err)
+		return added
+	}
+	gather()
+	d.Review(pull.Number, forgetest.Bob, abi.ChangesRequested, "Remove TestOld, which is slow.")
 	d.Report(pull.Head, "unit", abi.CheckFailed, "Remove TestLogin.")
 	d.watch(n, "reviewed")
 	require.Equal(t, "working", d.pass())
@@ -92,6 +100,10 @@ func TestDeliver_WaitsForFreeAndCorrectsOnce(t *testing.T) {
 	asked := fromStore(d, func(tx *store.Tx) (request.Sentences, error) { return review.Requests(tx, task) })
 	assert.Contains(t, fmt.Sprint(asked), "TestOld")
 	assert.NotContains(t, fmt.Sprint(asked), "TestLogin")
+	assert.Equal(t, 1, gather(), "the review is a raw input")
+	raised := fromStore(d, func(tx *store.Tx) ([]store.Criticism, error) { return tx.Criticisms(10) })
+	require.Len(t, raised, 1)
+	assert.Equal(t, []string{"work-" + strconv.Itoa(n), pull.Head, "Remove TestOld, which is slow."}, []string{raised[0].Task, raised[0].Head, raised[0].Evidence})
 
 	// The correction ends with the branch as it was.
 	d.update(func(tx *store.Tx) error {

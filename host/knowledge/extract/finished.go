@@ -35,7 +35,8 @@ type finished struct {
 
 // readers has one for each kind of event that may tell of finished work.
 var readers = map[store.EventKind]func(*store.Tx, store.Event) (finished, error){
-	"attempt.ended": readTurn, "session.ended": readSession, "task.reviewed": readReview, "task.landed": readLanding, "pull.landed": readPull,
+	"attempt.ended": readTurn, "session.ended": readSession, "task.reviewed": readReview, "pull.reviewed": readPullReview,
+	"task.landed": readLanding, "pull.landed": readPull,
 }
 
 // readTurn leaves out advisers' turns. Those that draw facts would feed on themselves, and the others

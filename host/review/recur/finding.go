@@ -39,7 +39,7 @@ var (
 	// filler are the terms that say nothing of what is wrong.
 	filler = sync.OnceValue(func() []string {
 		return note.Terms("please pls nit fix mend use using instead rather line file code change need must also still never always " +
-			"make looks good wrong bad see comment comments above below ditto fail review would could dont doesn isn let")
+			"make looks good wrong bad see comment comments above below ditto fail review would could dont doesn isn let thanks lgtm")
 	})
 )
 
@@ -47,7 +47,7 @@ var (
 func findingsOf(reviews []store.Criticism) (all []finding) {
 	for _, r := range reviews {
 		for i, said := range raisedBy(r) {
-			said.Key, said.Task, said.Reviewer = fmt.Sprintf("%d.%d", r.ID, i), r.Task, r.Reviewer
+			said.Key, said.Task, said.Reviewer = fmt.Sprintf("%s.%d", r.ID, i), r.Task, r.Reviewer
 			said.Text = safetext.Excerpt(safetext.Squeeze(said.Text), maxScreenedBytes)
 			if f := newFinding(said); len(f.terms) > 0 {
 				f.base, f.head = r.Base, r.Head
