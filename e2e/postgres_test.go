@@ -49,7 +49,7 @@ func TestPostgres_PassesTheSameSuite(t *testing.T) {
 	}
 	for _, args := range [][]string{
 		{"./store", "./host/automation/outbox", "./host/work", "./host/knowledge/note", "./host/policy", "./host/surface/server"},
-		{"./host/overview", "-run", "Status"},
+		{"./host/overview", "./host/knowledge/extract", "-run", "Status|Gather_Counts|Settle_Merges|Prune_Drops|Transcripts"},
 		{"./host/automation/conductor", "-run", "OneLeads|Receive"},
 		{"./cmd/sluice", "-run", "^Test(" + tests + ")|^TestScript$/^(" + scripts + ")$"},
 	} {
