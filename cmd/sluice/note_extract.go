@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/host/api"
 	"github.com/sluice/sluice/host/automation/job"
 	"github.com/sluice/sluice/host/knowledge/extract"
+	"github.com/sluice/sluice/host/sys/safetext"
 )
 
 func (a *app) noteExtract() *cobra.Command {
@@ -76,7 +77,7 @@ func printExtracted(c *console, out api.Extracted, request api.ExtractRequest) {
 func knowledgeLine(p extract.Progress) string {
 	line := "Knowledge: " + p.Backlog() + "."
 	if len(p.Results) > 0 {
-		line += " The last run " + p.Results[0].String()
+		line += " The last run " + safetext.Stop(p.Results[0].String())
 	}
 	return line
 }

@@ -50,7 +50,7 @@ func (a *app) showDrafts(drafts []recur.Draft, err error) error {
 			printDraft(c, d)
 		}
 		if len(drafts) == 0 {
-			c.line("No draft is on offer. `sluice policy draft find` makes one for a finding that reviewers have raised on three tasks.")
+			c.line("No draft is on offer. A finding gets one once reviewers have raised it on three tasks, and a conductor or `sluice policy draft find` has looked.")
 		}
 	})
 }

@@ -145,7 +145,7 @@ func Rest(ctx context.Context, db *store.DB) error {
 // taken before is not taken again.
 func (s Service) Rewind(ctx context.Context, age time.Duration) error {
 	if age < 0 {
-		return fault.Invalid.New("no work has finished in the last %s", age).WithHint("Give a time such as 720h.")
+		return fault.Invalid.New("the time to go back, %s, is negative", age).WithHint("Give a time such as 720h.")
 	}
 	return s.Notes.DB.Update(ctx, func(tx *store.Tx) error {
 		if err := follow(tx); err != nil {

@@ -92,6 +92,9 @@ func (e endpoint) embed(ctx context.Context, texts ...string) ([]vector, error) 
 			code = fault.Unauthenticated
 		}
 		said := strings.TrimSuffix(": "+safetext.Excerpt(safetext.Squeeze(answer.Body), 160), ": ")
+		if strings.HasPrefix(said, ": <") { // the start of a proxy's page tells nothing
+			said = " " + http.StatusText(answer.Status)
+		}
 		failure := code.New("the embeddings endpoint answered %d%s", answer.Status, said).WithHint(checkEndpoint)
 		return nil, statusError{failure, answer.Status, httpx.RetryAfter(answer.Headers["retry-after"], time.Now())}
 	}
