@@ -72,7 +72,7 @@ func (l Local) Extract(ctx context.Context, request ExtractRequest, tell func(jo
 		}
 		if err := l.host.DB.View(ctx, look); err != nil {
 			return out, err
-		} else if out.Waiting > 0 && (!result.Done || result.Note != "") { // otherwise it does not want those
+		} else if out.Waiting > 0 && (!result.Done || result.State != job.Idle) { // otherwise it does not want those
 			out.Holdups = append(out.Holdups, "job "+name+": "+cmp.Or(result.Note, lastWord(result)))
 		}
 	}
