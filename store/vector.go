@@ -75,7 +75,9 @@ func (tx *Tx) Calibration() (Calibration, error) {
 }
 
 // EmbedFailure returns the last, unless it has ended.
-func (tx *Tx) EmbedFailure() (EmbedFailure, error) { return readSetting[EmbedFailure](tx, outageSetting) }
+func (tx *Tx) EmbedFailure() (EmbedFailure, error) {
+	return readSetting[EmbedFailure](tx, outageSetting)
+}
 
 // SaveEmbedFailure replaces the last.
 func (tx *Tx) SaveEmbedFailure(o EmbedFailure) error { return saveSetting(tx, outageSetting, o) }
