@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -273,6 +274,24 @@ func TestGather_CountsWhatItSkipsUntilARetry(t *testing.T) {
 	added, lost, err := m.Retry(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, []any{1, 1, "1 raw input waits"}, []any{added, lost, backlog()})
+}
+
+func TestGather_TwoAtOnceTakeEachPieceOnce(t *testing.T) {
+	m := newMine(t)
+	for i := range 4 {
+		m.turn(fmt.Sprint("Something was learnt in turn ", i))
+	}
+	var added [2]int
+	var hosts sync.WaitGroup
+	for i := range added {
+		hosts.Go(func() {
+			var err error
+			added[i], err = m.Gather(t.Context())
+			assert.NoError(t, err)
+		})
+	}
+	hosts.Wait()
+	assert.Equal(t, 4, added[0]+added[1])
 }
 
 func TestGather_TakesEarlierWorkOnlyIfAsked(t *testing.T) {
