@@ -142,7 +142,7 @@ func (f *Factory) Pause(ctx context.Context, reason string) (paused Paused, _ er
 			return live, err
 		}
 		runs, err := tx.UnfinishedRuns(math.MaxInt64)
-		paused.Pause = store.Pause{By: f.Caller.Name, At: tx.Now(), Reason: safetext.Excerpt(safetext.Squeeze(reason), 200)}
+		paused.Pause = store.Pause{By: f.Caller.Name, At: tx.Now(), Reason: safetext.Abridge(safetext.Squeeze(reason), 200)}
 		for _, r := range runs {
 			if r.Status == run.Running && (run.Attended(tx, r) || slices.ContainsFunc(live, func(a run.Attempt) bool { return a.Run == r.ID })) {
 				paused.Runs = append(paused.Runs, r.ID)

@@ -89,7 +89,7 @@ func (s *step) addressLate(waiting []run.Message) error {
 		task = done[0]
 	} else {
 		title, _, _ := strings.Cut(texts[0], "\n")
-		spec := work.Spec{ID: task, Title: fmt.Sprintf("%.72s", safetext.Squeeze(title)), Objective: run.Excerpt(strings.Join(texts, "\n\n"))}
+		spec := work.Spec{ID: task, Title: safetext.Abridge(safetext.Squeeze(title), 72), Objective: run.Excerpt(strings.Join(texts, "\n\n"))}
 		if _, _, err := s.work.Revise(s.tx, []work.Draft{{Spec: spec}}, s.run.Board); err != nil {
 			return err
 		}

@@ -109,12 +109,12 @@ func (i Item) subject() string { return i.Name + " (" + brief(i.Title) + ")" }
 
 // oneLine words others' texts, which may be long or lack a full stop, in one line.
 func oneLine(format string, args ...any) string {
-	return safetext.Stop(safetext.Excerpt(safetext.Squeeze(fmt.Sprintf(format, args...)), 400))
+	return safetext.Stop(safetext.Abridge(safetext.Squeeze(fmt.Sprintf(format, args...)), 400))
 }
 
 func brief(text string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return safetext.Excerpt(first, 60)
+	return safetext.Abridge(first, 60)
 }
 
 // survey is one look at the store, of which the [Status], the [Inbox] and the [Home] are all made.

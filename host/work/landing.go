@@ -65,7 +65,7 @@ func Return(tx *store.Tx, id string, submission int64, to Status, actor, evidenc
 			return task, err
 		}
 	}
-	if err := stop(tx, &task, to, "task.returned", actor, safetext.Excerpt(strings.Join(safetext.Lines(evidence), "\n"), maxTextBytes/2)); err != nil {
+	if err := stop(tx, &task, to, "task.returned", actor, safetext.Abridge(strings.Join(safetext.Lines(evidence), "\n"), maxTextBytes/2)); err != nil {
 		return task, err
 	}
 	dependents, err := tx.Dependents(id)

@@ -30,7 +30,7 @@ func line(text string) string { return forge.DefuseLine(safetext.Excerpt(text, m
 // headline returns the first line of a refusal. The others may quote a check's output, which is not for an issue.
 func headline(text string) string {
 	first, _, _ := strings.Cut(text, "\n")
-	return safetext.Excerpt(first, maxLineBytes)
+	return safetext.Abridge(first, maxLineBytes)
 }
 
 func (s *section) item(text string) { s.pieces = append(s.pieces, "- "+line(text)+"\n") }

@@ -127,7 +127,8 @@ func (m merger) report(ctx context.Context, headline string, why land.Grounds) s
 	sections := []section{found}
 	for _, receipt := range why.Checks {
 		output := section{heading: "Check " + forge.DefuseLine(receipt.Name)}
-		if tail := safetext.Tail(receipt.Output, outputBytes); m.queue.Memory.Admits(ctx, tail) {
+		const longestKey = 8 << 10 // one may start before what is shown
+		if tail := safetext.Tail(receipt.Output, outputBytes); m.queue.Memory.Admits(ctx, safetext.Tail(receipt.Output, outputBytes+longestKey)) {
 			output.verbatim(tail)
 		} else {
 			output.text(note.Withheld)

@@ -186,7 +186,7 @@ func storable(text string) string {
 
 func titleOf(issue abi.ForgeIssue) string {
 	const maxTitleBytes = 1500 // forges allow 256 characters
-	return cmp.Or(safetext.Excerpt(safetext.Squeeze(storable(issue.Title)), maxTitleBytes), "Issue "+issue.Key)
+	return cmp.Or(safetext.Abridge(safetext.Squeeze(storable(issue.Title)), maxTitleBytes), "Issue "+issue.Key)
 }
 
 func digestOf(issue abi.ForgeIssue) string {

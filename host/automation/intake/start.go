@@ -121,5 +121,5 @@ func newBoard(tx *store.Tx, issue *store.Issue) (string, error) {
 // explain puts an error and its hint on one line.
 func explain(err error) string {
 	const maxBytes = 600
-	return safetext.Excerpt(safetext.Squeeze(strings.TrimSuffix(fault.Redact(err), ".")+". "+fault.From(err).Hint), maxBytes)
+	return safetext.Abridge(safetext.Squeeze(strings.TrimSuffix(fault.Redact(err), ".")+". "+fault.From(err).Hint), maxBytes)
 }

@@ -105,7 +105,7 @@ func publicNote(issue store.Issue) string {
 	if strings.HasPrefix(issue.Note, cannotStart) {
 		return "its run cannot be started now, and `sluice status` says why"
 	}
-	return safetext.Excerpt(issue.Note, maxNoteBytes)
+	return safetext.Abridge(issue.Note, maxNoteBytes)
 }
 
 // link returns an address that the forge has given, such that it can be nothing but a link.

@@ -255,5 +255,5 @@ func Describe(w store.JobWork) string {
 // headline returns the first line of a text, fit for a list.
 func headline(text string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return safetext.Excerpt(safetext.Fold(safetext.Squeeze(first)), maxLineBytes)
+	return safetext.Abridge(safetext.Fold(safetext.Squeeze(first)), maxLineBytes)
 }

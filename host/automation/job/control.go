@@ -117,7 +117,7 @@ func Pause(ctx context.Context, f *factory.Factory, name, reason string) (s Swit
 		if s.Already = j.Pause.On(); err != nil || s.Already {
 			return runs, err
 		}
-		j.Pause = store.Pause{By: f.Caller.Name, At: tx.Now(), Reason: safetext.Excerpt(safetext.Squeeze(reason), maxLineBytes)}
+		j.Pause = store.Pause{By: f.Caller.Name, At: tx.Now(), Reason: safetext.Abridge(safetext.Squeeze(reason), maxLineBytes)}
 		return runs, cmp.Or(tx.SaveJob(j), logEvent(tx, "job.paused", f.Caller.Name, detail{Job: name, Note: j.Pause.Reason}))
 	})
 	s.Halt = factory.Halt{Ended: []factory.Turn{}, Unconfirmed: []factory.Turn{}}

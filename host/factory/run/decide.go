@@ -109,7 +109,7 @@ func (a Answer) fillIn(tx *store.Tx, by string) (Decided, error) {
 func answeredOtherwise(d Decision) error {
 	remark, hint := "no remark", "See "+whereabouts(d)+"."
 	if d.Remark != "" {
-		remark = fmt.Sprintf("the remark %q", safetext.Excerpt(safetext.Squeeze(d.Remark), 200))
+		remark = fmt.Sprintf("the remark %q", safetext.Abridge(safetext.Squeeze(d.Remark), 200))
 	}
 	if d.Run != "" {
 		hint += " To tell its agents more, use `sluice run tell " + d.Run + " TEXT`."

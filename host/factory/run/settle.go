@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/host/work/decision"
 	"github.com/sluice/sluice/sdk/abi"
@@ -199,7 +200,7 @@ func EndDeviation(tx *store.Tx, node *store.Node) error {
 // Excerpt makes any output fit to be stored and shown as a note.
 func Excerpt(text string) string {
 	if len(text) > maxNoteBytes {
-		text = text[:maxNoteBytes-len("…")] + "…"
+		text = safetext.Abridge(text, maxNoteBytes-len("…"))
 	}
 	return strings.ToValidUTF8(strings.ReplaceAll(strings.TrimSpace(text), "\x00", ""), "")
 }

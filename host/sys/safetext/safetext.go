@@ -45,6 +45,19 @@ func Excerpt(text string, most int) string {
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
+// Abridge is [Excerpt] for a text that may be screened for keys later. It leaves no part of a word of
+// ASCII, since a key that is cut would pass for none.
+func Abridge(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	inWord := func(r rune) bool { return ' ' < r && r <= '~' }
+	if inWord(rune(text[most])) {
+		most = len(strings.TrimRightFunc(text[:most], inWord))
+	}
+	return Excerpt(text, len(strings.TrimRight(text[:most], " ")))
+}
+
 // Tail returns the last bytes of a text, less any part of a character.
 func Tail(text string, most int) string {
 	return strings.ToValidUTF8(text[max(0, len(text)-most):], "")

@@ -27,3 +27,9 @@ func TestSentence_KeepsTheCaseOfANameAndAnEnd(t *testing.T) {
 		assert.Equal(t, want, safetext.Sentence(phrase))
 	}
 }
+
+func TestAbridge_LeavesNoPartOfAKey(t *testing.T) {
+	for most, want := range map[int]string{2: "…", 3: "Use…", 10: "Use…", 11: "Use key_123…", 17: "Use key_123 日…", 18: "Use key_123 日本"} {
+		assert.Equal(t, want, safetext.Abridge("Use key_123 日本", most))
+	}
+}
