@@ -130,6 +130,7 @@ func (d *FakeDiscord) interact(account, thread string, in object) Delivery {
 // Say implements [Service].
 func (d *FakeDiscord) Say(account, thread, text string) (Delivery, bool) {
 	defer d.lock()()
+	delete(d.archived, thread)
 	d.add(post{Message: Message{Thread: thread}, author: account, source: text})
 	return Delivery{}, false
 }
@@ -143,12 +144,13 @@ func discordUser(id string) object {
 }
 
 func (d *FakeDiscord) channel(id string) object {
-	if name, ok := d.threads[id]; ok {
-		return object{"id": id, "type": 11, "name": name, "parent_id": discordChannel, "thread_metadata": object{"archived": d.archived[id], "locked": d.locked[id]}}
-	}
 	channel := object{"id": id, "type": 0, "name": "sluice", "guild_id": discordGuild, "last_message_id": nil}
+	if name, ok := d.threads[id]; ok {
+		channel["type"], channel["name"], channel["parent_id"] = 11, name, discordChannel
+		channel["thread_metadata"] = object{"archived": d.archived[id], "locked": d.locked[id]}
+	}
 	for _, p := range d.posts {
-		if p.Thread == "" {
+		if cmp.Or(p.Thread, discordChannel) == id {
 			channel["last_message_id"] = p.ID
 		}
 	}

@@ -42,6 +42,7 @@ func (d *FakeDiscord) route() {
 		"GET /applications/@me":                               d.getApplication,
 		"POST /applications/" + discordApp + "/commands":      d.createCommand,
 		"PUT /applications/" + discordApp + "/commands":       d.replaceCommands,
+		"GET /guilds/" + discordGuild + "/threads/active":     d.listActiveThreads,
 		"GET /channels/{channel}":                             d.getChannel,
 		"PATCH /channels/{channel}":                           d.editThread,
 		"GET /channels/{channel}/messages":                    d.listMessages,
@@ -128,6 +129,16 @@ func (d *FakeDiscord) replaceCommands(_ *http.Request, body []byte) (int, any) {
 
 func (d *FakeDiscord) getChannel(r *http.Request, _ []byte) (int, any) {
 	return http.StatusOK, d.channel(r.PathValue("channel"))
+}
+
+func (d *FakeDiscord) listActiveThreads(*http.Request, []byte) (int, any) {
+	threads := []object{{"id": "802", "type": 11, "parent_id": "801", "last_message_id": "9223372036854775807"}} // of another channel
+	for id := range d.threads {
+		if !d.archived[id] {
+			threads = append(threads, d.channel(id))
+		}
+	}
+	return http.StatusOK, object{"threads": threads, "members": []object{}}
 }
 
 func (d *FakeDiscord) editThread(r *http.Request, body []byte) (int, any) {

@@ -64,10 +64,13 @@ func TestDiscordListens(t *testing.T) {
 	r.HideHistory(false)
 
 	r.Copy(r.put(decision()).ID)
+	thread := r.put(abi.ChatMessage{Key: "run", Title: "Run 7", Opens: "Run 7"}).Thread
+	r.Archive(thread)
 	var said, got []string
-	for i := range 150 {
-		said = append(said, fmt.Sprint(i))
-		r.Say(chattest.Ann, "", said[i])
+	for i := range 200 { // the channel has more than a page, and the thread less
+		in := []string{"", "", thread}[i%3]
+		said = append(said, fmt.Sprint(in, " ", i))
+		r.Say(chattest.Ann, in, fmt.Sprint(i))
 	}
 	discord := r.Service.(*chattest.FakeDiscord)
 	discord.DropIntent(true)
@@ -76,7 +79,7 @@ func TestDiscordListens(t *testing.T) {
 	for range 3 {
 		heard = must(r, abi.Listen, abi.ChatCursor{Cursor: heard.Cursor})
 		for _, act := range heard.Acts {
-			got = append(got, act.Message)
+			got = append(got, act.Thread+" "+act.Message)
 		}
 	}
 	require.Equal(t, said, got)

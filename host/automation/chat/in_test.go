@@ -134,7 +134,7 @@ func TestTriggers_ActOnceAndRest(t *testing.T) {
 	inEach(t, `"triggers": [{"match": "(?s)^ci is red: (?P<why>.+)", "command": "tell r Mend ${why}", "cooldown": "10m"}]`, func(t *testing.T, r *room) {
 		r.ask("r", "ci is red: the bot's own words")
 		r.fake.Say(ann, "", "ci is red: from before")
-		r.posted(1)
+		thread := r.posted(1)[0].Opens
 		r.wait(time.Second)
 		assert.Empty(t, r.say(ann, "", "good morning")+r.say(bob, "", "ci is red: bob"))
 
@@ -155,7 +155,7 @@ func TestTriggers_ActOnceAndRest(t *testing.T) {
 		assert.Equal(t, []string{"ann: Mend $1 it\npause"}, r.told("r"))
 
 		r.wait(11 * time.Minute)
-		assert.Contains(t, r.say(ann, "", "ci is red: again"), "The message is kept")
+		assert.Contains(t, r.say(ann, thread, "ci is red: again"), "The message is kept")
 	})
 }
 

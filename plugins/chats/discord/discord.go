@@ -105,9 +105,7 @@ const (
 // prepare registers /sluice. A POST replaces only the command of that name, where a PUT would replace all.
 func prepare(c *api, none struct{}) (struct{}, error) {
 	const textChannel, announcementChannel = 0, 5
-	var channel struct {
-		Type int `json:"type"`
-	}
+	var channel place
 	if err := c.Get(channelPath(c.Config.Channel), &channel); err != nil {
 		return none, explain(c, err)
 	}

@@ -5,13 +5,18 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/plugins/chats/common"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-const pageSize = 100
+const (
+	pageSize = 100
+	// maxThreads are heard at once, which keeps within the requests that the host allows.
+	maxThreads = 100
+)
 
 type user struct {
 	ID     string `json:"id"`
@@ -41,35 +46,82 @@ func history(c *api, channel, after string) (messages []message, _ error) {
 	return messages, err
 }
 
-// listen reads one page of the channel, without its threads. The cursor names the channel, so that
-// another one is not heard from its past.
+// place is the channel, or one of its threads.
+type place struct {
+	ID     string `json:"id"`
+	Type   int    `json:"type"`
+	Guild  string `json:"guild_id"`
+	Parent string `json:"parent_id"`
+	Last   string `json:"last_message_id"`
+}
+
+// number is the value of an id, which rises with time across all channels. That of none is 0.
+func number(id string) uint64 {
+	n, _ := strconv.ParseUint(id, 10, 64)
+	return n
+}
+
+// placesOf returns the channel and its liveliest public threads, and the id of the newest message in them.
+// Any message wakes its thread, so the archived ones have no news.
+func placesOf(c *api) (_ []place, newest uint64, _ error) {
+	const privateThread = 12
+	var channel place
+	if err := c.Get(channelPath(c.Config.Channel), &channel); err != nil {
+		return nil, 0, err
+	}
+	var active struct {
+		Threads []place `json:"threads"`
+	}
+	err := c.Get("/guilds/"+url.PathEscape(channel.Guild)+"/threads/active", &active)
+	threads := slices.DeleteFunc(active.Threads, func(t place) bool { return t.Parent != channel.ID || t.Type == privateThread })
+	slices.SortFunc(threads, func(a, b place) int { return cmp.Compare(number(b.Last), number(a.Last)) })
+	places := append([]place{channel}, threads[:min(len(threads), maxThreads)]...)
+	for _, p := range places {
+		newest = max(newest, number(p.Last))
+	}
+	return places, newest, err
+}
+
+// listen reads up to a page of the channel, and of each thread that has news. One id is the cursor of
+// them all, so it hears nothing past the point to which all are read. The cursor names the channel,
+// so that another one is not heard from its past.
 func listen(c *api, from abi.ChatCursor) (none abi.ChatHeard, _ error) {
+	places, end, err := placesOf(c)
 	prefix := c.Config.Channel + "/"
-	after, ok := strings.CutPrefix(from.Cursor, prefix)
-	if !ok {
-		// The history would not do: it is empty for a bot that may not read it yet.
-		var channel struct {
-			Last string `json:"last_message_id"`
-		}
-		err := c.Get(channelPath(c.Config.Channel), &channel)
-		return abi.ChatHeard{Cursor: prefix + cmp.Or(channel.Last, c.Config.Channel)}, explain(c, err)
-	}
-	messages, err := history(c, c.Config.Channel, after)
-	if err != nil {
+	after, known := strings.CutPrefix(from.Cursor, prefix)
+	switch {
+	case err != nil:
 		return none, explain(c, err)
+	case !known:
+		return abi.ChatHeard{Cursor: fmt.Sprint(prefix, max(end, number(c.Config.Channel)))}, nil
+	case end <= number(after):
+		return abi.ChatHeard{Cursor: from.Cursor}, nil
 	}
-	heard, blank := abi.ChatHeard{Cursor: from.Cursor}, false
-	for _, m := range messages {
-		heard.Cursor = prefix + m.ID
-		switch {
-		case !m.byPerson():
-		case m.Content == "":
-			blank = true
-		default:
-			heard.Acts = append(heard.Acts, abi.ChatAct{ID: m.ID, Account: m.Author.ID, Name: m.Author.Name, Message: m.Content, Handle: c.Config.Channel})
+	var acts []abi.ChatAct
+	for _, p := range places {
+		thread := p.ID
+		if p.ID == c.Config.Channel { // which may have got a message while the threads were listed
+			thread = ""
+		} else if number(p.Last) <= number(after) {
+			continue
+		}
+		messages, err := history(c, p.ID, after)
+		if err != nil && (thread == "" || codeOf(err) != unknownChannel) {
+			return none, explain(c, err)
+		}
+		if len(messages) == pageSize {
+			end = min(end, number(messages[pageSize-1].ID))
+		}
+		for _, m := range messages {
+			if m.byPerson() {
+				acts = append(acts, abi.ChatAct{ID: m.ID, Account: m.Author.ID, Name: m.Author.Name, Thread: thread, Message: m.Content, Handle: p.ID})
+			}
 		}
 	}
-	if blank {
+	acts = slices.DeleteFunc(acts, func(act abi.ChatAct) bool { return number(act.ID) > end })
+	slices.SortFunc(acts, func(a, b abi.ChatAct) int { return cmp.Compare(number(a.ID), number(b.ID)) })
+	heard := abi.ChatHeard{Cursor: fmt.Sprint(prefix, end), Acts: slices.DeleteFunc(acts, func(act abi.ChatAct) bool { return act.Message == "" })}
+	if len(heard.Acts) < len(acts) {
 		return heard, checkIntent(c)
 	}
 	return heard, nil
