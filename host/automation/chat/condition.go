@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
@@ -85,20 +86,30 @@ func (h Condition) sentence(led bool) string {
 }
 
 // Test posts a message at once, with this process's token, and has the service learn the commands.
-// It stores nothing.
-func (s *Service) Test(ctx context.Context, by string) (abi.ChatPosted, error) {
-	u, err := store.Read(ctx, s.DB, s.setupIn)
+// It then puts the message as if the answer had been lost, which must not double it. It stores nothing.
+func (s *Service) Test(ctx context.Context, by string) (none abi.ChatPosted, _ error) {
+	var began store.Time
+	u, err := store.Read(ctx, s.DB, func(tx *store.Tx) (*setup, error) { began = tx.Now(); return s.setupIn(tx) })
 	if err != nil {
-		return abi.ChatPosted{}, err
+		return none, err
 	}
 	c, err := s.clientOf(ctx, u)
 	if err != nil {
-		return abi.ChatPosted{}, err
+		return none, err
 	}
-	m := abi.ChatMessage{Key: newPost("", "", 0).Key, Kind: "test", Title: "Sluice can post here", Text: unping.Replace(by) + " has asked for this test.", Link: u.link("", "")}
+	m := abi.ChatMessage{Key: newPost("", "", 0).Key, Kind: "test", Title: "Sluice is trying this channel", Text: unping.Replace(by) + " has asked for this test.", Link: u.link("", "")}
 	posted, err := ask(ctx, c, abi.PutMessage, m)
 	if err == nil && u.SecretEnv != "" {
 		err = s.prepare(ctx, u)
+	}
+	if err != nil {
+		return none, err
+	}
+	m.Title, m.Unsure, m.Since = "Sluice can post here", true, began.String()
+	again, err := ask(ctx, c, abi.PutMessage, m)
+	if err == nil && again.ID != posted.ID {
+		err = fault.Failed.New("the bot can post to %s, but cannot find its own message there, so one whose answer is lost would be posted twice", c.plugin.Name).
+			WithHint("Let the bot read the channel's history: the scopes channels:history and groups:history on Slack, or Read Message History on Discord.")
 	}
 	return posted, err
 }

@@ -128,6 +128,33 @@ func TestPost_PingsNobodyAndKeepsKeysBack(t *testing.T) {
 	})
 }
 
+func TestStatus_HasNoPartOfAKeyWhereItIsCut(t *testing.T) {
+	t.Parallel()
+	r := newRoom(t, chattest.Slack(t), ``)
+	const body = "x7Kq9ZtR2mVb8LcN4wYd6HsJ1pFg3AeU5iOo"
+	for _, text := range []string{
+		strings.Repeat("a ", 170) + "ghp_" + body,
+		strings.Repeat("a ", 180) + "ghp_" + body,
+		strings.Repeat("a ", 100) + "-----BEGIN " + "PRIVATE KEY-----\n" + strings.Repeat(body+body[:28]+"\n", 9) + "-----END PRIVATE KEY-----",
+	} {
+		r.ask("r", text)
+	}
+	status := r.command(ann, "status")
+	assert.Contains(t, status, "a a…")
+	assert.NotContains(t, status, body[:4])
+}
+
+func TestTest_FindsOutIfAPostCouldBeDoubled(t *testing.T) {
+	inEach(t, ``, func(t *testing.T, r *room) {
+		_, err := r.Test(t.Context(), "olga")
+		require.NoError(t, err)
+		assert.Contains(t, r.posted(1)[0].Text, "Sluice can post here")
+		r.fake.HideHistory(true)
+		_, err = r.Test(t.Context(), "olga")
+		assert.ErrorContains(t, err, "cannot find its own message")
+	})
+}
+
 func TestGather_PostsOnlyWhatNeedsAPersonAndTheDigest(t *testing.T) {
 	t.Parallel()
 	r := newRoom(t, chattest.Slack(t), ``)
@@ -167,6 +194,8 @@ func TestGather_FollowsThePolicyToAnotherService(t *testing.T) {
 	r := newRoom(t, chattest.Slack(t), ``)
 	r.ask("r", "one")
 	r.posted(1)
+	r.project.Enforce(strings.Replace(r.policy(``), `{"channel":`, "{ // ours\n"+`"channel" : `, 1))
+	r.posted(1) // the same settings, however they are laid out
 	r.fake = chattest.Discord(t)
 	r.env["CHAT_TOKEN"] = r.fake.Token()
 	r.project.Enforce(strings.Replace(r.policy(``), `"secret_env": "CHAT_SECRET",`, "", 1))
