@@ -24,15 +24,16 @@ import (
 // whoMay use each of the agents' routes. It is written out apart from the server's own declarations. An operator may do all but a turn's and a guest's.
 var whoMay = map[string]string{
 	"read implement review plan turn": "/mcp hello policy/module board/list board/status work/list work/status work/log work/survey work/diff work/reviewed " +
-		"guard/paths guard/files guard/any impact note/search note/list note/show note/brief session/show session/list",
+		"guard/paths guard/files guard/any impact note/search note/list note/show note/brief session/show session/list note/entities job/list job/show",
 	"implement review plan turn": "note/add note/mark",
 	"implement review plan":      "work/recheck work/land session/start session/end session/leave",
 	"implement":                  "work/claim work/renew work/keep-alive work/join work/lease work/release work/yield work/submit work/withhold session/hand-over session/desert",
 	"review":                     "work/approve work/accept work/withdraw",
 	"plan":                       "board/create work/create work/edit work/import work/decompose work/cancel work/retry",
-	"operator":                   "work/recover work/override overview pause resume run/stop chat/status chat/pardon",
-	"guest":                      "change/receive impact/span",
-	"turn":                       "report/plan report/review report/question report/brief report/lease",
+	"operator": "work/recover work/override overview pause resume run/stop chat/status chat/pardon note/embed " +
+		"job/pause job/resume job/rehearse job/ask job/attend",
+	"guest": "change/receive impact/span",
+	"turn":  "report/plan report/review report/question report/brief report/facts report/lease",
 }
 
 var publicPatterns = []string{"GET /{$}", "GET /boards/{id}", "GET /api/boards", "GET /api/boards/{id}", "GET /assets/"}
