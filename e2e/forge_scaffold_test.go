@@ -16,7 +16,12 @@ import (
 
 func TestForgeScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "forge") }
 
-func TestChatScaffold_PassesItsOwnTests(t *testing.T) { testScaffold(t, "chat") }
+func TestChatScaffold_PassesItsOwnTests(t *testing.T) {
+	if !soak.On {
+		t.Skip("it builds one more module, so only a soak runs it")
+	}
+	testScaffold(t, "chat")
+}
 
 func TestExtractorScaffold_PassesItsOwnTests(t *testing.T) {
 	if !soak.On {
