@@ -85,7 +85,11 @@ func (p *Policy) checkChat() error {
 	case slices.Contains(others.SecretVariables(), c.TokenEnv) || slices.Contains(others.SecretVariables(), c.SecretEnv):
 		return n.Errorf("one of its variables holds a secret of another service, which must go nowhere else").WithHint(`Give chat a "token_env" and a "secret_env" of its own.`)
 	}
-	return cmp.Or(c.checkOperators(n.Get("operators")), c.Digest.check(n.Get("digest")), c.checkTriggers(n.Get("triggers")))
+	err = cmp.Or(c.checkOperators(n.Get("operators")), c.Digest.check(n.Get("digest")), c.checkTriggers(n.Get("triggers")))
+	if err == nil && c.Use == "slack" && len(c.Triggers) > 0 && c.SecretEnv == "" {
+		return n.Get("triggers").Errorf("no message could match, since none from Slack could be verified").WithHint(`Add "secret_env", the variable that holds the app's signing secret.`)
+	}
+	return err
 }
 
 func filledIfNamed(f Forge) Forge {
@@ -138,7 +142,7 @@ func (d *Digest) check(n jsonc.Node) error {
 	spec := strings.TrimSpace(d.Schedule)
 	if t, err := time.Parse("15:04", spec); err == nil {
 		spec = fmt.Sprintf("%d %d * * *", t.Minute(), t.Hour())
-	} else if strings.Contains(spec, ":") || spec == "" {
+	} else if len(strings.Fields(spec)) < 2 && !strings.HasPrefix(spec, "@") || strings.Contains(spec, ":") {
 		return n.Get("schedule").Want(`a time of day from "00:00" to "23:59", or a cron schedule`)
 	}
 	if d.times, err = ParseSchedule(spec, zone); err != nil {

@@ -15,7 +15,7 @@ import (
 func withChat(keys string) string { return `{"chat": {"use": "slack", ` + keys + `}}` }
 
 func withTrigger(match, command string) string {
-	return withChat(`"operators": {"U1": "ann"}, "triggers": [{"match": "` + match + `", "command": "` + command + `"}]`)
+	return withChat(`"secret_env": "SIGNING", "operators": {"U1": "ann"}, "triggers": [{"match": "` + match + `", "command": "` + command + `"}]`)
 }
 
 func TestParse_Chat(t *testing.T) {
@@ -37,9 +37,11 @@ func TestParse_Chat(t *testing.T) {
 		{withChat(`"operators": {"ann": "U1"}`), "not the id of an account"},
 		{withChat(`"operators": {"U1": "sluice:conductor"}`), "an operator's name"},
 		{withChat(`"digest": {"schedule": "25:00"}`), "a time of day"},
+		{withChat(`"digest": {"schedule": "9am"}`), "a time of day"},
 		{withChat(`"digest": {"schedule": "* * * * *"}`), "more often than once an hour"},
 		{withChat(`"digest": {"schedule": "09:00", "time_zone": "Mars"}`), "no time zone"},
 		{withChat(`"triggers": [{"match": "a", "command": "pause"}]`), "only those of operators"},
+		{withChat(`"operators": {"U1": "ann"}, "triggers": [{"match": "a", "command": "pause"}]`), "none from Slack could be verified"},
 		{withTrigger(`(?=a)`, "pause"), "error parsing regexp"},
 		{withTrigger(strings.Repeat("a", 201), "pause"), "the limit is 200"},
 		{withTrigger(`a{900}b{900}`, "pause"), "more than 1000 steps"},
