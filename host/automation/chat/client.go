@@ -119,7 +119,7 @@ func ask[In, Out any](ctx context.Context, c *client, op abi.ChatOperation[In, O
 	}
 	if r := answer.Refusal; r != nil {
 		r.Message = safetext.Line(safetext.Excerpt(r.Message, 1000))
-		return none, fault.Failed.New("%s refused: %w", c.plugin.Name, r).WithHint("Check the token, the channel and the bot's permissions, as docs/guides/chat.md lists them.")
+		return none, fault.Failed.New("plugin %q: %w", c.plugin.Name, r).WithHint("Check the token, the channel and the bot's permissions, as docs/guides/chat.md lists them.")
 	}
 	return answer.Value, nil
 }
