@@ -61,7 +61,7 @@ func TestReceive_ChecksTheSignatureAndTheTime(t *testing.T) {
 }
 
 func TestCommands_CallTheOperations(t *testing.T) {
-	inEach(t, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, ``, func(t *testing.T, r *room) {
 		r.ask("r", "one")
 		r.ask("s", "two")
 		m := r.posted(2)
@@ -131,7 +131,7 @@ func TestStrangers_AreRefusedIgnoredAndPardoned(t *testing.T) {
 }
 
 func TestTriggers_ActOnceAndRest(t *testing.T) {
-	inEach(t, `"triggers": [{"match": "(?s)^ci is red: (?P<why>.+)", "command": "tell r Mend ${why}", "cooldown": "10m"}]`, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, `"triggers": [{"match": "(?s)^ci is red: (?P<why>.+)", "command": "tell r Mend ${why}", "cooldown": "10m"}]`, func(t *testing.T, r *room) {
 		r.ask("r", "ci is red: the bot's own words")
 		r.fake.Say(ann, "", "ci is red: from before")
 		thread := r.posted(1)[0].Opens

@@ -20,7 +20,7 @@ import (
 )
 
 func TestDecisions_AreEditedHoweverTheyEnd(t *testing.T) {
-	inEach(t, `"console_url": "https://console.test/"`, func(t *testing.T, r *room) {
+	inOne(t, chattest.Slack, `"console_url": "https://console.test/"`, func(t *testing.T, r *room) {
 		answered, withdrawn := r.ask("r", "one"), r.ask("r", "two") // before chat's first pass
 		r.ask("s", "three")
 		m := r.posted(3)
@@ -52,7 +52,7 @@ func TestDecisions_AreEditedHoweverTheyEnd(t *testing.T) {
 }
 
 func TestPost_LosesAndDoublesNothing(t *testing.T) {
-	inEach(t, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Slack, ``, func(t *testing.T, r *room) {
 		r.fake.SetDown(true)
 		first := r.ask("r", "one")
 		r.ask("r", "two")
@@ -91,7 +91,7 @@ func TestPost_LosesAndDoublesNothing(t *testing.T) {
 }
 
 func TestPost_ReplacesWhatSomebodyHasRemoved(t *testing.T) {
-	inEach(t, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, ``, func(t *testing.T, r *room) {
 		d := r.ask("r", "one")
 		r.fake.Delete(r.posted(1)[0].ID)
 		r.update(func(tx *store.Tx) error { d.Text = "and more"; return tx.SaveQuestion(d) })
@@ -106,7 +106,7 @@ func TestPost_ReplacesWhatSomebodyHasRemoved(t *testing.T) {
 }
 
 func TestPost_PingsNobodyAndKeepsKeysBack(t *testing.T) {
-	inEach(t, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, ``, func(t *testing.T, r *room) {
 		key := "ghp_" + "x7Kq9ZtR2mVb8LcN4wYd6HsJ1pFg3AeU5iOo"
 		r.ask("r", "@everyone @here <!channel> <@"+ann+"> <@&7> \x1b[2J"+strings.Repeat("é*", 3000))
 		r.ask("r", "Use "+key)

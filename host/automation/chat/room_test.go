@@ -21,6 +21,7 @@ import (
 	"github.com/sluice/sluice/internal/chattest"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/reviewtest"
+	"github.com/sluice/sluice/internal/soak"
 	"github.com/sluice/sluice/store"
 )
 
@@ -54,6 +55,17 @@ func inEach(t *testing.T, keys string, test func(*testing.T, *room)) {
 			test(t, newRoom(t, start(t), keys))
 		})
 	}
+}
+
+// inOne is inEach for what the plugins' own tests show both to do alike. Only a soak takes the other service too.
+func inOne(t *testing.T, start func(testing.TB) chattest.Service, keys string, test func(*testing.T, *room)) {
+	t.Helper()
+	if soak.On {
+		inEach(t, keys, test)
+		return
+	}
+	t.Parallel()
+	test(t, newRoom(t, start(t), keys))
 }
 
 func newRoom(t *testing.T, fake chattest.Service, keys string) *room {
