@@ -14,7 +14,9 @@ func (c *console) chatEndpoints() []endpoint {
 		acting("/api/chat/test", "Posts a message, with the token that this process has.",
 			func(ctx context.Context, _ string, _ struct{}) (api.ChatOutcome, error) { return c.TestChat(ctx) }),
 		acting("/api/chat/pardon", "Stops ignoring an account that chat has kept refusing.",
-			func(ctx context.Context, _ string, in api.ChatAccount) (api.ChatOutcome, error) { return api.Pardon(ctx, c.Client, in) }),
+			func(ctx context.Context, _ string, in api.ChatAccount) (api.ChatOutcome, error) {
+				return api.Pardon(ctx, c.Client, in)
+			}),
 	}
 }
 
