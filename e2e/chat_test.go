@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/internal/chattest"
 	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/soak"
 	"github.com/sluice/sluice/store"
 )
 
@@ -96,6 +97,9 @@ func TestConsole_PardonsAnAccountInChat(t *testing.T) {
 	assert.Contains(t, string(c.sluice("status")), "Chat on slack waits for a conductor and ignores 1 account.")
 	assert.Regexp(t, `1001 is ann\nIgnored until \S+ 1002 <b>bob</b>`, string(c.sluice("chat", "status")))
 
+	if !soak.On { // the test of every page opens this one too
+		return
+	}
 	b := c.openConsole()
 	b.visit("/chat")
 	b.awaitText("#ignored", "<b>bob</b>")
