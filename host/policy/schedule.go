@@ -46,14 +46,14 @@ func ParseSchedule(spec string, zone *time.Location) (Schedule, error) {
 	case len(fields) > 0 && fields[0] == "@every":
 		every, err := time.ParseDuration(strings.Join(fields[1:], ""))
 		if err != nil || every < time.Second || every > 366*24*time.Hour {
-			return refuse("@every takes a time from a second to a year", `Write it as in "@every 90m" or "@every 48h".`)
+			return refuse("@every takes a time from a second to a year, in h, m or s", `Write it as in "@every 90m" or, for two days, "@every 48h".`)
 		}
 		return Schedule{every: every, zone: zone}, nil
 	case len(fields) == 5:
 		if err := checkSteps(fields); err != nil {
 			return refuse(err.Error(), `For an even interval, write "@every 90m".`)
 		}
-		fields[4] = sundayFirst(fields[4])
+		fields[3], fields[4] = shortNames(fields[3]), sundayFirst(shortNames(fields[4]))
 	}
 	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
 	if err != nil {
@@ -81,6 +81,17 @@ func checkSteps(fields []string) error {
 		}
 	}
 	return nil
+}
+
+// shortNames cuts the names of months and days to the three letters that the library knows.
+func shortNames(field string) string {
+	for i := range 12 {
+		for _, name := range []string{time.Month(i + 1).String(), time.Weekday(i % 7).String()} {
+			name = strings.ToLower(name)
+			field = strings.ReplaceAll(field, name, name[:3])
+		}
+	}
+	return field
 }
 
 // sundayFirst rewrites the days of the week for the library, which knows Sunday only as the first.
