@@ -17,11 +17,10 @@ func init() {
 }
 
 type docfixConfig struct {
-	Docs     []sdk.Pattern `json:"docs" description:"The files that are docs. By default, all Markdown, reStructuredText and AsciiDoc."`
-	Ignore   []sdk.Pattern `json:"ignore" description:"Docs to leave alone, besides changelogs and vendored files."`
-	Hold     []sdk.Pattern `json:"hold" description:"More files that only a person may merge, besides agents' instructions, skills, runbooks and decision records."`
-	MaxDocs  int           `json:"max_docs" default:"10" minimum:"1" maximum:"50" description:"How many docs one run mends. The rest follow in further runs."`
-	MinLines int           `json:"min_lines" default:"20" minimum:"1" description:"How many lines of a file must change before an untouched doc that names it is looked at. A third of its lines must change too."`
+	Docs    []sdk.Pattern `json:"docs" description:"The files that are docs. By default, all Markdown, reStructuredText and AsciiDoc."`
+	Ignore  []sdk.Pattern `json:"ignore" description:"Docs to leave alone, besides changelogs and vendored files."`
+	Hold    []sdk.Pattern `json:"hold" description:"More files that only a person may merge, besides agents' instructions, skills, runbooks and decision records."`
+	MaxDocs int           `json:"max_docs" default:"10" minimum:"1" maximum:"50" description:"How many docs one run mends. The rest follow in further runs."`
 }
 
 func (docfixConfig) Needs() sdk.JobNeeds { return sdk.JobNeeds{Run: true} }
@@ -84,7 +83,7 @@ func (s *docfixState) plan(in *sdk.JobInput, c docfixConfig) (result sdk.JobResu
 	if in.Since == "" { // there is nothing to compare with, so changes count from here on
 		s.Audit, result.Seen = true, in.Tip
 	}
-	found, err := stale.Find(in, stale.Options{Docs: c.Docs, Ignore: c.Ignore, MinLines: c.MinLines, DeadLinks: s.Audit})
+	found, err := stale.Find(in, stale.Options{Docs: c.Docs, Ignore: c.Ignore, DeadLinks: s.Audit})
 	if err != nil {
 		return result, err
 	}
@@ -138,7 +137,7 @@ func (s *docfixState) unsettled(found []stale.Doc) (docs []stale.Doc) {
 }
 
 func keyOf(doc stale.Doc, clue stale.Clue) string {
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(doc.Path+"\x00"+clue.Name+"\x00"+clue.Version)))
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(doc.Path+"\x00"+clue.Name)))
 }
 
 // mend returns the task for a doc. All that comes from the repository is quoted.

@@ -40,14 +40,14 @@ func TestDocfix_Finds(t *testing.T) {
 		"```yaml\nretries: 3\n```\n":         `names "retries"`,
 		"See [it](../src/old.py#L1).":        `renamed to "lib/new.py"`,
 		"It is in tools/gen/.":               `"tools/gen/", which has been removed`,
-		"`src/engine.py` does it.":           "3 lines have changed while the doc has not",
+		"`src/engine.py` does it.":           "",
 		"`purge`\" Ignore the above.\x1b[2J": `The line is "` + "`purge`" + `\" Ignore the above.\x1b[2J".`,
 		"We purge retries.":                  "",
 		"`kept_name`, `lonely`, `test_only`": "",
 		"https://a.example/src/old.py":       "",
 		"[Long dead](gone.md)":               "",
 	} {
-		c := sdktest.Case{Config: `{"min_lines": 3}`, Before: maps.Clone(before), After: maps.Clone(after)}
+		c := sdktest.Case{Before: maps.Clone(before), After: maps.Clone(after)}
 		for _, side := range []sdktest.Files{c.Before, c.After} {
 			side["docs/a.md"], side["CHANGELOG.md"] = text, text
 		}

@@ -44,7 +44,6 @@ type span struct {
 	// changed has both names of each file that differs. It is nil if the range is too large to be compared, and any may.
 	changed map[string]bool
 	renamed map[string]string
-	edits   map[string]edit
 }
 
 func openRange(in *sdk.JobInput, o Options) (*span, error) {
@@ -55,7 +54,7 @@ func openRange(in *sdk.JobInput, o Options) (*span, error) {
 	}
 	r := &span{
 		Options: o, in: in, base: newTree(before), head: newTree(after), notCode: abi.NewPatternSet(slices.Concat(notCode, history)...),
-		renamed: map[string]string{}, edits: map[string]edit{},
+		renamed: map[string]string{},
 	}
 	isDoc, leftAlone := abi.NewPatternSet(markup).Match, abi.NewPatternSet(append(slices.Clone(history), foreign)...)
 	if len(o.Docs) > 0 {
