@@ -113,6 +113,9 @@ func noteDeviation(tx *store.Tx, history []Attempt) error {
 	case store.Asked:
 		return Deviate(tx, &node, AgentAsked, last.Note)
 	case store.SetupFailed, store.Fruitless:
+		if dropped, err := dropNeedless(tx, node, last); err != nil || dropped {
+			return err
+		}
 		if cause, reason := Exhausted(counted, abi.Role(last.Role), limits.MaxAttempts); cause != "" {
 			return Deviate(tx, &node, cause, reason)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
@@ -59,6 +60,24 @@ func isNeedless(tx *store.Tx, id string) (bool, error) {
 	attempts, err := tx.Attempts(id)
 	attempts = slices.DeleteFunc(attempts, func(a Attempt) bool { return a.Role != string(abi.RoleImplement) })
 	return len(attempts) > 0 && !slices.ContainsFunc(attempts, func(a Attempt) bool { return a.Note != Unchanged }), err
+}
+
+// dropNeedless cancels a job's task whose implementer has left the code as it was. Standing work is often
+// needless, and a second try would only press for a change. It spares a task that a planner can revise,
+// that others wait for, that has had a change before, or of which people or checks have asked something.
+func dropNeedless(tx *store.Tx, node store.Node, last Attempt) (bool, error) {
+	if last.Note != Unchanged || node.Integrates != "" {
+		return false, nil
+	}
+	r, runErr := tx.Run(node.Run)
+	task, taskErr := tx.Task(node.Task)
+	dependents, dependentsErr := tx.Dependents(node.Task)
+	messages, err := tx.Messages(node.Run)
+	err = cmp.Or(runErr, taskErr, dependentsErr, err)
+	if err != nil || r.Job() == "" || r.Goal != "" || task.ID == r.First || task.Status != work.Ready || task.Submission != 0 || len(dependents)+len(messages) > 0 {
+		return false, err
+	}
+	return true, work.Move(tx, &task, work.Cancelled, Actor(r.ID), Unchanged)
 }
 
 // StoppedByPerson reports whether `sluice run stop` has stopped it.
