@@ -14,49 +14,68 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
+// Carried is zero while a job's work waits.
+type Carried struct {
+	End
+	// Correction, unless it is nil, is to be begun as the handover is stored.
+	Correction *Correction
+}
+
 // Carry takes a job's run that has succeeded as far as it can go: to a pull request and, with autoMerge,
-// through the queue. It returns the zero End while the work waits, and fails with [ErrNoChange] if there is none.
+// through the queue. It fails with [ErrNoChange] if there is no work. Of a run that has been reopened
+// since, it only finds out whether people have ended its pull request.
 //
 // The caller stores the handover afterwards, even after an error. A kill before that repeats nothing.
 // Admit, unless it is nil, is asked before the checks and after them, and calls a merge off with [ErrWithheld].
-func (c Courier) Carry(ctx context.Context, id string, h *store.Handover, autoMerge bool, admit func(context.Context) error) (End, error) {
-	k := &carriage{Courier: c, Handover: h, run: id, autoMerge: autoMerge, admit: admit}
+func (c Courier) Carry(ctx context.Context, id string, h *store.Handover, autoMerge bool, admit func(context.Context) error) (Carried, error) {
 	r, err := store.Read(ctx, c.Queue.DB, func(tx *store.Tx) (run.Run, error) { return tx.Run(id) })
 	if err != nil {
-		return End{}, err
+		return Carried{}, err
 	}
-	if k.route, err = c.Route(k.work()); err != nil {
-		return End{}, k.stuck(err)
-	}
-	if r.EndedAt != h.Delivery.Ended {
-		offer, err := k.route.Offer(ctx, k.work(), false)
-		if errors.Is(err, ErrNoChange) || forge.Transient(err) || ctx.Err() != nil {
-			return End{}, errors.Join(err, ctx.Err())
-		} else if err != nil {
-			return k.unoffered(ctx, err)
-		}
-		h.Pull, h.PullURL = offer.Number, offer.URL
-		h.Delivery.Branch, h.Delivery.Ended, h.Delivery.Seen = offer.Branch, r.EndedAt, ""
-	}
-	end, err := k.tend(ctx)
-	if end != (End{}) {
-		h.Note, h.Delivery = "", store.Delivery{Branch: h.Delivery.Branch, Ended: h.Delivery.Ended, Merged: end.Commit}
-	}
-	return end, err
+	k := &carriage{Courier: c, Handover: h, run: r, autoMerge: autoMerge, admit: admit}
+	end, err := k.carry(ctx)
+	return Carried{end, k.correction}, err
 }
 
 // carriage is one call of [Courier.Carry].
 type carriage struct {
 	Courier
 	*store.Handover
-	route     Route
-	run       string
-	autoMerge bool
-	admit     func(context.Context) error
+	route      Route
+	run        run.Run
+	autoMerge  bool
+	admit      func(context.Context) error
+	correction *Correction
+}
+
+func (k *carriage) carry(ctx context.Context) (_ End, err error) {
+	if k.route, err = k.Route(k.work()); err != nil {
+		return End{}, k.stuck(err)
+	}
+	if k.run.Status != run.Succeeded {
+		if mark, err := k.route.Mark(ctx, k.work()); err != nil || mark != "" { // the watch has it as open
+			return End{}, err
+		}
+		return k.route.End(ctx, k.work())
+	}
+	if k.run.EndedAt != k.Delivery.Ended {
+		switch offer, err := k.route.Offer(ctx, k.work(), false); {
+		case errors.Is(err, ErrNoChange) || forge.Transient(err) || ctx.Err() != nil:
+			return End{}, errors.Join(err, ctx.Err())
+		case errors.Is(err, ErrOvertaken) && k.hasRound():
+			return End{}, k.correct(ctx, Overtaken())
+		case err != nil:
+			return k.unoffered(ctx, err)
+		default:
+			k.Pull, k.PullURL = offer.Number, offer.URL
+			k.Delivery.Branch, k.Delivery.Ended, k.Delivery.Seen = offer.Branch, k.run.EndedAt, ""
+		}
+	}
+	return k.tend(ctx)
 }
 
 func (k *carriage) work() Work {
-	return Work{Run: k.run, Title: k.Title, Pull: k.Pull, PullURL: k.PullURL, Delivery: k.Delivery, Hold: k.Hold, Only: k.Only}
+	return Work{Run: k.run.ID, Title: k.Title, Pull: k.Pull, PullURL: k.PullURL, Delivery: k.Delivery, Hold: k.Hold, Only: k.Only}
 }
 
 // unoffered deals with work that cannot be shown to people. They may have ended it by themselves.
@@ -75,7 +94,18 @@ func (k *carriage) stuck(err error) error {
 	return err
 }
 
-// tend merges or ends work that has been offered. While nothing has changed, it asks the forge nothing.
+func (k *carriage) hasRound() bool { return k.Delivery.Rounds < k.Rules.Policy.Factory.MaxReviewRounds }
+
+func (k *carriage) correct(ctx context.Context, faults ...Fault) error {
+	c := CorrectionFor(k.run.Topic, faults...)
+	err := c.Prepare(ctx, k.route, k.work(), &k.Delivery)
+	if err == nil {
+		k.correction, k.Note = c, "a correction is due for "+c.Why
+	}
+	return err
+}
+
+// tend corrects, merges or ends work that has been offered. While nothing has changed, it asks the forge nothing.
 func (k *carriage) tend(ctx context.Context) (End, error) {
 	look, err := k.Look(ctx, k.route, k.work())
 	switch {
@@ -95,8 +125,10 @@ func (k *carriage) tend(ctx context.Context) (End, error) {
 		st = Troubled()
 	case st.End != End{}:
 		return st.End, nil
-	case st.Faults != nil: // a job's run gets no correction by itself
-		st.Hold, st.NeedsPerson = fmt.Sprintf("it needs a correction for %s, which `sluice run tell %s TEXT` asks for", st.Faults[0].Reason, k.run), true
+	case st.Faults != nil && k.hasRound():
+		return End{}, k.correct(ctx, st.Faults...)
+	case st.Faults != nil:
+		st.Hold, st.NeedsPerson = "it needs a correction for "+st.Faults[0].Reason+", and factory.max_review_rounds allows no more", true
 	}
 	look.Rest(&k.Delivery, st)
 	k.Note = st.Hold

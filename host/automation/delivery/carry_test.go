@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/internal/forgetest"
 	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -27,7 +28,7 @@ func TestCarry_OpensOnePullRequestAndLeavesWhatIsHeld(t *testing.T) {
 	carry := func(h *store.Handover) End {
 		end, err := e.courier().Carry(t.Context(), e.run.ID, h, true, nil)
 		require.NoError(t, err)
-		return end
+		return end.End
 	}
 	e.work("api")
 	var h store.Handover
@@ -50,7 +51,18 @@ func TestCarry_OpensOnePullRequestAndLeavesWhatIsHeld(t *testing.T) {
 	_, err = e.Merge(t.Context(), w, st, admitAll)
 	require.ErrorIs(t, err, ErrWithheld, "the queue looks again, at what it is about to merge")
 
-	e.Close(h.Pull)
+	e.Comment(h.Pull, forgetest.Alice, "/sluice revise Add a test")
+	h.Delivery.Seen, h.Delivery.Rounds = "", e.courier().Rules.Policy.Factory.MaxReviewRounds
+	carry(&h)
+	assert.Contains(t, h.Note, "allows no more")
+	h.Delivery.Seen, h.Delivery.Rounds = "", 0
+	carried, err := e.courier().Carry(t.Context(), e.run.ID, &h, true, nil)
+	require.NoError(t, err)
+	require.NoError(t, e.queue.DB.Update(t.Context(), carried.Correction.Begin))
+	assert.Equal(t, "a correction is due for the review by alice", h.Note)
+	assert.Zero(t, carry(&h))
+
+	e.Close(h.Pull) // while the run is open again
 	assert.Equal(t, End{Declined: true}, carry(&h))
 }
 
@@ -72,7 +84,7 @@ func TestCarry_WithoutAForge(t *testing.T) {
 	assert.Zero(t, end)
 	end, err = c.Carry(ctx, e.run.ID, &h, true, nil)
 	require.NoError(t, err)
-	assert.Equal(t, End{Commit: e.clone.Git("rev-parse", "main"), Branch: "main"}, end)
+	assert.Equal(t, End{Commit: e.clone.Git("rev-parse", "main"), Branch: "main"}, end.End)
 }
 
 func TestHeld(t *testing.T) {

@@ -88,6 +88,7 @@ func (l Local) Inspect(ctx context.Context, w Work) (Standing, error) {
 		return at.Standing, err
 	}
 	if at.head == "" {
+		at.End.Declined = w.Issue == nil // a job's work has nothing else that could be closed
 		at.hold("branch "+at.run.Branch+" is gone", true)
 		return at.Standing, nil
 	}

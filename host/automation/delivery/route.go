@@ -77,7 +77,7 @@ type Offer struct {
 type End struct {
 	// Commit has merged it into Branch.
 	Commit, Branch string
-	// Declined is true if its pull request was closed.
+	// Declined is true if its pull request was closed or, for a job's work that has none, its branch deleted.
 	Declined bool
 }
 

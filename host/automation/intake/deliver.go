@@ -50,8 +50,7 @@ func (s *Service) offer(ctx context.Context, route delivery.Route, issue *store.
 		text := fmt.Sprintf("The run has ended without changing anything, so the issue still stands:\n\n%s\n\n%s", issue.Title, issue.Body)
 		return false, s.correct(ctx, route, issue, noChange, delivery.Fault{Reason: "a run that changed nothing", Text: text})
 	case errors.Is(err, delivery.ErrOvertaken):
-		text := "A person changed the branch while it was being corrected. It now is as they left it, and lacks that correction, which is still wanted."
-		return false, s.correct(ctx, route, issue, run.RoundsSpent, delivery.Fault{Reason: "a push during the last correction", Text: text})
+		return false, s.correct(ctx, route, issue, run.RoundsSpent, delivery.Overtaken())
 	case slices.ContainsFunc([]fault.Code{fault.GateRefused, fault.Forbidden, fault.NotFound, fault.TooLarge, fault.Usage, fault.NothingReady}, lasting):
 		why := fault.From(err)
 		return false, s.askToGoOn(ctx, issue, undelivered, fmt.Sprintf("The work of run %s cannot be delivered: %s. %s", r.ID, why.Message, why.Hint), "Try again")

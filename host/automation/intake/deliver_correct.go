@@ -3,8 +3,6 @@ package intake
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/host/automation/delivery"
 	"github.com/sluice/sluice/host/factory/run"
@@ -17,20 +15,10 @@ const (
 	undelivered store.Cause = "undelivered"
 )
 
-// maxCorrectionBytes bounds the texts of one correction. What does not fit is left for the next.
-const maxCorrectionBytes = 128 << 10
-
 // correct sends an issue's run back for some faults, in the transaction that notes them as heeded. If it
 // has no round left, or has changed nothing, that takes a person's answer to a decision with the cause.
 func (s *Service) correct(ctx context.Context, route delivery.Route, issue *store.Issue, cause store.Cause, faults ...delivery.Fault) error {
-	faults, messages := batch(faults)
-	var reasons []string
-	for _, f := range faults {
-		if !slices.Contains(reasons, f.Reason) {
-			reasons = append(reasons, f.Reason)
-		}
-	}
-	d, why := &issue.Delivery, strings.Join(reasons, " and ")
+	c, d := delivery.CorrectionFor(actor, faults...), &issue.Delivery
 	if cause == noChange || d.Rounds >= s.Rules.Policy.Factory.MaxReviewRounds {
 		answer, err := store.Read(ctx, s.DB, func(tx *store.Tx) (int64, error) { return lastRetry(tx, issue, cause) })
 		switch {
@@ -41,54 +29,20 @@ func (s *Service) correct(ctx context.Context, route delivery.Route, issue *stor
 		case cause == noChange:
 			return s.askToGoOn(ctx, issue, cause, fmt.Sprintf("Run %s has changed nothing, so there is nothing to deliver.", issue.Run), "Try again, with your remark")
 		default:
-			text := fmt.Sprintf("The work needs a correction for %s. It has had %d, and factory.max_review_rounds allows no more.", why, d.Rounds)
+			text := fmt.Sprintf("The work needs a correction for %s. It has had %d, and factory.max_review_rounds allows no more.", c.Why, d.Rounds)
 			return s.askToGoOn(ctx, issue, cause, text, "Allow one more correction")
 		}
 	}
-	upstream, err := route.Rejoin(ctx, delivery.WorkOf(issue))
-	if err != nil {
+	if err := c.Prepare(ctx, route, delivery.WorkOf(issue), d); err != nil {
 		return err
 	}
-	for _, f := range faults {
-		if f.Key != "" {
-			d.Heeded = append(d.Heeded, f.Key)
-		}
-	}
-	d.Rounds, d.NeedsPerson = d.Rounds+1, false
-	issue.Stage, issue.Note = store.IssueWaiting, "a correction is due for "+why
+	issue.Stage, issue.Note = store.IssueWaiting, "a correction is due for "+c.Why
 	return s.DB.Update(ctx, func(tx *store.Tx) error {
-		if err := run.Correct(tx, issue.Run, actor, upstream.Branch, upstream.Commit, messages); err != nil {
+		if err := c.Begin(tx); err != nil {
 			return err
 		}
 		return s.save(tx, issue)
 	})
-}
-
-// batch returns the faults that fit one correction, and its messages. What people ask for is kept
-// apart from what tools report, which must never pass for a request.
-func batch(faults []delivery.Fault) (_ []delivery.Fault, messages []run.Message) {
-	var people, asked, found []string
-	size := 0
-	for i, f := range faults {
-		text := run.Excerpt(f.Text)
-		if size += len(text); size > maxCorrectionBytes {
-			faults = faults[:i]
-			break
-		}
-		if f.By != "" {
-			people, asked = append(people, f.By), append(asked, text)
-		} else if text != "" {
-			found = append(found, text)
-		}
-	}
-	if asked != nil {
-		slices.Sort(people)
-		messages = append(messages, run.Message{Author: strings.Join(slices.Compact(people), ", "), Text: "Revise the work as its reviewers ask.\n\n" + strings.Join(asked, "\n\n")})
-	}
-	if found != nil {
-		messages = append(messages, run.Message{Author: actor, Text: strings.Join(found, "\n\n"), Report: true})
-	}
-	return faults, messages
 }
 
 // lastRetry returns the last decision with a cause by which a person has let an issue's run go on, or zero.

@@ -59,8 +59,14 @@ func TestPass_DrainsOneRunAtATime(t *testing.T) {
 	})
 	s.after(0)
 	s.stands("a", Waiting, "daily budget of $50.00")
+	if s.DB.Shared() {
+		s.update(func(tx *store.Tx) error {
+			return tx.SaveWorker(store.Worker{Name: "w", Agents: []string{"dev"}, Slots: 1, ExpiresAt: tx.Now().Add(2 * day)})
+		})
+	}
 	s.after(day)
 	s.stands("a", Working, "at work")
+	assert.Equal(t, []bool{false, s.DB.Shared()}, []bool{r.Pooled, s.run(s.show("a").Run).Pooled}, "workers take its turns once there are any")
 }
 
 func TestPass_FollowsARunToItsMerge(t *testing.T) {
@@ -94,13 +100,7 @@ func TestPass_FollowsARunToItsMerge(t *testing.T) {
 	s.after(0)
 	assert.Equal(t, run.Running, status())
 
-	s.clone.Do(work.Spec{ID: "w", Board: r.Board}, "w", "\n")
-	_, err = s.Queue.Approve(ctx, work.Ref{ID: "w"}, review.Opinion{Reviewer: "dev", Verdict: string(abi.ReviewPass)})
-	require.NoError(t, err)
-	approval := fromStore(s, func(tx *store.Tx) (*review.Approval, error) { return review.LoadApproval(tx, "w") })
-	_, _, err = s.Queue.Merge(ctx, land.Branch{Name: r.Branch, Ref: "refs/heads/" + r.Branch, Refs: s.Queue.Repo, Home: true}, approval)
-	require.NoError(t, err)
-	s.rest("a", run.Succeeded, "")
+	s.succeed("a", "w")
 	assert.Empty(t, s.after(day), "its work is not merged")
 	s.stands("a", Proposed, "sluice work land "+r.ID)
 
@@ -111,6 +111,40 @@ func TestPass_FollowsARunToItsMerge(t *testing.T) {
 	assert.True(t, next.Ended[0].Merged, next.Ended[0].Text)
 	assert.Empty(t, next.Events, "all were of its own run")
 	assert.Empty(t, s.after(time.Minute))
+}
+
+// succeed ends a job's run with one task, which writes the file of its name.
+func (s *shop) succeed(job, id string) run.Run {
+	s.t.Helper()
+	r, ctx := s.run(s.show(job).Run), s.t.Context()
+	s.clone.Do(work.Spec{ID: id, Board: r.Board}, id, "ours\n")
+	_, err := s.Queue.Approve(ctx, work.Ref{ID: id}, review.Opinion{Reviewer: "dev", Verdict: string(abi.ReviewPass)})
+	require.NoError(s.t, err)
+	approval := fromStore(s, func(tx *store.Tx) (*review.Approval, error) { return review.LoadApproval(tx, id) })
+	_, _, err = s.Queue.Merge(ctx, land.Branch{Name: r.Branch, Ref: "refs/heads/" + r.Branch, Refs: s.Queue.Repo, Home: true}, approval)
+	require.NoError(s.t, err)
+	return s.rest(job, run.Succeeded, "")
+}
+
+func TestPass_CorrectsWorkOnceAndLetsItBeTurnedDown(t *testing.T) {
+	s := newShop(t, `"a": {PUPPET, "daily_cap": 1}`)
+	s.answer("a", tidy)
+	s.request("a")
+	s.one(0)
+	r := s.succeed("a", "w")
+	s.clone.Write("w", "theirs\n")
+	s.clone.Commit("Get in its way")
+	s.after(time.Minute)
+	s.stands("a", Working, "at work")
+	assert.Equal(t, s.clone.Git("rev-parse", "main"), s.run(r.ID).Upstream)
+
+	s.now.Add(1)
+	s.rest("a", run.Succeeded, "")
+	s.after(time.Minute)
+	s.stands("a", Proposed, "a correction for a conflict with main has changed nothing")
+	s.clone.Git("branch", "-D", r.Branch)
+	s.after(time.Minute)
+	s.stands("a", Idle, "its branch was deleted")
 }
 
 func TestPass_GivesUpARunThatCannotGoOn(t *testing.T) {

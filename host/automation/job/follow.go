@@ -55,18 +55,22 @@ func (s *Service) followOne(ctx context.Context, v View, i int, w store.JobWork)
 	case r.Status == run.Incomplete && r.Note == nothingToChange:
 		return s.dismiss(ctx, v.Name, i, r.Run)
 	}
-	return s.amendWork(ctx, v.Name, i, func(tx *store.Tx, j *store.Job, w *store.JobWork) error {
+	err = s.amendWork(ctx, v.Name, i, func(tx *store.Tx, j *store.Job, w *store.JobWork) error {
 		r, err := run.StandingOf(tx, w.Run)                             // a person may have just resumed it
 		if why := whyGiveUp(r, *w, v.cause); err == nil && r.Needless { // the next step dismisses it
 			return run.SetStatus(tx, &r.Run, run.Incomplete, store.JobTopic(j.Name), why)
 		} else if err == nil && why != "" {
 			err = run.SetStatus(tx, &r.Run, run.Failed, store.JobTopic(j.Name), why)
 		}
-		if err != nil || !run.Over(r.Run) || r.Status == run.Succeeded {
+		if err != nil || !run.Over(r.Run) || r.Status == run.Succeeded || w.Handover.Pull != 0 {
 			return err
 		}
 		return end(tx, j, w, true, fmt.Sprintf("run %s ended as %s: %s", r.ID, r.Status, r.Note))
 	})
+	if err != nil || w.Handover.Pull == 0 || r.Status == run.Running {
+		return err
+	}
+	return s.deliver(ctx, v.Name, i, w) // however a correction goes, the work lasts as long as its pull request
 }
 
 // whyGiveUp says why a run that is at rest, and could go on, is not to. It is "" if there is no reason.
@@ -146,17 +150,28 @@ func (s *Service) deliver(ctx context.Context, name string, i int, w store.JobWo
 	handover := w.Handover
 	result, failure := s.courier().Carry(ctx, w.Run, &handover, s.Rules.Policy.Jobs[name].AutoMerge, admit)
 	err := s.amendWork(context.WithoutCancel(ctx), name, i, func(tx *store.Tx, j *store.Job, w *store.JobWork) error {
-		isNews := w.Handover.Delivery.Branch == "" && handover.Delivery.Branch != ""
+		if w.Handover.Delivery.Branch == "" && handover.Delivery.Branch != "" && result.End == (delivery.End{}) {
+			if err := logEvent(tx, "job.proposed", store.JobTopic(name), detail{Job: name, Run: w.Run, PullURL: handover.PullURL, Note: w.Title}); err != nil {
+				return err
+			}
+		}
+		if result.End != (delivery.End{}) {
+			if err := endCorrection(tx, w.Run); err != nil {
+				return err
+			}
+		}
 		switch w.Handover = handover; {
 		case errors.Is(failure, delivery.ErrNoChange):
 			return end(tx, j, w, false, "the run changed nothing")
+		case result.Correction != nil:
+			return result.Correction.Begin(tx)
+		case result.Declined && handover.Pull == 0:
+			return end(tx, j, w, false, "its branch was deleted")
 		case result.Declined:
 			return end(tx, j, w, false, fmt.Sprintf("pull request #%d was closed", handover.Pull))
 		case result.Commit != "":
 			w.Merged = true
 			return end(tx, j, w, false, fmt.Sprintf("merged into %s as %.12s", cmp.Or(result.Branch, s.Rules.Target), result.Commit))
-		case isNews:
-			return logEvent(tx, "job.proposed", store.JobTopic(name), detail{Job: name, Run: w.Run, PullURL: handover.PullURL, Note: w.Title})
 		}
 		return nil
 	})
@@ -164,6 +179,15 @@ func (s *Service) deliver(ctx context.Context, name string, i int, w store.JobWo
 		return err
 	}
 	return errors.Join(failure, err)
+}
+
+// endCorrection gives up a run whose work people have merged or closed while it was to be corrected.
+func endCorrection(tx *store.Tx, id string) error {
+	r, err := tx.Run(id)
+	if err != nil || run.Over(r) || r.Status == run.Running {
+		return err
+	}
+	return run.SetStatus(tx, &r, run.Failed, r.Topic, "its pull request has ended")
 }
 
 // end ends a piece of work, which the job's next call is told of.

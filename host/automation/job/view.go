@@ -323,6 +323,12 @@ func (c *circumstances) viewPiece(v *View, j store.Job, w store.JobWork) error {
 	case r.Status == run.Succeeded && w.Kind == store.JobRun:
 		v.step, v.Moving = follow, true
 		v.say(Proposed, "its work is being delivered")
+	case w.Handover.Pull != 0 && j.Looked < c.lookedBy:
+		v.step, v.Moving = follow, true
+		v.say(Proposed, "its pull request is being looked at")
+	case w.Handover.Pull != 0 && run.Over(r.Run):
+		v.NeedsPerson = true
+		v.say(Proposed, "its work is not merged yet: a correction has ended as %s, so it waits for a person to merge or close it", r.Status)
 	case run.Over(r.Run), whyGiveUp(r, w, v.cause) != "":
 		v.step, v.Moving = follow, true
 		v.say(Working, "its run %s has ended", r.ID)
