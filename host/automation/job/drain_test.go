@@ -1,6 +1,7 @@
 package job
 
 import (
+	"os"
 	"testing"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/sluice/sluice/host/review"
 	"github.com/sluice/sluice/host/review/land"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
@@ -59,14 +62,26 @@ func TestPass_DrainsOneRunAtATime(t *testing.T) {
 	})
 	s.after(0)
 	s.stands("a", Waiting, "daily budget of $50.00")
-	if s.DB.Shared() {
-		s.update(func(tx *store.Tx) error {
-			return tx.SaveWorker(store.Worker{Name: "w", Agents: []string{"dev"}, Slots: 1, ExpiresAt: tx.Now().Add(2 * day)})
-		})
-	}
 	s.after(day)
 	s.stands("a", Working, "at work")
-	assert.Equal(t, []bool{false, s.DB.Shared()}, []bool{r.Pooled, s.run(s.show("a").Run).Pooled}, "workers take its turns once there are any")
+}
+
+func TestPass_GivesItsRunToWorkers(t *testing.T) {
+	if os.Getenv(pgtest.Variable) == "" {
+		t.Skip("workers need PostgreSQL")
+	}
+	s := newShop(t, `"a": {PUPPET}`)
+	s.clone.Git("remote", "add", "origin", gittest.New(t).Dir)
+	s.keys = `"remote": "origin",`
+	s.enforce(`"a": {PUPPET}`)
+	s.update(func(tx *store.Tx) error {
+		return tx.SaveWorker(store.Worker{Name: "w", Agents: []string{"dev"}, Slots: 1, ExpiresAt: tx.Now().Add(day)})
+	})
+	s.answer("a", tidy)
+	s.request("a")
+	s.one(0)
+	s.stands("a", Working, "at work")
+	assert.True(t, s.run(s.show("a").Run).Pooled)
 }
 
 func TestPass_FollowsARunToItsMerge(t *testing.T) {

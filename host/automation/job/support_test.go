@@ -75,6 +75,8 @@ type shop struct {
 	clone *reviewtest.Project
 	url   string
 	now   atomic.Int64
+	// keys are more of the policy's, each with its comma.
+	keys string
 
 	mu sync.Mutex
 	// answers has each job's as JSON, and calls what the jobs have been given since it was last asked.
@@ -129,7 +131,7 @@ func (s *shop) answerWith(job string, answer func() string) {
 
 func (s *shop) enforce(jobs string) {
 	s.t.Helper()
-	s.clone.Enforce(`{"sandbox": "off", "gates": [{"use": "approvals"}], "agents": {"dev": {"use": "command", "with": {"argv": ["true"]}}},
+	s.clone.Enforce(`{` + s.keys + `"sandbox": "off", "gates": [{"use": "approvals"}], "agents": {"dev": {"use": "command", "with": {"argv": ["true"]}}},
 		"factory": {"pools": {"implement": ["dev"], "review": ["dev"]}},
 		"jobs": {` + strings.ReplaceAll(jobs, "PUPPET", `"use": "puppet", "with": {"url": "`+s.url+`"}`) + `}}`)
 	s.Service = s.another()
