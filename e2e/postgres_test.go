@@ -43,14 +43,16 @@ func TestPostgres_PassesTheSameSuite(t *testing.T) {
 	t.Parallel()
 	server := startPostgres(t, "fsync=off")
 	scripts, tests := "conduct|impact|import|land|notes|review|run_decisions|run_money|tokens|tour", "Race|Team|MCP_AClaimBrings|Release1_Backup"
+	automation := []string{"./host/automation/conductor", "-run", "OneLeads|Receive"}
 	if soak.On {
+		automation = []string{"./host/automation/conductor", "./host/automation/job", "-run", "OneLeads|Receive|TestPass_"}
 		scripts += "|checks|files|json|land_queue|openspec_tasks|operators|run|run_account|run_evidence|run_night|run_tell"
 		tests += "|Land_Model"
 	}
 	for _, args := range [][]string{
 		{"./store", "./host/automation/outbox", "./host/work", "./host/knowledge/note", "./host/policy", "./host/surface/server"},
 		{"./host/overview", "./host/knowledge/extract", "-run", "Status|Gather_Counts|Settle_Merges|Prune_Drops|Transcripts"},
-		{"./host/automation/conductor", "-run", "OneLeads|Receive"},
+		automation,
 		{"./cmd/sluice", "-run", "^Test(" + tests + ")|^TestScript$/^(" + scripts + ")$"},
 	} {
 		cmd := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1"}, args...)...)
