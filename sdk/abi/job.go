@@ -49,7 +49,7 @@ const (
 	CauseAgain    JobCause = "again" // it asked for that
 )
 
-// LogEvent is an entry of the event log, as `sluice events` shows it.
+// LogEvent is an entry of the event log, as `sluice work log` shows it.
 type LogEvent struct {
 	ID     int64           `json:"event_id"`
 	At     string          `json:"at"`
