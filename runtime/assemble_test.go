@@ -14,7 +14,7 @@ type tiny struct {
 	call, helper, start []byte
 	locals              int
 	memoryPages         int
-	tables              [][]byte
+	tables, elements    [][]byte
 	// exports replaces the names describe and call.
 	exports []string
 }
@@ -36,6 +36,7 @@ const (
 	typeToI32
 	typeI32
 	typeVoid
+	typeI32I32ToI32
 )
 
 const (
@@ -70,13 +71,14 @@ func (m tiny) assemble() []byte {
 		[]byte("\x00asm\x01\x00\x00\x00"),
 		section(1, list(
 			[]byte{0x60, 1, i64, 1, i64}, []byte{0x60, 2, i64, i32, 0}, []byte{0x60, 2, i64, i64, 0},
-			[]byte{0x60, 0, 1, i32}, []byte{0x60, 1, i32, 0}, []byte{0x60, 0, 0})),
+			[]byte{0x60, 0, 1, i32}, []byte{0x60, 1, i32, 0}, []byte{0x60, 0, 0}, []byte{0x60, 2, i32, i32, 1, i32})),
 		section(2, list(imports...)),
 		section(3, list([]byte{typeToI32}, []byte{typeI32}, []byte{typeVoid})),
 		section(4, list(m.tables...)),
 		section(5, list(append([]byte{0}, unsigned(m.memoryPages)...))),
 		section(7, list(exports...)),
 		start,
+		section(9, list(m.elements...)),
 		section(10, list(body(slices.Concat(m.call, []byte{i32Const, 0})), body(m.helper), body(m.start))),
 	)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // What a module may declare. These live outside its linear memory, where
@@ -21,11 +22,15 @@ const (
 	wasmHeader = "\x00asm\x01\x00\x00\x00"
 
 	sectionCustom    = 0
+	sectionType      = 1
 	sectionImport    = 2
+	sectionFunction  = 3
 	sectionTable     = 4
 	sectionMemory    = 5
+	sectionGlobal    = 6
 	sectionExport    = 7
 	sectionStart     = 8
+	sectionElement   = 9
 	sectionCode      = 10
 	sectionData      = 11
 	sectionDataCount = 12
@@ -33,21 +38,14 @@ const (
 	externFunction = 0
 	limitsWithMax  = 1
 	typeEmpty      = 0x40
-
-	opBlock        = 0x02
-	opLoop         = 0x03
-	opIf           = 0x04
-	opEnd          = 0x0b
-	opBr           = 0x0c
-	opBrIf         = 0x0d
-	opBrTable      = 0x0e
-	opCall         = 0x10
-	opCallIndirect = 0x11
-	opLocalGet     = 0x20
-	opLocalSet     = 0x21
-	opGlobalGet    = 0x23
-	opI32Const     = 0x41
+	typeI64        = 0x7e
+	typeI32        = 0x7f
 )
+
+var sectionOrder = []byte{
+	sectionType, sectionImport, sectionFunction, sectionTable, sectionMemory, sectionGlobal,
+	sectionExport, sectionStart, sectionElement, sectionDataCount, sectionCode, sectionData,
+}
 
 // binaryModule is a module that is fit to be compiled.
 type binaryModule struct {
@@ -56,63 +54,85 @@ type binaryModule struct {
 }
 
 // prepare checks a module's imports, exports and declarations, and copies it
-// with five changes: tables get a maximum, recursion becomes interruptible,
-// jumps are shortened, data segments are joined and custom sections are dropped.
+// with five changes: tables get a maximum, code is metered, jumps are shortened,
+// data segments are joined and custom sections are dropped.
 // Validation is left to wazero. The result is cached: see [preparation].
-//
-// It reads the sections itself because Extism does not expose what wazero has
-// decoded, and to decode twice would add half to the cost of loading.
 func prepare(wasm []byte) (*binaryModule, error) {
 	if len(wasm) > MaxModuleBytes {
 		return nil, fmt.Errorf("has %d bytes, past the limit of %s", len(wasm), size(MaxModuleBytes))
 	}
-	sections, ok := bytes.CutPrefix(wasm, []byte(wasmHeader))
+	file, ok := bytes.CutPrefix(wasm, []byte(wasmHeader))
 	if !ok {
 		return nil, fmt.Errorf("is not a WebAssembly core module: it starts with %.8q", wasm)
 	}
+	sections, err := readSections(&reader{rest: file})
+	if err != nil {
+		return nil, err
+	}
 
-	module := &binaryModule{bytes: append(make([]byte, 0, len(wasm)+len(wasm)/64), wasmHeader...)}
+	module := &binaryModule{bytes: append(make([]byte, 0, len(wasm)+len(wasm)/16), wasmHeader...)}
 	var exports []string
-	numberedData := false // only then can code refer to a segment
-	for file := (&reader{rest: sections}); len(file.rest) > 0; {
-		id, content := file.byte(), file.vector()
-		section := &reader{rest: content, err: file.err}
-		if id == sectionCustom && file.err == nil {
+	var meter meter
+	for _, id := range sectionOrder {
+		content, present := sections[id]
+		if !present {
 			continue
 		}
-		// The size is filled in below, padded to a fixed five bytes.
-		module.bytes = append(module.bytes, id, 0, 0, 0, 0, 0)
-		start := len(module.bytes)
-		switch {
-		case id == sectionTable:
-			module.bytes = appendTables(module.bytes, section)
-		case id == sectionCode:
-			module.bytes = appendCode(module.bytes, section)
-		case id == sectionData && !numberedData:
-			module.bytes = appendData(module.bytes, content)
-		default:
-			module.bytes = append(module.bytes, content...)
-		}
-		putNumber(module.bytes[start-5:start], len(module.bytes)-start)
-
-		switch id {
-		case sectionImport:
+		section := &reader{rest: content}
+		// The size is filled in below.
+		out := appendPadded(append(module.bytes, id), 0)
+		start := len(out)
+		switch _, numberedData := sections[sectionDataCount]; { // only then can code refer to a segment
+		case id == sectionType:
+			out = meter.appendTypes(out, section)
+		case id == sectionImport:
+			out = meter.appendImports(out, &reader{rest: content})
 			readImports(section)
-		case sectionExport:
-			exports = readExports(section)
-		case sectionMemory:
-			module.initialMemory = readMemory(section)
-		case sectionDataCount:
-			numberedData = true
-		case sectionTable, sectionCode, sectionStart:
+		case id == sectionTable:
+			out = appendTables(out, section)
+		case id == sectionMemory:
+			out, module.initialMemory = append(out, content...), readMemory(section)
+		case id == sectionGlobal:
+			out = meter.appendGlobals(out, section)
+		case id == sectionExport:
+			out, exports = appendExports(out, section), readExports(&reader{rest: content})
+		case id == sectionStart:
+			out = appendFunctionIndex(out, section)
+			section.end()
+		case id == sectionElement:
+			out = appendElements(out, section)
+		case id == sectionCode:
+			out = appendCode(out, section, &meter)
+		case id == sectionData && !numberedData:
+			out = appendData(out, content)
+			section.count()
+		case id == sectionDataCount:
+			out = append(out, content...)
 		default:
+			out = append(out, content...)
 			section.count()
 		}
 		if section.err != nil {
 			return nil, section.err
 		}
+		putNumber(out[start-paddedBytes:start], len(out)-start)
+		module.bytes = out
 	}
 	return module, checkExports(exports)
+}
+
+// readSections returns all but the custom ones. Those that the meter adds to are never absent.
+func readSections(r *reader) (map[byte][]byte, error) {
+	sections := map[byte][]byte{sectionType: {0}, sectionImport: {0}, sectionGlobal: {0}}
+	for allowed := sectionOrder; len(r.rest) > 0; {
+		id, content := r.byte(), r.vector()
+		if place := slices.Index(allowed, id); place >= 0 {
+			sections[id], allowed = content, allowed[place+1:]
+		} else if id != sectionCustom {
+			r.fail(fmt.Errorf("is not valid WebAssembly 2.0: section %d is unknown or out of place", id))
+		}
+	}
+	return sections, r.err
 }
 
 func readImports(r *reader) {
@@ -164,10 +184,7 @@ func appendTables(out []byte, r *reader) []byte {
 	return out
 }
 
-// appendCode starts with an empty loop each function that might recurse
-// unwatched. wazero looks at the deadline only at the head of a loop, so a tree
-// of calls with no loop in it, like a naive Fibonacci, could not be stopped.
-func appendCode(out []byte, r *reader) []byte {
+func appendCode(out []byte, r *reader, meter *meter) []byte {
 	count, moduleLocals := r.count(), 0
 	out = appendNumber(out, count)
 	for ; count > 0 && r.err == nil; count-- {
@@ -180,30 +197,29 @@ func appendCode(out []byte, r *reader) []byte {
 		if moduleLocals += locals; locals > maxLocals || moduleLocals > maxModuleLocals {
 			r.fail(fmt.Errorf("declares more than %d locals in a function, or %d in all", maxLocals, maxModuleLocals))
 		}
-		r.fail(body.err)
 
 		shortenJumps(body.rest)
-		var check []byte
-		if mayCall(body.rest) && !startsWithLoop(body.rest) {
-			check = []byte{opLoop, typeEmpty, opEnd}
-		}
-		out = appendNumber(out, len(function)+len(check))
-		out = append(out, function[:len(function)-len(body.rest)]...)
-		out = append(append(out, check...), body.rest...)
+		out = appendPadded(out, 0)
+		start := len(out)
+		out = meter.appendBody(append(out, body.since(function)...), &body)
+		putNumber(out[start-paddedBytes:start], len(out)-start)
+		r.fail(body.err)
 	}
 	r.end()
 	return out
 }
 
-// mayCall errs on the safe side: the bytes may be operands.
-func mayCall(code []byte) bool {
-	return bytes.IndexByte(code, opCall) >= 0 || bytes.IndexByte(code, opCallIndirect) >= 0
-}
-
-// startsWithLoop recognizes a function that needs no second check.
-func startsWithLoop(code []byte) bool { return (&reader{rest: code}).seekLoop() }
-
 func appendNumber(out []byte, n int) []byte { return binary.AppendUvarint(out, uint64(n)) }
+
+// paddedBytes is the most that a 32-bit number takes.
+const paddedBytes = 5
+
+// appendPadded appends a number that can be overwritten, and that is also read as signed.
+func appendPadded(out []byte, n int) []byte {
+	out = append(out, make([]byte, paddedBytes)...)
+	putNumber(out[len(out)-paddedBytes:], n)
+	return out
+}
 
 // putNumber writes n, padded to fill the field.
 func putNumber(field []byte, n int) {

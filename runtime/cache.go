@@ -25,7 +25,7 @@ const CompiledDir = "compiled"
 // preparation is the source of [prepare]. It is part of every cache key, so that
 // no module is let through on the strength of an older version's checks.
 //
-//go:embed binary.go data.go jump.go link.go outline.go reader.go
+//go:embed binary.go data.go imports.go instruction.go jump.go link.go meter.go outline.go reader.go
 var preparation embed.FS
 
 // cacheEntry is the folder that holds one module's outline and machine code.

@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-	"sync/atomic"
-	"time"
 
-	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero/sys"
 
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -65,15 +63,14 @@ func orNull(value json.RawMessage) json.RawMessage {
 type instance struct {
 	call Call // with its limits filled in
 	// stop ends the call. The first cause given is the call's error.
-	stop  context.CancelCauseFunc
-	clock *clock
+	stop   context.CancelCauseFunc
+	clock  *clock
+	kernel kernel
 
 	log       []byte
 	mark      string // the place that the guest named last
 	exchanges []Exchange
 	recorded  int // bytes in exchanges
-	// exit is set once the guest or the kernel is closed, as proc_exit does.
-	exit atomic.Pointer[uint32]
 }
 
 type instanceKey struct{}
@@ -117,52 +114,78 @@ func (in *instance) run(ctx context.Context, m *Module, export string, input []b
 	if len(input) > limits.Input {
 		return nil, failure(CauseInput, "cannot be given %d bytes of input: the limit is %s", len(input), size(limits.Input))
 	}
-	// Neither wazero nor Extism copes with a refusal of these first bytes.
-	if kernelMemory+m.initialMemory+len(input) > limits.Memory {
-		return nil, in.outOfMemory()
-	}
 	memory, err := newArena(limits.Memory, func() { in.stop(in.outOfMemory()) })
 	if err != nil {
 		return nil, err
 	}
 	defer memory.release()
 
-	// If this exists, Extism hands the guest the process's own stdout.
-	_ = os.Unsetenv("EXTISM_ENABLE_WASI_OUTPUT")
+	in.kernel = kernel{memory: memory.kernel(), variables: map[string][]byte{}}
+	in.kernel.input = span{in.kernel.put(input), uint64(len(input))}
+	// wazero does not cope with a refusal of the first bytes.
+	if m.initialMemory > memory.available {
+		return nil, in.outOfMemory()
+	}
+
 	// wazero's defaults are the sandbox: no environment, arguments or files,
 	// a fake clock, instant sleep and random bytes from a fixed seed.
-	config := wazero.NewModuleConfig().WithStdout(in).WithStderr(in)
-	setup := experimental.WithCloseNotifier(experimental.WithMemoryAllocator(ctx, memory), in)
-	plugin, err := m.compiled.Instance(setup, extism.PluginInstanceConfig{ModuleConfig: config})
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithStdout(in).WithStderr(in)
+	ctx = context.WithValue(experimental.WithMemoryAllocator(ctx, memory), instanceKey{}, in)
+	guest, err := m.engine.InstantiateModule(ctx, m.compiled, config)
 	if err != nil {
 		return nil, failure(CauseInvalidModule, "could not start: %s", firstLine(err.Error()))
 	}
-	defer plugin.Close(ctx)
-	defer watchKernel(ctx, plugin)()
+	defer guest.Close(ctx)
 
-	status, output, err := plugin.CallWithContext(context.WithValue(ctx, instanceKey{}, in), export, input)
+	status, err := callGuest(ctx, guest, export)
+	output := in.kernel.view(in.kernel.output)
 	if blame := in.diagnose(status, output, err); blame != nil {
 		return nil, blame
 	}
-	return output, nil
+	return bytes.Clone(output), nil
+}
+
+// callGuest starts the runtime of the guest's language, and then calls an export.
+func callGuest(ctx context.Context, guest api.Module, export string) (status uint32, err error) {
+	for _, name := range []string{"_initialize", "__wasm_call_ctors"} {
+		if initialize := guest.ExportedFunction(name); initialize != nil && len(initialize.Definition().ParamTypes()) == 0 {
+			if _, err := initialize.Call(ctx); err != nil {
+				return 0, err
+			}
+			break
+		}
+	}
+	if haskell := guest.ExportedFunction("hs_init"); haskell != nil {
+		if _, err := haskell.Call(ctx, 0, 0); err != nil {
+			return 0, err
+		}
+	}
+	results, err := guest.ExportedFunction(export).Call(ctx)
+	switch {
+	case err != nil || len(results) == 0:
+		return 0, err
+	case len(results) > 1:
+		return 0, fmt.Errorf("%s has %d results instead of one", export, len(results))
+	}
+	return api.DecodeU32(results[0]), nil
 }
 
 // diagnose returns nil only for a guest that returned 0, with no error and
-// with JSON for its answer. Extism itself takes an exit with status 0, and a
-// non-zero return with no message, for success.
+// with JSON for its answer.
 func (in *instance) diagnose(status uint32, output []byte, err error) *Error {
-	exit := in.exit.Load()
+	exit, exited := errors.AsType[*sys.ExitError](err)
+	message := in.kernel.block(in.kernel.errorHandle)
 	var report string
 	if err != nil {
 		report = err.Error()
 	}
 	_, trap, trapped := strings.Cut(firstLine(report), "wasm error: ")
 	switch {
-	case (err != nil || exit != nil) && panicStart(in.log) >= 0:
+	case err != nil && panicStart(in.log) >= 0:
 		return failure(CausePanic, "panicked")
-	case exit != nil:
-		return failure(CauseExit, "exited with status %d instead of answering", *exit)
-	case strings.TrimPrefix(report, "failed to initialize runtime: ") == "stack overflow":
+	case exited:
+		return failure(CauseExit, "exited with status %d instead of answering", exit.ExitCode())
+	case report == "stack overflow":
 		return failure(CauseStack, "ran out of stack")
 	case trapped:
 		return failure(CauseTrap, "trapped: %s", trap)
@@ -170,6 +193,8 @@ func (in *instance) diagnose(status uint32, output []byte, err error) *Error {
 		return failure(CauseTrap, "trapped in an import: %s", strings.TrimSuffix(firstLine(report), " (recovered by wazero)"))
 	case err != nil:
 		return failure(CauseReported, "failed: %s", report)
+	case len(message) > 0:
+		return failure(CauseReported, "failed: %s", message[:min(len(message), maxDetailBytes)])
 	case status != 0:
 		return failure(CauseReported, "failed with status %d and no message", status)
 	case len(output) > in.call.Limits.Output:
@@ -198,34 +223,4 @@ func (in *instance) Write(text []byte) (int, error) {
 		in.stop(failure(CauseOutput, "printed more than its limit of %s", size(in.call.Limits.Log)))
 	}
 	return len(text), nil
-}
-
-// CloseNotify implements [experimental.CloseNotifier].
-func (in *instance) CloseNotify(_ context.Context, status uint32) { in.exit.Store(&status) }
-
-// kernelGrace lets a stopped call unwind before its kernel is closed under it.
-// Extism prints to stdout if it finds the kernel closed as a call begins.
-const kernelGrace = 250 * time.Millisecond
-
-// watchKernel closes the kernel if it still runs after ctx has ended, until the
-// returned function is called. Several of Extism's imports enter the kernel
-// with no deadline, and a guest can bend its list of blocks into a circle.
-func watchKernel(ctx context.Context, plugin *extism.Plugin) (dismiss func()) {
-	returned, gone := make(chan struct{}), make(chan struct{})
-	cancel := context.AfterFunc(ctx, func() {
-		defer close(gone)
-		select {
-		case <-returned:
-		case <-time.After(kernelGrace):
-			// Entering the kernel with an ended context closes it. Unlike
-			// plugin.Close, this leaves alone the guest, which is running.
-			plugin.GetErrorWithContext(ctx)
-		}
-	})
-	return func() {
-		close(returned)
-		if !cancel() {
-			<-gone
-		}
-	}
 }

@@ -57,7 +57,6 @@ func TestCall_SeesNoWorld(t *testing.T) {
 }
 
 func TestCall_KeepsWhatIsPrinted(t *testing.T) {
-	t.Setenv("EXTISM_ENABLE_WASI_OUTPUT", "")
 	result, err := loadGuest(t).Call(t.Context(), runtime.Call{Plugin: "print"})
 	require.NoError(t, err)
 	assert.Equal(t, "to stdout\nto stderr\n", result.Log)
@@ -74,12 +73,11 @@ func TestCall_HostileGuest(t *testing.T) {
 		want   string
 	}{
 		{"loop", script{}, brief, runtime.CauseTimeout, "time limit of 300ms"},
-		{"circle", script{}, brief, runtime.CauseTimeout, "time limit of 300ms"},
 		{"recurse", script{}, small, runtime.CauseMemory, "memory limit of 32 MiB"},
 		{"hoard", script{}, runtime.Limits{}, runtime.CauseMemory, "memory limit of 256 MiB"},
 		{"hoard-kernel", script{Size: 40 << 20}, small, runtime.CauseMemory, "memory limit"},
 		{"hoard-both", script{Size: 16 << 20}, small, runtime.CauseMemory, "memory limit"},
-		{"hoard-variables", script{}, small, runtime.CauseTrap, "Variable store is full"},
+		{"hoard-variables", script{}, small, runtime.CauseTrap, "variables are past their limit of 1 MiB"},
 		{"echo", script{}, runtime.Limits{Memory: 1 << 20}, runtime.CauseMemory, "memory limit of 1 MiB"},
 		{"echo", script{}, runtime.Limits{Input: 10}, runtime.CauseInput, "the limit is 10 bytes"},
 		{"flood-output", script{Size: 17 << 20}, runtime.Limits{}, runtime.CauseOutput, "output limit of 16 MiB"},

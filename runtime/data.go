@@ -36,9 +36,7 @@ func appendData(out, section []byte) []byte {
 
 	out = appendNumber(out, len(joined))
 	for _, s := range joined {
-		// Padded to five bytes, the address reads as positive.
-		out = append(out, 0, opI32Const, 0, 0, 0, 0, 0)
-		putNumber(out[len(out)-5:], s.address)
+		out = appendPadded(append(out, 0, opI32Const), s.address)
 		out = append(appendNumber(append(out, opEnd), len(s.content)), s.content...)
 	}
 	return out

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"slices"
 
-	extism "github.com/extism/go-sdk"
-
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -53,44 +51,27 @@ func Params[T any](request abi.Request) (params T, err error) {
 }
 
 // sluiceCall is the guest's one door to the host.
-func sluiceCall(ctx context.Context, kernel *extism.CurrentPlugin, stack []uint64) {
-	in := ctx.Value(instanceKey{}).(*instance)
-	reply, err := in.exchange(ctx, kernel, stack[0])
+func sluiceCall(ctx context.Context, stack []uint64) {
+	in := enter(ctx)
+	reply, err := in.exchange(ctx, in.kernel.block(stack[0]))
 	if err != nil {
 		in.stop(err)
 		panic(err) // wazero's way for an import to unwind the guest
 	}
-	stack[0] = reply
+	stack[0] = in.kernel.put(reply)
 }
 
-// exchange reads a request from the kernel's memory, and writes the reply there.
-// Extism's ReadBytes and WriteBytes would neither heed ctx nor check sizes.
-func (in *instance) exchange(ctx context.Context, kernel *extism.CurrentPlugin, handle uint64) (uint64, error) {
+// exchange answers a request that is within the limits.
+func (in *instance) exchange(ctx context.Context, request []byte) ([]byte, error) {
 	limits := in.call.Limits
 	if len(in.exchanges) == limits.HostCalls {
-		return 0, failure(CauseHostCalls, "ran past its limit of %d host calls", limits.HostCalls)
+		return nil, failure(CauseHostCalls, "ran past its limit of %d host calls", limits.HostCalls)
 	}
-	length, err := kernel.LengthWithContext(ctx, handle)
-	if err != nil {
-		return 0, damagedKernel()
+	if len(request) > limits.Request {
+		return nil, failure(CauseHostCalls, "sent a request of %d bytes, past the limit of %s", len(request), size(limits.Request))
 	}
-	if length > uint64(limits.Request) {
-		return 0, failure(CauseHostCalls, "sent a request of %d bytes, past the limit of %s", length, size(limits.Request))
-	}
-	request, _ := kernel.Memory().Read(uint32(handle), uint32(length)) // a bad handle reads as nothing
-
-	reply, err := in.answer(ctx, request)
-	if err != nil {
-		return 0, err
-	}
-	handle, err = kernel.AllocWithContext(ctx, uint64(len(reply)))
-	if err != nil || handle == 0 || !kernel.Memory().Write(uint32(handle), reply) {
-		return 0, damagedKernel() // a lack of memory has stopped the call already
-	}
-	return handle, nil
+	return in.answer(ctx, request)
 }
-
-func damagedKernel() *Error { return failure(CauseTrap, "damaged the kernel's memory") }
 
 // answer serves and records a request.
 func (in *instance) answer(ctx context.Context, message []byte) ([]byte, error) {

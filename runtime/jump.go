@@ -8,9 +8,8 @@ package runtime
 //	  end ⟨case 0⟩ end ⟨case 1⟩ end ⟨case 2⟩
 //	end
 //
-// and every jump, even that of an if, sets local 0 and goes round the loop. At
-// the head of a loop wazero leaves machine code to look at the deadline, which
-// is where such a guest would spend most of its time.
+// and every jump, even that of an if, sets local 0 and goes round the loop. That is
+// slow in itself, and each turn is metered.
 
 // dispatch is that switch, as seen from some instruction within it.
 type dispatch struct {
@@ -22,8 +21,7 @@ type dispatch struct {
 }
 
 // shortenJumps sends each forward jump straight to its case, and turns the loop
-// into a block if no jump goes back. It works in place, changes no behaviour,
-// and leaves alone the code from the first instruction that it does not know.
+// into a block if no jump goes back. It works in place, and changes no behaviour.
 func shortenJumps(code []byte) {
 	r := &reader{rest: code}
 	d, ok := readDispatch(r)
@@ -47,6 +45,8 @@ func shortenJumps(code []byte) {
 			d.nested--
 		case op == opEnd:
 			d.ended++
+		case op == opBrTable:
+			loops = true // for all that we know
 		case op == opBr, op == opBrIf:
 			loops = loops || operand == d.loopLabel()
 		}
@@ -106,36 +106,4 @@ func (r *reader) jump(loop int) (value int, label []byte, ok bool) {
 	}
 	*r = ahead
 	return value, label[:len(label)-len(r.rest)], true
-}
-
-// instruction reads one of those that Go uses in a case, and returns its opcode
-// and, for a branch, its label. Any other is an error.
-func (r *reader) instruction() (op byte, label int) {
-	const (
-		opUnreachable, opNop, opElse, opReturn, opDrop, opSelect = 0x00, 0x01, 0x05, 0x0f, 0x1a, 0x1b
-		opGlobalSet, firstAccess, lastAccess, opMemorySize       = 0x24, 0x28, 0x3e, 0x3f
-		opI64Const, opF32Const, opF64Const                       = 0x42, 0x43, 0x44
-		firstNumeric, lastNumeric                                = 0x45, 0xc4
-		opPrefix, lastTruncation, memoryCopy, memoryFill         = 0xfc, 7, 10, 11
-	)
-	switch op = r.byte(); {
-	case op == opUnreachable, op == opNop, op == opElse, op == opEnd, op == opReturn, op == opDrop, op == opSelect,
-		firstNumeric <= op && op <= lastNumeric:
-	case op == opBr, op == opBrIf:
-		label = r.number()
-	case op == opBlock, op == opLoop, op == opIf, op == opCall,
-		opLocalGet <= op && op <= opGlobalSet, opMemorySize <= op && op <= opI64Const:
-		r.skipNumber()
-	case op == opCallIndirect, firstAccess <= op && op <= lastAccess:
-		r.skipNumber()
-		r.skipNumber()
-	case op == opF32Const:
-		r.take(4)
-	case op == opF64Const:
-		r.take(8)
-	case op == opPrefix && (r.skip(memoryCopy, 0, 0) || r.skip(memoryFill, 0) || r.byte() <= lastTruncation):
-	default:
-		r.malformed()
-	}
-	return op, label
 }

@@ -14,7 +14,7 @@ type Limits struct {
 	// Wait is how long its requests may take in all, by the clock. It grows as Time
 	// does, and only ends a call whose host hangs. Default 5 min.
 	Wait time.Duration
-	// Memory is the guest's and the Extism kernel's together. Default 256 MiB.
+	// Memory is the guest's and the kernel's together. Default 256 MiB.
 	Memory int
 	// Input is the whole message that the guest is given. Default 32 MiB.
 	Input int

@@ -12,16 +12,15 @@ const (
 	describeExport = "describe"
 	callExport     = "call"
 	hostImport     = "sluice_call"
+	refuelImport   = "refuel"
+
+	kernelModule = "extism:host/env"
+	hostModule   = "extism:host/user"
+	meterModule  = "sluice:meter" // which only [prepare] may import
 )
 
-// The functions that a guest may import, by module. Extism's HTTP imports are
-// left out; WASI's are all there, with no files or sockets behind them.
-const (
-	kernelImports = `alloc free length length_unsafe load_u8 load_u64 store_u8 store_u64
-		input_length input_offset input_load_u8 input_load_u64 input_set
-		output_length output_offset output_set error_get error_set memory_bytes reset
-		config_get var_get var_set get_log_level log_trace log_debug log_info log_warn log_error`
-	wasiImports = `args_get args_sizes_get environ_get environ_sizes_get clock_res_get clock_time_get
+// wasiImports are all there, with no files or sockets behind them.
+const wasiImports = `args_get args_sizes_get environ_get environ_sizes_get clock_res_get clock_time_get
 		fd_advise fd_allocate fd_close fd_datasync fd_fdstat_get fd_fdstat_set_flags fd_fdstat_set_rights
 		fd_filestat_get fd_filestat_set_size fd_filestat_set_times fd_pread fd_prestat_get
 		fd_prestat_dir_name fd_pwrite fd_read fd_readdir fd_renumber fd_seek fd_sync fd_tell fd_write
@@ -29,21 +28,20 @@ const (
 		path_readlink path_remove_directory path_rename path_symlink path_unlink_file
 		poll_oneoff proc_exit proc_raise sched_yield random_get
 		sock_accept sock_recv sock_send sock_shutdown`
-)
 
 func checkImport(module, name string, isFunction bool) error {
-	var offered string
+	var offered bool
 	switch module {
-	case "extism:host/user":
-		offered = hostImport
-	case "extism:host/env":
-		offered = kernelImports
+	case hostModule:
+		offered = name == hostImport
+	case kernelModule:
+		offered = slices.ContainsFunc(kernelFunctions, func(f kernelFunction) bool { return f.name == name })
 	case "wasi_snapshot_preview1":
-		offered = wasiImports
+		offered = slices.Contains(strings.Fields(wasiImports), name)
 	case "gojs":
 		return errors.New("was built for a browser: build it with GOOS=wasip1, not GOOS=js")
 	}
-	if !isFunction || !slices.Contains(strings.Fields(offered), name) {
+	if !isFunction || !offered {
 		return fmt.Errorf("imports %.80q from %.80q, which the sandbox does not provide", name, module)
 	}
 	return nil

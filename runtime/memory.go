@@ -8,17 +8,12 @@ import (
 
 const pageBytes = 64 << 10
 
-// kernelMemory is what the Extism kernel takes besides the input: its first
-// pages, and the rounding when it grows.
-const kernelMemory = 20 * pageBytes
-
 // arena holds the linear memories of one instance, the kernel's and the
 // guest's, to one budget. It implements [experimental.MemoryAllocator].
 type arena struct {
 	available int
 	exceeded  func()
 	memories  [2]linearMemory
-	allocated int
 }
 
 // newArena returns an arena that calls exceeded when it refuses to grow.
@@ -35,10 +30,10 @@ func newArena(limit int, exceeded func()) (*arena, error) {
 	return a, nil
 }
 
-func (a *arena) Allocate(_, _ uint64) experimental.LinearMemory {
-	a.allocated++
-	return &a.memories[a.allocated-1]
-}
+func (a *arena) kernel() *linearMemory { return &a.memories[0] }
+
+// Allocate returns the guest's memory, of which it has only one.
+func (a *arena) Allocate(_, _ uint64) experimental.LinearMemory { return &a.memories[1] }
 
 // release returns the memories to the system. No guest code may be running.
 func (a *arena) release() {

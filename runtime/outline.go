@@ -20,7 +20,7 @@ import (
 
 // outline returns the module with a trap for the body of each function.
 func (m *binaryModule) outline() *binaryModule {
-	const noLocals, opUnreachable = 0, 0x00
+	const noLocals = 0
 	out := []byte(wasmHeader)
 	for file := (&reader{rest: m.bytes[len(wasmHeader):]}); len(file.rest) > 0; {
 		id, content := file.byte(), file.vector()
@@ -44,15 +44,7 @@ func fileUnderOutline(ctx context.Context, dir string, module, outline *binaryMo
 	if err != nil {
 		return err
 	}
-	cache, err := wazero.NewCompilationCacheWithDir(dir)
-	if err != nil {
-		return err
-	}
-	linked, err := compile(ctx, outline, cache) // which adds the code of Extism's kernel
-	if err != nil {
-		return err
-	}
-	return errors.Join(linked.Close(ctx), os.Rename(code, traps))
+	return os.Rename(code, traps)
 }
 
 // linkOutline takes ownership of a cache, and returns nil unless that has the outline's

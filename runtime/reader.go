@@ -85,6 +85,9 @@ func (r *reader) count() int {
 	return n
 }
 
+// since returns what has been read since from was the rest.
+func (r *reader) since(from []byte) []byte { return from[:len(from)-len(r.rest)] }
+
 func (r *reader) vector() []byte { return r.take(r.count()) }
 
 func (r *reader) take(n int) []byte {

@@ -14,16 +14,11 @@ import (
 	"os"
 	"sync"
 
-	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero"
 )
 
 // MaxModuleBytes is the size of the largest module that can be loaded.
 const MaxModuleBytes = 32 << 20
-
-// maxVariableBytes bounds Extism's variables, which live outside the guest's
-// memory and end with the call.
-const maxVariableBytes = 1 << 20
 
 // Runtime loads modules. It holds no resources and is safe for concurrent use.
 type Runtime struct {
@@ -48,7 +43,8 @@ type Module struct {
 	initialMemory int
 
 	mu       sync.RWMutex // calls share it; Close takes it alone
-	compiled *extism.CompiledPlugin
+	engine   wazero.Runtime
+	compiled wazero.CompiledModule
 	code     wazero.CompilationCache
 }
 
@@ -88,24 +84,19 @@ func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
 
 // compile takes ownership of code.
 func compile(ctx context.Context, prepared *binaryModule, code wazero.CompilationCache) (*Module, error) {
-	// No hosts, paths or configuration: sluice_call is the only door.
-	manifest := extism.Manifest{
-		Wasm:   []extism.Wasm{extism.WasmData{Data: prepared.bytes}},
-		Memory: &extism.ManifestMemory{MaxVarBytes: maxVariableBytes},
+	engine := wazero.NewRuntimeWithConfig(ctx, engineConfig(code))
+	compiled, err := engine.CompileModule(withWorkers(ctx), prepared.bytes)
+	if err == nil {
+		err = provideImports(ctx, engine)
 	}
-	config := extism.PluginConfig{EnableWasi: true, RuntimeConfig: engineConfig(code)}
-	handle := []extism.ValueType{extism.ValueTypeI64}
-	door := extism.NewHostFunctionWithStack(hostImport, sluiceCall, handle, handle)
-
-	compiled, err := extism.NewCompiledPlugin(withWorkers(ctx), manifest, config, []extism.HostFunction{door})
 	if err != nil {
-		return nil, errors.Join(err, code.Close(ctx))
+		return nil, errors.Join(err, engine.Close(ctx), code.Close(ctx))
 	}
-	return &Module{initialMemory: prepared.initialMemory, compiled: compiled, code: code}, nil
+	return &Module{initialMemory: prepared.initialMemory, engine: engine, compiled: compiled, code: code}, nil
 }
 
 func engineConfig(code wazero.CompilationCache) wazero.RuntimeConfig {
-	return wazero.NewRuntimeConfig().WithCloseOnContextDone(true).WithCompilationCache(code)
+	return wazero.NewRuntimeConfig().WithCompilationCache(code)
 }
 
 // Close waits for calls in progress and releases the compiled code. Later
@@ -116,7 +107,7 @@ func (m *Module) Close(ctx context.Context) error {
 	if m.compiled == nil {
 		return nil
 	}
-	err := errors.Join(m.compiled.Close(ctx), m.code.Close(ctx))
+	err := errors.Join(m.engine.Close(ctx), m.code.Close(ctx))
 	m.compiled = nil
 	return err
 }

@@ -126,7 +126,7 @@ func TestLoad_Cache(t *testing.T) {
 			})
 		}
 		loads.Wait()
-		require.Len(t, entries(t, dir), 2, "the kernel and the module")
+		require.Len(t, entries(t, dir), 1)
 
 		before, err := os.Stat(entries(t, dir)[0])
 		require.NoError(t, err)
@@ -144,21 +144,19 @@ func TestLoad_Cache(t *testing.T) {
 		}
 		requireAnswers(t, load(t, dir, wasm))
 		requireAnswers(t, load(t, dir, wasm))
-		require.Len(t, entries(t, dir), 2)
+		require.Len(t, entries(t, dir), 1)
 		info, err := os.Stat(entries(t, dir)[0])
 		require.NoError(t, err)
 		assert.Greater(t, info.Size(), int64(40))
 	})
 
 	t.Run("compiles the module again, not its outline, if the code is gone", func(t *testing.T) {
-		for gone := range 2 {
-			dir := t.TempDir()
-			load(t, dir, wasm)
-			require.NoError(t, os.Remove(entries(t, dir)[gone]))
-			requireAnswers(t, load(t, dir, wasm))
-			requireAnswers(t, load(t, dir, wasm))
-			require.Len(t, entries(t, dir), 2)
-		}
+		dir := t.TempDir()
+		load(t, dir, wasm)
+		require.NoError(t, os.Remove(entries(t, dir)[0]))
+		requireAnswers(t, load(t, dir, wasm))
+		requireAnswers(t, load(t, dir, wasm))
+		require.Len(t, entries(t, dir), 1)
 	})
 
 	t.Run("answers to a digest while it has the code", func(t *testing.T) {

@@ -76,12 +76,6 @@ func call() int32 {
 	case "loop":
 		for {
 		}
-	case "circle":
-		// A block's size stands 8 bytes before its data, in a header of 12.
-		// With a size of -12, the next block is the block itself.
-		first, second := alloc(8), alloc(8)
-		storeU64(first-8, 1<<32-12)
-		logInfo(second)
 	case "recurse":
 		recurse(0)
 	case "hoard":
