@@ -37,6 +37,7 @@ const (
 	typeI32
 	typeVoid
 	typeI32I32ToI32
+	typeI64I32I32
 )
 
 const (
@@ -71,7 +72,8 @@ func (m tiny) assemble() []byte {
 		[]byte("\x00asm\x01\x00\x00\x00"),
 		section(1, list(
 			[]byte{0x60, 1, i64, 1, i64}, []byte{0x60, 2, i64, i32, 0}, []byte{0x60, 2, i64, i64, 0},
-			[]byte{0x60, 0, 1, i32}, []byte{0x60, 1, i32, 0}, []byte{0x60, 0, 0}, []byte{0x60, 2, i32, i32, 1, i32})),
+			[]byte{0x60, 0, 1, i32}, []byte{0x60, 1, i32, 0}, []byte{0x60, 0, 0}, []byte{0x60, 2, i32, i32, 1, i32},
+			[]byte{0x60, 3, i64, i32, i32, 0})),
 		section(2, list(imports...)),
 		section(3, list([]byte{typeToI32}, []byte{typeI32}, []byte{typeVoid})),
 		section(4, list(m.tables...)),

@@ -51,11 +51,13 @@ var sectionOrder = []byte{
 type binaryModule struct {
 	bytes         []byte
 	initialMemory int
+	// memory is how the linear memory starts, if bytes has no data section.
+	memory []byte
 }
 
 // prepare checks a module's imports, exports and declarations, and copies it
 // with five changes: tables get a maximum, code is metered, jumps are shortened,
-// data segments are joined and custom sections are dropped.
+// data is laid out as memory and custom sections are dropped.
 // Validation is left to wazero. The result is cached: see [preparation].
 func prepare(wasm []byte) (*binaryModule, error) {
 	if len(wasm) > MaxModuleBytes {
@@ -75,6 +77,12 @@ func prepare(wasm []byte) (*binaryModule, error) {
 	var meter meter
 	for _, id := range sectionOrder {
 		content, present := sections[id]
+		// Code can refer to a segment only if they are counted.
+		if _, counted := sections[sectionDataCount]; id == sectionData && present && !counted {
+			var flattened bool
+			module.memory, flattened = flattenData(content, module.initialMemory)
+			present = !flattened
+		}
 		if !present {
 			continue
 		}
@@ -82,31 +90,28 @@ func prepare(wasm []byte) (*binaryModule, error) {
 		// The size is filled in below.
 		out := appendPadded(append(module.bytes, id), 0)
 		start := len(out)
-		switch _, numberedData := sections[sectionDataCount]; { // only then can code refer to a segment
-		case id == sectionType:
+		switch id {
+		case sectionType:
 			out = meter.appendTypes(out, section)
-		case id == sectionImport:
+		case sectionImport:
 			out = meter.appendImports(out, &reader{rest: content})
 			readImports(section)
-		case id == sectionTable:
+		case sectionTable:
 			out = appendTables(out, section)
-		case id == sectionMemory:
+		case sectionMemory:
 			out, module.initialMemory = append(out, content...), readMemory(section)
-		case id == sectionGlobal:
+		case sectionGlobal:
 			out = meter.appendGlobals(out, section)
-		case id == sectionExport:
+		case sectionExport:
 			out, exports = appendExports(out, section), readExports(&reader{rest: content})
-		case id == sectionStart:
+		case sectionStart:
 			out = appendFunctionIndex(out, section)
 			section.end()
-		case id == sectionElement:
+		case sectionElement:
 			out = appendElements(out, section)
-		case id == sectionCode:
+		case sectionCode:
 			out = appendCode(out, section, &meter)
-		case id == sectionData && !numberedData:
-			out = appendData(out, content)
-			section.count()
-		case id == sectionDataCount:
+		case sectionDataCount:
 			out = append(out, content...)
 		default:
 			out = append(out, content...)

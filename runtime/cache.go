@@ -97,13 +97,14 @@ func (e cacheEntry) fill(ctx context.Context, prepared *binaryModule) *Module {
 	return e.load(ctx)
 }
 
-// An outline is kept as its bytes, its initial memory and a checksum.
-const outlineTrailer = 8 + crc32.Size
+// An outline is kept as its bytes, its memory, the length of the first, its initial memory and a checksum.
+const outlineTrailer = 8 + 8 + crc32.Size
 
 func (e cacheEntry) outlineFile() string { return filepath.Join(string(e), "outline") }
 
 func (e cacheEntry) writeOutline(outline *binaryModule) error {
-	content := binary.BigEndian.AppendUint64(outline.bytes, uint64(outline.initialMemory))
+	content := binary.BigEndian.AppendUint64(append(outline.bytes, outline.memory...), uint64(len(outline.bytes)))
+	content = binary.BigEndian.AppendUint64(content, uint64(outline.initialMemory))
 	content = binary.BigEndian.AppendUint32(content, crc32.ChecksumIEEE(content))
 	return os.WriteFile(e.outlineFile(), content, 0o600)
 }
@@ -118,5 +119,6 @@ func (e cacheEntry) readOutline() *binaryModule {
 	if end < 0 || binary.BigEndian.Uint32(content[sum:]) != crc32.ChecksumIEEE(content[:sum]) {
 		return nil
 	}
-	return &binaryModule{bytes: content[:end], initialMemory: int(binary.BigEndian.Uint64(content[end:]))}
+	split := binary.BigEndian.Uint64(content[end:])
+	return &binaryModule{bytes: content[:split], memory: content[split:end], initialMemory: int(binary.BigEndian.Uint64(content[end+8:]))}
 }

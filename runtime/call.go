@@ -65,6 +65,7 @@ type instance struct {
 	// stop ends the call. The first cause given is the call's error.
 	stop   context.CancelCauseFunc
 	clock  *clock
+	memory *arena
 	kernel kernel
 
 	log       []byte
@@ -120,12 +121,14 @@ func (in *instance) run(ctx context.Context, m *Module, export string, input []b
 	}
 	defer memory.release()
 
-	in.kernel = kernel{memory: memory.kernel(), variables: map[string][]byte{}}
+	in.memory, in.kernel = memory, kernel{memory: memory.kernel(), variables: map[string][]byte{}}
 	in.kernel.input = span{in.kernel.put(input), uint64(len(input))}
-	// wazero does not cope with a refusal of the first bytes.
-	if m.initialMemory > memory.available {
+	// wazero finds the memory made, since it does not cope with a refusal of the first bytes.
+	start := memory.guest().Reallocate(uint64(m.initialMemory))
+	if start == nil {
 		return nil, in.outOfMemory()
 	}
+	copy(start, m.memory)
 
 	// wazero's defaults are the sandbox: no environment, arguments or files,
 	// a fake clock, instant sleep and random bytes from a fixed seed.
@@ -138,7 +141,7 @@ func (in *instance) run(ctx context.Context, m *Module, export string, input []b
 	defer guest.Close(ctx)
 
 	status, err := callGuest(ctx, guest, export)
-	output := in.kernel.view(in.kernel.output)
+	output := in.kernel.memory.view(in.kernel.output)
 	if blame := in.diagnose(status, output, err); blame != nil {
 		return nil, blame
 	}

@@ -109,6 +109,12 @@ func TestCall_HostileGuest(t *testing.T) {
 func TestCall_HostileAssembly(t *testing.T) {
 	forever := []byte{loop, void, br, 0, end}
 	descend := []byte{localGet, 0, i32Const, 1, i32Sub, callFunc, funcHelper}
+	copying := func(name string, offset, address int) tiny {
+		return tiny{
+			imports: [][]byte{importOf("extism:host/user", name, typeI64I32I32)}, memoryPages: 1,
+			call: slices.Concat(constant(i64Const, offset), constant(i32Const, address), []byte{i32Const, 2, callFunc, funcCall}),
+		}
+	}
 	const tableGrow, refNull = "\xfc\x0f\x00", "\xd0\x70"
 	for name, test := range map[string]struct {
 		module tiny
@@ -135,6 +141,8 @@ func TestCall_HostileAssembly(t *testing.T) {
 			tables: [][]byte{table(0)},
 			call:   slices.Concat([]byte(refNull), constant(i32Const, 1<<21), []byte(tableGrow), []byte{ifThen, void, unreachable, end}, say("1")),
 		}, runtime.Limits{}, runtime.CauseTrap, "unreachable"},
+		"load past the guest's memory":   {copying("sluice_load", 0, 1<<16-1), runtime.Limits{}, runtime.CauseTrap, "2 bytes at offset 65535"},
+		"store past the kernel's memory": {copying("sluice_store", 1<<20, 0), runtime.Limits{}, runtime.CauseTrap, "2 bytes at offset 1048576"},
 		"import of the wrong type": {
 			tiny{imports: [][]byte{importOf("extism:host/user", "sluice_call", typeVoid)}},
 			runtime.Limits{}, runtime.CauseInvalidModule, "signature mismatch",

@@ -1,71 +1,41 @@
 package runtime
 
-import (
-	"cmp"
-	"slices"
-)
-
-// maxGap is the longest run of zeros across which segments are joined.
-const maxGap = 32
-
 // segment is bytes with which the memory starts.
 type segment struct {
 	address int
 	content []byte
 }
 
-func (s segment) end() int { return s.address + len(s.content) }
-
-// appendData copies a data section, joining segments that lie close together.
-// Go's linker cuts one at every few zeros, and wazero pays for each of the tens
-// of thousands on every load and again on every call.
-func appendData(out, section []byte) []byte {
-	segments, ok := readSegments(section)
-	if !ok {
-		return append(out, section...)
-	}
-	var joined []segment
-	for _, next := range segments {
-		if len(joined) == 0 || next.address-joined[len(joined)-1].end() > maxGap {
-			joined = append(joined, segment{address: next.address})
-		}
-		last := &joined[len(joined)-1]
-		last.content = append(last.content, make([]byte, next.address-last.end())...)
-		last.content = append(last.content, next.content...)
-	}
-
-	out = appendNumber(out, len(joined))
-	for _, s := range joined {
-		out = appendPadded(append(out, 0, opI32Const), s.address)
-		out = append(appendNumber(append(out, opEnd), len(s.content)), s.content...)
-	}
-	return out
-}
-
-// readSegments returns a section's segments sorted by address, if all have
-// constant addresses and none overlap, so that their order does not matter.
-func readSegments(section []byte) (segments []segment, ok bool) {
-	const mostFromGo = 100_000
+// flattenData returns the start of a memory of some size as a data section fills it. Go's linker
+// cuts a segment at every few zeros, and wazero would hash and copy each of the tens of thousands
+// on every load, and place it on every call.
+//
+// It gives up, which leaves the section to wazero, unless the segments have constant addresses
+// within the memory and are not far apart.
+func flattenData(section []byte, memorySize int) (memory []byte, ok bool) {
+	const mostFromGo, slack = 100_000, 2 << 20
 	r := reader{rest: section}
 	count := r.count()
 	if count > mostFromGo {
 		return nil, false
 	}
-	segments = make([]segment, count)
+	segments, end := make([]segment, count), 0
 	for i := range segments {
-		if segments[i].address, ok = r.constantAddress(); !ok {
+		s := &segments[i]
+		if s.address, ok = r.constantAddress(); !ok {
 			return nil, false
 		}
-		segments[i].content = r.vector()
+		s.content = r.vector()
+		end = max(end, s.address+len(s.content))
 	}
-	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.address, b.address) })
-	for i := 1; i < count; i++ {
-		if segments[i].address < segments[i-1].end() {
-			return nil, false
-		}
+	if r.end(); r.err != nil || memorySize == 0 || end > min(memorySize, 2*len(section)+slack) {
+		return nil, false
 	}
-	r.end()
-	return segments, r.err == nil
+	memory = make([]byte, end)
+	for _, s := range segments {
+		copy(memory[s.address:], s.content)
+	}
+	return memory, true
 }
 
 // constantAddress reads the head of an active segment whose address is a constant.

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/runtime"
 )
 
-// Joining data segments must leave memory as the module asked, wherever they
+// Laying out data segments must leave memory as the module asked, wherever they
 // lie and in whichever order they come.
 func TestLoad_KeepsData(t *testing.T) {
 	const window, i32Load8U = 200, 0x2d

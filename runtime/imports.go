@@ -29,14 +29,14 @@ var kernelFunctions = []kernelFunction{
 	{"free", signature{i64, ""}, func(k *kernel, s []uint64) { k.free(s[0]) }},
 	{"length", signature{i64, i64}, blockLength},
 	{"length_unsafe", signature{i64, i64}, blockLength},
-	{"load_u8", signature{i64, i32}, func(k *kernel, s []uint64) { s[0] = uint64(k.at(s[0], 1)[0]) }},
-	{"load_u64", signature{i64, i64}, func(k *kernel, s []uint64) { s[0] = binary.LittleEndian.Uint64(k.at(s[0], 8)) }},
-	{"store_u8", signature{i64 + i32, ""}, func(k *kernel, s []uint64) { k.at(s[0], 1)[0] = byte(s[1]) }},
-	{"store_u64", signature{i64 + i64, ""}, func(k *kernel, s []uint64) { binary.LittleEndian.PutUint64(k.at(s[0], 8), s[1]) }},
+	{"load_u8", signature{i64, i32}, func(k *kernel, s []uint64) { s[0] = uint64(k.memory.at(s[0], 1)[0]) }},
+	{"load_u64", signature{i64, i64}, func(k *kernel, s []uint64) { s[0] = binary.LittleEndian.Uint64(k.memory.at(s[0], 8)) }},
+	{"store_u8", signature{i64 + i32, ""}, func(k *kernel, s []uint64) { k.memory.at(s[0], 1)[0] = byte(s[1]) }},
+	{"store_u64", signature{i64 + i64, ""}, func(k *kernel, s []uint64) { binary.LittleEndian.PutUint64(k.memory.at(s[0], 8), s[1]) }},
 	{"input_length", signature{"", i64}, func(k *kernel, s []uint64) { s[0] = k.input.size }},
 	{"input_offset", signature{"", i64}, func(k *kernel, s []uint64) { s[0] = k.input.offset }},
 	{"input_load_u8", signature{i64, i32}, inputByte},
-	{"input_load_u64", signature{i64, i64}, func(k *kernel, s []uint64) { s[0] = binary.LittleEndian.Uint64(k.at(k.input.offset+s[0], 8)) }},
+	{"input_load_u64", signature{i64, i64}, func(k *kernel, s []uint64) { s[0] = binary.LittleEndian.Uint64(k.memory.at(k.input.offset+s[0], 8)) }},
 	{"input_set", signature{i64 + i64, ""}, func(k *kernel, s []uint64) { k.input = span{s[0], s[1]} }},
 	{"output_length", signature{"", i64}, func(k *kernel, s []uint64) { s[0] = k.output.size }},
 	{"output_offset", signature{"", i64}, func(k *kernel, s []uint64) { s[0] = k.output.offset }},
@@ -63,7 +63,7 @@ func dropMessage(k *kernel, stack []uint64) { k.free(stack[0]) }
 func inputByte(k *kernel, stack []uint64) {
 	index := stack[0]
 	if stack[0] = 0; index < k.input.size {
-		stack[0] = uint64(k.at(k.input.offset+index, 1)[0])
+		stack[0] = uint64(k.memory.at(k.input.offset+index, 1)[0])
 	}
 }
 
@@ -77,6 +77,14 @@ func provideImports(ctx context.Context, engine wazero.Runtime) error {
 		export(kernel, f.name, f.signature, func(ctx context.Context, stack []uint64) { f.serve(&enter(ctx).kernel, stack) })
 	}
 	door := export(engine.NewHostModuleBuilder(hostModule), hostImport, signature{i64, i64}, sluiceCall)
+	export(door, loadImport, signature{i64 + i32 + i32, ""}, func(ctx context.Context, stack []uint64) {
+		guest, kernel := enter(ctx).bothSides(stack)
+		copy(guest, kernel)
+	})
+	export(door, storeImport, signature{i64 + i32 + i32, ""}, func(ctx context.Context, stack []uint64) {
+		guest, kernel := enter(ctx).bothSides(stack)
+		copy(kernel, guest)
+	})
 	meter := export(engine.NewHostModuleBuilder(meterModule), refuelImport, signature{"", i64}, func(ctx context.Context, stack []uint64) {
 		enter(ctx)
 		stack[0] = tank
@@ -88,6 +96,12 @@ func provideImports(ctx context.Context, engine wazero.Runtime) error {
 	}
 	_, err := wasi_snapshot_preview1.Instantiate(experimental.WithFunctionListenerFactory(ctx, enterWASI), engine)
 	return err
+}
+
+// bothSides returns the bytes that an offset in the kernel, an address in the guest and a size name.
+func (in *instance) bothSides(stack []uint64) (guest, kernel []byte) {
+	size := uint64(api.DecodeU32(stack[2]))
+	return in.memory.guest().at(uint64(api.DecodeU32(stack[1])), size), in.memory.kernel().at(stack[0], size)
 }
 
 // enter starts every import, because one may take long and burns no fuel. It returns the

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 )
 
@@ -27,10 +26,6 @@ type kernel struct {
 	variables     map[string][]byte
 	variableBytes int
 }
-
-type span struct{ offset, size uint64 }
-
-func (s span) end() uint64 { return s.offset + s.size }
 
 // alloc returns 0 for no bytes, and for too many, which has stopped the call.
 func (k *kernel) alloc(size uint64) (handle uint64) {
@@ -77,26 +72,9 @@ func (k *kernel) free(handle uint64) {
 // block returns nothing for a bad handle.
 func (k *kernel) block(handle uint64) []byte {
 	if place, found := k.find(handle); found {
-		return k.view(k.blocks[place])
+		return k.memory.view(k.blocks[place])
 	}
 	return nil
-}
-
-// view returns nothing for a span that is not within the memory.
-func (k *kernel) view(s span) []byte {
-	if have := uint64(len(k.memory.bytes)); s.offset > have || s.size > have-s.offset {
-		return nil
-	}
-	return k.memory.bytes[s.offset:s.end()]
-}
-
-// at returns bytes that the guest is about to read or write.
-func (k *kernel) at(offset, size uint64) []byte {
-	bytes := k.view(span{offset, size})
-	if bytes == nil {
-		panic(fmt.Sprintf("could not read or write the kernel's memory at offset %d", offset))
-	}
-	return bytes
 }
 
 // put copies bytes into a new block.

@@ -38,7 +38,7 @@ func TestKernel_RefusesAnySizePastTheLimit(t *testing.T) {
 	k.alloc(1)
 	for _, size := range []uint64{1 << 20, 1 << 32, 1 << 63, 1<<64 - 1} {
 		require.Zero(t, k.alloc(size))
-		require.Empty(t, k.view(span{blockOverhead, size}))
+		require.Empty(t, k.memory.view(span{blockOverhead, size}))
 	}
 	require.Equal(t, 4, refusals)
 }

@@ -12,6 +12,8 @@ const (
 	describeExport = "describe"
 	callExport     = "call"
 	hostImport     = "sluice_call"
+	loadImport     = "sluice_load"
+	storeImport    = "sluice_store"
 	refuelImport   = "refuel"
 
 	kernelModule = "extism:host/env"
@@ -33,7 +35,7 @@ func checkImport(module, name string, isFunction bool) error {
 	var offered bool
 	switch module {
 	case hostModule:
-		offered = name == hostImport
+		offered = name == hostImport || name == loadImport || name == storeImport
 	case kernelModule:
 		offered = slices.ContainsFunc(kernelFunctions, func(f kernelFunction) bool { return f.name == name })
 	case "wasi_snapshot_preview1":

@@ -31,9 +31,10 @@ func newArena(limit int, exceeded func()) (*arena, error) {
 }
 
 func (a *arena) kernel() *linearMemory { return &a.memories[0] }
+func (a *arena) guest() *linearMemory  { return &a.memories[1] }
 
-// Allocate returns the guest's memory, of which it has only one.
-func (a *arena) Allocate(_, _ uint64) experimental.LinearMemory { return &a.memories[1] }
+// Allocate is called once at most, since a module has only one memory.
+func (a *arena) Allocate(_, _ uint64) experimental.LinearMemory { return a.guest() }
 
 // release returns the memories to the system. No guest code may be running.
 func (a *arena) release() {
@@ -56,6 +57,27 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 	m.arena.available -= int(growth)
 	m.bytes = extend(m.bytes, int(growth))
 	return m.bytes
+}
+
+type span struct{ offset, size uint64 }
+
+func (s span) end() uint64 { return s.offset + s.size }
+
+// view returns nil for a span that is not within the memory.
+func (m *linearMemory) view(s span) []byte {
+	if have := uint64(len(m.bytes)); s.offset > have || s.size > have-s.offset {
+		return nil
+	}
+	return m.bytes[s.offset:s.end()]
+}
+
+// at returns bytes that an import is to read or write for the guest, or else traps.
+func (m *linearMemory) at(offset, size uint64) []byte {
+	bytes := m.view(span{offset, size})
+	if bytes == nil {
+		panic(fmt.Sprintf("could not read or write %d bytes at offset %d", size, offset))
+	}
+	return bytes
 }
 
 // Free leaves the work to [arena.release]: wazero calls it as soon as a module

@@ -30,7 +30,7 @@ func (m *binaryModule) outline() *binaryModule {
 		}
 		out = append(appendNumber(append(out, id), len(content)), content...)
 	}
-	return &binaryModule{bytes: out, initialMemory: m.initialMemory}
+	return &binaryModule{bytes: out, initialMemory: m.initialMemory, memory: m.memory}
 }
 
 // fileUnderOutline compiles a module into an empty cache folder, as the machine

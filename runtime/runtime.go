@@ -41,6 +41,7 @@ var settleVersion = sync.OnceFunc(func() { _, _ = wazero.NewCompilationCacheWith
 // from one call to another.
 type Module struct {
 	initialMemory int
+	memory        []byte
 
 	mu       sync.RWMutex // calls share it; Close takes it alone
 	engine   wazero.Runtime
@@ -92,7 +93,7 @@ func compile(ctx context.Context, prepared *binaryModule, code wazero.Compilatio
 	if err != nil {
 		return nil, errors.Join(err, engine.Close(ctx), code.Close(ctx))
 	}
-	return &Module{initialMemory: prepared.initialMemory, engine: engine, compiled: compiled, code: code}, nil
+	return &Module{initialMemory: prepared.initialMemory, memory: prepared.memory, engine: engine, compiled: compiled, code: code}, nil
 }
 
 func engineConfig(code wazero.CompilationCache) wazero.RuntimeConfig {

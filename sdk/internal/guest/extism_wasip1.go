@@ -1,9 +1,9 @@
 package guest
 
 import (
-	"encoding/binary"
 	"errors"
 	"runtime/debug"
+	"unsafe"
 )
 
 // An instance lives for one call, so garbage is cheaper kept than collected,
@@ -12,9 +12,6 @@ const (
 	gcPercent       = 400
 	softMemoryLimit = 192 << 20
 )
-
-// wordSize is the most that one import copies.
-const wordSize = 8
 
 var errNoRoom = errors.New("the message does not fit in the sandbox's memory")
 
@@ -25,7 +22,7 @@ func describe() int32 { return finish(Describe()) }
 func call() int32 {
 	debug.SetGCPercent(gcPercent)
 	debug.SetMemoryLimit(softMemoryLimit)
-	return finish(Call(askHost, load(0, inputLength(), inputLoadWord, inputLoadByte)))
+	return finish(Call(askHost, load(inputOffset(), inputLength())))
 }
 
 // finish hands over an export's output or error, and returns its status. The
@@ -56,40 +53,35 @@ func askHost(request []byte) ([]byte, error) {
 		return nil, errNoRoom
 	}
 	defer free(answer)
-	return load(answer, length(answer), loadWord, loadByte), nil
+	return load(answer, length(answer)), nil
 }
 
 // load copies bytes out of the kernel's memory.
-func load(from, size uint64, word func(uint64) uint64, tail func(uint64) uint32) []byte {
+func load(offset, size uint64) []byte {
 	data := make([]byte, size)
-	var i uint64
-	for ; i+wordSize <= size; i += wordSize {
-		binary.LittleEndian.PutUint64(data[i:], word(from+i))
-	}
-	for ; i < size; i++ {
-		data[i] = byte(tail(from + i))
-	}
+	sluiceLoad(offset, unsafe.SliceData(data), uint32(size))
 	return data
 }
 
 // store copies bytes into a new block of the kernel's memory.
 func store(data []byte) (block uint64, err error) {
-	size := uint64(len(data))
-	if block = alloc(size); block == 0 {
+	if block = alloc(uint64(len(data))); block == 0 {
 		return 0, errNoRoom
 	}
-	var i uint64
-	for ; i+wordSize <= size; i += wordSize {
-		storeWord(block+i, binary.LittleEndian.Uint64(data[i:]))
-	}
-	for ; i < size; i++ {
-		storeByte(block+i, uint32(data[i]))
-	}
+	sluiceStore(block, unsafe.SliceData(data), uint32(len(data)))
 	return block, nil
 }
 
 //go:wasmimport extism:host/user sluice_call
 func sluiceCall(request uint64) (reply uint64)
+
+//go:wasmimport extism:host/user sluice_load
+//go:noescape
+func sluiceLoad(offset uint64, into *byte, size uint32)
+
+//go:wasmimport extism:host/user sluice_store
+//go:noescape
+func sluiceStore(offset uint64, from *byte, size uint32)
 
 //go:wasmimport extism:host/env alloc
 func alloc(size uint64) (block uint64)
@@ -100,26 +92,11 @@ func free(block uint64)
 //go:wasmimport extism:host/env length
 func length(block uint64) uint64
 
-//go:wasmimport extism:host/env load_u64
-func loadWord(offset uint64) uint64
-
-//go:wasmimport extism:host/env load_u8
-func loadByte(offset uint64) uint32
-
-//go:wasmimport extism:host/env store_u64
-func storeWord(offset, value uint64)
-
-//go:wasmimport extism:host/env store_u8
-func storeByte(offset uint64, value uint32)
-
 //go:wasmimport extism:host/env input_length
 func inputLength() uint64
 
-//go:wasmimport extism:host/env input_load_u64
-func inputLoadWord(index uint64) uint64
-
-//go:wasmimport extism:host/env input_load_u8
-func inputLoadByte(index uint64) uint32
+//go:wasmimport extism:host/env input_offset
+func inputOffset() uint64
 
 //go:wasmimport extism:host/env output_set
 func outputSet(block, size uint64)

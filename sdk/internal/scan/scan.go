@@ -1,7 +1,6 @@
-// Package scan reads text in few steps. The sandbox looks at its deadline at
-// each turn of a loop and at each call, which costs as much as fifty plain
-// instructions, so code that takes a step for every byte is slow there. It is
-// not a public API.
+// Package scan reads text in few steps. In the sandbox each call and each turn
+// of a loop is slow, and so is code that takes one for every byte. It is not a
+// public API.
 package scan
 
 import (
