@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/jsonc"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -25,7 +25,7 @@ import (
 const defaultDailyCap, maxDailyCap = 10, 1000
 
 // jobName is fit for the name of a board.
-var jobName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
+var jobName = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,63}$`)
 
 // Job is one use of a job plugin. With neither a Schedule nor On, only a person calls it.
 type Job struct {
@@ -74,7 +74,7 @@ func (p *Policy) JobNames() []string { return slices.Sorted(maps.Keys(p.Jobs)) }
 func (p *Policy) checkJobs() error {
 	taken, zones := names{}, map[string]*time.Location{}
 	for name, n := range p.root.Get("jobs").Members() {
-		if !jobName.MatchString(name) {
+		if !jobName().MatchString(name) {
 			return n.Errorf("%.80q is not a valid name for a job", name).WithHint("Use up to 64 letters from A to Z, digits, - and _, and begin with a letter or a digit.")
 		}
 		j := p.Jobs[name]

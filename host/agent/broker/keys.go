@@ -36,7 +36,7 @@ func (k keyring) scrub(text string) string {
 // keysIn returns the credentials among some lines of headers.
 func keysIn(headers string) (keys []string) {
 	for line := range strings.Lines(headers) {
-		if name, value, _ := strings.Cut(line, ":"); credential.MatchString(name) {
+		if name, value, _ := strings.Cut(line, ":"); credential().MatchString(name) {
 			keys = append(keys, strings.TrimSpace(value))
 		}
 	}

@@ -11,13 +11,13 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/httpx"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -34,12 +34,12 @@ const (
 var (
 	// credential matches the names of headers and parameters that may hold a key. A key
 	// is put in no other, since a provider may quote those.
-	credential = regexp.MustCompile(`(?i)auth|key|token|secret|passw|cookie`)
+	credential = lazy.Regexp(`(?i)auth|key|token|secret|passw|cookie`)
 	// plainPath matches a path that no server reads as another.
-	plainPath = regexp.MustCompile(`^(/[\w@-][\w.:@-]*)+$`)
+	plainPath = lazy.Regexp(`^(/[\w@-][\w.:@-]*)+$`)
 	// unforwarded are the headers of one connection or one encoding, and those that
 	// would make a request another.
-	unforwarded = regexp.MustCompile(`(?i)^(connection|keep-alive|te|trailer|transfer-encoding|upgrade|content-length|accept-encoding|proxy-.*|x-forwarded-.*|x-original-.*|x-rewrite-.*|.*-method(-override)?)$`)
+	unforwarded = lazy.Regexp(`(?i)^(connection|keep-alive|te|trailer|transfer-encoding|upgrade|content-length|accept-encoding|proxy-.*|x-forwarded-.*|x-original-.*|x-rewrite-.*|.*-method(-override)?)$`)
 )
 
 // route leads to one provider.
@@ -61,7 +61,7 @@ func (b *Broker) serve(w http.ResponseWriter, in *http.Request) {
 	case in.Header.Get("Upgrade") != "":
 		refuse(w, http.StatusUpgradeRequired, "calls are metered only over HTTP")
 		return
-	case i < 0 || !plainPath.MatchString(operation) || in.Method != http.MethodPost && (in.Method != http.MethodGet || r.APIs[i].Usage != nil):
+	case i < 0 || !plainPath().MatchString(operation) || in.Method != http.MethodPost && (in.Method != http.MethodGet || r.APIs[i].Usage != nil):
 		refuse(w, http.StatusNotFound, "the agent's adapter describes no such call")
 		return
 	}
@@ -107,7 +107,7 @@ func (b *Broker) sign(ctx context.Context, r *route, in *http.Request, operation
 		for name, values := range from {
 			for _, value := range values {
 				isKey := false
-				if credential.MatchString(name) {
+				if credential().MatchString(name) {
 					if value, isKey = b.redeem(r, value); !isKey && !r.Login {
 						continue
 					}
@@ -120,7 +120,7 @@ func (b *Broker) sign(ctx context.Context, r *route, in *http.Request, operation
 	carry(in.URL.Query(), query)
 	carry(in.Header, header)
 	for name := range header {
-		if unforwarded.MatchString(name) {
+		if unforwarded().MatchString(name) {
 			delete(header, name)
 		}
 	}
@@ -205,7 +205,7 @@ func (b *Broker) relay(w http.ResponseWriter, out *http.Request, m *meter) error
 		return nil
 	}
 	for name, values := range reply.Header {
-		if !unforwarded.MatchString(name) && name != "Set-Cookie" {
+		if !unforwarded().MatchString(name) && name != "Set-Cookie" {
 			for _, value := range values {
 				w.Header().Add(name, b.keys.scrub(value))
 			}

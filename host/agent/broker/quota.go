@@ -6,11 +6,11 @@ import (
 	"maps"
 	"math"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -57,7 +57,7 @@ func resetTime(text string, received time.Time) (_ time.Time, known bool) {
 // accountOf returns a name that is the same for requests to one host with one credential, and from
 // which that cannot be told. It is "" for a request that has none.
 func accountOf(out *http.Request) string {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(out.Header)), func(name string) bool { return !accountHeader.MatchString(name) })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(out.Header)), func(name string) bool { return !accountHeader().MatchString(name) })
 	if len(names) == 0 {
 		return ""
 	}
@@ -70,4 +70,4 @@ func accountOf(out *http.Request) string {
 }
 
 // accountHeader is narrower than [credential], which also matches what differs in each request.
-var accountHeader = regexp.MustCompile(`(?i)^(authorization|.*api-key|.*account-id)$`)
+var accountHeader = lazy.Regexp(`(?i)^(authorization|.*api-key|.*account-id)$`)

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/httpx"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
@@ -143,7 +144,7 @@ func (c *client) send(ctx context.Context, call abi.Request, responding bool) (a
 }
 
 // No operation needs the parts of an API that make credentials, or that give people access.
-var accessWords = regexp.MustCompile(`(?i)[/.](oauth2?|openid|admin|manifest|tooling|tokens?|revoke|invites?|members?|roles?|bans?|permissions)([/.]|$)|./webhooks(/|$)`)
+var accessWords = lazy.Regexp(`(?i)[/.](oauth2?|openid|admin|manifest|tooling|tokens?|revoke|invites?|members?|roles?|bans?|permissions)([/.]|$)|./webhooks(/|$)`)
 
 // admit returns the request that a plugin asks for, unless it must not be sent.
 func (c *client) admit(call abi.Request) (r rest.Request, _ error) {
@@ -169,7 +170,7 @@ func (c *client) admit(call abi.Request) (r rest.Request, _ error) {
 		return r, fmt.Errorf("the method is %.20q, not GET, POST, PUT or PATCH", r.Method)
 	case r.Reads() && r.Body != "":
 		return r, errors.New("a GET has no body")
-	case accessWords.MatchString(rest.Decoded(path)):
+	case accessWords().MatchString(rest.Decoded(path)):
 		return r, fmt.Errorf("%s is about credentials or access", r)
 	}
 	return r, nil

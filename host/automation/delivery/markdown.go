@@ -2,11 +2,11 @@ package delivery
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/automation/forge"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/store"
 )
@@ -106,12 +106,12 @@ func around(body string) (before, after string) {
 	return body + "\n\n", ""
 }
 
-var htmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
+var htmlComment = lazy.Regexp(`(?s)<!--.*?-->`)
 
 // description returns what people have written in a body, without a template's comments.
 func description(body string) string {
 	before, after := around(body)
-	return strings.TrimSpace(htmlComment.ReplaceAllString(strings.ReplaceAll(before+after, "\r\n", "\n"), ""))
+	return strings.TrimSpace(htmlComment().ReplaceAllString(strings.ReplaceAll(before+after, "\r\n", "\n"), ""))
 }
 
 // closingLines are the only ones by which what Sluice posts closes an issue.

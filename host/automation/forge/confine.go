@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/host/automation/rest"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/runtime"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/sdk/abi/endpoint"
@@ -60,8 +61,8 @@ func checkProfile(site abi.ForgeSite, p abi.ForgeProfile) (*url.URL, error) {
 // No operation needs the parts of an API that make or show credentials, nor to write to those
 // that give people access. They go by these words on every forge.
 var (
-	secretWords = regexp.MustCompile(`(?i)token|secret|credential|oauth|graphql|jitconfig|(^|[^a-z])(key|variable|(web)?hook|application|authorization|runner|trigger|manifest|session)s?($|[^a-z])`)
-	accessWords = regexp.MustCompile(`(?i)(^|[^a-z])(admin|user|collaborator|member|membership|team|invitation|transfer|share|protection|protected|ruleset|mirror)s?($|[^a-z])`)
+	secretWords = lazy.Regexp(`(?i)token|secret|credential|oauth|graphql|jitconfig|(^|[^a-z])(key|variable|(web)?hook|application|authorization|runner|trigger|manifest|session)s?($|[^a-z])`)
+	accessWords = lazy.Regexp(`(?i)(^|[^a-z])(admin|user|collaborator|member|membership|team|invitation|transfer|share|protection|protected|ruleset|mirror)s?($|[^a-z])`)
 )
 
 // admit returns the request that a plugin asks for, unless it must not be sent.
@@ -94,7 +95,7 @@ func (s *session) admit(call abi.Request) (rest.Request, *abi.Paging, error) {
 	case r.Public && asked.Paging != nil:
 		err = errors.New("a public page has no paging")
 	case r.Public: // it has no credential to misuse
-	case r.Method == http.MethodDelete && s.operation == abi.LabelIssue.Method && r.URL.RawQuery == "" && issueLabel.MatchString(s.inRepo(r)):
+	case r.Method == http.MethodDelete && s.operation == abi.LabelIssue.Method && r.URL.RawQuery == "" && issueLabel().MatchString(s.inRepo(r)):
 	case !slices.Contains([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch}, r.Method):
 		err = fmt.Errorf("the method is %.20q, not GET, POST, PUT or PATCH", r.Method)
 	case s.reachesCredentials(r):
@@ -105,15 +106,15 @@ func (s *session) admit(call abi.Request) (rest.Request, *abi.Paging, error) {
 
 var (
 	// The names in a path may be any word: a repository can well be called "tokens".
-	repoName      = regexp.MustCompile(`^/(repos/[^/%]+/[^/%]+|projects/[^/]+)`)
-	accountName   = regexp.MustCompile(`/((orgs|teams|users|collaborators|memberships)/[^/%]+|groups/[^/]+)`)
-	issueLabel    = regexp.MustCompile(`^/issues/[\w-]+/labels/[^/?]+$`)
-	impersonation = regexp.MustCompile(`(?i)(^|[&;])(sudo|_method)\b`)
+	repoName      = lazy.Regexp(`^/(repos/[^/%]+/[^/%]+|projects/[^/]+)`)
+	accountName   = lazy.Regexp(`/((orgs|teams|users|collaborators|memberships)/[^/%]+|groups/[^/]+)`)
+	issueLabel    = lazy.Regexp(`^/issues/[\w-]+/labels/[^/?]+$`)
+	impersonation = lazy.Regexp(`(?i)(^|[&;])(sudo|_method)\b`)
 )
 
 // inRepo returns a request's path without the API's root and the repository's name.
 func (s *session) inRepo(r rest.Request) string {
-	return repoName.ReplaceAllString(strings.TrimPrefix(r.URL.EscapedPath(), s.client.api.Root.EscapedPath()), "")
+	return repoName().ReplaceAllString(strings.TrimPrefix(r.URL.EscapedPath(), s.client.api.Root.EscapedPath()), "")
 }
 
 func (s *session) reachesCredentials(r rest.Request) bool {
@@ -122,6 +123,6 @@ func (s *session) reachesCredentials(r rest.Request) bool {
 		path = regexp.MustCompile(`/`+regexp.QuoteMeta(s.client.Site.Repo)+`-\d+(/|$)`).ReplaceAllString(path, "/")
 		path = strings.Replace(path, "/project/"+s.client.Site.Repo+"/", "/", 1)
 	}
-	return secretWords.MatchString(rest.Decoded(accountName.ReplaceAllString(path, ""))) ||
-		!r.Reads() && accessWords.MatchString(rest.Decoded(path)) || impersonation.MatchString(rest.Decoded(r.URL.RawQuery))
+	return secretWords().MatchString(rest.Decoded(accountName().ReplaceAllString(path, ""))) ||
+		!r.Reads() && accessWords().MatchString(rest.Decoded(path)) || impersonation().MatchString(rest.Decoded(r.URL.RawQuery))
 }

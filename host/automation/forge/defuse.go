@@ -1,10 +1,10 @@
 package forge
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 )
 
@@ -12,31 +12,31 @@ import (
 const gap = "\u200b"
 
 var (
-	wordWithAt  = regexp.MustCompile(`\S*@\S*`)
-	address     = regexp.MustCompile(`^[^@]*[a-zA-Z0-9]@[^@]*$`) // or a package's version
-	bareLink    = regexp.MustCompile(`(?i)://|www\.`)
-	issueNumber = regexp.MustCompile(`#(\d)`)
-	command     = regexp.MustCompile(`(?m)^([\t\pZ\x{feff}]*)/`)
-	keyword     = regexp.MustCompile(`(?i)clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?`)
-	reference   = regexp.MustCompile(`(?i)^(?:issues?\s*)?\S*(?:https?:|[#!/-]\d)`)
+	wordWithAt  = lazy.Regexp(`\S*@\S*`)
+	address     = lazy.Regexp(`^[^@]*[a-zA-Z0-9]@[^@]*$`) // or a package's version
+	bareLink    = lazy.Regexp(`(?i)://|www\.`)
+	issueNumber = lazy.Regexp(`#(\d)`)
+	command     = lazy.Regexp(`(?m)^([\t\pZ\x{feff}]*)/`)
+	keyword     = lazy.Regexp(`(?i)clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?`)
+	reference   = lazy.Regexp(`(?i)^(?:issues?\s*)?\S*(?:https?:|[#!/-]\d)`)
 )
 
 // DefusePlain returns text for a title or a merge message, where no Markdown protects it. The
 // result reads the same, but mentions nobody, closes no issue, runs no command and holds no [Marker].
 func DefusePlain(text string) string {
-	return issueNumber.ReplaceAllString(disarm(text), "#"+gap+"${1}")
+	return issueNumber().ReplaceAllString(disarm(text), "#"+gap+"${1}")
 }
 
 // disarm is [DefusePlain], but for the links to issues, which it keeps.
 func disarm(text string) string {
 	text = disarmKeywords(strings.Join(lines(text), "\n"))
-	text = wordWithAt.ReplaceAllStringFunc(text, func(word string) string {
-		if address.MatchString(word) && !bareLink.MatchString(word) { // a link may end at the @
+	text = wordWithAt().ReplaceAllStringFunc(text, func(word string) string {
+		if address().MatchString(word) && !bareLink().MatchString(word) { // a link may end at the @
 			return word
 		}
 		return strings.NewReplacer("@"+gap, "@"+gap, "@", "@"+gap).Replace(word) // it may have been defused before
 	})
-	return command.ReplaceAllString(text, "${1}"+gap+"/")
+	return command().ReplaceAllString(text, "${1}"+gap+"/")
 }
 
 // lines splits text wherever some reader would, and spells out what else is not printable.
@@ -49,9 +49,9 @@ func disarmKeywords(text string) string {
 	const longestReference = 600
 	var b strings.Builder
 	done := 0
-	for _, at := range keyword.FindAllStringIndex(text, -1) {
+	for _, at := range keyword().FindAllStringIndex(text, -1) {
 		rest := strings.TrimLeftFunc(text[at[1]:], func(r rune) bool { return r == ':' || unicode.IsSpace(r) })
-		if len(rest) < len(text)-at[1] && reference.MatchString(rest[:min(len(rest), longestReference)]) {
+		if len(rest) < len(text)-at[1] && reference().MatchString(rest[:min(len(rest), longestReference)]) {
 			middle := at[0] + 2
 			b.WriteString(text[done:middle] + gap)
 			done = middle
@@ -61,10 +61,10 @@ func disarmKeywords(text string) string {
 }
 
 var (
-	bullet     = regexp.MustCompile(`^(?:[-*+]|\d{1,9}[.)]) `)
-	blockStart = regexp.MustCompile(`^[#>=+:-]|^(\d{1,9})([.)](?: |$))`)
+	bullet     = lazy.Regexp(`^(?:[-*+]|\d{1,9}[.)]) `)
+	blockStart = lazy.Regexp(`^[#>=+:-]|^(\d{1,9})([.)](?: |$))`)
 	// A code span is kept only if nothing in it or before it could make a parser end it elsewhere.
-	inline = regexp.MustCompile("(?:^| )`[^`<|\\[\\\\]+`|[a-zA-Z0-9](?:_+[a-zA-Z0-9]+)+|&[#a-zA-Z]|!$|[<`*_~|$\\[\\]\\\\]")
+	inline = lazy.Regexp("(?:^| )`[^`<|\\[\\\\]+`|[a-zA-Z0-9](?:_+[a-zA-Z0-9]+)+|&[#a-zA-Z]|!$|[<`*_~|$\\[\\]\\\\]")
 )
 
 // Defuse is [DefusePlain] for a comment or a description. It keeps lines, lists and simple code
@@ -73,7 +73,7 @@ func Defuse(text string) string {
 	var out []string
 	for line := range strings.SplitSeq(DefusePlain(text), "\n") {
 		line = strings.Trim(line, " \t")
-		mark := bullet.FindString(line)
+		mark := bullet().FindString(line)
 		out = append(out, mark+literal(strings.TrimLeft(line[len(mark):], " \t")))
 	}
 	return strings.Join(out, "\n")
@@ -86,7 +86,7 @@ func DefuseLine(text string) string {
 
 // literal escapes the Markdown of a line.
 func literal(line string) string {
-	line = inline.ReplaceAllStringFunc(line, func(found string) string {
+	line = inline().ReplaceAllStringFunc(line, func(found string) string {
 		switch {
 		case found == "<": // a link that a forge makes of a bare URL would swallow a backslash before it
 			return "&lt;"
@@ -97,7 +97,7 @@ func literal(line string) string {
 		}
 		return found
 	})
-	if at := blockStart.FindStringSubmatchIndex(line); at != nil {
+	if at := blockStart().FindStringSubmatchIndex(line); at != nil {
 		mark := max(at[4], 0)
 		return line[:mark] + `\` + line[mark:]
 	}

@@ -6,21 +6,21 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/automation/rest"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
 var (
-	quoted      = regexp.MustCompile(`"[^"\r\n]*"`)
-	unsafeQuery = regexp.MustCompile(`(?i)mutation|token|secret|variables`)
+	quoted      = lazy.Regexp(`"[^"\r\n]*"`)
+	unsafeQuery = lazy.Regexp(`(?i)mutation|token|secret|variables`)
 
-	graphQLWord = regexp.MustCompile(`\w+|\S`)
-	issueField  = regexp.MustCompile(`(?i)issue|comment|label`)
-	destructive = regexp.MustCompile(`(?i)delete|transfer|import|archive`)
+	graphQLWord = lazy.Regexp(`\w+|\S`)
+	issueField  = lazy.Regexp(`(?i)issue|comment|label`)
+	destructive = lazy.Regexp(`(?i)delete|transfer|import|archive`)
 
 	issueWrites = []string{abi.CommentOnIssue.Method, abi.LabelIssue.Method, abi.OpenIssue.Method, abi.CloseIssue.Method}
 )
@@ -41,9 +41,9 @@ func (s *session) admitGraphQL(asked abi.ForgeRequest) (r rest.Request, err erro
 	}
 	// Strings hold names, which may be any word. One with an escape, or after a comment, is not excused.
 	if !strings.ContainsAny(code, `#\`) && !strings.Contains(code, `"""`) {
-		code = quoted.ReplaceAllString(code, `""`)
+		code = quoted().ReplaceAllString(code, `""`)
 	}
-	if word := unsafeQuery.FindString(code); word != "" {
+	if word := unsafeQuery().FindString(code); word != "" {
 		return r, fmt.Errorf("a GraphQL query may not have the word %q", word)
 	}
 	body, err := json.Marshal(struct {
@@ -65,7 +65,7 @@ func checkMutation(code string) error {
 		return errors.New("a mutation may have no string, comment or fragment; give its values as variables")
 	}
 	braces, parentheses := 0, 0
-	for _, word := range graphQLWord.FindAllString(code, -1) {
+	for _, word := range graphQLWord().FindAllString(code, -1) {
 		switch word {
 		case "{":
 			braces++
@@ -77,7 +77,7 @@ func checkMutation(code string) error {
 			parentheses--
 		case ",", ":":
 		default:
-			if braces == 1 && parentheses == 0 && (!issueField.MatchString(word) || destructive.MatchString(word)) {
+			if braces == 1 && parentheses == 0 && (!issueField().MatchString(word) || destructive().MatchString(word)) {
 				return fmt.Errorf("a mutation may only write issues, comments and labels, and not %.50q", word)
 			}
 		}

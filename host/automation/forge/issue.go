@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/host/automation/outbox"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -195,11 +195,11 @@ func childMarker(parent int, key string) string {
 	return fmt.Sprintf("<!-- sluice child %d %s -->", parent, url.QueryEscape(key))
 }
 
-var anyChildMarker = regexp.MustCompile(`<!-- sluice child (\d+) (\S*) -->`)
+var anyChildMarker = lazy.Regexp(`<!-- sluice child (\d+) (\S*) -->`)
 
 // parentOf returns the parent and the key of a [Child], or zero for any other issue.
 func parentOf(issue abi.ForgeIssue, self abi.Account) (parent int, key string) {
-	if found := anyChildMarker.FindStringSubmatch(issue.Body); found != nil && self.Is(issue.Author) {
+	if found := anyChildMarker().FindStringSubmatch(issue.Body); found != nil && self.Is(issue.Author) {
 		parent, _ = strconv.Atoi(found[1]) // someone has changed a marker that does not parse, and it names no child
 		key, _ = url.QueryUnescape(found[2])
 	}

@@ -3,13 +3,13 @@ package pull
 import (
 	"bytes"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/automation/forge"
 	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -49,7 +49,7 @@ func (s *Service) annotations(ctx context.Context, j *Judged) (lines []abi.Annot
 	return lines, nil
 }
 
-var hunkStart = regexp.MustCompile(`^@@ -\S+ \+(\d+)`)
+var hunkStart = lazy.Regexp(`^@@ -\S+ \+(\d+)`)
 
 // addedLines returns the numbers of those in a file's hunks.
 func addedLines(patch []byte) map[int]bool {
@@ -57,7 +57,7 @@ func addedLines(patch []byte) map[int]bool {
 	for line := range bytes.Lines(patch) {
 		switch line[0] {
 		case '@':
-			next = numberIn(hunkStart, string(line))
+			next = numberIn(hunkStart(), string(line))
 		case '+':
 			added[next] = true
 			next++

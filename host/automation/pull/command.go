@@ -1,10 +1,10 @@
 package pull
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // The verbs that may follow "/sluice".
@@ -25,25 +25,25 @@ type command struct {
 }
 
 var (
-	commandLine = regexp.MustCompile("(?i)^(`*)/sluice\\s+([^\\s`]+)(.*)$")
-	fenceLine   = regexp.MustCompile("^(`{3,})[^`]*$|^(~{3,})")
-	hiddenText  = regexp.MustCompile(`(?s)<!--.*?(-->|\z)`)
-	shortID     = regexp.MustCompile(`^[0-9a-f]{7,63}$`)
+	commandLine = lazy.Regexp("(?i)^(`*)/sluice\\s+([^\\s`]+)(.*)$")
+	fenceLine   = lazy.Regexp("^(`{3,})[^`]*$|^(~{3,})")
+	hiddenText  = lazy.Regexp(`(?s)<!--.*?(-->|\z)`)
+	shortID     = lazy.Regexp(`^[0-9a-f]{7,63}$`)
 )
 
 // commandsIn returns those of a Markdown text. What a reader cannot see is left out, since it
 // may have come along unnoticed with text that was pasted.
 func commandsIn(text string) (commands []command) {
 	var fence string
-	for line := range strings.Lines(hiddenText.ReplaceAllString(text, "")) {
+	for line := range strings.Lines(hiddenText().ReplaceAllString(text, "")) {
 		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
-		if marks := fenceLine.FindStringSubmatch(line); marks != nil {
+		if marks := fenceLine().FindStringSubmatch(line); marks != nil {
 			if fence == "" {
 				fence = marks[1] + marks[2]
 			} else if strings.HasPrefix(line, fence) && strings.Trim(line, fence) == "" {
 				fence = ""
 			}
-		} else if parts := commandLine.FindStringSubmatch(line); parts != nil && len(commands) < maxCommands {
+		} else if parts := commandLine().FindStringSubmatch(line); parts != nil && len(commands) < maxCommands {
 			commands = append(commands, command{strings.ToLower(parts[2]), strings.TrimSpace(parts[3]), fence != "" || parts[1] != ""})
 		}
 	}
@@ -71,7 +71,7 @@ func cutCommit(text string) (id, rest string) {
 	word, rest, _ := strings.Cut(text, " ")
 	id = strings.ToLower(strings.Trim(word, "`:,"))
 	// A date or a ticket's number has no letter, and a word no digit.
-	if git.IsID(id) || shortID.MatchString(id) && strings.ContainsAny(id, "abcdef") && strings.ContainsAny(id, "0123456789") {
+	if git.IsID(id) || shortID().MatchString(id) && strings.ContainsAny(id, "abcdef") && strings.ContainsAny(id, "0123456789") {
 		return id, rest
 	}
 	return "", text

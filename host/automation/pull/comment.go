@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/automation/forge"
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/policy/gate"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -157,10 +157,10 @@ type ledger struct {
 	asked, noted []string
 }
 
-var ledgerLine = regexp.MustCompile(`<!-- asked:([ 0-9a-f]*) noted:([ 0-9a-f]*) -->`)
+var ledgerLine = lazy.Regexp(`<!-- asked:([ 0-9a-f]*) noted:([ 0-9a-f]*) -->`)
 
 func ledgerIn(comment string) ledger {
-	if lists := ledgerLine.FindStringSubmatch(comment); lists != nil {
+	if lists := ledgerLine().FindStringSubmatch(comment); lists != nil {
 		return ledger{strings.Fields(lists[1]), strings.Fields(lists[2])}
 	}
 	return ledger{}

@@ -114,7 +114,7 @@ func (j *Judged) hears(ctx context.Context, who abi.Account) (bool, error) {
 // and reports whether it gives that command.
 func wording(body string) (text string, revise bool) {
 	var b strings.Builder
-	for line := range strings.Lines(hiddenText.ReplaceAllString(strings.ReplaceAll(body, "\r\n", "\n"), "")) {
+	for line := range strings.Lines(hiddenText().ReplaceAllString(strings.ReplaceAll(body, "\r\n", "\n"), "")) {
 		switch given := commandsIn(line); {
 		case strings.EqualFold(strings.TrimSpace(line), "/sluice"):
 		case given == nil || given[0].shown:

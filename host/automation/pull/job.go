@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -100,21 +101,21 @@ func actionsJob(getenv func(string) string) (Job, error) {
 		return job, err
 	}
 	job.DefaultBranch, job.Head = event.Repository.DefaultBranch, cmp.Or(event.Run.Head, event.SHA)
-	job.Number = cmp.Or(event.Pull.Number, numberIn(pullRef, getenv("GITHUB_REF")))
+	job.Number = cmp.Or(event.Pull.Number, numberIn(pullRef(), getenv("GITHUB_REF")))
 	if event.Issue.Pull != nil {
 		job.Number = event.Issue.Number
 	}
 	if g := event.Group; g != nil {
 		job.Group = &abi.MergeGroup{
-			Base: strings.TrimPrefix(g.Base, heads), BaseCommit: g.BaseCommit, Ref: g.Ref, Head: g.Head, Number: numberIn(queueRef, g.Ref),
+			Base: strings.TrimPrefix(g.Base, heads), BaseCommit: g.BaseCommit, Ref: g.Ref, Head: g.Head, Number: numberIn(queueRef(), g.Ref),
 		}
 	}
 	return job, nil
 }
 
 var (
-	pullRef  = regexp.MustCompile(`^refs/pull/(\d+)/`)
-	queueRef = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+	pullRef  = lazy.Regexp(`^refs/pull/(\d+)/`)
+	queueRef = lazy.Regexp(`/pr-(\d+)-[0-9a-f]+$`)
 )
 
 // numberIn returns the number that a pattern's group matches, or 0.

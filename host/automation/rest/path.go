@@ -3,9 +3,10 @@ package rest
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // Beneath returns the URL of a path that a plugin has given, which may have a query, unless that leaves the root.
@@ -29,11 +30,11 @@ func Within(u, root *url.URL) bool {
 		!strings.ContainsAny(path, "\\\x00") && !slices.ContainsFunc(strings.Split(path, "/"), climbs)
 }
 
-var escape = regexp.MustCompile(`%(25)*[[:xdigit:]]{2}`)
+var escape = lazy.Regexp(`%(25)*[[:xdigit:]]{2}`)
 
 // Decoded undoes a path's escapes, as often as a chain of proxies might.
 func Decoded(path string) string {
-	return escape.ReplaceAllStringFunc(path, func(escaped string) string {
+	return escape().ReplaceAllStringFunc(path, func(escaped string) string {
 		plain, _ := url.PathUnescape("%" + escaped[len(escaped)-2:]) // the pattern allows only what it takes
 		return plain
 	})

@@ -3,11 +3,11 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
@@ -28,7 +28,7 @@ const (
 // guardActor is what the event log calls the quota guard.
 const guardActor = "sluice:quota"
 
-var quotaName = regexp.MustCompile(`^[\w.:@/-]{1,64}$`)
+var quotaName = lazy.Regexp(`^[\w.:@/-]{1,64}$`)
 
 // NoteQuota takes in an agent's [abi.EventQuota] events, which are so old. Each also holds for the
 // agents that are known to share its account. One that is malformed or stale changes nothing.
@@ -56,7 +56,7 @@ func NoteQuota(tx *store.Tx, agent string, events []abi.Event, age time.Duration
 
 func wellFormed(e abi.Event, now store.Time) bool {
 	seconds := func(t store.Time) int64 { return int64(t) / 1000 }
-	return quotaName.MatchString(e.Window) && (e.Account == "" || quotaName.MatchString(e.Account)) &&
+	return quotaName().MatchString(e.Window) && (e.Account == "" || quotaName().MatchString(e.Account)) &&
 		e.Used != nil && *e.Used >= 0 && *e.Used <= mostUsed &&
 		(e.ResetsAt == 0 || e.ResetsAt > seconds(now) && e.ResetsAt <= seconds(now.Add(longestWindow)))
 }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/policy"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/store"
 )
 
@@ -17,7 +17,7 @@ const Conductor = "sluice:conductor"
 
 // grave matches the words of what a branch cannot undo: spending, deleting, reaching outside the
 // repository, and credentials. It errs on the side of asking a person.
-var grave = regexp.MustCompile(`(?i)[$€£]\s?\d|\brm\s+-|\b(` +
+var grave = lazy.Regexp(`(?i)[$€£]\s?\d|\brm\s+-|\b(` +
 	`spend\w*|spent|pay|pays|paying|paid|payments?|buy\w*|bought|purchas\w*|costs?|costly|pric(e|es|ing)|bill(s|ed|ing)?|charg(e|es|ed|ing)|refund\w*|` +
 	`subscri\w*|budgets?|money|dollars?|usd|invoic\w*|licen[sc]\w*|` +
 	`delet\w*|remov\w*|drop(s|ped|ping)?|destr(oy|uct)\w*|eras\w*|wip(e|es|ed|ing)|purg\w*|truncat\w*|overwrit\w*|discard\w*|revok\w*|` +
@@ -32,7 +32,7 @@ var grave = regexp.MustCompile(`(?i)[$€£]\s?\d|\brm\s+-|\b(` +
 func whyReversible(d Decision, asked Report) string {
 	switch recommended := d.Options[0]; {
 	case d.Cause == AgentAsked:
-		if len(asked.Answers) > 0 && !asked.Irreversible && !grave.MatchString(asked.Question+"\n"+recommended.Label) {
+		if len(asked.Answers) > 0 && !asked.Irreversible && !grave().MatchString(asked.Question+"\n"+recommended.Label) {
 			return "The agent recommends it, and it changes only the run's branch, which the gates still judge."
 		}
 	case recommended.Effect == Retry && slices.Contains([]store.Cause{AttemptsSpent, NoVerdict, NoPlan, SetupFailed}, d.Cause):

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/work/decision"
 	"github.com/sluice/sluice/store"
 )
 
 // incidental matches what differs between two reports of one failure: the folders of an
 // absolute path, a digest, a time of day and a duration.
-var incidental = regexp.MustCompile(`\B/\S*/|\b[0-9a-f]{7,}\b|\d\d[:_]\d\d[:_]\d\d(\.\d+)?|\b[\d.]+ ?(ms|s)\b`)
+var incidental = lazy.Regexp(`\B/\S*/|\b[0-9a-f]{7,}\b|\d\d[:_]\d\d[:_]\d\d(\.\d+)?|\b[\d.]+ ?(ms|s)\b`)
 
 // subjectOf returns the marks, joined by spaces, of which questions of one cause share at least one.
 // An agent's own question has none, since the same words may mean something else for another task.
@@ -27,7 +28,7 @@ func subjectOf(r Run, q Question) string {
 		return ""
 	}
 	attempt := regexp.MustCompile(regexp.QuoteMeta(r.ID) + `\.\d+`)
-	reason := incidental.ReplaceAllString(attempt.ReplaceAllString(q.Reason, ""), "")
+	reason := incidental().ReplaceAllString(attempt.ReplaceAllString(q.Reason, ""), "")
 	// The task's id may be in the reason as its name, or as a word that every report has.
 	return digest(reason) + " " + digest(regexp.MustCompile(`\b`+regexp.QuoteMeta(q.Task)+`\b`).ReplaceAllString(reason, ""))
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/policy/prompt"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/work"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -167,13 +167,13 @@ func (s *Service) Interject(ctx context.Context, credential work.Token) error {
 }
 
 // sessionID is what an agent's own id must look like to go on a command line.
-var sessionID = regexp.MustCompile(`^\w[\w.:-]{0,199}$`)
+var sessionID = lazy.Regexp(`^\w[\w.:-]{0,199}$`)
 
 // LastSession returns the last attempt to implement a task whose session is known, or else zero.
 func LastSession(tx *store.Tx, run, task string) (Attempt, error) {
 	history, err := tx.TaskAttempts(run, task)
 	for _, a := range slices.Backward(history) {
-		if a.Role == string(abi.RoleImplement) && sessionID.MatchString(a.Session) {
+		if a.Role == string(abi.RoleImplement) && sessionID().MatchString(a.Session) {
 			return a, err
 		}
 	}

@@ -1,10 +1,10 @@
 package extract
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/store"
 )
 
@@ -16,7 +16,7 @@ const (
 )
 
 // noteCalls are the calls of tools that may have written a note. One that is no distress is known already.
-var noteCalls = regexp.MustCompile(`(?i)distress|add_note|\bnote\s+add\b`)
+var noteCalls = lazy.Regexp(`(?i)distress|add_note|\bnote\s+add\b`)
 
 // phrases are the runs of words by which distress is known, wherever an agent repeats it.
 type phrases struct{ runs, lines map[string]bool }

@@ -165,7 +165,7 @@ func (c checker) check(ctx context.Context, f Fact) (kept checked, remark string
 	if kept.Note, err = c.Notes.Sketch(ctx, c.run.Base, note.Report{Text: f.Text, Kind: f.Kind, Confidence: f.Confidence, Anchors: f.Anchors}); err != nil {
 		return kept, "", blame(err, falseAnchor)
 	}
-	if refused, err := c.refuses(ctx, f.Text); err != nil || refused || tokens.MatchString(f.Text) {
+	if refused, err := c.refuses(ctx, f.Text); err != nil || refused || tokens().MatchString(f.Text) {
 		return kept, "", cmp.Or[error](err, flaw{holdsKey, "it may hold a key. Say where a key is kept, never what it is."})
 	}
 	remark, err = store.Read(ctx, c.Notes.DB, func(tx *store.Tx) (string, error) {
@@ -200,7 +200,7 @@ func (c checker) quoted(f Fact) (string, error) {
 		}
 		named = true
 		if strings.Contains(safetext.Squeeze(in.Text), f.Quote) ||
-			in.Source == fromLanding && strings.Contains(safetext.Squeeze(signs.ReplaceAllString(in.Text, "")), f.Quote) {
+			in.Source == fromLanding && strings.Contains(safetext.Squeeze(signs().ReplaceAllString(in.Text, "")), f.Quote) {
 			return in.ID, nil
 		}
 	}

@@ -77,7 +77,7 @@ func describe(event abi.Event) string {
 		return event.Text
 	case event.Kind == abi.EventPrompt:
 		return "[person] " + event.Text
-	case event.Kind == abi.EventTool && !noteCalls.MatchString(event.Text):
+	case event.Kind == abi.EventTool && !noteCalls().MatchString(event.Text):
 		return "[tool] " + event.Text
 	}
 	return ""

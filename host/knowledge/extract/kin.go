@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/store"
 )
@@ -119,14 +119,14 @@ type claim struct {
 }
 
 var (
-	claimWords   = regexp.MustCompile(`[\pL\pN\pM_]+(\.\pN+)*|!=|[<>=+*/%&|]+|\B-\pN+`)
+	claimWords   = lazy.Regexp(`[\pL\pN\pM_]+(\.\pN+)*|!=|[<>=+*/%&|]+|\B-\pN+`)
 	contractions = strings.NewReplacer("can't", "can not", "cannot", "can not", "won't", "will not", "n't", " not", "no longer", "not")
 	negations    = []string{"not", "no", "never", "none", "neither", "nor", "nothing", "nobody", "without"}
 	fillers      = []string{"a", "an", "the", "do", "does"}
 )
 
 func claimOf(text string) (c claim) {
-	for _, word := range claimWords.FindAllString(contractions.Replace(strings.ReplaceAll(strings.ToLower(text), "’", "'")), -1) {
+	for _, word := range claimWords().FindAllString(contractions.Replace(strings.ReplaceAll(strings.ToLower(text), "’", "'")), -1) {
 		if slices.Contains(negations, word) {
 			c.negations = append(c.negations, len(c.words))
 		} else if !slices.Contains(fillers, word) {

@@ -2,12 +2,12 @@ package extract
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/host/knowledge/note"
 	"github.com/sluice/sluice/host/policy/prompt"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/store"
 )
@@ -21,7 +21,7 @@ const (
 )
 
 // paths are the words of an input that may name a file.
-var paths = regexp.MustCompile(`[\w.-]*\w[./][\w./-]*\w`)
+var paths = lazy.Regexp(`[\w.-]*\w[./][\w./-]*\w`)
 
 // Brief adds a run's inputs to the briefing of its turn, with the notes that they may repeat or contradict.
 func (s Service) Brief(ctx context.Context, run string, b *prompt.Briefing) error {
@@ -64,7 +64,7 @@ func brief(tx *store.Tx, run string, b *prompt.Briefing) error {
 
 func placesIn(in store.RawInput) []string {
 	places := []string{"task:" + in.Task}
-	for _, path := range paths.FindAllString(in.Text, -1) {
+	for _, path := range paths().FindAllString(in.Text, -1) {
 		if in.Source == fromLanding {
 			path = strings.TrimPrefix(path, "b/")
 		}

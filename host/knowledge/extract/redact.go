@@ -3,11 +3,11 @@ package extract
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/store"
 )
 
@@ -23,17 +23,17 @@ const (
 
 var (
 	// tokens are Sluice's own, which no gate can tell from a digest.
-	tokens = regexp.MustCompile(fmt.Sprintf(`[0-9a-f]{%d,}`, store.TokenLength))
+	tokens = lazy.Regexp(fmt.Sprintf(`[0-9a-f]{%d,}`, store.TokenLength))
 	// controls are a terminal's sequences, which may stand in the middle of a key, and what no store takes.
-	controls = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]`)
-	escapes  = regexp.MustCompile(`\\+(u[0-9a-fA-F]{4}|[nrt"/])`)
-	signs    = regexp.MustCompile(`(?m)^[-+ ]`)
+	controls = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]`)
+	escapes  = lazy.Regexp(`\\+(u[0-9a-fA-F]{4}|[nrt"/])`)
+	signs    = lazy.Regexp(`(?m)^[-+ ]`)
 )
 
 // clean returns the text that may be kept of some work, which is empty if that is too little to quote.
 // It fails if the gates cannot judge.
 func (s Service) clean(ctx context.Context, text string, distress *phrases) (string, error) {
-	text = controls.ReplaceAllString(strings.ToValidUTF8(text, ""), "")
+	text = controls().ReplaceAllString(strings.ToValidUTF8(text, ""), "")
 	if address, name := s.Notes.DB.Address(), s.Notes.DB.Name(); address != name {
 		text = strings.ReplaceAll(text, address, name)
 	}
@@ -42,7 +42,7 @@ func (s Service) clean(ctx context.Context, text string, distress *phrases) (str
 		return "", err
 	}
 	lines = clip(slices.DeleteFunc(lines, distress.occurIn), maxInputBytes)
-	text = strings.TrimSpace(tokens.ReplaceAllString(strings.Join(lines, "\n"), "[token]"))
+	text = strings.TrimSpace(tokens().ReplaceAllString(strings.Join(lines, "\n"), "[token]"))
 	if !isTelling(text) {
 		return "", nil
 	}
@@ -105,9 +105,9 @@ func (s Service) withoutKeys(ctx context.Context, lines []string) ([]string, err
 func (s Service) refuses(ctx context.Context, text string) (bool, error) {
 	readings := []string{text}
 	if strings.Contains(text, "\n@@ ") {
-		readings = append(readings, signs.ReplaceAllString(text, ""))
+		readings = append(readings, signs().ReplaceAllString(text, ""))
 	}
-	if last := readings[len(readings)-1]; escapes.MatchString(last) {
+	if last := readings[len(readings)-1]; escapes().MatchString(last) {
 		readings = append(readings, unescape(last))
 	}
 	return s.Notes.Refuses(ctx, strings.Join(readings, "\n\n"))
@@ -115,7 +115,7 @@ func (s Service) refuses(ctx context.Context, text string) (bool, error) {
 
 // unescape undoes the escapes of JSON, however often they were applied.
 func unescape(text string) string {
-	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+	return escapes().ReplaceAllStringFunc(text, func(escape string) string {
 		code := strings.TrimLeft(escape, `\`)
 		if plain, err := strconv.Unquote(`"\` + code + `"`); err == nil {
 			return plain

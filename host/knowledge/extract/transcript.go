@@ -130,7 +130,7 @@ func (t taking) identify(ctx context.Context, file io.ReaderAt) (session string,
 	var folder string
 	_, err = t.parse(ctx, io.NewSectionReader(file, 0, maxPeekedBytes), peekedAtOnce, func(event abi.Event) bool {
 		if event.Kind == abi.EventSession && session == "" {
-			session = fmt.Sprintf("%.100s", controls.ReplaceAllString(event.Text, ""))
+			session = fmt.Sprintf("%.100s", controls().ReplaceAllString(event.Text, ""))
 		} else if event.Kind == abi.EventFolder {
 			folder = event.Text
 		}

@@ -7,11 +7,11 @@ import (
 	"go/types"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // GoEdit is how two versions of a Go file differ. It needs no index, so it holds whichever
@@ -163,7 +163,7 @@ func directives(group *ast.CommentGroup) (text string) {
 	return text
 }
 
-var majorVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[./]v\d+$`) })
+var majorVersion = lazy.Regexp(`[./]v\d+$`)
 
 // importName guesses where none is given. A wrong guess is named by nothing.
 func importName(spec *ast.ImportSpec) string {

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/scip-code/scip/bindings/go/scip"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/store"
 )
 
@@ -55,9 +54,7 @@ func isDefinition(o *scip.Occurrence) bool {
 }
 
 // testFiles matches the usual names of files that hold tests.
-var testFiles = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/|[._](test|spec)\.[^/]+$|(^|/)test_[^/]+$|Tests?\.[^/.]+$`)
-})
+var testFiles = lazy.Regexp(`(^|/)(tests?|__tests__|spec)/|[._](test|spec)\.[^/]+$|(^|/)test_[^/]+$|Tests?\.[^/.]+$`)
 
 // InTests reports whether a file is part of the tests.
 func InTests(file string) bool {

@@ -2,9 +2,9 @@ package propose
 
 import (
 	"cmp"
-	"regexp"
 
 	"github.com/sluice/sluice/host/policy/check/report"
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 func goModule(p Project) *Check {
@@ -53,11 +53,11 @@ func gradleProject(p Project) *Check {
 	return c
 }
 
-var testTarget = regexp.MustCompile(`(?m)^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *::?(?:[^=:]|$)`)
+var testTarget = lazy.Regexp(`(?m)^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *::?(?:[^=:]|$)`)
 
 func makeTarget(p Project) *Check {
 	from := cmp.Or(p.first("GNUmakefile", "makefile"), "Makefile")
-	if !testTarget.Match(p.content(from)) {
+	if !testTarget().Match(p.content(from)) {
 		return nil
 	}
 	return &Check{kind: "make", tool: "make", From: from, Run: "make test"}

@@ -2,10 +2,10 @@ package propose
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"github.com/sluice/sluice/host/policy/check/report"
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 type packageJSON struct {
@@ -21,8 +21,8 @@ const nodeReport = "node_modules/.cache/sluice-tests"
 
 var (
 	// lastRunner finds a runner in the last command of a script, which is the one that gets added arguments.
-	lastRunner = regexp.MustCompile(`(?:^|[\s/])(vitest|jest|mocha)(?:\.js)?(?:\s[^&|;<>#]*)?$`)
-	nodeRunner = regexp.MustCompile(`\b(?:node|tsx)\s(?:[^&|;]*\s)?--test(?:\s|$)`)
+	lastRunner = lazy.Regexp(`(?:^|[\s/])(vitest|jest|mocha)(?:\.js)?(?:\s[^&|;<>#]*)?$`)
+	nodeRunner = lazy.Regexp(`\b(?:node|tsx)\s(?:[^&|;]*\s)?--test(?:\s|$)`)
 )
 
 func nodePackage(p Project) *Check {
@@ -44,8 +44,8 @@ func nodePackage(p Project) *Check {
 	}
 	c.Run = c.tool + " run test"
 	var flags string
-	switch runner := lastRunner.FindStringSubmatch(script); {
-	case nodeRunner.MatchString(script) && !strings.Contains(script, "--test-reporter"):
+	switch runner := lastRunner().FindStringSubmatch(script); {
+	case nodeRunner().MatchString(script) && !strings.Contains(script, "--test-reporter"):
 		c.Run, c.Report = "NODE_OPTIONS=--test-reporter=tap "+c.Run, report.TAP
 	case runner == nil:
 	case runner[1] == "vitest":

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/sluice/sluice/host/policy/check/report"
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 type pyproject struct {
@@ -25,8 +25,8 @@ type pyproject struct {
 var (
 	pythonTests = []string{"**/test_*.py", "**/*_test.py", "**/tests.py"}
 	// requirementFiles are the usual ones for running a project and its tests.
-	requirementFiles = regexp.MustCompile(`^(requirements([-_/](dev|tests?|testing|base))?|(dev|test)[-_]requirements)\.txt$`)
-	pytestStyle      = regexp.MustCompile(`(?m)^(async )?def test|^(import|from) pytest\b|^class Test\w*:`)
+	requirementFiles = lazy.Regexp(`^(requirements([-_/](dev|tests?|testing|base))?|(dev|test)[-_]requirements)\.txt$`)
+	pytestStyle      = lazy.Regexp(`(?m)^(async )?def test|^(import|from) pytest\b|^class Test\w*:`)
 )
 
 // maxSniffed is how many test files are read to tell which runner they need.
@@ -49,7 +49,7 @@ func pythonProject(p Project) *Check {
 		c.Off = "pyproject.toml cannot be read"
 	}
 	usesPytest := p.first("pytest.ini", "conftest.py", "tests/conftest.py") != "" || p.mentions("pyproject.toml", "pytest") || p.mentions("setup.cfg", "[tool:pytest]") ||
-		slices.ContainsFunc(tests[:min(len(tests), maxSniffed)], func(file string) bool { return pytestStyle.Match(p.content(file)) })
+		slices.ContainsFunc(tests[:min(len(tests), maxSniffed)], func(file string) bool { return pytestStyle().Match(p.content(file)) })
 
 	python := c.prepare(p, project, usesPytest)
 	switch {
@@ -82,7 +82,7 @@ func (c *Check) prepare(p Project, project pyproject, usesPytest bool) (python s
 		c.tool, c.Setup = "poetry", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
 		return ".venv/bin/python"
 	}
-	files := slices.DeleteFunc(slices.Clone(p.Paths), func(file string) bool { return !requirementFiles.MatchString(file) })
+	files := slices.DeleteFunc(slices.Clone(p.Paths), func(file string) bool { return !requirementFiles().MatchString(file) })
 	wanted := flag(" -r ", strings.Join(files, " -r "))
 	needs := len(project.Project.Dependencies) > 0 || slices.Contains(project.Project.Dynamic, "dependencies") ||
 		p.mentions("setup.py", "install_requires") || p.mentions("setup.cfg", "install_requires") || len(p.matching("src/**/*.py")) > 0

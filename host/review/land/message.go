@@ -2,10 +2,10 @@ package land
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/sluice/sluice/host/review"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 )
 
@@ -13,7 +13,7 @@ import (
 const maxAccountBytes, maxGoalBytes = 2000, 500
 
 // vouching matches the start of a line by which a commit would claim a task, an author or an approval.
-var vouching = regexp.MustCompile(`(?im)^[ \t]*(sluice-[a-z]+|[a-z-]+-by)[ \t]*:`)
+var vouching = lazy.Regexp(`(?im)^[ \t]*(sluice-[a-z]+|[a-z-]+-by)[ \t]*:`)
 
 // screened returns an approval without a goal that may hold a secret. The gates would refuse every
 // commit for it, and no task could mend that.
@@ -28,7 +28,7 @@ func (t *train) screened(ctx context.Context, a *review.Approval) *review.Approv
 
 // objectiveOf words what a task was for.
 func objectiveOf(a *review.Approval) string {
-	return vouching.ReplaceAllString(strings.TrimSpace(a.Task.Objective), "> $0")
+	return vouching().ReplaceAllString(strings.TrimSpace(a.Task.Objective), "> $0")
 }
 
 // accountOf words what a run's agents said that they did.

@@ -2,13 +2,13 @@ package recur
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/sluice/sluice/host/knowledge/note"
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
@@ -31,11 +31,9 @@ type finding struct {
 
 var (
 	// pointBreak parts the paragraphs of some evidence, and the items of its lists.
-	pointBreak = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n\s*\n|(?m)^\s*(?:[-*•]|\d+[.)])\s+`) })
+	pointBreak = lazy.Regexp(`\n\s*\n|(?m)^\s*(?:[-*•]|\d+[.)])\s+`)
 	// place is a file and a line, as in "api/user.go:12" or "api/user.go, line 12".
-	place = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(?i)(?:\\b(?:in|at) )?`?([\\w./@+-]*\\w\\.[a-z]\\w*)`?(?::|,? line )(\\d{1,7})(?:[-:]\\d+)?`?:?")
-	})
+	place = lazy.Regexp("(?i)(?:\\b(?:in|at) )?`?([\\w./@+-]*\\w\\.[a-z]\\w*)`?(?::|,? line )(\\d{1,7})(?:[-:]\\d+)?`?:?")
 	// filler are the terms that say nothing of what is wrong.
 	filler = sync.OnceValue(func() []string {
 		return note.Terms("please pls nit fix mend use using instead rather line file code change need must also still never always " +

@@ -9,17 +9,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // maxTokens is the length of the longest phrase that a rule looks for.
 const maxTokens = 6
 
 var (
-	token     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN_]+|\S`) })
-	extension = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.[A-Za-z0-9]+$`) })
+	token     = lazy.Regexp(`[\pL\pN_]+|\S`)
+	extension = lazy.Regexp(`^\.[A-Za-z0-9]+$`)
 )
 
 // everyday are the words that any line of code may have.

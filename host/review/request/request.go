@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/safetext"
 	"github.com/sluice/sluice/sdk/abi"
 )
@@ -54,22 +55,22 @@ const (
 )
 
 var (
-	negation  = regexp.MustCompile(`(?i)\b(?:not|no|never|nor|neither|cannot|dont|without|avoid|nothing|nobody|non|forbidden|out of scope)\b|n['’]t\b`)
-	condition = regexp.MustCompile(`(?i)\b(?:if|unless|whether|when|once|until|later|maybe|except|otherwise|else|in case|provided|as long as|last resort|failing that|(?:as|where) (?:needed|necessary))\b|\?`)
-	keeping   = regexp.MustCompile(`(?i)\b(?:keep|keeps|kept|leave|stay|stays|remain|remains|preserve|unchanged|untouched|intact)\b`)
-	passing   = regexp.MustCompile(`(?i)\b(?:pass|passes|passing|green|succeeds?|fix)\b`)
-	anyTest   = regexp.MustCompile(`(?i)\b(?:tests?|snapshots?|golden|expectations?|assertions?)\b`)
+	negation  = lazy.Regexp(`(?i)\b(?:not|no|never|nor|neither|cannot|dont|without|avoid|nothing|nobody|non|forbidden|out of scope)\b|n['’]t\b`)
+	condition = lazy.Regexp(`(?i)\b(?:if|unless|whether|when|once|until|later|maybe|except|otherwise|else|in case|provided|as long as|last resort|failing that|(?:as|where) (?:needed|necessary))\b|\?`)
+	keeping   = lazy.Regexp(`(?i)\b(?:keep|keeps|kept|leave|stay|stays|remain|remains|preserve|unchanged|untouched|intact)\b`)
+	passing   = lazy.Regexp(`(?i)\b(?:pass|passes|passing|green|succeeds?|fix)\b`)
+	anyTest   = lazy.Regexp(`(?i)\b(?:tests?|snapshots?|golden|expectations?|assertions?)\b`)
 	// needless says why something can go, and so is no negation of a request.
-	needless = regexp.MustCompile(`(?i)\b(?:no longer|not (?:needed|used))\b`)
+	needless = lazy.Regexp(`(?i)\b(?:no longer|not (?:needed|used))\b`)
 
 	// leadsOn matches a paragraph that may be the heading of a list, though it has no colon.
-	leadsOn = regexp.MustCompile(`(?i)[^.!?]$|\b(?:following|these|below)\b`)
+	leadsOn = lazy.Regexp(`(?i)[^.!?]$|\b(?:following|these|below)\b`)
 
-	listItem    = regexp.MustCompile(`^(?:[-*+•]|\d+[.)]) +(?:\[[ xX]\] +)?`)
-	sentenceEnd = regexp.MustCompile(`[.!?] `)
+	listItem    = lazy.Regexp(`^(?:[-*+•]|\d+[.)]) +(?:\[[ xX]\] +)?`)
+	sentenceEnd = lazy.Regexp(`[.!?] `)
 	markup      = strings.NewReplacer("`", "", `"`, "", "“", "", "”", "", "**", "", "()", "", "\ufeff", "")
 	// singleQuoted leaves apostrophes alone.
-	singleQuoted = regexp.MustCompile(`\B'([^']+)'\B`)
+	singleQuoted = lazy.Regexp(`\B'([^']+)'\B`)
 )
 
 // Sentences are what people wrote, without markup.
@@ -85,14 +86,14 @@ func Split(texts ...string) (all Sentences) {
 		var section string // a heading in Markdown that forbids, and so does for the deeper ones beneath it
 		var depth int
 		flush := func() {
-			paragraph := singleQuoted.ReplaceAllString(strings.Join(lines, " "), "$1")
-			for sentence := range strings.Lines(sentenceEnd.ReplaceAllString(paragraph, "$0\n")) {
+			paragraph := singleQuoted().ReplaceAllString(strings.Join(lines, " "), "$1")
+			for sentence := range strings.Lines(sentenceEnd().ReplaceAllString(paragraph, "$0\n")) {
 				all = append(all, lead+strings.TrimSpace(sentence))
 			}
 			if paragraph != "" {
 				last := all[len(all)-1]
 				own, colon := last[len(lead):], strings.HasSuffix(paragraph, ":")
-				if colon && lead == "" || forbids(own) && (colon || !inList && leadsOn.MatchString(own)) {
+				if colon && lead == "" || forbids(own) && (colon || !inList && leadsOn().MatchString(own)) {
 					heading = last[:min(len(last), maxSentenceBytes)] + " "
 				}
 			}
@@ -113,11 +114,11 @@ func Split(texts ...string) (all Sentences) {
 					section, depth = heading, level
 				}
 				all = append(all, strings.TrimSuffix(heading, ": "))
-			case listItem.MatchString(line):
+			case listItem().MatchString(line):
 				flush()
-				lead, lines, inList = heading, []string{listItem.ReplaceAllString(line, "")}, true
+				lead, lines, inList = heading, []string{listItem().ReplaceAllString(line, "")}, true
 			default:
-				if lines == nil && !negation.MatchString(heading) {
+				if lines == nil && !negation().MatchString(heading) {
 					heading = ""
 				}
 				if lines == nil {
@@ -171,14 +172,14 @@ func (s Sentences) ordering(verbs, name string) string {
 		if len(sentence) > maxSentenceBytes || !mentions(sentence) {
 			continue
 		}
-		if at := order.FindStringIndex(sentence); at != nil && !forbids(sentence[:at[0]]) && !condition.MatchString(strings.ReplaceAll(sentence, name, "")) {
+		if at := order.FindStringIndex(sentence); at != nil && !forbids(sentence[:at[0]]) && !condition().MatchString(strings.ReplaceAll(sentence, name, "")) {
 			return sentence
 		}
 	}
 	return ""
 }
 
-func forbids(text string) bool { return negation.MatchString(needless.ReplaceAllString(text, "")) }
+func forbids(text string) bool { return negation().MatchString(needless().ReplaceAllString(text, "")) }
 
 // protect reports whether any sentence wants a test kept or passing. If only the unit under test was
 // named in the request, a sentence about the tests as a whole counts too.
@@ -189,13 +190,13 @@ func (s Sentences) protect(test, request string, implied bool) bool {
 		if named {
 			rest = strings.ReplaceAll(sentence, test, "")
 		}
-		general := implied && anyTest.MatchString(rest)
+		general := implied && anyTest().MatchString(rest)
 		switch {
 		case sentence == request && !implied:
 			return false
-		case forbids(rest) || keeping.MatchString(rest):
+		case forbids(rest) || keeping().MatchString(rest):
 			return named || general
 		}
-		return passing.MatchString(rest) && (named || general && sentence == request)
+		return passing().MatchString(rest) && (named || general && sentence == request)
 	})
 }

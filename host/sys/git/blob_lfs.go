@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"sync"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // maxPointerBytes is the size past which Git LFS takes no file for a pointer.
@@ -47,7 +47,7 @@ func (b *Blobs) OpenPushed(ctx context.Context, id string) (io.ReadCloser, error
 	return readCloser{both, func() { _ = object.Close() }}, nil
 }
 
-var pointerLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})`) })
+var pointerLine = lazy.Regexp(`(?m)^oid sha256:([0-9a-f]{64})`)
 
 // lfsStore returns the folder in which Git LFS keeps this clone's objects.
 func (b *Blobs) lfsStore(ctx context.Context) (string, error) {

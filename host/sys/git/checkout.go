@@ -8,8 +8,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // checkoutConfig overrides the user's settings that would make a checkout depend on more than its commit.
@@ -23,7 +24,7 @@ const checkoutConfig = `[core]
 `
 
 // checkoutKeys are the user's settings that commands in a checkout get.
-var checkoutKeys = regexp.MustCompile(`^(user\.(name|email)|filter\..+\..+)$`)
+var checkoutKeys = lazy.Regexp(`^(user\.(name|email)|filter\..+\..+)$`)
 
 // Checkout is a folder that holds exactly one commit, and ignored files. It is
 // a repository of its own that borrows objects, so the user's repository has no
@@ -211,7 +212,7 @@ func (p *checkoutPart) initialize(ctx context.Context) (borrower, error) {
 	}
 	head := p.commit + "\n"
 	err = errors.Join(borrower{source: p.source, files: map[string]string{"HEAD": head}}.write(p.GitDir), p.seal(user, p.source, checkoutConfig))
-	config := contentOf(filepath.Join(p.GitDir, "config")) + user.only(checkoutKeys).String() + borrowerConfig + checkoutConfig
+	config := contentOf(filepath.Join(p.GitDir, "config")) + user.only(checkoutKeys()).String() + borrowerConfig + checkoutConfig
 	return borrower{p.source, map[string]string{"HEAD": head, "config": config, "packed-refs": p.source.tags(ctx)}, p.index()}, err
 }
 

@@ -7,11 +7,11 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // login is a user's name and password, joined by a colon.
@@ -47,7 +47,7 @@ func (r Remote) command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-var fetchable = regexp.MustCompile(`^(refs/[^\x00-\x20:*?^~\[\\]+|[0-9a-f]{40}|[0-9a-f]{64})$`)
+var fetchable = lazy.Regexp(`^(refs/[^\x00-\x20:*?^~\[\\]+|[0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // FetchUnder fetches refs, by their full names, and commits, by their ids, and returns the commit
 // of each. It keeps the refs under a prefix. A shallow clone gets its whole history.
@@ -58,7 +58,7 @@ func (r Remote) FetchUnder(ctx context.Context, prefix string, names ...string) 
 	var refspecs, flags []string
 	resolve := []string{"rev-parse"}
 	for _, name := range names {
-		if !fetchable.MatchString(name) {
+		if !fetchable().MatchString(name) {
 			return nil, fault.Invalid.New("%.200q is neither the full name of a ref nor the id of a commit", name)
 		}
 		refspec, kept := name, name

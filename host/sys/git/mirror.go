@@ -9,10 +9,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // borrowerConfig is for a git folder that sandboxed commands use. They have no key to sign with.
@@ -30,7 +31,7 @@ const borrowerConfig = `[core]
 `
 
 // mirroredKeys say who the user is, how files are stored, and where they came from.
-var mirroredKeys = regexp.MustCompile(`^((user|author|committer)\.(name|email)|filter\..+\..+|merge\..+\.driver|diff\..+\.textconv|remote\..+\.(url|fetch)|submodule\..+\.(url|active)|` +
+var mirroredKeys = lazy.Regexp(`^((user|author|committer)\.(name|email)|filter\..+\..+|merge\..+\.driver|diff\..+\.textconv|remote\..+\.(url|fetch)|submodule\..+\.(url|active)|` +
 	`core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|longpaths|sparsecheckout|sparsecheckoutcone))$`)
 
 // borrower is a git folder that has no objects of its own to begin with.
@@ -137,7 +138,7 @@ func (r *Repo) Mirror(ctx context.Context, gitDir string) error {
 	own := settings{{"core.repositoryformatversion", "1"}, {"core.bare", "false"}, {"extensions.objectformat", format}}
 	files := map[string]string{
 		"HEAD":                 head + "\n",
-		"config":               own.String() + user.only(mirroredKeys).String() + borrowerConfig,
+		"config":               own.String() + user.only(mirroredKeys()).String() + borrowerConfig,
 		"packed-refs":          strings.TrimPrefix(refs+"\n", "\n"),
 		"info/exclude":         contentOf(ignores) + "\n" + contentOf(filepath.Join(r.CommonDir, "info", "exclude")),
 		"info/attributes":      contentOf(filepath.Join(r.CommonDir, "info", "attributes")),

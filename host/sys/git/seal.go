@@ -3,10 +3,11 @@ package git
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // sealedConfig overrides the settings by which git would run a program from a worktree, enter a
@@ -30,7 +31,7 @@ const sealedConfig = `[core]
 `
 
 // programKeys are the settings of the programs that a worktree's attributes can call for.
-var programKeys = regexp.MustCompile(`^(filter\..+\..+|merge\..+\.driver)$`)
+var programKeys = lazy.Regexp(`^(filter\..+\..+|merge\..+\.driver)$`)
 
 // seal makes it safe to run git on a worktree that sandboxed code can write. From now on git is
 // told where its folder is, whatever .git is in the worktree. The user's filters and merge drivers
@@ -38,7 +39,7 @@ var programKeys = regexp.MustCompile(`^(filter\..+\..+|merge\..+\.driver)$`)
 func (r *Repo) seal(user settings, source checkoutSource, more string) error {
 	move := "cd " + shellquote.Join(filepath.ToSlash(source.home())) + " || exit; "
 	escaped := strings.ReplaceAll(move, "%", "%%")
-	programs := user.only(programKeys)
+	programs := user.only(programKeys())
 	for i, s := range programs {
 		switch name := s.key[strings.LastIndexByte(s.key, '.')+1:]; {
 		case s.value == "":

@@ -4,11 +4,12 @@
 package safetext
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/host/sys/lazy"
 )
 
 // Line spells out control characters but the tab, and those that reorder text.
@@ -67,11 +68,11 @@ func Tail(text string, most int) string {
 func Squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // plainWord is at the start of a text that does not start with an address, a path or an id.
-var plainWord = regexp.MustCompile(`^[a-z][a-z']*[.,:;]?(\s|$)`)
+var plainWord = lazy.Regexp(`^[a-z][a-z']*[.,:;]?(\s|$)`)
 
 // Capital begins a text with one, unless that would change a name.
 func Capital(text string) string {
-	if !plainWord.MatchString(text) {
+	if !plainWord().MatchString(text) {
 		return text
 	}
 	return strings.ToUpper(text[:1]) + text[1:]

@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi/endpoint"
 )
 
@@ -32,7 +32,7 @@ const (
 	cargoSample = "serde/1.0.0/download"
 )
 
-var firstLink = regexp.MustCompile(`href="([^"]+\.(?:whl|tar\.gz)[^"]*)"`)
+var firstLink = lazy.Regexp(`href="([^"]+\.(?:whl|tar\.gz)[^"]*)"`)
 
 // hosts returns a registry's host, and those that it sends a download to. It is not sure if the registry did not answer.
 func (i index) hosts(ctx context.Context) (hosts []string, sure bool) {
@@ -46,7 +46,7 @@ func (i index) hosts(ctx context.Context) (hosts []string, sure bool) {
 		v.get(ctx, i.URL.JoinPath(npmSample), 0)
 	case "pip", "uv":
 		page, at := v.get(ctx, i.URL.JoinPath(pipSample), pageLimit)
-		if link := firstLink.FindSubmatch(page); link != nil {
+		if link := firstLink().FindSubmatch(page); link != nil {
 			if file, err := at.Parse(html.UnescapeString(string(link[1]))); err == nil {
 				v.get(ctx, file, 0)
 			}

@@ -9,11 +9,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/host/sys/lookpath"
 )
 
@@ -22,14 +22,14 @@ const settingsLimit = 1 << 20
 
 var (
 	// A password may hold any character, so all goes up to the last "@" that is not a path's, as in "/@scope".
-	userInfo = regexp.MustCompile(`://(?:[^\s,|]*[^\s,|/]@|[^\s/]*@)`)
-	query    = regexp.MustCompile(`(://[^\s?#]*)[?#][^\s,|"']*`)
-	webURL   = regexp.MustCompile("https?://[^\\s,|\"'`<>()\\[\\]]*(?:\\[[0-9a-fA-F:]+\\][^\\s,|\"'`<>()]*)?")
-	harmless = regexp.MustCompile(`^(?i:true|false|yes|no|on|off|\d{1,6})$`)
+	userInfo = lazy.Regexp(`://(?:[^\s,|]*[^\s,|/]@|[^\s/]*@)`)
+	query    = lazy.Regexp(`(://[^\s?#]*)[?#][^\s,|"']*`)
+	webURL   = lazy.Regexp("https?://[^\\s,|\"'`<>()\\[\\]]*(?:\\[[0-9a-fA-F:]+\\][^\\s,|\"'`<>()]*)?")
+	harmless = lazy.Regexp(`^(?i:true|false|yes|no|on|off|\d{1,6})$`)
 	// guarded keys hold credentials, or would lead a tool past the sandbox's proxy.
-	guarded = regexp.MustCompile(`auth|token|pass|secret|key|otp|user|credential|proxy`)
+	guarded = lazy.Regexp(`auth|token|pass|secret|key|otp|user|credential|proxy`)
 	// suspect text keeps a file from being shown as it is, comments and all.
-	suspect = regexp.MustCompile(`(?i)auth|token|pass|secret|key|otp|credential|\benv\b`)
+	suspect = lazy.Regexp(`(?i)auth|token|pass|secret|key|otp|credential|\benv\b`)
 )
 
 // settings are the user's, as a sandbox may have them.
@@ -62,7 +62,7 @@ func (m machine) settings() settings {
 			f.copy(file)
 		}
 		for _, name := range t.above {
-			if text, ok := readSettings(m.inHome(name)); ok && !suspect.Match(text) && withoutCredentials(string(text)) == string(text) {
+			if text, ok := readSettings(m.inHome(name)); ok && !suspect().Match(text) && withoutCredentials(string(text)) == string(text) {
 				s.above = append(s.above, m.inHome(name))
 			}
 		}
@@ -164,10 +164,10 @@ func (f *filter) keep(key string, value any) any {
 			return f.keepText(key, value)
 		}
 	}
-	if matches(key, f.plain) || !f.listedOnly && !guarded.MatchString(key) && harmless.MatchString(fmt.Sprint(value)) {
+	if matches(key, f.plain) || !f.listedOnly && !guarded().MatchString(key) && harmless().MatchString(fmt.Sprint(value)) {
 		return value
 	}
-	f.withheld = f.withheld || guarded.MatchString(key)
+	f.withheld = f.withheld || guarded().MatchString(key)
 	return nil
 }
 
@@ -216,11 +216,11 @@ func matches(key string, patterns []string) bool {
 
 // withoutCredentials takes the user, the password and the query out of each URL in a text.
 func withoutCredentials(text string) string {
-	return query.ReplaceAllString(userInfo.ReplaceAllString(text, "://"), "$1")
+	return query().ReplaceAllString(userInfo().ReplaceAllString(text, "://"), "$1")
 }
 
 func urlsIn(text string) (urls []*url.URL) {
-	for _, found := range webURL.FindAllString(withoutCredentials(text), -1) {
+	for _, found := range webURL().FindAllString(withoutCredentials(text), -1) {
 		if u, err := url.Parse(found); err == nil && u.Hostname() != "" {
 			urls = append(urls, u)
 		}

@@ -6,12 +6,12 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html/charset"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -41,7 +41,7 @@ type junitProblem struct {
 }
 
 // parameters matches a function's name that has them after it, as in test_add[1-2] or add(int)[1].
-var parameters = regexp.MustCompile(`(?s)^(\w+)([\[({].*[\])}])$`)
+var parameters = lazy.Regexp(`(?s)^(\w+)([\[({].*[\])}])$`)
 
 // readJUnit finds test cases at any depth, since runners agree on little else.
 func (c *Collector) readJUnit(file io.Reader, shown printer) error {
@@ -88,7 +88,7 @@ func (c *Collector) addJUnit(test junitCase, suites []string, shown printer) {
 	if id.Suite == "" && len(suites) > 0 {
 		id.Suite = suites[len(suites)-1]
 	}
-	if parts := parameters.FindStringSubmatch(id.Name); parts != nil {
+	if parts := parameters().FindStringSubmatch(id.Name); parts != nil {
 		id.Name, id.Variant = parts[1], parts[2]
 	} else if at := strings.LastIndex(id.Name, " > "); at >= 0 { // Vitest's groups
 		id.Suite, id.Name = id.Suite+" > "+id.Name[:at], id.Name[at+3:]

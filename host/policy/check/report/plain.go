@@ -1,16 +1,16 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
 var (
-	cargoTarget = regexp.MustCompile(`^\s+(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-[0-9a-f]+(?:\.exe)?\)|Doc-tests (\S+))$`)
-	cargoTest   = regexp.MustCompile(`^test (.+?)(?: \(line \d+\))?(?: - should panic| - compile fail| - compile)? \.\.\. (ok|FAILED|ignored)\b`)
-	cargoStart  = regexp.MustCompile(`^running \d+ tests?$`)
+	cargoTarget = lazy.Regexp(`^\s+(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-[0-9a-f]+(?:\.exe)?\)|Doc-tests (\S+))$`)
+	cargoTest   = lazy.Regexp(`^test (.+?)(?: \(line \d+\))?(?: - should panic| - compile fail| - compile)? \.\.\. (ok|FAILED|ignored)\b`)
+	cargoStart  = lazy.Regexp(`^running \d+ tests?$`)
 )
 
 // cargoReader reads what Rust's test harness prints, which on stable Rust is its only report.
@@ -22,7 +22,7 @@ type cargoReader struct {
 }
 
 func (r *cargoReader) read(line string) {
-	if test := cargoTest.FindStringSubmatch(line); test != nil && r.running {
+	if test := cargoTest().FindStringSubmatch(line); test != nil && r.running {
 		id := abi.TestID{Suite: r.target, Name: test[1]}
 		if at := strings.LastIndex(id.Name, "::"); at >= 0 && !strings.Contains(id.Name, " ") {
 			id.Suite, id.Name = id.Suite+" "+id.Name[:at], id.Name[at+2:]
@@ -31,9 +31,9 @@ func (r *cargoReader) read(line string) {
 		if test[2] == "ok" {
 			return
 		}
-	} else if target := cargoTarget.FindStringSubmatch(line); target != nil {
+	} else if target := cargoTarget().FindStringSubmatch(line); target != nil {
 		r.target = strings.TrimSpace(target[2] + target[3] + " " + target[1])
-	} else if cargoStart.MatchString(line) {
+	} else if cargoStart().MatchString(line) {
 		r.found, r.running = true, true
 	} else if strings.HasPrefix(line, "test result: ") {
 		r.running = false
@@ -48,10 +48,10 @@ func (r *cargoReader) end() {
 }
 
 var (
-	unittestStart   = regexp.MustCompile(`^(\w+) \(([\w.]+)\)(?:$| \.\.\. )`)
-	unittestEnd     = regexp.MustCompile(`(?:^| \.\.\. )(ok|FAIL|ERROR|skipped ['"].*|expected failure|unexpected success)$`)
-	unittestFailure = regexp.MustCompile(`^(?:FAIL|ERROR): (\w+) \(([\w.]+)\)`)
-	unittestSummary = regexp.MustCompile(`^Ran \d+ tests? in `)
+	unittestStart   = lazy.Regexp(`^(\w+) \(([\w.]+)\)(?:$| \.\.\. )`)
+	unittestEnd     = lazy.Regexp(`(?:^| \.\.\. )(ok|FAIL|ERROR|skipped ['"].*|expected failure|unexpected success)$`)
+	unittestFailure = lazy.Regexp(`^(?:FAIL|ERROR): (\w+) \(([\w.]+)\)`)
+	unittestSummary = lazy.Regexp(`^Ran \d+ tests? in `)
 )
 
 // unittestReader reads what `python -m unittest -v` prints. A test's own output can hide the
@@ -72,19 +72,19 @@ func unittestID(match []string) abi.TestID {
 }
 
 func (r *unittestReader) read(line string) {
-	if start := unittestStart.FindStringSubmatch(line); start != nil && len(r.started) <= MaxTests {
+	if start := unittestStart().FindStringSubmatch(line); start != nil && len(r.started) <= MaxTests {
 		r.started, r.whole, r.failing = append(r.started, Test{unittestID(start), abi.TestPassed}), false, abi.TestID{}
 	}
-	if failed := unittestFailure.FindStringSubmatch(line); failed != nil && len(r.failures) <= MaxTests {
+	if failed := unittestFailure().FindStringSubmatch(line); failed != nil && len(r.failures) <= MaxTests {
 		r.failing = unittestID(failed)
 		r.failures[r.failing] += "\n"
-	} else if unittestSummary.MatchString(line) {
+	} else if unittestSummary().MatchString(line) {
 		r.found, r.whole, r.failing = true, true, abi.TestID{}
 	} else if said, failing := r.failures[r.failing]; failing {
 		if !strings.HasPrefix(line, " ") && len(said) < 2<<10 { // the error, and not its traceback
 			r.failures[r.failing] += line[:min(len(line), 1<<10)] + "\n"
 		}
-	} else if end := unittestEnd.FindStringSubmatch(line); end != nil && len(r.started) > 0 && !strings.HasPrefix(line, " ") {
+	} else if end := unittestEnd().FindStringSubmatch(line); end != nil && len(r.started) > 0 && !strings.HasPrefix(line, " ") {
 		if end[1] == "ok" && end[0] != line {
 			return
 		} else if strings.HasPrefix(end[1], "skipped") || end[1] == "expected failure" {

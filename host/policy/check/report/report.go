@@ -6,10 +6,10 @@ package report
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -97,14 +97,14 @@ func (c *Collector) add(id abi.TestID, status abi.TestStatus) {
 }
 
 // unresolved matches what Python, JavaScript and Java say of a name or a signature that is not there.
-var unresolved = regexp.MustCompile(`\b(ImportError|ModuleNotFoundError|NameError|ReferenceError|NoSuchMethodError|NoClassDefFoundError)\b` +
+var unresolved = lazy.Regexp(`\b(ImportError|ModuleNotFoundError|NameError|ReferenceError|NoSuchMethodError|NoClassDefFoundError)\b` +
 	`|AttributeError: .*(has no attribute|does not have the attribute)|is not a (function|constructor)|Cannot find module|does not provide an export` +
 	`|unexpected keyword argument|required (positional|keyword-only) argument|positional arguments? but`)
 
 // failure returns the status of a test that failed with a message. An assertion may quote any
 // error, and so is always a plain failure.
 func failure(message string) abi.TestStatus {
-	if message = message[:min(len(message), 4<<10)]; unresolved.MatchString(message) && !strings.Contains(message, "AssertionError") {
+	if message = message[:min(len(message), 4<<10)]; unresolved().MatchString(message) && !strings.Contains(message, "AssertionError") {
 		return abi.TestUnresolved
 	}
 	return abi.TestFailed

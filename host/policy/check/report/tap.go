@@ -2,18 +2,18 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
 var (
-	tapPoint     = regexp.MustCompile(`^((?:    )*)(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*))?$`)
-	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
-	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`)
+	tapPoint     = lazy.Regexp(`^((?:    )*)(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*))?$`)
+	tapDirective = lazy.Regexp(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
+	tapPlan      = lazy.Regexp(`^1\.\.(\d+)\s*(#.*)?$`)
 	tapEscapes   = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 
@@ -44,18 +44,18 @@ func (r *tapReader) read(line string) {
 		r.explain(line)
 		return
 	}
-	if point := tapPoint.FindStringSubmatch(line); point != nil {
+	if point := tapPoint().FindStringSubmatch(line); point != nil {
 		r.point(len(point[1])/4, point[2] == "", point[3], point[4])
 		r.explain(line)
 		return
 	}
 	r.quiet = false
-	if plan := tapPlan.FindStringSubmatch(line); plan != nil {
+	if plan := tapPlan().FindStringSubmatch(line); plan != nil {
 		count, _ := strconv.Atoi(plan[1]) // one that is too large matches no count
 		r.planned, r.hasPlan, r.explaining = r.planned+count, true, false
 	} else if strings.HasPrefix(strings.ToLower(text), "bail out!") {
 		r.fail("the runner bailed out")
-	} else if strings.HasPrefix(text, "# Subtest") || tapPlan.MatchString(text) {
+	} else if strings.HasPrefix(text, "# Subtest") || tapPlan().MatchString(text) {
 		r.explaining = false
 		return
 	}
@@ -78,7 +78,7 @@ func (r *tapReader) point(depth int, ok bool, number, name string) {
 	if ok {
 		status = abi.TestPassed
 	}
-	if at := tapDirective.FindStringSubmatchIndex(name); at != nil {
+	if at := tapDirective().FindStringSubmatchIndex(name); at != nil {
 		if !strings.EqualFold(name[at[2]:at[3]], "time=") {
 			status = abi.TestSkipped
 		}
