@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/host/factory/run"
@@ -29,7 +29,7 @@ import (
 type spans struct{ sync.Map }
 
 func (s *spans) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var request collector.ExportTraceServiceRequest
+	var request tracepb.TracesData // which is the request, field for field
 	if body, err := io.ReadAll(r.Body); err != nil || proto.Unmarshal(body, &request) != nil {
 		w.WriteHeader(http.StatusBadRequest)
 	}

@@ -7,19 +7,13 @@ package telemetry
 import (
 	"cmp"
 	"context"
-	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -42,8 +36,8 @@ const (
 type Recorder struct {
 	tracer    trace.Tracer
 	flush     func(context.Context) error
-	registry  *prometheus.Registry
-	durations map[Kind]*prometheus.HistogramVec
+	began     time.Time
+	durations durations
 }
 
 var enabled atomic.Pointer[Recorder]
@@ -52,17 +46,10 @@ var enabled atomic.Pointer[Recorder]
 func Enable(ctx context.Context, service string, complain func(error)) (*Recorder, error) {
 	r := &Recorder{
 		tracer: noop.Tracer{}, flush: func(context.Context) error { return nil },
-		registry: prometheus.NewRegistry(), durations: map[Kind]*prometheus.HistogramVec{},
+		began: time.Now(), durations: durations{byKind: map[Kind]map[string]histogram{}},
 	}
-	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, kind := range []Kind{Request, Gate, Checks, Attempt} {
-		r.durations[kind] = prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "sluice_" + string(kind) + "_seconds", Help: "How long each took, by name and outcome.", Buckets: prometheus.ExponentialBuckets(0.004, 4, 11),
-		}, []string{"name", "outcome"})
-		r.registry.MustRegister(r.durations[kind])
-	}
-	if cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")) != "" {
-		exporter, exporterErr := otlptracehttp.New(ctx)
+	if setting("ENDPOINT") != "" {
+		exporter, exporterErr := newExporter()
 		about, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service)), resource.WithFromEnv())
 		if err := cmp.Or(exporterErr, err); err != nil {
 			return nil, err
@@ -80,32 +67,6 @@ func (r *Recorder) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	return r.flush(ctx)
-}
-
-// Gauge is a number as it stands, with perhaps a status that it is of.
-type Gauge struct {
-	Name, Help, Status string
-	Value              int
-}
-
-type gauges func() []Gauge
-
-func (gauges) Describe(chan<- *prometheus.Desc) {}
-
-func (read gauges) Collect(metrics chan<- prometheus.Metric) {
-	for _, g := range read() {
-		labels := prometheus.Labels{}
-		if g.Status != "" {
-			labels["status"] = g.Status
-		}
-		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("sluice_"+g.Name, g.Help, nil, labels), prometheus.GaugeValue, float64(g.Value))
-	}
-}
-
-// Metrics returns the handler for Prometheus, which calls read for each scrape.
-func (r *Recorder) Metrics(read func() []Gauge) http.Handler {
-	r.registry.MustRegister(gauges(read))
-	return promhttp.HandlerFor(r.registry, promhttp.HandlerOpts{})
 }
 
 // Span is something under way.
@@ -137,7 +98,7 @@ func (s *Span) End() {
 		return
 	}
 	outcome := cmp.Or(s.Outcome, "error")
-	s.recorder.durations[s.kind].WithLabelValues(s.Name, outcome).Observe(time.Since(s.began).Seconds())
+	s.recorder.durations.observe(s.kind, s.Name, outcome, time.Since(s.began))
 	s.traced.SetName(strings.TrimSpace(string(s.kind) + " " + s.Name))
 	s.traced.SetAttributes(attribute.String("sluice.outcome", outcome))
 	s.traced.End()
