@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scip-code/scip/bindings/go/scip"
-	"google.golang.org/protobuf/proto"
-
 	"github.com/sluice/sluice/host/sys/lazy"
 	"github.com/sluice/sluice/store"
 )
@@ -18,39 +15,39 @@ import (
 type SCIP struct {
 	// Tool made it of the folder at the URI Root.
 	Tool, Root string
-	documents  []*scip.Document
+	documents  []document
 }
 
 // ParseSCIP reads an index whole.
 func ParseSCIP(encoded []byte) (*SCIP, error) {
-	var index scip.Index
-	err := proto.Unmarshal(encoded, &index)
-	if err == nil && len(index.Documents) == 0 {
-		err = errors.New("it has no document")
+	var d decoder
+	index := d.index(encoded)
+	if d.err == nil && len(index.documents) == 0 {
+		return index, errors.New("it has no document")
 	}
-	return &SCIP{index.GetMetadata().GetToolInfo().GetName(), index.GetMetadata().GetProjectRoot(), index.Documents}, err
+	return index, d.err
 }
 
 // Units returns one for each document, named by its path beneath a folder.
 func (s *SCIP) Units(folder string) []Unit {
 	// Only this index defines its symbols, so links to any other lead nowhere.
 	defined := map[string]bool{}
-	for _, document := range s.documents {
-		for _, occurrence := range document.Occurrences {
-			defined[occurrence.Symbol] = defined[occurrence.Symbol] || isDefinition(occurrence)
+	for _, doc := range s.documents {
+		for _, o := range doc.occurrences {
+			defined[o.symbol] = defined[o.symbol] || isDefinition(o)
 		}
 	}
 	units := make([]Unit, len(s.documents))
-	for i, document := range s.documents {
-		f := scipFile{Unit: Unit{Name: path.Join(folder, document.RelativePath)}, defined: defined}
-		f.read(document)
+	for i, doc := range s.documents {
+		f := scipFile{Unit: Unit{Name: path.Join(folder, doc.path)}, defined: defined}
+		f.read(doc)
 		units[i] = f.Unit
 	}
 	return units
 }
 
-func isDefinition(o *scip.Occurrence) bool {
-	return scip.SymbolRole_Definition.Matches(o) && !scip.IsLocalSymbol(o.Symbol)
+func isDefinition(o occurrence) bool {
+	return o.roles&roleDefinition != 0 && !strings.HasPrefix(o.symbol, "local ")
 }
 
 // testFiles matches the usual names of files that hold tests.
@@ -74,68 +71,62 @@ const wholeFile = 0
 
 const maxLines = 5_000_000
 
-func (f *scipFile) read(document *scip.Document) {
+func (f *scipFile) read(doc document) {
 	self := store.Symbol{Key: keyOf("file", f.Name), Name: path.Base(f.Name), Kind: File, Path: f.Name, Line: 1, End: 1}
 	if InTests(f.Name) {
 		self.Kind = Test // its cases are seldom definitions
 	}
 	f.define(self)
-	scip.SortOccurrences(document.Occurrences)
-	for _, occurrence := range document.Occurrences {
-		if isDefinition(occurrence) {
-			f.readDefinition(occurrence)
+	slices.SortFunc(doc.occurrences, func(a, b occurrence) int {
+		first, _ := a.at.bounds()
+		second, _ := b.at.bounds()
+		return cmp.Or(slices.Compare(first[:], second[:]), strings.Compare(a.symbol, b.symbol))
+	})
+	for _, o := range doc.occurrences {
+		if isDefinition(o) {
+			f.readDefinition(o)
 		}
 	}
-	f.readUses(document.Occurrences)
-	for _, information := range document.Symbols {
-		for _, relationship := range information.Relationships {
-			if relationship.IsImplementation && f.defined[relationship.Symbol] {
-				// The link belongs to this file, so it starts from a stand-in for the interface.
-				n := f.define(store.Symbol{Key: keyOf(relationship.Symbol), Kind: Unnamed})
-				f.link(n, ImplementedBy, keyOf(information.Symbol))
-			}
+	f.readUses(doc.occurrences)
+	for _, i := range doc.implementations {
+		if f.defined[i.of] {
+			// The link belongs to this file, so it starts from a stand-in for the interface.
+			n := f.define(store.Symbol{Key: keyOf(i.of), Kind: Unnamed})
+			f.link(n, ImplementedBy, keyOf(i.by))
 		}
 	}
 	f.finish()
 }
 
-func (f *scipFile) readDefinition(occurrence *scip.Occurrence) {
-	parsed, err := scip.ParseSymbol(occurrence.Symbol)
-	if err != nil || len(parsed.Descriptors) == 0 {
+func (f *scipFile) readDefinition(o occurrence) {
+	names, kind, valid := parseSymbol(o.symbol)
+	if !valid {
 		return
 	}
-	var names []string
-	for _, descriptor := range parsed.Descriptors {
-		if descriptor.Suffix != scip.Descriptor_Namespace {
-			names = append(names, descriptor.Name)
-		}
-	}
-	kind := map[scip.Descriptor_Suffix]string{
-		scip.Descriptor_Type: Type, scip.Descriptor_Term: Value, scip.Descriptor_Method: Function, scip.Descriptor_Macro: Function,
-	}[parsed.Descriptors[len(parsed.Descriptors)-1].Suffix]
 	switch {
 	case names == nil && len(f.Symbols) == 1: // the module
-		f.Symbols[wholeFile].Key = keyOf(occurrence.Symbol)
+		f.Symbols[wholeFile].Key = keyOf(o.symbol)
 		return
 	case kind == "":
 		return
 	case kind == Function && len(names) > 1:
 		kind = Method
 	}
-	extent, bounded := occurrence.EnclosingSourceRange()
+	line, end, bounded := o.around.lines()
 	if !bounded {
-		extent, _ = occurrence.SourceRange()
-		extent.End.Line = -1 // until readUses has seen how far it reaches
+		line, end = lineOf(o), 0 // until readUses has seen how far it reaches
 	}
-	f.define(store.Symbol{
-		Key: keyOf(occurrence.Symbol), Name: strings.Join(names, "."), Kind: kind, Path: f.Name, Line: int(extent.Start.Line) + 1, End: int(extent.End.Line) + 1,
-	})
+	f.define(store.Symbol{Key: keyOf(o.symbol), Name: strings.Join(names, "."), Kind: kind, Path: f.Name, Line: line, End: end})
+}
+
+func lineOf(o occurrence) int {
+	line, _, _ := o.at.lines()
+	return line
 }
 
 // readUses gives each reference to the innermost definition around it. A definition
 // whose end the indexer does not tell reaches to the next that is not inside it.
-func (f *scipFile) readUses(occurrences []*scip.Occurrence) {
-	lineOf := func(o *scip.Occurrence) int { at, _ := o.SourceRange(); return int(at.Start.Line) + 1 }
+func (f *scipFile) readUses(occurrences []occurrence) {
 	if len(occurrences) == 0 {
 		return
 	}
@@ -159,17 +150,17 @@ func (f *scipFile) readUses(occurrences []*scip.Occurrence) {
 	}
 	uses := map[string]int{}
 	for _, o := range occurrences {
-		uses[o.Symbol]++
+		uses[o.symbol]++
 	}
 	for _, o := range occurrences {
-		if !f.defined[o.Symbol] || isDefinition(o) || lineOf(o) < 1 {
+		if !f.defined[o.symbol] || isDefinition(o) || lineOf(o) < 1 {
 			continue
 		}
-		owner, first := owners[lineOf(o)], uses[o.Symbol] > 1
-		uses[o.Symbol] = 0
+		owner, first := owners[lineOf(o)], uses[o.symbol] > 1
+		uses[o.symbol] = 0
 		// The line that imports a name does not use it.
-		if owner != wholeFile || !first && !scip.SymbolRole_Import.Matches(o) || strings.HasSuffix(o.Symbol, "/") {
-			f.link(owner, Refers, keyOf(o.Symbol))
+		if owner != wholeFile || !first && o.roles&roleImport == 0 || strings.HasSuffix(o.symbol, "/") {
+			f.link(owner, Refers, keyOf(o.symbol))
 		}
 		if owner != wholeFile && f.Symbols[wholeFile].Kind == Test {
 			f.link(wholeFile, Refers, f.Symbols[owner].Key)
