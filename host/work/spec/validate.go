@@ -10,9 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/collate"
-	"golang.org/x/text/language"
-
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/plugin/hostapi"
 	"github.com/sluice/sluice/host/sys/jsonc"
@@ -103,9 +100,8 @@ func (p *Project) validate(ctx context.Context, validators []plugin.Plugin, sele
 	for i := range items {
 		items[i].Duration = time.Since(start).Milliseconds() / int64(len(items))
 	}
-	order := collate.New(language.Und)
 	slices.SortFunc(items, func(a, b Item) int {
-		return cmp.Or(order.CompareString(a.ID, b.ID), strings.Compare(string(a.Type), string(b.Type)))
+		return cmp.Or(compareIDs(a.ID, b.ID), strings.Compare(string(a.Type), string(b.Type)))
 	})
 	return items, nil
 }
@@ -135,12 +131,11 @@ func (p *Project) findings(ctx context.Context, v plugin.Plugin, selection abi.V
 // List returns the items of one type, in the order of their ids or newest first.
 func (p *Project) List(ctx context.Context, kind abi.ItemType, newestFirst bool) (abi.ListResult, error) {
 	list, err := ask[abi.ListResult](ctx, p, abi.MethodList, abi.ListInput{Type: kind})
-	order := collate.New(language.Und)
 	slices.SortStableFunc(list.Items, func(a, b abi.Summary) int {
 		if newestFirst {
 			return cmp.Compare(b.Modified, a.Modified)
 		}
-		return order.CompareString(a.ID, b.ID)
+		return compareIDs(a.ID, b.ID)
 	})
 	return list, err
 }
