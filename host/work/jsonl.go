@@ -29,35 +29,57 @@ const jsonlHint = `Write one task on each line, as in {"task_id":"b","title":"Se
 // Blank lines, comments and trailing commas are allowed. A line may have any
 // field that a task prints; those that only work can set are ignored.
 func ReadJSONL(name string, file io.Reader) ([]Draft, error) {
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLineBytes)
 	var drafts []Draft
-	number, size := 0, 0
-	for lines.Scan() {
-		number, size = number+1, size+len(lines.Bytes())+1
-		if len(drafts) == maxDrafts || size > maxFileBytes {
-			return nil, fault.TooLarge.New("%s has more than %d tasks or %d bytes", name, maxDrafts, maxFileBytes).WithHint("Split the file.")
-		}
-		draft, err := parseLine(lines.Bytes())
+	err := scanJSONL(name, file, func(number int, line []byte) (bool, error) {
+		draft, err := parseLine(line)
 		if errors.Is(err, io.EOF) {
-			continue
+			return false, nil
 		}
 		draft.Place = fmt.Sprintf("%s:%d", name, number)
-		if err != nil {
-			return nil, draft.blame(err)
-		}
 		drafts = append(drafts, draft)
+		return true, draft.blame(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return drafts, nil
+}
+
+// MeasureJSONL refuses a file that is plainly past the limits of [ReadJSONL]. It parses
+// nothing and holds nothing.
+func MeasureJSONL(name string, file io.Reader) error {
+	return scanJSONL(name, file, func(_ int, line []byte) (bool, error) { return line[0] == '{', nil })
+}
+
+// scanJSONL enforces the limits, and gives visit each line that is not blank.
+func scanJSONL(name string, file io.Reader, visit func(number int, line []byte) (isTask bool, err error)) error {
+	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxLineBytes)
+	number, size, tasks := 0, 0, 0
+	for lines.Scan() {
+		number, size = number+1, size+len(lines.Bytes())+1
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			isTask, err := visit(number, line)
+			if err != nil {
+				return err
+			}
+			if isTask {
+				tasks++
+			}
+		}
+		if tasks > maxDrafts || size > maxFileBytes {
+			return fault.TooLarge.New("%s has more than %d tasks or %d bytes", name, maxDrafts, maxFileBytes).WithHint("Split the file.")
+		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return nil, fault.TooLarge.New("%s:%d: the line has more than %d bytes", name, number+1, maxLineBytes).WithHint(jsonlHint)
+		return fault.TooLarge.New("%s:%d: the line has more than %d bytes", name, number+1, maxLineBytes).WithHint(jsonlHint)
 	}
-	return drafts, lines.Err()
+	return lines.Err()
 }
 
 // parseLine returns io.EOF for a line that holds no task.
 func parseLine(line []byte) (Draft, error) {
-	line = bytes.TrimSpace(line)
-	if len(line) == 0 || line[0] == '#' {
+	if line[0] == '#' {
 		return Draft{}, io.EOF
 	}
 	if err := checkText("line", string(line), maxLineBytes); err != nil {

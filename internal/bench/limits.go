@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -73,8 +74,11 @@ func edges() []edge {
 		{"a task's dependencies", "in", content{task + `"dependencies":[`, `"t#",`, 10_000, `"u"]}`}, tasks, "10000"},
 		{"a line of an import", "in", padded(4 * mib), tasks, "4194304"},
 		{"an import's tasks", "in", content{"", `{"task_id":"t#","title":"T"}` + "\n", 1_000_001, ""}, tasks, "1000000"},
+		{"the same on stdin", "-", content{"", `{"task_id":"t#","title":"T"}` + "\n", 1_000_001, ""}, "work import -", "1000000"},
 		{"an import's size", "in", repeat(strings.Repeat(" ", 1023)+"\n", mib<<10+1), tasks, "1073741824"},
 		{"another tracker's file", "in", padded(128 * mib), tasks + " --from beads", "128 MiB"},
+		{"its issues", "in", content{"", `{"id":"t#","title":"T"}` + "\n", 1_000_001, ""}, tasks + " --from beads", "1000000"},
+		{"its tasks", "in", content{`{"tasks":[`, `{"id":#},`, 1_000_001, "]}"}, tasks + " --from taskmaster", "1000000"},
 		{"its nesting", "in", once(`{"id":"x","title":"X","metadata":` + nested(100) + "}"), tasks + " --from beads", "100"},
 		{"a spec change's tasks", "openspec/changes/c/tasks.md", content{"", "- [ ] 1.# Do\n", 2001, ""}, "openspec import c", "2000"},
 		{"a hook's payload", "-", padded(16 * mib), "hook claude", "16 MiB"},
@@ -91,9 +95,19 @@ func edges() []edge {
 	}
 }
 
-// benchLimits holds each refusal to a cap on time and memory.
+// benchImportLimits holds the refusals of an import to a cap on time and memory.
+func benchImportLimits(l *lab) {
+	repo := l.repository()
+	repo.cli("init")
+	repo.write("in", []byte(`{"id":"x","title":"X"}`))
+	repo.cli("work", "import", "in", "--from", "beads", "--dry-run") // which compiles the importers
+	refuse(l, repo, slices.DeleteFunc(edges(), func(e edge) bool { return !e.imports() }), 2*time.Second, 200)
+}
+
+func (e edge) imports() bool { return strings.HasPrefix(e.command, "work import") }
+
+// benchLimits does so for all other refusals.
 func benchLimits(l *lab) {
-	const longest, mostMegabytes = 10 * time.Second, 1000
 	repo := l.repository()
 	repo.cli("init")
 	repo.cli("work", "create", "held", "Held", "--file", "held")
@@ -103,8 +117,11 @@ func benchLimits(l *lab) {
 	importing.stdin = content{"commit refs/heads/many\ncommitter B <b@example.com> 0 +0000\ndata 0\nfrom refs/heads/main\n",
 		"M 644 inline many/#\ndata 0\n", 100_001, ""}.bytes()
 	importing.run("git", "fast-import", "--quiet")
+	refuse(l, repo, slices.DeleteFunc(edges(), edge.imports), 10*time.Second, 1000)
+}
 
-	for _, e := range edges() {
+func refuse(l *lab, repo folder, edges []edge, longest time.Duration, mostMegabytes int64) {
+	for _, e := range edges {
 		at := repo
 		if e.file == "-" {
 			at.stdin = e.content.bytes()

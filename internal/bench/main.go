@@ -54,6 +54,7 @@ var suites = []suite{
 	{"workers", benchWorkers},
 	{"long-run", benchLongRun},
 	{"limits", benchLimits},
+	{"import-limits", benchImportLimits},
 }
 
 func main() {

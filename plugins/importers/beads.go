@@ -33,6 +33,13 @@ type wait struct {
 
 func beads(in *sdk.Import) ([]abi.Draft, error) {
 	g := &graph{reader: &reader{Import: in}}
+	records := strings.Count(in.Text, "\n{")
+	if strings.HasPrefix(in.Text, "{") {
+		records++
+	}
+	if err := checkCount(records); err != nil {
+		return nil, err
+	}
 	issues, byID := g.readIssues()
 	var tasks []*task
 	var awaited []wait

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -146,4 +147,16 @@ func (g *graph) descends(t, ancestor *task) bool {
 		}
 	}
 	return false
+}
+
+const maxRecords = 1_000_000
+
+// checkCount takes a count that needs no parsing, so that a file which Sluice would refuse is never held as tasks.
+func checkCount(records int) error {
+	if records <= maxRecords {
+		return nil
+	}
+	problem := sdk.Problemf(0, "the file has more than %d records", maxRecords)
+	problem.Hint = "Split the file, or export less, such as only the open tasks."
+	return problem
 }

@@ -175,6 +175,8 @@ func TestRefusals(t *testing.T) {
 		{"beads", bead("a", "open", "parent-child b") + bead("b", "open", "parent-child a"), 1, "its own ancestor"},
 		{"beads", deep.String(), 101, "more than 100 levels"},
 		{"beads", wide.String() + bead("top", "open", blockers...), 2668, "more than 2000000"},
+		{"beads", strings.Repeat("{\n", 1e6+1), 0, "more than 1000000 records"},
+		{"taskmaster", strings.Repeat(`"id"`, 1e6+1), 0, "more than 1000000 records"},
 		{"taskmaster", "", 0, "no list of"},
 		{"taskmaster", good + good, 2, "nothing more"},
 		{"taskmaster", "{\"tasks\": [\n{\"id\": 1}\n{\"id\": 2}]}", 3, `"," or "]"`},

@@ -14,6 +14,9 @@ import (
 const taskMasterHint = `Mend it there. Task Master's .taskmaster/tasks/tasks.json is {"TAG": {"tasks": [...]}} or {"tasks": [...]}.`
 
 func taskMaster(in *sdk.Import) ([]abi.Draft, error) {
+	if err := checkCount(strings.Count(in.Text, `"id"`)); err != nil {
+		return nil, err
+	}
 	file, problem := new(parser).parse(in.Text, 1)
 	g := &graph{reader: &reader{Import: in, problem: problem}}
 	var tasks []*task

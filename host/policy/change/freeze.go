@@ -41,7 +41,7 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 			return nil, err
 		}
 	}
-	if err := checkCount(len(split.change)); err != nil {
+	if err := git.CheckFileCount(len(split.change)); err != nil {
 		return nil, err
 	}
 

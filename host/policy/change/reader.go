@@ -15,17 +15,6 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
-// MaxFiles is the most files that a change can have.
-const MaxFiles = 100_000
-
-func checkCount(files int) error {
-	if files > MaxFiles {
-		return fault.TooLarge.New("the change has %d files, and the limit is %d", files, MaxFiles).
-			WithHint("Split the change, or add generated files to .gitignore.")
-	}
-	return nil
-}
-
 // checkName refuses a name that gates would be given in a garbled form.
 func checkName(path string) error {
 	if !utf8.ValidString(path) {
@@ -49,7 +38,7 @@ type Reader struct {
 }
 
 // Open compares any two commits. A base of "" has no files. It fails with
-// [fault.TooLarge] past [MaxFiles] or [git.MaxDiffBytes].
+// [fault.TooLarge] past [git.MaxDiffFiles] or [git.MaxDiffBytes].
 func Open(ctx context.Context, repo *git.Repo, base, head string) (*Reader, error) {
 	var err error
 	if base != "" {
@@ -78,7 +67,7 @@ func checkFiles(files []git.FileDiff) error {
 			return err
 		}
 	}
-	return checkCount(len(files))
+	return git.CheckFileCount(len(files))
 }
 
 // Files returns the changed files, sorted by path. The caller may alter them.

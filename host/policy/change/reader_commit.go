@@ -41,5 +41,5 @@ func CommitPaths(ctx context.Context, repo *git.Repo, commits []abi.Commit) ([]s
 	if err != nil {
 		return nil, err
 	}
-	return append([]string{}, paths...), checkCount(len(paths))
+	return append([]string{}, paths...), git.CheckFileCount(len(paths))
 }

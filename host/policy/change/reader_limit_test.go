@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 )
 
 func TestReader_RefusesOneFileTooMany(t *testing.T) {
@@ -32,10 +33,10 @@ func TestReader_RefusesOneFileTooMany(t *testing.T) {
 		return entries.String()
 	}
 	file := "160000 commit " + w.Git("rev-parse", "HEAD") // git has no content to read for a submodule
-	most := copies(change.MaxFiles/1000, "040000 tree "+tree(copies(1000, file)))
+	most := copies(git.MaxDiffFiles/1000, "040000 tree "+tree(copies(1000, file)))
 
 	reader := w.open("", w.Git("commit-tree", "-m", "most", tree(most)))
-	require.Len(t, reader.Files(), change.MaxFiles)
+	require.Len(t, reader.Files(), git.MaxDiffFiles)
 
 	_, err := change.Open(t.Context(), w.repo, "", w.Git("commit-tree", "-m", "more", tree(most+file+"\tmore\n")))
 	require.ErrorIs(t, err, fault.TooLarge)

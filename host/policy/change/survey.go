@@ -118,7 +118,7 @@ func (s *survey) readFiles(ctx context.Context) error {
 			}
 		}
 	}
-	if err := checkCount(len(toStore)); err != nil {
+	if err := git.CheckFileCount(len(toStore)); err != nil {
 		return err
 	}
 

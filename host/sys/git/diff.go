@@ -10,11 +10,25 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+
+	"github.com/sluice/sluice/host/sys/fault"
 )
 
 // MaxDiffBytes is the size of the largest diff that is read. Files that are
 // added or deleted whole do not count if they are past [MaxBlobBytes].
 const MaxDiffBytes = 1 << 30
+
+// MaxDiffFiles is the most files that a change can have.
+const MaxDiffFiles = 100_000
+
+// CheckFileCount refuses a change that has at least so many files, if that is too many.
+func CheckFileCount(files int) error {
+	if files > MaxDiffFiles {
+		return fault.TooLarge.New("the change has at least %d files, and the limit is %d", files, MaxDiffFiles).
+			WithHint("Split the change, or add generated files to .gitignore.")
+	}
+	return nil
+}
 
 // Diff is the difference between two commits. It is safe for concurrent use, and
 // must be closed.
@@ -50,7 +64,8 @@ type section struct {
 
 // Diff compares the ends of a span, given as full ids, and finds renames. The
 // result depends on their names and content alone, and on no attribute, setting
-// or variable. It fails with [fault.TooLarge] past [MaxDiffBytes].
+// or variable. It fails with [fault.TooLarge] past [MaxDiffBytes], and at once if no renames could
+// bring it within [MaxDiffFiles].
 func (r *Repo) Diff(ctx context.Context, span Span) (*Diff, error) {
 	diff, err := r.isolatedDiff(ctx, span)
 	if _, ok := errors.AsType[*exitError](err); !ok || span.From == "" {

@@ -88,13 +88,19 @@ func (x *isolated) largeBlobs(ctx context.Context, span Span) ([]string, error) 
 		return nil, err
 	}
 	var ids strings.Builder
-	for record := range slices.Chunk(records(out), 2) {
-		edit, _ := parseRaw(record[0])
+	edits, byStatus := records(out), map[byte]int{}
+	for record := range slices.Chunk(edits, 2) {
+		edit, status := parseRaw(record[0])
+		byStatus[status]++
 		for _, side := range []Entry{edit.Old, edit.New} {
 			if side.isBlob() {
 				ids.WriteString(side.ID + "\n")
 			}
 		}
+	}
+	// A rename makes one file of an addition and a deletion.
+	if err := CheckFileCount(len(edits)/2 - min(byStatus['A'], byStatus['D'])); err != nil {
+		return nil, err
 	}
 	sizes, err := feed(x.command(ctx, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"), ids.String())
 	var large []string

@@ -61,7 +61,7 @@ func Read(ctx context.Context, policies policy.InForce, request Request) ([]work
 	if !strings.EqualFold(request.From, OwnFormat) {
 		return runImporter(ctx, policies, request)
 	}
-	drafts, err := work.ReadJSONL(request.Name, request.File)
+	drafts, err := vet(request.Name, request.File, work.MeasureJSONL, work.ReadJSONL)
 	return drafts, nil, err
 }
 
@@ -85,7 +85,7 @@ func runImporter(ctx context.Context, policies policy.InForce, request Request) 
 		return nil, nil, fault.Invalid.New("cannot import from %q%s", request.From, jsonc.Suggest(request.From, formats)).
 			WithHint("Use one of: %s. An importer that you add is in force after `sluice policy apply`.", strings.Join(formats, ", "))
 	}
-	text, err := readImport(request.Name, request.File)
+	text, err := vet(request.Name, request.File, measureImport, readImport)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,13 +99,27 @@ func runImporter(ctx context.Context, policies policy.InForce, request Request) 
 	return drafts, result.Notes, err
 }
 
-func readImport(name string, file io.Reader) (string, error) {
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxImportBytes+1))
-	if err != nil {
-		return "", err
+// decoded ends one byte past the limit.
+func decoded(file io.Reader) io.Reader {
+	return io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxImportBytes+1)
+}
+
+func checkSize(name string, size int64) error {
+	if size > maxImportBytes {
+		return fault.TooLarge.New("%s is larger than the limit of %d MiB", name, maxImportBytes>>20).WithHint("Export less, such as only the open tasks.")
 	}
-	if len(content) > maxImportBytes {
-		return "", fault.TooLarge.New("%s is larger than the limit of %d MiB", name, maxImportBytes>>20).WithHint("Export less, such as only the open tasks.")
+	return nil
+}
+
+func measureImport(name string, file io.Reader) error {
+	size, err := io.Copy(io.Discard, decoded(file))
+	return cmp.Or(err, checkSize(name, size))
+}
+
+func readImport(name string, file io.Reader) (string, error) {
+	content, err := io.ReadAll(decoded(file))
+	if err := cmp.Or(err, checkSize(name, int64(len(content)))); err != nil { // the file may have grown
+		return "", err
 	}
 	if len(bytes.TrimSpace(content)) == 0 {
 		return "", fault.Invalid.New("%s is empty", name).WithHint("Check that the export succeeded.")
