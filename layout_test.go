@@ -8,6 +8,7 @@ import (
 	"go/types"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"regexp"
 	"slices"
@@ -78,6 +79,22 @@ func TestLayout(t *testing.T) {
 	assert.Empty(t, layoutFaults(t, os.DirFS(".")))
 }
 
+// tooHeavy are packages that the command must not link, with what each would add to it.
+var tooHeavy = map[string]string{
+	"google.golang.org/grpc":           "2 MB",
+	"google.golang.org/protobuf/proto": "2 MB, and work at every start",
+	"golang.org/x/text/collate":        "1.4 MB",
+}
+
+func TestLayout_LinksNothingTooHeavy(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./cmd/sluice").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(linked), "modernc.org/sqlite\n")
+	for name := range strings.FieldsSeq(string(linked)) {
+		assert.Empty(t, tooHeavy[name], "the command links %s; `go mod why` says through what", name)
+	}
+}
+
 func TestLayout_CanFail(t *testing.T) {
 	const header = "// " + privateNotice + "\npackage p\n"
 	ours := func(name string) string { return header + "import _ " + strconv.Quote(path.Join(modulePath, name)) }
@@ -109,6 +126,7 @@ func TestLayout_CanFail(t *testing.T) {
 		{"host/agent/install", header + `var _ = filepath.SplitList(os.Getenv("PATH"))`, "may not search PATH but through host/sys/lookpath"},
 		{"host/policy/check", header + `var _ = process.Command{Argv: []string{"git"}}`, "may not run git"},
 		{"store", "// Package p is a store.\npackage p", "does not end its package comment with: " + privateNotice},
+		{"host/work", header + `var _ = lazy.Regexp("(")`, "has the invalid pattern ("},
 		{"util", header, "is in no known layer"},
 	} {
 		tree := fstest.MapFS{c.dir + "/p.go": {Data: []byte(c.source)}}
@@ -189,6 +207,13 @@ func fileFaults(dir string, file *ast.File) (faults []string) {
 	}
 	if !within(dir, maySearchPath...) && searchesPath(file) {
 		faults = append(faults, dir+" may not search PATH but through host/sys/lookpath")
+	}
+	for node := range ast.Preorder(file) { // which would otherwise show only on first use
+		if call, ok := node.(*ast.CallExpr); ok && types.ExprString(call.Fun) == "lazy.Regexp" {
+			if _, err := regexp.Compile(stringValue(call.Args[0])); err != nil {
+				faults = append(faults, dir+" has the invalid pattern "+stringValue(call.Args[0]))
+			}
+		}
 	}
 	return faults
 }

@@ -47,7 +47,7 @@ func newApp() *app {
 func (a *app) execute(ctx context.Context, args []string) int {
 	a.hasFlags = slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
 	a.stdin = sync.OnceValue(func() *bufio.Reader { return bufio.NewReader(interruptible(ctx, os.Stdin)) })
-	root := a.rootCommand()
+	root := a.rootFor(args)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {

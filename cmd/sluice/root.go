@@ -19,15 +19,32 @@ func buildVersion() string {
 	return version
 }
 
+// frequent are the commands that agents, hooks and CI run all day.
+var frequent = map[string]func(*app) *cobra.Command{
+	"work": (*app).workCommand, "guard": (*app).guardCommand, "hook": (*app).hookCommand, "gate": (*app).gateCommand,
+}
+
+// rootFor spares a frequent command the millisecond that it takes to build the others.
+func (a *app) rootFor(args []string) *cobra.Command {
+	if len(args) > 0 && frequent[args[0]] != nil {
+		return a.root(frequent[args[0]](a))
+	}
+	return a.rootCommand()
+}
+
 func (a *app) rootCommand() *cobra.Command {
-	cobra.EnableCommandSorting = false
-	root := a.group("sluice", "Let several coding agents work on one repository, under your review policy",
+	return a.root(
 		a.initCommand(), a.workCommand(), a.boardCommand(), a.guardCommand(), a.hookCommand(), a.gateCommand(), a.prCommand(), a.policyCommand(), a.pluginCommand(),
 		a.runCommand(), a.sandboxCommand(), a.decideCommand(), a.reportCommand(), a.webCommand(), a.tuiCommand(), a.openspecCommand(),
 		a.indexCommand(), a.impactCommand(), a.noteCommand(), a.sessionCommand(),
 		a.conductCommand(), a.jobCommand(), a.chatCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.serveCommand(), a.workerCommand(), a.tokenCommand(), a.pruneCommand(),
 		a.installCommand(), a.syncCommand(), a.uninstallCommand(), a.rollbackCommand(), a.mcpCommand(),
 		a.doctorCommand(), a.backupCommand(), a.restoreCommand(), a.completionCommand(), a.versionCommand(), a.attendCommand(), a.driveCommand())
+}
+
+func (a *app) root(commands ...*cobra.Command) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := a.group("sluice", "Let several coding agents work on one repository, under your review policy", commands...)
 	root.Long = `Sluice lets several coding agents work on one repository. They claim tasks and
 lease files, and nothing counts as done until your review policy says so.
 
