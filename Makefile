@@ -82,7 +82,7 @@ dist: modules ## Write archives and checksums for PLATFORMS to dist/
 	CGO_ENABLED=0 GOOS= GOARCH= go run -trimpath ./internal/dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -- $(BUILD_FLAGS)
 
 clean: ## Remove what make has built or installed in this folder
-	rm -rf bin dist built/*.wasm built/*.wasm.gz built/*.sha256 e2e/node_modules e2e/agents/node_modules .tools
+	rm -rf bin dist built/* e2e/node_modules e2e/agents/node_modules .tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile

@@ -29,7 +29,7 @@ const (
 // mayImport gives, for each top folder, the trees of this module that it may
 // import besides its own. "." is the root package alone.
 var mayImport = map[string][]string{
-	".":        {"host/sys/lookpath"},
+	".":        {"host/sys/lookpath", "host/sys/pack"},
 	"cmd":      {"host"},
 	"host":     {"store", "runtime", "sdk/abi", "."},
 	"store":    nil,

@@ -2,8 +2,9 @@
 // built-in plugin modules and the source of the SDK. The command itself is
 // cmd/sluice.
 //
-// With the build tag "prebuilt", which make sets, the modules are embedded.
-// Without it their source is, and each is built on first use.
+// With the build tag "prebuilt", which make sets, the modules are embedded, with their
+// manifests and some of their machine code. Without it their source is,
+// and each is built on first use.
 //
 // It is not a public API; only sdk/... is.
 package sluice
@@ -16,6 +17,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/host/sys/pack"
 )
 
 //go:embed sdk
@@ -74,6 +77,12 @@ func BuiltinManifest(name string) []byte {
 	manifest, _ := manifests.ReadFile("plugins/" + name + "/manifest.json")
 	return manifest
 }
+
+// BuiltinDescription returns the manifest of any module that the binary embeds, or else nil.
+func BuiltinDescription(name string) []byte { return builtinDescription(name) }
+
+// BuiltinImage returns a module's machine code, or nil if the binary has none for this architecture.
+func BuiltinImage(name string) *pack.Frames { return builtinImage(name) }
 
 // wildcards returns what the one "*" of a pattern stands for in a tree.
 func wildcards(tree fs.FS, pattern string) []string {

@@ -22,6 +22,8 @@ import (
 	_ "go.starlark.net/syntax"          // likewise
 	_ "go.yaml.in/yaml/v3"              // likewise
 	_ "golang.org/x/mod/modfile"        // likewise
+
+	"github.com/sluice/sluice/host/sys/pack"
 )
 
 //go:embed plugins
@@ -36,6 +38,10 @@ var pluginLibraries = []string{"github.com/pelletier/go-toml/v2", "github.com/ta
 const lockPoll = 50 * time.Millisecond
 
 func builtins() []string { return wildcards(plugins, "plugins/*/main.go") }
+
+func builtinDescription(string) []byte { return nil }
+
+func builtinImage(string) *pack.Frames { return nil }
 
 func builtinDigest(ctx context.Context, cacheDir, name string) (string, error) {
 	wasm, err := builtin(ctx, cacheDir, name)

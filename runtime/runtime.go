@@ -6,15 +6,18 @@
 package runtime
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
+	goruntime "runtime"
 	"sync"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
 )
 
 // MaxModuleBytes is the size of the largest module that can be loaded.
@@ -56,6 +59,28 @@ func (r *Runtime) Compiled(ctx context.Context, digest string) *Module {
 	return entry.load(ctx)
 }
 
+// Adopt is [Runtime.Compiled] for a module whose [Image] was made beforehand. The image must be as
+// trusted as this program, since it runs outside any sandbox. Adopt works without a cache too. It
+// returns nil if the image is another module's, or does not fit this runtime and processor.
+func (r *Runtime) Adopt(ctx context.Context, digest string, image Packed) *Module {
+	entry, err := r.cacheEntry(digest)
+	if err != nil {
+		return nil // Load says what is wrong with the cache
+	}
+	defer entry.lock(ctx)()
+	if module := entry.load(ctx); module != nil {
+		return module
+	}
+	if module := entry.keep(ctx, image); module != nil {
+		return module
+	}
+	unpacked := make(plainImage, image.Size())
+	if image.Unpack(unpacked) != nil {
+		return nil
+	}
+	return linkImage(ctx, bytes.NewReader(unpacked), len(unpacked), entry.name)
+}
+
 // Load compiles a module, or finds it compiled. It runs none of its code. A
 // module that is malformed or does not fit the ABI gives an [*Error].
 func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
@@ -70,15 +95,17 @@ func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
 	if err != nil {
 		return nil, &Error{Cause: CauseInvalidModule, Detail: err.Error()}
 	}
-	if module := entry.fill(ctx, prepared); module != nil {
+	defer entry.lock(ctx)()
+	if module := entry.load(ctx); module != nil {
 		return module, nil
 	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	module, err := compile(ctx, prepared, wazero.NewCompilationCache())
+	module, image, err := compileImage(ctx, prepared, entry.name)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), failure(CauseInvalidModule, "is not valid WebAssembly: %s", firstLine(err.Error())))
+	}
+	// What comes from the cache takes less memory, and processes share its code.
+	if kept := entry.keep(ctx, image); kept != nil {
+		return kept, module.Close(ctx)
 	}
 	return module, nil
 }
@@ -98,6 +125,12 @@ func compile(ctx context.Context, prepared *binaryModule, code wazero.Compilatio
 
 func engineConfig(code wazero.CompilationCache) wazero.RuntimeConfig {
 	return wazero.NewRuntimeConfig().WithCompilationCache(code)
+}
+
+// withWorkers has wazero compile side by side, which is also the only way in
+// which it heeds a context.
+func withWorkers(ctx context.Context) context.Context {
+	return experimental.WithCompilationWorkers(ctx, max(2, goruntime.GOMAXPROCS(0)))
 }
 
 // Close waits for calls in progress and releases the compiled code. Later

@@ -107,12 +107,8 @@ func requireAnswers(t *testing.T, module *runtime.Module) {
 
 func TestLoad_Cache(t *testing.T) {
 	wasm := tiny{call: say("1")}.assemble()
-	entries := func(t *testing.T, dir string) []string {
-		t.Helper()
-		names, err := filepath.Glob(filepath.Join(dir, "compiled", "*", "wazero-*", "*"))
-		require.NoError(t, err)
-		return names
-	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(wasm))
+	entry := func(dir string) string { return filepath.Join(dir, runtime.CompiledDir, runtime.ImageName(digest)) }
 
 	t.Run("is shared and then only read", func(t *testing.T) {
 		dir := t.TempDir()
@@ -126,50 +122,45 @@ func TestLoad_Cache(t *testing.T) {
 			})
 		}
 		loads.Wait()
-		require.Len(t, entries(t, dir), 1)
 
-		before, err := os.Stat(entries(t, dir)[0])
+		before, err := os.Stat(entry(dir))
 		require.NoError(t, err)
 		requireAnswers(t, load(t, dir, wasm))
-		after, err := os.Stat(entries(t, dir)[0])
+		after, err := os.Stat(entry(dir))
 		require.NoError(t, err)
 		assert.True(t, os.SameFile(before, after))
 	})
 
-	t.Run("heals", func(t *testing.T) {
+	t.Run("heals, wherever it is damaged", func(t *testing.T) {
 		dir := t.TempDir()
 		load(t, dir, wasm)
-		for _, entry := range entries(t, dir) {
-			require.NoError(t, os.Truncate(entry, 40))
-		}
-		requireAnswers(t, load(t, dir, wasm))
-		requireAnswers(t, load(t, dir, wasm))
-		require.Len(t, entries(t, dir), 1)
-		info, err := os.Stat(entries(t, dir)[0])
+		sound, err := os.ReadFile(entry(dir))
 		require.NoError(t, err)
-		assert.Greater(t, info.Size(), int64(40))
-	})
-
-	t.Run("compiles the module again, not its outline, if the code is gone", func(t *testing.T) {
-		dir := t.TempDir()
-		load(t, dir, wasm)
-		require.NoError(t, os.Remove(entries(t, dir)[0]))
-		requireAnswers(t, load(t, dir, wasm))
-		requireAnswers(t, load(t, dir, wasm))
-		require.Len(t, entries(t, dir), 1)
+		flipped := func(at int) []byte {
+			damaged := slices.Clone(sound)
+			damaged[at]++
+			return damaged
+		}
+		for _, damaged := range [][]byte{nil, sound[:40], sound[:len(sound)-1], make([]byte, len(sound)), flipped(0), flipped(100), flipped(len(sound) - 1)} {
+			require.NoError(t, os.Remove(entry(dir)))
+			require.NoError(t, os.WriteFile(entry(dir), damaged, 0o600))
+			require.Nil(t, runtime.New(dir).Compiled(t.Context(), digest))
+			requireAnswers(t, load(t, dir, wasm))
+			healed, err := os.ReadFile(entry(dir))
+			require.NoError(t, err)
+			assert.True(t, slices.Equal(sound, healed))
+		}
 	})
 
 	t.Run("answers to a digest while it has the code", func(t *testing.T) {
-		dir, digest := t.TempDir(), fmt.Sprintf("%x", sha256.Sum256(wasm))
+		dir := t.TempDir()
 		require.Nil(t, runtime.New(dir).Compiled(t.Context(), digest))
 		load(t, dir, wasm)
 		module := runtime.New(dir).Compiled(t.Context(), digest)
 		require.NotNil(t, module)
 		requireAnswers(t, module)
 		require.NoError(t, module.Close(t.Context()))
-		for _, entry := range entries(t, dir) {
-			require.NoError(t, os.Remove(entry))
-		}
+		require.NoError(t, os.Remove(entry(dir)))
 		require.Nil(t, runtime.New(dir).Compiled(t.Context(), digest))
 	})
 
@@ -179,26 +170,6 @@ func TestLoad_Cache(t *testing.T) {
 		requireAnswers(t, load(t, dir, wasm))
 		_, err := runtime.New(dir).Load(t.Context(), tiny{call: []byte{drop}}.assemble())
 		requireBlame(t, err, runtime.CauseInvalidModule, "not valid WebAssembly")
-	})
-
-	t.Run("does not use an outline that was damaged", func(t *testing.T) {
-		dir := t.TempDir()
-		load(t, dir, wasm)
-		kept, err := filepath.Glob(filepath.Join(dir, "compiled", "*", "outline"))
-		require.NoError(t, err)
-		require.Len(t, kept, 1)
-		sound, err := os.ReadFile(kept[0])
-		require.NoError(t, err)
-		moreMemory := slices.Clone(sound)
-		moreMemory[len(sound)-5]++
-
-		for _, damaged := range [][]byte{moreMemory, sound[:len(sound)/2], nil} {
-			require.NoError(t, os.WriteFile(kept[0], damaged, 0o600))
-			requireAnswers(t, load(t, dir, wasm))
-			healed, err := os.ReadFile(kept[0])
-			require.NoError(t, err)
-			assert.Equal(t, sound, healed)
-		}
 	})
 
 	t.Run("is optional", func(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -130,8 +129,14 @@ func (l *Loader) run(pending *load, digest string) {
 }
 
 func (l *Loader) load(digest string) (*runtime.Module, error) {
-	if l.holds(digest) {
+	name, builtin := l.builtinName(digest)
+	if builtin || l.isVerified(digest) {
 		if module := l.runtime.Compiled(l.background, digest); module != nil {
+			return module, nil
+		}
+	}
+	if image := sluice.BuiltinImage(name); image != nil {
+		if module := l.runtime.Adopt(l.background, digest, image); module != nil {
 			return module, nil
 		}
 	}
@@ -139,7 +144,7 @@ func (l *Loader) load(digest string) (*runtime.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !l.isBuiltin(digest) {
+	if !builtin {
 		if module := l.runtime.Compiled(l.background, digest); module != nil {
 			return module, nil
 		}
@@ -150,17 +155,19 @@ func (l *Loader) load(digest string) (*runtime.Module, error) {
 	return l.runtime.Load(l.background, wasm)
 }
 
-func (l *Loader) isBuiltin(digest string) bool {
+func (l *Loader) builtinName(digest string) (name string, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Contains(slices.Collect(maps.Values(l.builtins)), digest)
+	for name, builtin := range l.builtins {
+		if builtin == digest {
+			return name, true
+		}
+	}
+	return "", false
 }
 
-// holds reports whether a module's bytes are known to match its digest.
-func (l *Loader) holds(digest string) bool {
-	if l.isBuiltin(digest) {
-		return true
-	}
+// isVerified reports whether an added module's bytes are known to match its digest.
+func (l *Loader) isVerified(digest string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.verified[digest] != nil
@@ -171,15 +178,12 @@ func (l *Loader) holds(digest string) bool {
 func (l *Loader) Bytes(ctx context.Context, digest string) ([]byte, error) {
 	l.mu.Lock()
 	read, verified := l.verified[digest]
-	builtins := maps.Clone(l.builtins)
 	l.mu.Unlock()
 	if verified {
 		return read(ctx)
 	}
-	for name, builtin := range builtins {
-		if builtin == digest {
-			return sluice.Builtin(ctx, l.cacheDir, name)
-		}
+	if name, builtin := l.builtinName(digest); builtin {
+		return sluice.Builtin(ctx, l.cacheDir, name)
 	}
 	if l.source == nil {
 		return nil, fault.NotFound.New("no module has SHA-256 %s", digest)

@@ -73,9 +73,14 @@ func builtinsOf(module, digest string, manifest abi.Manifest) (plugins []Plugin)
 	return plugins
 }
 
-// manifest describes a module, and loads it only if the cache cannot.
+// manifest describes a module, and loads it only if neither the binary nor the cache can.
 func (l *Loader) manifest(ctx context.Context, digest string) (abi.Manifest, error) {
 	var manifest abi.Manifest
+	name, _ := l.builtinName(digest)
+	if text := sluice.BuiltinDescription(name); text != nil {
+		err := json.Unmarshal(text, &manifest)
+		return manifest, err
+	}
 	if l.cached(digest, &manifest) && manifest.ABI == abi.Version {
 		return manifest, nil
 	}
@@ -126,10 +131,6 @@ func (l *Loader) cache(key string, value any) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return replace(root, newFile{key + ".json", text})
+	// Part of an object is no JSON, so a write that is cut short only costs a load.
+	return os.WriteFile(filepath.Join(dir, key+".json"), text, 0o600)
 }

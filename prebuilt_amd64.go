@@ -1,0 +1,8 @@
+//go:build prebuilt
+
+package sluice
+
+import "embed"
+
+//go:embed built/amd64
+var images embed.FS

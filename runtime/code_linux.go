@@ -1,0 +1,16 @@
+package runtime
+
+import (
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// mapCode replaces a whole mapping with part of a file, and reports whether it could. A
+// file system that is mounted noexec refuses, and leaves the mapping as it was.
+func mapCode(pages []byte, file *os.File, offset int) bool {
+	_, err := unix.MmapPtr(int(file.Fd()), int64(offset), unsafe.Pointer(unsafe.SliceData(pages)), uintptr(len(pages)),
+		unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_FIXED|unix.MAP_POPULATE)
+	return err == nil
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package runtime
+
+import "os"
+
+// mapCode declines, since macOS runs only signed files, and Windows cannot replace a mapping.
+func mapCode([]byte, *os.File, int) bool { return false }
