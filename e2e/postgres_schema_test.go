@@ -89,7 +89,8 @@ func TestPostgres_StoresOfOneDatabaseShareNoLock(t *testing.T) {
 		require.NoError(t, err)
 		defer lock.Release()
 		return db.Contend(ctx, func(tx *store.Tx) error {
-			require.NoError(t, tx.LockLeases())
+			_, err := tx.LockNear([]string{""})
+			require.NoError(t, err)
 			require.NoError(t, tx.AddEvent("test", "", "", struct{}{}))
 			return next()
 		})

@@ -52,5 +52,5 @@ func (t *Task) Issued(token Token) bool {
 // stays, so that a heartbeat makes nobody's view stale.
 func (tx *Tx) Extend(t *Task, until Time) error {
 	t.ExpiresAt = until
-	return tx.exec(`UPDATE tasks SET expires_at = $2 WHERE id = $1`, t.ID, until)
+	return tx.post(`UPDATE tasks SET expires_at = $2 WHERE id = $1`, t.ID, until)
 }

@@ -105,10 +105,32 @@ func (db *DB) Update(ctx context.Context, write func(*Tx) error) error {
 }
 
 // Contend is [DB.Update] for a claim, which on PostgreSQL runs beside other claims. It may
-// change only a task that [Tx.Queue] has given it, which the others then pass over. It must
-// call [Tx.LockLeases] before it reads or changes a lease, and add its event last.
+// change only a task that [Tx.Queue] has given it, which the others then pass over, and lease only
+// what it has given to [Tx.LockNear]. It does not see its own events. If it meets another
+// claim, or needs more than that, it is undone and called again as the only writer.
 func (db *DB) Contend(ctx context.Context, claim func(*Tx) error) error {
-	return db.transact(ctx, contending, claim)
+	if db.Shared() {
+		if err := db.transact(ctx, contending, claim); !errors.Is(err, errCrowded) {
+			return err
+		}
+	}
+	return db.Update(ctx, claim)
+}
+
+// errCrowded ends a claim that cannot go on beside others.
+var errCrowded = errors.New("the claim must be the only writer")
+
+// ending is how a transaction of either engine ends. Rollback follows even a Commit.
+type ending interface {
+	Commit() error
+	Rollback() error
+}
+
+func (tx *Tx) ending() ending {
+	if tx.pipe != nil {
+		return tx.pipe
+	}
+	return tx.sql
 }
 
 func (db *DB) transact(ctx context.Context, as access, body func(*Tx) error) error {
@@ -118,12 +140,9 @@ func (db *DB) transact(ctx context.Context, as access, body func(*Tx) error) err
 		return db.classify(err)
 	})
 	if err == nil {
-		defer tx.sql.Rollback() //nolint:errcheck // It fails only when the transaction has already ended.
+		defer tx.ending().Rollback() //nolint:errcheck // It fails only when the transaction has already ended.
 		if err = body(tx); err == nil {
-			err = tx.settle()
-		}
-		if err == nil {
-			err = tx.check(tx.sql.Commit())
+			err = tx.commit()
 		}
 	}
 	if err != nil && ctx.Err() != nil {
@@ -132,33 +151,31 @@ func (db *DB) transact(ctx context.Context, as access, body func(*Tx) error) err
 	return err
 }
 
-func (db *DB) begin(ctx context.Context, as access) (*Tx, error) {
-	options := &sql.TxOptions{ReadOnly: as == reading}
-	if db.Shared() { // a writer must see all that was committed while it waited
-		if options.Isolation = sql.LevelReadCommitted; as == reading {
-			options.Isolation = sql.LevelRepeatableRead
-		}
-	}
-	inner, err := db.sql.BeginTx(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	// The clock is read with the lock held, so times follow commit order.
-	tx := &Tx{ctx: ctx, db: db, sql: inner, as: as, now: TimeOf(time.Now()), prepared: map[string]*sql.Stmt{}}
-	if db.Shared() && as == reading {
-		err = tx.exec(awaitRestore)
-	}
-	if query := db.dialect.begin[as]; query != "" && err == nil {
-		tx.now, err = first(each(tx, scalar[Time], query))
-	}
-	if err != nil {
-		_ = inner.Rollback() // the first failure is the cause
-		return nil, err
+// begin reads the clock with the lock held, so the times of writers follow commit order.
+func (db *DB) begin(ctx context.Context, as access) (_ *Tx, err error) {
+	tx := &Tx{ctx: ctx, db: db, as: as}
+	if db.Shared() {
+		err = tx.beginPostgres()
+	} else {
+		tx.sql, err = db.sql.BeginTx(ctx, &sql.TxOptions{ReadOnly: as == reading})
+		tx.now, tx.prepared = TimeOf(time.Now()), map[string]*sql.Stmt{}
 	}
 	if db.Clock != nil {
 		tx.now = TimeOf(db.Clock())
 	}
-	return tx, nil
+	return tx, err
+}
+
+func (tx *Tx) commit() error {
+	if err := tx.settle(); err != nil {
+		return err
+	}
+	for _, event := range tx.events {
+		if err := tx.postEvent(event); err != nil {
+			return err
+		}
+	}
+	return tx.check(tx.ending().Commit())
 }
 
 // Retry calls try again while it finds the database [Unreachable], for up to retryFor.

@@ -190,20 +190,21 @@ func TestSaveRefusesAStaleRevision(t *testing.T) {
 // at any size.
 func TestFrequentQueriesScanNothingThatGrows(t *testing.T) {
 	mayScan := []string{
-		"SCAN l", "SCAN leases USING INDEX leases_by_stem", // only open tasks have leases
+		"SCAN l",                         // only open tasks have leases
 		"SCAN policies",                  // backwards, for one row
-		"SCAN t USING INDEX tasks_queue", // in order, up to the first task that is free
+		"SCAN t USING INDEX tasks_ready", // in order, up to the first task that is free
+		"SCAN part",                      // of a page of the queue
 	}
 	require.NoError(t, newFileStore(t).Update(t.Context(), func(tx *Tx) error {
 		task, err := tx.Task("a")
 		require.NoError(t, err)
 		task.Claim("alice", tx.Now().Add(time.Hour))
-		require.NoError(t, errors.Join(tx.SaveTask(&task), tx.Extend(&task, 1), tx.DropLeases("a"), tx.DropExpiredLeases()))
+		require.NoError(t, errors.Join(tx.SaveTask(&task), tx.Extend(&task, 1), tx.DropLeases("a")))
 		_, _ = first(tx.Queue(""))
 		_, _ = first(tx.Queue("b"))
 		_, _ = tx.Board("b")
 		_, _ = tx.Leases()
-		_, _ = tx.FindLeases(LeaseFilter{Near: "src/a.go/"})
+		_, _ = tx.Near([]string{"src/a.go/"})
 		_, _ = tx.AddLease("a", "alice", Extent{Path: "src"})
 		_, _ = tx.ActivePolicy()
 		_, _ = tx.Dependencies("a")
@@ -213,7 +214,7 @@ func TestFrequentQueriesScanNothingThatGrows(t *testing.T) {
 		_, _ = tx.Submission(1)
 		_, _ = tx.Reviews(1)
 		queries := slices.Collect(maps.Keys(tx.prepared))
-		require.Len(t, queries, 18, "a query that did not compile is missing")
+		require.Len(t, queries, 17, "a query that did not compile is missing")
 
 		step := func(detail *string) []any { return []any{new(int), new(int), new(int), detail} }
 		for _, query := range queries {
@@ -225,10 +226,12 @@ func TestFrequentQueriesScanNothingThatGrows(t *testing.T) {
 				}
 			}
 			if strings.Contains(query, "stem IN") {
-				assert.Subset(t, plan, []string{"CO-ROUTINE l", "SEARCH leases USING INDEX leases_by_stem (stem=?)"}, query)
+				assert.Subset(t, plan, []string{"SEARCH leases USING INDEX leases_by_stem (stem=?)", "SEARCH leases USING INDEX leases_by_stem (stem>? AND stem<?)"}, query)
 			}
 			if strings.Contains(query, "t.priority DESC") {
-				assert.NotContains(t, plan, "USE TEMP B-TREE FOR ORDER BY", query)
+				steps := strings.Join(plan, "\n")
+				assert.Regexp(t, `USING INDEX tasks_(board_)?ready`, steps)
+				assert.Contains(t, steps, "USING INDEX tasks_claimed (expires_at<?)")
 			}
 		}
 		return nil

@@ -2,12 +2,10 @@ package store
 
 // dialect is all the SQL in which the engines differ, but for that of the migrations.
 type dialect struct {
-	// begin has, for each access, a query that waits for its turn and then tells the time.
-	// SQLite needs none: its BEGIN waits, and it shares the clock of this process.
-	begin map[access]string
-	// skipLocked ends a query of tasks t, and lockLeases is a statement. See [DB.Contend].
-	skipLocked, lockLeases string
-	nextEvent              string
+	// skipLocked ends a query of tasks t. lockStems tells whether it got shared locks of the stems
+	// in $1, and its own of those in $2. See [DB.Contend].
+	skipLocked, lockStems string
+	nextEvent             string
 	// anyTerm and allTerms select notes by the terms in $1, and rank orders those of the first.
 	anyTerm, allTerms, rank string
 	// allGrams follows the name of an index of text, and selects its rows by the trigrams in $1.
@@ -35,28 +33,19 @@ var sqliteDialect = dialect{
 	},
 }
 
-// afterLock tells the time once it has a lock. It also has the server end the transaction of
-// a machine that is cut off, which would hold up all others. Locks are the database's, so each key has the schema.
-func afterLock(function string) string {
-	return `SELECT clock() FROM set_config('idle_in_transaction_session_timeout', '20s', true), ` + function + `(hashtext(current_schema()), 1)`
-}
-
 var postgresDialect = dialect{
-	begin: map[access]string{
-		reading:    `SELECT clock()`,
-		writing:    afterLock("pg_advisory_xact_lock"),
-		contending: afterLock("pg_advisory_xact_lock_shared"),
-	},
 	skipLocked: ` FOR NO KEY UPDATE OF t SKIP LOCKED`,
-	lockLeases: `SELECT pg_advisory_xact_lock(hashtext(current_schema()), 2)`,
-	nextEvent:  `next_event()`,
-	anyTerm:    `string_to_array(words, ' ') && string_to_array($1, ' ')`,
-	allTerms:   `string_to_array(words, ' ') @> string_to_array($1, ' ')`,
-	rank:       `(SELECT count(*) FROM unnest(string_to_array($1, ' ')) term WHERE term = ANY (string_to_array(words, ' '))) DESC, length(words)`,
-	allGrams:   `.grams @> string_to_array($1, ' ')`,
-	likeASCII:  `ILIKE`,
-	inKeys:     `= ANY (CAST(string_to_array(?, ',') AS bigint[]))`,
-	settle:     []string{`SELECT settle()`},
+	lockStems: `
+		SELECT NOT EXISTS (SELECT FROM unnest($1::text[]) stem WHERE NOT pg_try_advisory_xact_lock_shared(hashtext(current_schema() || ' stem'), hashtext(stem)))
+			AND NOT EXISTS (SELECT FROM unnest($2::text[]) stem WHERE NOT pg_try_advisory_xact_lock(hashtext(current_schema() || ' stem'), hashtext(stem)))`,
+	nextEvent: `next_event()`,
+	anyTerm:   `string_to_array(words, ' ') && string_to_array($1, ' ')`,
+	allTerms:  `string_to_array(words, ' ') @> string_to_array($1, ' ')`,
+	rank:      `(SELECT count(*) FROM unnest(string_to_array($1, ' ')) term WHERE term = ANY (string_to_array(words, ' '))) DESC, length(words)`,
+	allGrams:  `.grams @> string_to_array($1, ' ')`,
+	likeASCII: `ILIKE`,
+	inKeys:    `= ANY (CAST(string_to_array(?, ',') AS bigint[]))`,
+	settle:    []string{`SELECT settle()`},
 }
 
 // next is the key of a table's next row. With one writer at a time it needs no sequence.

@@ -25,8 +25,20 @@ func (tx *Tx) AddEvent(kind EventKind, task, actor string, detail any) error {
 	if detail == nil {
 		detail = struct{}{}
 	}
-	return tx.exec(`INSERT INTO events (id, at, kind, task_id, actor, detail) VALUES (`+tx.db.dialect.nextEvent+`, $1, $2, $3, $4, $5)`,
-		tx.now, kind, task, actor, document{detail})
+	text, err := document{detail}.Value()
+	if err != nil {
+		return err
+	}
+	values := []any{tx.now, kind, task, actor, text}
+	if tx.as == contending { // an id takes the lock for which all claims wait, so it is sent with the commit
+		tx.events = append(tx.events, values)
+		return nil
+	}
+	return tx.postEvent(values)
+}
+
+func (tx *Tx) postEvent(values []any) error {
+	return tx.post(`INSERT INTO events (id, at, kind, task_id, actor, detail) VALUES (`+tx.db.dialect.nextEvent+`, $1, $2, $3, $4, $5)`, values...)
 }
 
 const selectEvents = `SELECT id, at, kind, task_id, actor, detail FROM events `

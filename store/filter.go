@@ -54,27 +54,6 @@ const (
 // Tasks streams the tasks that match, oldest first.
 func (tx *Tx) Tasks(f Filter) iter.Seq2[Task, error] { return tx.tasks(f, `t.seq`) }
 
-// Queue yields the ready tasks of a board, or of all if it is empty: highest
-// priority first, and then oldest. The first costs the same however many follow.
-func (tx *Tx) Queue(board string) iter.Seq2[Task, error] {
-	return func(yield func(Task, error) bool) {
-		for page := (Filter{Board: board, Status: Ready, Limit: 1}); ; page.Limit *= 4 {
-			tasks, err := collect(tx.tasks(page, bestFirst))
-			if err != nil {
-				yield(Task{}, err)
-			}
-			for _, task := range tasks {
-				if page.Behind = task.Bookmark(); !yield(task, nil) {
-					return
-				}
-			}
-			if len(tasks) < page.Limit {
-				return
-			}
-		}
-	}
-}
-
 // Foremost returns tasks of f.Status: ready ones in the order of the queue, and any
 // other from the last that changed. It reads no more than it passes over.
 func (tx *Tx) Foremost(f Filter) ([]Task, error) {
@@ -138,16 +117,13 @@ func (tx *Tx) tasks(f Filter, order string) iter.Seq2[Task, error] {
 	if f.Board != "" {
 		q.and(`t.board_id = ` + q.bind(f.Board))
 	}
-	seqOf := func(id string) string { return `(SELECT seq FROM tasks WHERE id = ` + q.bind(id) + `)` }
 	if f.After != "" {
-		q.and(`t.seq > ` + seqOf(f.After))
+		q.and(`t.seq > ` + q.seqOf(f.After))
 	}
-	if f.Behind.Task != "" {
-		if key, seq := q.bind(f.Behind.Key), seqOf(f.Behind.Task); f.Status == Ready {
-			q.and(`(t.priority < ` + key + ` OR t.priority = ` + key + ` AND t.seq > ` + seq + `)`)
-		} else {
-			q.and(`(t.updated_at, t.seq) < (` + key + `, ` + seq + `)`)
-		}
+	if f.Behind.Task != "" && f.Status == Ready {
+		q.and(q.behindInQueue(f.Behind))
+	} else if f.Behind.Task != "" {
+		q.and(`(t.updated_at, t.seq) < (` + q.bind(f.Behind.Key) + `, ` + q.seqOf(f.Behind.Task) + `)`)
 	}
 	if f.Owner != "" {
 		q.and(`t.owner <> ''`, `NOT `+expired, `fold(t.owner) = `+q.bind(strings.ToLower(f.Owner)))
@@ -161,9 +137,5 @@ func (tx *Tx) tasks(f Filter, order string) iter.Seq2[Task, error] {
 		}
 		q.and(`t.id IN (` + strings.Join(placeholders, ", ") + `)`)
 	}
-	statement := selectTasks + q.where() + ` ORDER BY ` + order + ` LIMIT $2`
-	if tx.as == contending {
-		statement += tx.db.dialect.skipLocked
-	}
-	return each(tx, taskColumns, statement, q.args...)
+	return each(tx, taskColumns, selectTasks+q.where()+` ORDER BY `+order+` LIMIT $2`, q.args...)
 }

@@ -7,7 +7,7 @@ const beatPeriod = 15 * time.Second
 
 // Beat records that a run's driver is at work, or is about to be.
 func (tx *Tx) Beat(run string) error {
-	return tx.exec(`UPDATE runs SET driven_at = $2 WHERE id = $1 AND driven_at < $3`, run, tx.now, tx.now.Add(-beatPeriod))
+	return tx.post(`UPDATE runs SET driven_at = $2 WHERE id = $1 AND driven_at < $3`, run, tx.now, tx.now.Add(-beatPeriod))
 }
 
 // LastBeat returns about when [Tx.Beat] was last called for a run, or else when the run began.

@@ -38,8 +38,6 @@ const holdsLeases = `(t.status = 'in_review' OR t.expires_at > $1)`
 // LeaseFilter selects leases. Its zero value selects all.
 type LeaseFilter struct {
 	Task string
-	// Near is an [Extent.Stem], with which all must be able to overlap.
-	Near string
 	// Each word of Search must be in the path, the task's id or the holder, in any letter case.
 	Search string
 	// AfterTask and AfterPath name a lease, live or not, which all must follow.
@@ -52,24 +50,10 @@ func (tx *Tx) Leases() ([]Lease, error) { return tx.FindLeases(LeaseFilter{}) }
 
 // FindLeases returns those of [Tx.Leases] that match.
 func (tx *Tx) FindLeases(f LeaseFilter) ([]Lease, error) {
-	into := func(l *Lease) []any {
-		return []any{&l.Path, &l.IsFile, &l.Task, &l.Owner, &l.ExpiresAt, &l.Reserved, &l.Worktree, &l.Holder, &l.Since}
-	}
 	q := tx.query(tx.now, cmp.Or(f.Limit, math.MaxInt32))
 	q.and(`t.id = l.task_id`, holdsLeases)
 	if f.Task != "" {
 		q.and(`l.task_id = ` + q.bind(f.Task))
-	}
-	source := `leases`
-	if f.Near != "" {
-		above := []string{`''`}
-		for i, c := range f.Near {
-			if c == '/' {
-				above = append(above, q.bind(f.Near[:i+1]))
-			}
-		}
-		source = `(SELECT * FROM leases WHERE stem IN (` + strings.Join(above, ", ") + `)
-			UNION ALL SELECT * FROM leases WHERE stem > ` + q.bind(f.Near) + ` AND stem < ` + q.bind(f.Near+"\U0010ffff") + `)`
 	}
 	if f.AfterTask != "" {
 		task := q.bind(f.AfterTask)
@@ -77,17 +61,13 @@ func (tx *Tx) FindLeases(f LeaseFilter) ([]Lease, error) {
 	}
 	q.holds(`l.path || ' ' || l.task_id || ' ' || l.holder`, strings.Fields(f.Search)...)
 	// CROSS JOIN keeps the few leases, not the many tasks, as the outer loop.
-	return collect(each(tx, into, `
-		SELECT l.path, l.is_file, t.id, t.owner, t.expires_at, t.status = 'in_review', t.worktree, l.holder, l.since
-		FROM `+source+` AS l CROSS JOIN tasks t `+q.where()+` ORDER BY l.task_id, l.path LIMIT $2`, q.args...))
+	return collect(each(tx, leaseColumns, `SELECT `+leaseFields+` FROM leases l CROSS JOIN tasks t `+q.where()+` ORDER BY l.task_id, l.path LIMIT $2`, q.args...))
 }
 
-// LockLeases makes any other claim that needs the leases wait until this one ends.
-func (tx *Tx) LockLeases() error {
-	if tx.as != contending || tx.db.dialect.lockLeases == "" {
-		return nil
-	}
-	return tx.exec(tx.db.dialect.lockLeases)
+const leaseFields = `l.path, l.is_file, t.id, t.owner, t.expires_at, t.status = 'in_review', t.worktree, l.holder, l.since`
+
+func leaseColumns(l *Lease) []any {
+	return []any{&l.Path, &l.IsFile, &l.Task, &l.Owner, &l.ExpiresAt, &l.Reserved, &l.Worktree, &l.Holder, &l.Since}
 }
 
 // AnyLease reports whether [Tx.Leases] has anything to return.
@@ -100,7 +80,7 @@ func (tx *Tx) AnyLease() (bool, error) {
 // token replaces the old one.
 func (tx *Tx) AddLease(task, holder string, e Extent) (Token, error) {
 	token, digest := mint()
-	return token, tx.exec(`
+	return token, tx.post(`
 		INSERT INTO leases (task_id, path, is_file, token_digest, holder, since, stem) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (task_id, path) DO UPDATE SET is_file = $3, token_digest = $4, holder = $5`, task, e.Path, e.IsFile, digest, holder, tx.now, e.Stem)
 }
@@ -114,32 +94,26 @@ func (tx *Tx) LeasedPath(task string, token Token) (string, error) {
 // Reserve voids the tokens of a task's leases, and adds files to what it holds.
 func (tx *Tx) Reserve(task, holder string, files []Extent) error {
 	for _, file := range files {
-		err := tx.exec(`INSERT INTO leases (task_id, path, is_file, holder, since, stem) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		err := tx.post(`INSERT INTO leases (task_id, path, is_file, holder, since, stem) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 			task, file.Path, file.IsFile, holder, tx.now, file.Stem)
 		if err != nil {
 			return err
 		}
 	}
-	return tx.exec(`UPDATE leases SET token_digest = NULL WHERE task_id = $1`, task)
+	return tx.post(`UPDATE leases SET token_digest = NULL WHERE task_id = $1`, task)
 }
 
 // DropLease ends one lease of a task.
 func (tx *Tx) DropLease(task, path string) error {
-	return tx.exec(`DELETE FROM leases WHERE task_id = $1 AND path = $2`, task, path)
+	return tx.post(`DELETE FROM leases WHERE task_id = $1 AND path = $2`, task, path)
 }
 
 // DropLeases ends all the leases and reservations of a task.
 func (tx *Tx) DropLeases(task string) error {
-	return tx.exec(`DELETE FROM leases WHERE task_id = $1`, task)
+	return tx.post(`DELETE FROM leases WHERE task_id = $1`, task)
 }
 
 // DropReservations ends those of all of a board's tasks that are in review.
 func (tx *Tx) DropReservations(board string) error {
-	return tx.exec(`DELETE FROM leases WHERE task_id IN (SELECT id FROM tasks WHERE board_id = $1 AND status = 'in_review')`, board)
-}
-
-// DropExpiredLeases forgets the leases that have expired, so that they cannot
-// come back to life if the clock is set back.
-func (tx *Tx) DropExpiredLeases() error {
-	return tx.exec(`DELETE FROM leases WHERE NOT EXISTS (SELECT 1 FROM tasks t WHERE t.id = leases.task_id AND `+holdsLeases+`)`, tx.now)
+	return tx.post(`DELETE FROM leases WHERE task_id IN (SELECT id FROM tasks WHERE board_id = $1 AND status = 'in_review')`, board)
 }

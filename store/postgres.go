@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -113,26 +112,44 @@ func NameOf(address string) string {
 	return parsed.String()
 }
 
+// beginPostgres waits for the transaction's turn, and learns the time, in one round trip.
+func (tx *Tx) beginPostgres() (err error) {
+	begin := `BEGIN ISOLATION LEVEL READ COMMITTED` // a writer must see all that was committed while it waited
+	if tx.as == reading {
+		begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`
+	}
+	if tx.pipe, err = tx.db.openPipeline(tx.ctx, begin); err != nil {
+		return err
+	}
+	if tx.as == reading {
+		tx.pipe.queue(awaitRestore, nil)
+	}
+	if tx.now, err = first(each(tx, scalar[Time], awaitTurn[tx.as])); err != nil {
+		_ = tx.pipe.Rollback() // the first failure is the cause
+	}
+	return err
+}
+
+// awaitTurn has, for each access, a query that waits for its turn and then tells the time.
+var awaitTurn = map[access]string{
+	reading: `SELECT clock()`,
+	writing: afterLock("pg_advisory_xact_lock", ""),
+	// To plan a claim's statements takes longer than to run them. So their plans are kept, and
+	// must use the indexes even if they are made while a table is small.
+	contending: afterLock("pg_advisory_xact_lock_shared",
+		`set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_seqscan', 'off', true), `),
+}
+
+// afterLock tells the time once it has a lock. It also has the server end the transaction of
+// a machine that is cut off, which would hold up all others. Locks are the database's, so each key has the schema.
+func afterLock(function, settings string) string {
+	return `SELECT clock() FROM (SELECT ` + settings + `set_config('idle_in_transaction_session_timeout', '20s', true), ` +
+		function + `(hashtext(current_schema()), 1)) AS locked`
+}
+
 // planAnew starts a query whose best plan depends on how rare its words are. After five runs of a
 // prepared one, PostgreSQL may settle on a plan that reads the whole table for a rare word.
 const planAnew = `/* plan anew */ `
-
-// postgresStatement leaves it to the driver to prepare a query, once for each connection.
-type postgresStatement struct {
-	tx    *sql.Tx
-	query string
-}
-
-func (s postgresStatement) ExecContext(ctx context.Context, args ...any) (sql.Result, error) {
-	return s.tx.ExecContext(ctx, s.query, asSQLiteValues(args)...)
-}
-
-func (s postgresStatement) QueryContext(ctx context.Context, args ...any) (*sql.Rows, error) {
-	if args = asSQLiteValues(args); strings.HasPrefix(s.query, planAnew) {
-		args = append([]any{pgx.QueryExecModeCacheDescribe}, args...)
-	}
-	return s.tx.QueryContext(ctx, s.query, args...)
-}
 
 // asSQLiteValues gives arguments the types that SQLite stores, so that the engines hold the
 // same. Text that PostgreSQL would refuse, such as a mistyped id, gets U+FFFD in those places.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 )
 
@@ -45,12 +44,12 @@ func OpenShowcase(ctx context.Context, address string) (*Showcase, error) {
 
 // show is a query in a transaction of its own, which may not even ask the store's clock.
 func show[T any](ctx context.Context, s *Showcase, into columns[T], query string, args ...any) ([]T, error) {
-	inner, err := s.db.sql.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	pipe, err := s.db.openPipeline(ctx, `BEGIN READ ONLY`)
 	if err != nil {
 		return nil, s.db.classify(err)
 	}
-	defer inner.Rollback() //nolint:errcheck // Nothing was written.
-	return collect(each(&Tx{ctx: ctx, db: s.db, sql: inner}, into, query, args...))
+	defer pipe.Rollback() //nolint:errcheck // Nothing was written.
+	return collect(each(&Tx{ctx: ctx, db: s.db, pipe: pipe}, into, query, args...))
 }
 
 // Ping fails if the views cannot be read.

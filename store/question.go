@@ -115,6 +115,9 @@ func (tx *Tx) AddQuestion(q *Question) (err error) {
 
 // SaveQuestion stores what can change about a question.
 func (tx *Tx) SaveQuestion(q Question) error {
+	if tx.as == contending { // another claim may have read it too
+		return errCrowded
+	}
 	return tx.exec(`
 		UPDATE questions SET state = $2, choice = $3, remark = $4, chosen_by = $5, chosen_at = $6,
 			run_id = nullif($7, ''), task_id = $8, tasks = $9, text = $10, options = $11

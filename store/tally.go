@@ -72,7 +72,7 @@ func (tx *Tx) settle() error {
 	}
 	tx.unsettled = false
 	for _, statement := range tx.db.dialect.settle {
-		if err := tx.exec(statement); err != nil {
+		if err := tx.post(statement); err != nil {
 			return err
 		}
 	}

@@ -61,15 +61,14 @@ type Task struct {
 const (
 	expired       = `(t.status = 'in_progress' AND t.expires_at <= $1)`
 	currentStatus = `CASE WHEN ` + expired + ` THEN 'ready' ELSE t.status END`
-	selectTasks   = `
-		SELECT t.id, t.board_id, t.title, t.objective, t.acceptance, t.verify, t.priority, t.labels, t.files,
+	selectTasks   = `SELECT ` + taskFields + ` FROM tasks t `
+	taskFields    = `t.id, t.board_id, t.title, t.objective, t.acceptance, t.verify, t.priority, t.labels, t.files,
 			(SELECT string_agg(depends_on, ' ' ORDER BY position) FROM dependencies WHERE task_id = t.id),
 			` + currentStatus + `,
 			CASE WHEN ` + expired + ` THEN '' ELSE t.owner END,
 			CASE WHEN ` + expired + ` THEN 0 ELSE t.expires_at END,
 			t.note, t.revision, t.attempt, t.authors, t.worktree, t.claim_digest, t.start, t.submission_id,
-			t.created_at, t.updated_at
-		FROM tasks t `
+			t.created_at, t.updated_at`
 )
 
 func taskColumns(t *Task) []any {
@@ -104,11 +103,17 @@ func (tx *Tx) AddTask(t *Task) error {
 // SaveTask writes everything but t's dependencies, and advances its revision.
 // It fails with [StaleRevisionError] if the task was saved since t was read.
 func (tx *Tx) SaveTask(t *Task) error {
-	saved, err := tx.count(`
+	const update = `
 		UPDATE tasks SET revision = revision + 1, board_id = $3, title = $4, objective = $5, acceptance = $6, verify = $7,
 			priority = $8, labels = $9, files = $10, status = $11, note = $12, attempt = $13, owner = $14, authors = $15,
 			worktree = $16, claim_digest = $17, expires_at = $18, start = $19, submission_id = $20, updated_at = $21
-		WHERE id = $1 AND revision = $2`, tx.taskValues(t)...)
+		WHERE id = $1 AND revision = $2`
+	saved, err := int64(1), error(nil)
+	if tx.as == contending { // it has locked the row
+		err = tx.post(update, tx.taskValues(t)...)
+	} else {
+		saved, err = tx.count(update, tx.taskValues(t)...)
+	}
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ type Line struct {
 // are, so output that is read again after a crash adds nothing twice.
 func (tx *Tx) AddLines(attempt string, lines []Line) error {
 	for _, line := range lines {
-		err := tx.exec(`INSERT INTO transcripts (attempt_id, position, at, kind, text) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		err := tx.post(`INSERT INTO transcripts (attempt_id, position, at, kind, text) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 			attempt, line.Position, tx.now, line.Kind, line.Text)
 		if err != nil {
 			return err

@@ -8,19 +8,26 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Tx is one transaction. It is valid only inside the function that received it,
 // and only on that goroutine.
 type Tx struct {
-	ctx      context.Context
-	db       *DB
+	ctx context.Context
+	db  *DB
+	as  access
+	now Time
+	// SQLite has sql and prepared, and PostgreSQL has pipe.
 	sql      *sql.Tx
-	as       access
-	now      Time
 	prepared map[string]*sql.Stmt
+	pipe     *pipeline
 	// unsettled is true from a write of a task or a session until [Tx.settle].
 	unsettled bool
+	// A claim that runs beside others holds stemLocks locks, and keeps the values of its events until it commits.
+	stemLocks int
+	events    [][]any
 }
 
 // Now returns the one instant at which the whole transaction happens.
@@ -28,19 +35,10 @@ func (tx *Tx) Now() Time { return tx.now }
 
 func (tx *Tx) check(err error) error { return tx.db.classify(err) }
 
-// statement is a query that is ready to run.
-type statement interface {
-	ExecContext(ctx context.Context, args ...any) (sql.Result, error)
-	QueryContext(ctx context.Context, args ...any) (*sql.Rows, error)
-}
-
-// prepare returns a query's statement, and the context to run it in. SQLite prepares each
+// prepare returns a query's statement on SQLite, and the context to run it in. It prepares each
 // once, since an import repeats a few many thousand times. They are closed with the
 // transaction, which ends with tx.ctx; to watch that again would cost a goroutine for each.
-func (tx *Tx) prepare(query string) (_ statement, _ context.Context, err error) {
-	if tx.db.Shared() {
-		return postgresStatement{tx.sql, query}, tx.ctx, nil
-	}
+func (tx *Tx) prepare(query string) (_ *sql.Stmt, _ context.Context, err error) {
 	if tx.prepared[query] == nil {
 		tx.prepared[query], err = tx.sql.PrepareContext(tx.ctx, query) //nolint:sqlclosecheck // The transaction closes it.
 	}
@@ -49,6 +47,10 @@ func (tx *Tx) prepare(query string) (_ statement, _ context.Context, err error) 
 
 // count runs a statement and returns how many rows it changed.
 func (tx *Tx) count(query string, args ...any) (int64, error) {
+	if tx.pipe != nil {
+		changed, err := tx.pipe.exec(query, args)
+		return changed, tx.check(err)
+	}
 	statement, ctx, err := tx.prepare(query)
 	if err != nil {
 		return 0, err
@@ -63,6 +65,40 @@ func (tx *Tx) count(query string, args ...any) (int64, error) {
 func (tx *Tx) exec(query string, args ...any) error {
 	_, err := tx.count(query, args...)
 	return err
+}
+
+// post is [Tx.exec] with no round trip of its own. If the statement fails, the error may be that of a
+// later one, or of the commit. The bytes of its arguments must not change meanwhile.
+func (tx *Tx) post(query string, args ...any) error {
+	if tx.pipe == nil {
+		return tx.exec(query, args...)
+	}
+	tx.pipe.queue(query, args)
+	return tx.check(tx.pipe.trim())
+}
+
+// gather is [Tx.post] for a query. It has appended its rows once a later [each] or [Tx.exec] has succeeded.
+func gather[T any](tx *Tx, all *[]T, into columns[T], query string, args ...any) error {
+	if tx.pipe == nil {
+		rows, err := collect(stream(tx, into, query, args...))
+		*all = append(*all, rows...)
+		return err
+	}
+	tx.pipe.queue(query, args).Query(readRows(into, func(row T) bool { *all = append(*all, row); return true }))
+	return tx.check(tx.pipe.trim())
+}
+
+// readRows gives PostgreSQL's rows to take, until that returns false.
+func readRows[T any](into columns[T], take func(T) bool) func(pgx.Rows) error {
+	return func(rows pgx.Rows) error {
+		for rows.Next() {
+			var row T
+			if err := scanRow(rows, into(&row)); err != nil || !take(row) {
+				return err
+			}
+		}
+		return rows.Err()
+	}
 }
 
 // insertAll writes several rows with each statement, which halves the time on SQLite and
@@ -127,6 +163,14 @@ func each[T any](tx *Tx, into columns[T], query string, args ...any) iter.Seq2[T
 func stream[T any](tx *Tx, into columns[T], query string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
+		if tx.pipe != nil {
+			wanted := true
+			err := tx.pipe.query(query, args, readRows(into, func(row T) bool { wanted = yield(row, nil); return wanted }))
+			if err != nil && wanted {
+				yield(none, tx.check(err))
+			}
+			return
+		}
 		statement, ctx, err := tx.prepare(query)
 		if err != nil {
 			yield(none, err)

@@ -13,7 +13,7 @@ type Worker struct {
 
 // SaveWorker stores a worker, in place of any of its name.
 func (tx *Tx) SaveWorker(w Worker) error {
-	return tx.exec(`
+	return tx.post(`
 		INSERT INTO workers (name, clone, agents, slots, expires_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (name) DO UPDATE SET clone = $2, agents = $3, slots = $4, expires_at = $5`, w.Name, w.Clone, list(w.Agents), w.Slots, w.ExpiresAt)
 }

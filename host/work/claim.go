@@ -151,6 +151,9 @@ func countAttempt(task *Task, owner string) {
 }
 
 func take(tx *store.Tx, task Task, owner string, until Time, ledger *ledger, regions []region) (Claim, error) {
+	if err := dropLapsed(tx, task); err != nil {
+		return Claim{}, err
+	}
 	token := task.Claim(owner, until)
 	granted, err := grant(tx, task, ledger, regions)
 	if err != nil {
@@ -160,22 +163,40 @@ func take(tx *store.Tx, task Task, owner string, until Time, ledger *ledger, reg
 	return Claim{Holding: Holding{task, granted}, Token: token}, err
 }
 
-// choose returns the task to claim, and free regions to lease with it. It opens the ledger
-// only if it must, since claims that do cannot run side by side.
+// dropLapsed ends the leases of a claim that has expired, which would come back to life with its task.
+func dropLapsed(tx *store.Tx, task Task) error {
+	if !task.Lapsed() {
+		return nil
+	}
+	return tx.DropLeases(task.ID)
+}
+
+// maxLookups is for how many tasks a claim looks up the leases nearby, before it reads them all.
+const maxLookups = 64
+
+// choose returns the task to claim, and free regions to lease with it.
 func (s *Service) choose(tx *store.Tx, request ClaimRequest, asked []region) (Task, *ledger, []region, error) {
 	var ledger *ledger
 	var broken error
+	lookups := 0
 	freeRegions := func(task Task) (regions []region, err error) {
 		if regions = asked; len(asked) == 0 {
 			regions, err = s.locateAll(task.Files)
 		}
-		if err != nil || len(regions) == 0 && !task.Lapsed() {
+		if err != nil || len(regions) == 0 {
 			return nil, err
 		}
-		if ledger == nil {
-			if ledger, broken = openLedger(tx); broken != nil {
-				return nil, broken
+		if ledger != nil { // one lease often holds up many tasks
+			if err := ledger.requireFree(task.ID, regions); err != nil || lookups > maxLookups {
+				return regions, err
 			}
+		}
+		scope := regions
+		if lookups++; lookups > maxLookups {
+			scope = []region{everywhere}
+		}
+		if ledger, broken = openLedger(tx, scope); broken != nil {
+			return nil, broken
 		}
 		return regions, ledger.requireFree(task.ID, regions)
 	}

@@ -32,7 +32,7 @@ func (s *Service) Guard(ctx context.Context, editor Editor, paths []string) (Per
 		return Permit{}, err
 	}
 	return store.Read(ctx, s.db, func(tx *store.Tx) (Permit, error) {
-		ledger, err := readLedger(tx)
+		ledger, err := readLedger(tx, regions)
 		if err != nil {
 			return Permit{}, err
 		}
@@ -57,16 +57,16 @@ func (s *Service) Guard(ctx context.Context, editor Editor, paths []string) (Per
 // that task, or its other sub-agents could review what it wrote.
 func (s *Service) GuardFiles(ctx context.Context, editor Editor, files []string, strict bool) error {
 	var joined []string
+	regions := fileRegions(files)
 	err := s.db.View(ctx, func(tx *store.Tx) error {
-		ledger, err := readLedger(tx)
+		ledger, err := readLedger(tx, regions)
 		if err != nil {
 			return err
 		}
-		for _, file := range files {
-			r := region{path: file, isFile: true}
+		for _, r := range regions {
 			leases := ledger.covering(r)
 			if strict && len(leases) == 0 && !ledger.isShared(r) {
-				return fault.Guarded.New("%s is not leased, and the guard is strict", file).
+				return fault.Guarded.New("%s is not leased, and the guard is strict", r.path).
 					WithHint("Claim a task, or add this file to your claim's leases, and then edit it.")
 			}
 			if err := editor.requireHolder(tx, r, leases, true); err != nil {
@@ -130,7 +130,7 @@ func (e Editor) holds(tx *store.Tx, lease Lease) (bool, error) {
 // paths. A reservation does not count: what it keeps is frozen.
 func (s *Service) RequireUnleased(ctx context.Context, paths ...string) error {
 	return s.db.View(ctx, func(tx *store.Tx) error {
-		ledger, err := readLedger(tx)
+		ledger, err := readLedger(tx, fileRegions(paths))
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ func (s *Service) LeaseFor(ctx context.Context, authorize func(*store.Tx) (Task,
 		if err != nil {
 			return Holding{}, err
 		}
-		ledger, err := openLedger(tx)
+		ledger, err := openLedger(tx, regions)
 		if err != nil {
 			return Holding{}, err
 		}

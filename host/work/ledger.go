@@ -1,11 +1,11 @@
 package work
 
 import (
-	"cmp"
-	"errors"
+	"bytes"
 	"maps"
 	"path"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/host/policy"
 	"github.com/sluice/sluice/host/policy/change"
@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// ledger answers who holds what, as of one transaction.
+// ledger answers who holds the regions that it was read for, as of one transaction.
 type ledger struct {
 	// A task in review reserves each file it changed, so plain files can be many.
 	// They are found by name; only the rest are searched.
@@ -29,54 +29,48 @@ type holding struct {
 	region region
 }
 
-// openLedger is readLedger for a transaction that grants paths. What it finds
-// expired is gone for good.
-func openLedger(tx *store.Tx) (*ledger, error) {
-	if err := tx.LockLeases(); err != nil {
-		return nil, err
-	}
-	if err := tx.DropExpiredLeases(); err != nil {
-		return nil, err
-	}
-	return readLedger(tx)
+// everywhere is the region that all others lie in.
+var everywhere = region{path: "."}
+
+// openLedger is readLedger for a transaction that grants some of the regions.
+func openLedger(tx *store.Tx, regions []region) (*ledger, error) {
+	return ledgerOf(tx.LockNear(stemsOf(regions)))
 }
 
-func readLedger(tx *store.Tx) (*ledger, error) {
-	leases, err := tx.Leases()
-	if err != nil {
-		return nil, err
-	}
-	return ledgerOf(tx, leases)
+func readLedger(tx *store.Tx, regions []region) (*ledger, error) {
+	return ledgerOf(tx.Near(stemsOf(regions)))
 }
 
 // LeasesNear is [store.Tx.Leases] without most of those that can match none of some files.
 func LeasesNear(tx *store.Tx, files []string) ([]Lease, error) {
+	near, err := tx.Near(stemsOf(fileRegions(files)))
+	return near.Leases, err
+}
+
+// fileRegions returns those of files, in whose names no character is a wildcard.
+func fileRegions(files []string) []region {
 	regions := make([]region, len(files))
 	for i, file := range files {
-		regions[i] = region{path: file}
+		regions[i] = region{path: file, isFile: true}
 	}
-	return leasesNear(tx, regions)
+	return regions
 }
 
-func leasesNear(tx *store.Tx, regions []region) (leases []Lease, _ error) {
-	for _, r := range regions {
-		stem := r.stored().Stem
-		if stem == "" {
-			return tx.Leases()
-		}
-		near, err := tx.FindLeases(store.LeaseFilter{Near: stem})
-		if err != nil {
-			return nil, err
-		}
-		leases = append(leases, near...)
+func stemsOf(regions []region) []string {
+	stems := make([]string, len(regions))
+	for i, r := range regions {
+		stems[i] = r.stored().Stem
 	}
-	slices.SortFunc(leases, func(a, b Lease) int { return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Path, b.Path)) })
-	return slices.Compact(leases), nil
+	slices.Sort(stems)
+	return slices.Compact(stems)
 }
 
-func ledgerOf(tx *store.Tx, leases []Lease) (_ *ledger, err error) {
+func ledgerOf(near store.Nearby, err error) (*ledger, error) {
+	if err != nil {
+		return nil, err
+	}
 	l := &ledger{files: map[string][]holding{}, folders: map[string]bool{}}
-	for _, lease := range leases {
+	for _, lease := range near.Leases {
 		held := holding{lease, newRegion(lease.Path, lease.IsFile)}
 		if key := held.region.key(); lease.IsFile && held.region.isPlain() {
 			l.files[key] = append(l.files[key], held)
@@ -87,23 +81,33 @@ func ledgerOf(tx *store.Tx, leases []Lease) (_ *ledger, err error) {
 			l.others = append(l.others, held)
 		}
 	}
-	l.shared, err = sharedPatterns(tx)
+	l.shared, err = sharedPatterns(near.Policy)
 	return l, err
 }
 
-func sharedPatterns(tx *store.Tx) ([]string, error) {
-	applied, err := tx.ActivePolicy()
-	if errors.Is(err, store.ErrNotFound) {
+// sharing is the source of a policy, and the patterns of its shared files.
+type sharing struct {
+	source   []byte
+	patterns []string
+}
+
+// lastSharing saves each claim the parsing of the policy, for which other writers would wait.
+var lastSharing atomic.Pointer[sharing]
+
+func sharedPatterns(source []byte) ([]string, error) {
+	if source == nil {
 		return nil, nil
 	}
+	if last := lastSharing.Load(); last != nil && bytes.Equal(last.source, source) {
+		return last.patterns, nil
+	}
+	parsed, err := policy.Parse(policy.Path, source)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := policy.Parse(policy.Path, applied.Source)
-	if err != nil {
-		return nil, err
-	}
-	return parsed.SharedPaths(), nil
+	patterns := parsed.SharedPaths()
+	lastSharing.Store(&sharing{source, patterns})
+	return patterns, nil
 }
 
 // isShared reports whether a region is one of the policy's shared files, which

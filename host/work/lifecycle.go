@@ -120,7 +120,10 @@ func vacate(tx *store.Tx, task *Task, to Status, reason string) error {
 // leases, and the files that it changed, stay reserved. It is refused if
 // another task holds one of those files.
 func EnterReview(tx *store.Tx, task *Task, submission store.Submission, files []string) error {
-	ledger, err := openLedger(tx)
+	ledger, err := openLedger(tx, fileRegions(files))
+	if err == nil {
+		err = dropLapsed(tx, *task)
+	}
 	if err != nil {
 		return err
 	}

@@ -237,9 +237,8 @@ func (s *Service) explainReady(tx *store.Tx, r *Report) error {
 	}
 	regions, obstacle := s.locateAll(r.Files)
 	if obstacle == nil {
-		leases, leasesErr := leasesNear(tx, regions)
-		ledger, err := ledgerOf(tx, leases)
-		if err := cmp.Or(leasesErr, err); err != nil {
+		ledger, err := readLedger(tx, regions)
+		if err != nil {
 			return err
 		}
 		obstacle = ledger.requireFree(r.ID, regions)

@@ -46,13 +46,20 @@ func AddressOrFile(tb testing.TB) string {
 }
 
 // NewDatabase makes an empty one on the server of a URL.
-func NewDatabase(server string) (string, error) {
+func NewDatabase(server string) (string, error) { return CopyDatabase(server, "template1") }
+
+// CopyDatabase is [NewDatabase] with the contents of another, by its name or URL, to which nobody is connected.
+func CopyDatabase(server, original string) (string, error) {
+	template, err := url.Parse(original)
+	if err != nil {
+		return "", err
+	}
 	address, err := url.Parse(server)
 	if err != nil {
 		return "", err
 	}
 	address.Path = "test_" + strings.ToLower(rand.Text())
-	return address.String(), Exec(server, "CREATE DATABASE "+address.Path)
+	return address.String(), Exec(server, "CREATE DATABASE "+address.Path+" TEMPLATE "+strings.TrimPrefix(template.Path, "/"))
 }
 
 // Exec runs statements in a database.

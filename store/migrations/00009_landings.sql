@@ -414,6 +414,10 @@ ALTER TABLE bearers ADD COLUMN signed_out INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE leases ADD COLUMN stem TEXT NOT NULL DEFAULT '';
 CREATE INDEX leases_by_stem ON leases (stem);
 
+-- The queue without the claimed tasks. A query that spells the condition so can use no other index.
+CREATE INDEX tasks_ready ON tasks (priority DESC, seq) WHERE status || '' = 'ready';
+CREATE INDEX tasks_board_ready ON tasks (board_id, priority DESC, seq) WHERE status || '' = 'ready';
+
 -- The policy's jobs, each with the JSON that its plugin keeps.
 CREATE TABLE jobs (
     name   TEXT NOT NULL PRIMARY KEY,

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/pgtest"
+	"github.com/sluice/sluice/store"
+)
+
+// bareClaim is the least that a queue on PostgreSQL can do, if its claims expire.
+const bareClaim = `
+	UPDATE sluice.tasks SET status = 'in_progress', owner = 'bench', expires_at = 1e15 WHERE seq = (
+		SELECT seq FROM sluice.tasks WHERE status IN ('ready', 'in_progress') AND expires_at <= $1
+		ORDER BY priority DESC, seq LIMIT 1 FOR UPDATE SKIP LOCKED)`
+
+// teamSize is how many clients a suite has, each with a connection of its own.
+const teamSize = 64
+
+// claimer connects one client to a database.
+type claimer func(database string) (claim, end func() error)
+
+// benchPostgres has clients claim from one queue. It leaves out the start of a process and its
+// git status, which happen on the clients' machines.
+func benchPostgres(l *lab) {
+	const each, tasks = 25, 10_000
+	ctx, server := context.Background(), must(pgtest.Start())
+	defer server.Close()
+	repo := must(git.Open(ctx, l.repository().path))
+	claiming := func(name, original, change string, connect claimer) subject {
+		return subject{name, func(int) sample {
+			database := must(pgtest.CopyDatabase(server.URL, original))
+			check(pgtest.Exec(database, change+"; CHECKPOINT"))
+			return sample{wall: timeClaims(database, connect, each)}
+		}}
+	}
+	bare := func(database string) (func() error, func() error) {
+		conn := must(pgx.Connect(ctx, database))
+		return func() error { _, err := conn.Exec(ctx, bareClaim, time.Now().UnixMilli()); return err }, func() error { return conn.Close(ctx) }
+	}
+	next := func(database string) (func() error, func() error) {
+		db := must(store.Open(ctx, database))
+		service, request := work.NewService(db, repo, work.Caller{Name: "bench"}), work.ClaimRequest{Owner: "bench", TTL: time.Hour, From: &work.Workplace{}}
+		return func() error { _, err := service.Claim(ctx, request); return err }, db.Close
+	}
+	plain := l.queue(server, repo, tasks, 0, false)
+	figures := measure(3,
+		// It is spared the indexes that it does not read, and that only Sluice's claim needs.
+		claiming("the bare statement", plain, "DROP INDEX sluice.tasks_ready, sluice.tasks_board_ready", bare),
+		claiming("claim --next", plain, "", next),
+		claiming("with a lease each", l.queue(server, repo, tasks, 0, true), "", next),
+		claiming("the same, among 10,000 live claims and leases", l.queue(server, repo, tasks, 10_000, true), "", next))
+	for i, goal := range []float64{0, 0.5, 0.3, 0.3} {
+		fmt.Printf("  %-48s %6.0f a second", figures[i].name, teamSize*each/figures[i].wall.Seconds())
+		if ratio := float64(figures[0].wall) / float64(figures[i].wall); i > 0 {
+			fmt.Printf("  %5.2f×  target %.1f× or more: %s", ratio, goal, map[bool]string{true: "met", false: "MISSED"}[ratio >= goal])
+		}
+		fmt.Println()
+	}
+}
+
+// timeClaims returns how long a team takes to make so many claims each.
+func timeClaims(database string, connect claimer, each int) time.Duration {
+	var claims []func() error
+	for range teamSize {
+		claim, end := connect(database)
+		defer end()    //nolint:errcheck // The server is about to go.
+		check(claim()) // which prepares its statements
+		claims = append(claims, claim)
+	}
+	var group errgroup.Group
+	began := time.Now()
+	for _, claim := range claims {
+		group.Go(func() (err error) {
+			for i := 0; i < each && err == nil; i++ {
+				err = claim()
+			}
+			return err
+		})
+	}
+	check(group.Wait())
+	return time.Since(began)
+}
+
+// queue returns a new database with so many ready tasks, behind so many that are claimed.
+func (l *lab) queue(server *pgtest.Server, repo *git.Repo, ready, claimed int, withFiles bool) string {
+	ctx, path := context.Background(), filepath.Join(l.folder().path, "queue.db")
+	file := must(store.Create(ctx, path)) // which is quicker to fill
+	drafts := make([]work.Draft, claimed+ready)
+	for i := range drafts {
+		drafts[i].ID, drafts[i].Title = fmt.Sprint("t", i), "Task"
+		if withFiles {
+			drafts[i].Files = []string{fmt.Sprintf("pkg%d/new%d.go", i%10, i)}
+		}
+	}
+	service := work.NewService(file, repo, work.Caller{Name: "bench"})
+	must(service.Import(ctx, drafts, ""))
+	check(file.Update(ctx, func(tx *store.Tx) error {
+		for _, draft := range drafts[:claimed] {
+			must(service.Assign(tx, draft.ID, "bench", time.Hour))
+		}
+		return nil
+	}))
+	check(file.Close())
+
+	database := must(pgtest.NewDatabase(server.URL))
+	db := must(store.Create(ctx, database))
+	defer db.Close()
+	check(db.Replace(ctx, path, func() error { return nil }))
+	check(pgtest.Exec(database, "ANALYZE"))
+	return database
+}
