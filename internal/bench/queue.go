@@ -34,11 +34,14 @@ func benchPostgres(l *lab) {
 	ctx, server := context.Background(), must(pgtest.Start())
 	defer server.Close()
 	repo := must(git.Open(ctx, l.repository().path))
+	costs := map[string]time.Duration{}
 	claiming := func(name, original, change string, connect claimer) subject {
 		return subject{name, func(int) sample {
 			database := must(pgtest.CopyDatabase(server.URL, original))
 			check(pgtest.Exec(database, change+"; CHECKPOINT"))
-			return sample{wall: timeClaims(database, connect, each)}
+			result := timeClaims(server, database, connect, each)
+			costs[name] = result.cpu / (teamSize * each)
+			return result
 		}}
 	}
 	bare := func(database string) (func() error, func() error) {
@@ -58,7 +61,7 @@ func benchPostgres(l *lab) {
 		claiming("with a lease each", l.queue(server, repo, tasks, 0, true), "", next),
 		claiming("the same, among 10,000 live claims and leases", l.queue(server, repo, tasks, 10_000, true), "", next))
 	for i, goal := range []float64{0, 0.5, 0.3, 0.3} {
-		fmt.Printf("  %-48s %6.0f a second", figures[i].name, teamSize*each/figures[i].wall.Seconds())
+		fmt.Printf("  %-48s %6.0f a second, %4d µs of the server's processors each", figures[i].name, teamSize*each/figures[i].wall.Seconds(), costs[figures[i].name].Microseconds())
 		if ratio := float64(figures[0].wall) / float64(figures[i].wall); i > 0 {
 			fmt.Printf("  %5.2f×  target %.1f× or more: %s", ratio, goal, map[bool]string{true: "met", false: "MISSED"}[ratio >= goal])
 		}
@@ -67,7 +70,7 @@ func benchPostgres(l *lab) {
 }
 
 // timeClaims returns how long a team takes to make so many claims each.
-func timeClaims(database string, connect claimer, each int) time.Duration {
+func timeClaims(server *pgtest.Server, database string, connect claimer, each int) sample {
 	var claims []func() error
 	for range teamSize {
 		claim, end := connect(database)
@@ -76,7 +79,7 @@ func timeClaims(database string, connect claimer, each int) time.Duration {
 		claims = append(claims, claim)
 	}
 	var group errgroup.Group
-	began := time.Now()
+	began, used := time.Now(), server.ProcessorTime()
 	for _, claim := range claims {
 		group.Go(func() (err error) {
 			for i := 0; i < each && err == nil; i++ {
@@ -86,7 +89,7 @@ func timeClaims(database string, connect claimer, each int) time.Duration {
 		})
 	}
 	check(group.Wait())
-	return time.Since(began)
+	return sample{wall: time.Since(began), cpu: server.ProcessorTime() - used}
 }
 
 // queue returns a new database with so many ready tasks, behind so many that are claimed.

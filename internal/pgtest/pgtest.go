@@ -141,6 +141,18 @@ func (s *Server) Restart() error {
 	return err
 }
 
+// ProcessorTime returns how much the server's live processes have used, or zero without Linux's /proc.
+func (s *Server) ProcessorTime() (used time.Duration) {
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", s.process.Process.Pid))
+	for pid := range strings.FieldsSeq(string(children)) {
+		var running time.Duration
+		schedule, _ := os.ReadFile("/proc/" + pid + "/schedstat") // it may just have ended
+		_, _ = fmt.Sscan(string(schedule), &running)
+		used += running
+	}
+	return used
+}
+
 // Kill ends the server as a crash would: at once, with no checkpoint.
 func (s *Server) Kill() error {
 	err := s.process.Process.Signal(syscall.SIGQUIT)
