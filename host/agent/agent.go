@@ -23,6 +23,17 @@ func (a Adapter) Hook(ctx context.Context, payload []byte) (abi.ToolUse, error) 
 	return plugin.Call[abi.ToolUse](ctx, a.offer, a.Plugin, plugin.Request{Method: abi.MethodHook, Input: abi.HookInput{Payload: payload}})
 }
 
+// Edit is [Adapter.Hook] for a hook that only guards, and so may leave out the call's id. It loads
+// no Wasm for an edit that the adapter's profile describes.
+func (a Adapter) Edit(ctx context.Context, payload []byte) (abi.ToolUse, error) {
+	if profile, err := a.profile(ctx); err == nil { // a plugin may have none
+		if use, ok := readEdit(profile.Edits, payload); ok {
+			return use, nil
+		}
+	}
+	return a.Hook(ctx, payload)
+}
+
 // Deny words a refusal in the agent's protocol.
 func (a Adapter) Deny(ctx context.Context, reason string) (abi.HookAnswer, error) {
 	answer, err := plugin.Call[abi.HookAnswer](ctx, a.offer, a.Plugin, plugin.Request{Method: abi.MethodDeny, Input: abi.Denial{Reason: reason}})

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/sdk"
+	"github.com/sluice/sluice/sdk/abi"
 )
 
 var errNoTool = errors.New("the payload names no tool")
@@ -18,6 +19,19 @@ func texts(arguments sdk.Object, keys ...string) (texts []string) {
 		}
 	}
 	return texts
+}
+
+// ofFiles completes a form for tools that name their files in some fields.
+func ofFiles(form abi.EditForm, tools []string, fields ...string) abi.EditForm {
+	form.Tools, form.Paths = tools, fields
+	return form
+}
+
+// ofPatch completes a form for tools that have in a field what [patched] reads.
+func ofPatch(form abi.EditForm, tools []string, field string) abi.EditForm {
+	form.Tools, form.Patch = tools, field
+	form.Headers = []string{"*** Add File:", "*** Delete File:", "*** Update File:", "*** Move to:"}
+	return form
 }
 
 // patched returns the files that a patch touches, in the format that Codex and

@@ -1,5 +1,5 @@
 // Adapters is the module that holds Sluice's built-in adapters, which
-// docs/reference/abi.md describes. A hook waits for it to load, so it stays small.
+// docs/reference/abi.md describes. A denial waits for it to load, so it stays small.
 // It is not a public API; only sdk/... is.
 package main
 
@@ -19,6 +19,7 @@ func init() {
 			Session: []abi.Source{{Variable: "SLUICE_SESSION"}, {Variable: "OPENCODE_SESSION_ID"}},
 			// Version 1 names no session by itself.
 			Shell: []abi.Mark{{Variable: "OPENCODE_PID", Unless: "OPENCODE_TERMINAL"}},
+			Edits: []abi.EditForm{ofFiles(openCodeForm, openCodeEditors, "args.filePath", "args.path"), ofPatch(openCodeForm, openCodePatchers, "args.patchText")},
 		},
 		Hook: openCodeHook, Turns: openCodeTurns,
 	}, openCodeNeeds.options("Guards and runs OpenCode 1 and 2.")...)
@@ -30,6 +31,7 @@ func init() {
 			Session: []abi.Source{{Variable: "CLAUDE_CODE_SESSION_ID"}},
 			// Not CLAUDECODE, which the extensions for editors set in a person's terminal.
 			Shell: []abi.Mark{{Variable: "CLAUDE_CODE_CHILD_SESSION"}},
+			Edits: []abi.EditForm{ofFiles(preToolUseForm, claudeEditors, "tool_input.file_path", "tool_input.notebook_path")},
 
 			Transcripts: []string{"$CLAUDE_CONFIG_DIR/projects", "~/.claude/projects"},
 		},
@@ -41,6 +43,7 @@ func init() {
 			Clients: []string{"codex-mcp-client"},
 			Call:    []abi.Source{{Meta: "callId"}},
 			Session: []abi.Source{{Meta: "sessionId"}, {Variable: "CODEX_SESSION_ID"}, {Variable: "CODEX_THREAD_ID"}},
+			Edits:   []abi.EditForm{ofPatch(preToolUseForm, codexPatchers, "tool_input.command")},
 
 			Transcripts: []string{"$CODEX_HOME/sessions", "$CODEX_HOME/archived_sessions", "~/.codex/sessions", "~/.codex/archived_sessions"},
 		},

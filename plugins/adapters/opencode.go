@@ -9,6 +9,15 @@ import (
 	"github.com/sluice/sluice/sdk/abi"
 )
 
+var (
+	// openCodeForm tells the host what [openCodeHook] does with an edit that Sluice's plugin sends.
+	openCodeForm = abi.EditForm{
+		Tool: "tool", Ancestors: "ancestors", Session: "sessionID", Dir: "directory", Unless: []string{"input", "event", "parentID", "call"},
+	}
+	openCodeEditors  = []string{"write", "edit", "multiedit"}
+	openCodePatchers = []string{"apply_patch", "patch"}
+)
+
 // openCodeEvent is a tool call, in either version of OpenCode.
 type openCodeEvent struct {
 	tool, session string
@@ -55,10 +64,10 @@ func openCodeHook(payload []byte) (abi.ToolUse, error) {
 	if event.ancestors == nil && use.Call != "" {
 		return use, errors.New("the payload does not say whose sub-agent this session is")
 	}
-	switch event.tool {
-	case "write", "edit", "multiedit":
+	switch {
+	case slices.Contains(openCodeEditors, event.tool):
 		use.Paths = texts(event.args, "filePath", "path")
-	case "apply_patch", "patch":
+	case slices.Contains(openCodePatchers, event.tool):
 		use.Paths = patched(event.args.Text("patchText"))
 	default:
 		return use, nil

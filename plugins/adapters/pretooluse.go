@@ -2,10 +2,19 @@ package main
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/sdk"
 	"github.com/sluice/sluice/sdk/abi"
+)
+
+var (
+	// preToolUseForm tells the host what [readPreToolUse] does.
+	preToolUseForm = abi.EditForm{Tool: "tool_name", Session: "session_id", Subagent: "agent_id", Dir: "cwd"}
+	claudeEditors  = []string{"Write", "Edit", "MultiEdit", "NotebookEdit"}
+	// A patch that is sent through the shell comes again under this name.
+	codexPatchers = []string{"apply_patch"}
 )
 
 // readPreToolUse reads the hook payload of Claude Code and of Codex. Each names a
@@ -24,10 +33,11 @@ func claudeHook(payload []byte) (abi.ToolUse, error) {
 	if err != nil {
 		return use, err
 	}
-	switch tool {
-	case "Write", "Edit", "MultiEdit", "NotebookEdit":
+	if slices.Contains(claudeEditors, tool) {
 		use.Paths = texts(input, "file_path", "notebook_path")
 		return use, requirePaths(tool, use.Paths)
+	}
+	switch tool {
 	case "Agent", "Task", "Skill", "Workflow": // a skill may run in a sub-agent
 		use.Nests = len(use.Subagents) > 0
 	}
@@ -39,8 +49,7 @@ func codexHook(payload []byte) (abi.ToolUse, error) {
 	if err != nil {
 		return use, err
 	}
-	// A patch that is sent through the shell comes again under this name.
-	if tool == "apply_patch" {
+	if slices.Contains(codexPatchers, tool) {
 		use.Paths = patched(input.Text("command"))
 		return use, requirePaths(tool, use.Paths)
 	}

@@ -43,6 +43,32 @@ type Profile struct {
 	// *.jsonl that only grows. Each is a [Place] within an [AgentConfig] grant. Those in the home
 	// count only if none of the others' variables is set.
 	Transcripts []string `json:"transcripts,omitempty"`
+	// Edits let the host read the hooks of the agent's usual edits without loading the plugin.
+	Edits []EditForm `json:"edits,omitempty"`
+}
+
+// EditForm says where a hook's payload has the parts of an edit's [ToolUse], and must agree with
+// [MethodHook]. It names a field by its keys, joined by dots. A null field is absent.
+//
+// The host calls [MethodHook] for a payload that has no form, names no session or no file, or
+// has a field of another type. So it does under `hook --announce`.
+type EditForm struct {
+	// A payload has this form if the field Tool holds one of Tools, and it has none of the fields Unless.
+	Tool   string   `json:"tool"`
+	Tools  []string `json:"tools"`
+	Unless []string `json:"unless,omitempty"`
+	// Who acts is told by the ids in the list Ancestors, in Session and in Subagent, in that
+	// order. The first is [ToolUse.Session], and the rest are [ToolUse.Subagents].
+	Ancestors string `json:"ancestors,omitempty"`
+	Session   string `json:"session"`
+	Subagent  string `json:"subagent,omitempty"`
+	// Dir holds [ToolUse.Dir], and each of Paths a file.
+	Dir   string   `json:"dir,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+	// Patch holds a text. If a line of it starts with one of Headers, the rest of that line, less
+	// the space around it, is a file. A payload with an indented header has no form.
+	Patch   string   `json:"patch,omitempty"`
+	Headers []string `json:"headers,omitempty"`
 }
 
 // Mark is a variable that the agent sets in its shell, and that nothing sets in a

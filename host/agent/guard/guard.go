@@ -47,7 +47,7 @@ type Service struct {
 }
 
 // Answer judges a hook's payload. An error is a failure of the guard, and not a
-// denial. With nothing to guard or announce, it loads no Wasm.
+// denial. It loads no Wasm if there is nothing to guard or announce, or to allow a usual edit.
 func (s Service) Answer(ctx context.Context, request Request) (Answer, error) {
 	applied, err := s.Agents.Policies.Active(ctx)
 	if err != nil {
@@ -67,7 +67,11 @@ func (s Service) Answer(ctx context.Context, request Request) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	use, err := adapter.Hook(ctx, payload)
+	read := adapter.Edit
+	if request.Announce {
+		read = adapter.Hook
+	}
+	use, err := read(ctx, payload)
 	if err != nil {
 		return Answer{}, err
 	}
