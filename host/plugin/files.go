@@ -71,9 +71,11 @@ func (c commit) Read(ctx context.Context, path string) ([]byte, error) {
 
 // moduleBlob returns the object id of a module, or "" if it is missing or has a staged rival.
 func (c commit) moduleBlob(ctx context.Context, path string) string {
-	entries, _ := c.repo.Lookup(ctx, c.id, []string{path, path + stagedSuffix}) // Read will say what is wrong
-	if entries[path+stagedSuffix].Exists() {
+	blobs := c.repo.Blobs()
+	defer blobs.Close()
+	if rival, err := blobs.ID(ctx, c.id, path+stagedSuffix); err != nil || rival != "" {
 		return ""
 	}
-	return entries[path].ID
+	id, _ := blobs.ID(ctx, c.id, path) // Read will say what is wrong
+	return id
 }

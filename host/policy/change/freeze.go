@@ -163,7 +163,7 @@ func (d division) ownCommits(s *survey) []abi.Commit {
 		_, leftOut := d.leftOut[edit.Path]
 		return !leftOut && !stacked[version{edit.Path, edit.New}]
 	}
-	return describe(slices.DeleteFunc(slices.Clone(s.commits), func(commit git.Commit) bool {
+	return Describe(slices.DeleteFunc(slices.Clone(s.commits), func(commit git.Commit) bool {
 		edits := s.edits[commit.ID]
 		return s.landed[commit.ID] || len(edits) > 0 && !slices.ContainsFunc(edits, own)
 	}))

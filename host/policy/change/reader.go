@@ -184,10 +184,11 @@ func (r *Reader) Close() error {
 // Commits lists those that lead to head and to none of the bases, oldest first.
 func Commits(ctx context.Context, repo *git.Repo, head string, bases ...string) ([]abi.Commit, error) {
 	commits, err := repo.Log(ctx, head, bases...)
-	return describe(commits), err
+	return Describe(commits), err
 }
 
-func describe(commits []git.Commit) []abi.Commit {
+// Describe returns commits as gates see them.
+func Describe(commits []git.Commit) []abi.Commit {
 	described := make([]abi.Commit, len(commits))
 	for i, commit := range commits {
 		described[i] = abi.Commit{ID: commit.ID, Author: commit.Author, Committer: commit.Committer, Message: commit.Message, Merge: len(commit.Parents) > 1}

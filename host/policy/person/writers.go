@@ -32,7 +32,9 @@ func Writers(ctx context.Context, repo *git.Repo, target string, c abi.Change, e
 	var known []git.Signed
 	var aliases []byte
 	var group errgroup.Group
-	group.Go(func() (err error) { known, err = repo.Signatures(ctx, tips, c.Base, len(earlier) > 0); return })
+	if len(earlier) > 0 || slices.ContainsFunc(c.Commits, func(c abi.Commit) bool { return c.Merge || c.Committer != c.Author }) {
+		group.Go(func() (err error) { known, err = repo.Signatures(ctx, tips, c.Base, len(earlier) > 0); return })
+	}
 	group.Go(func() (err error) {
 		if aliases, err = repo.ReadFile(ctx, target, ".mailmap"); errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -58,7 +60,7 @@ func Writers(ctx context.Context, repo *git.Repo, target string, c abi.Change, e
 		}
 	}
 	for _, commit := range c.Commits {
-		if own[commit.ID] && !commit.Merge { // the base has come to hold it
+		if own[commit.ID] && !commit.Merge { // only its author has touched it, or the base has come to hold it
 			idents = append(append(idents, commit.Author), coauthors(commit.Message)...)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/host/policy/person"
 	"github.com/sluice/sluice/host/sys/fault"
@@ -25,27 +23,23 @@ type Branch struct {
 // a target of "" has no files. The caller must close the result.
 func OpenBranch(ctx context.Context, repo *git.Repo, target, head string) (*Branch, error) {
 	b := &Branch{repo: repo, target: target, change: abi.Change{Head: head}}
-	var reader *change.Reader
-	var group errgroup.Group
-	group.Go(func() (err error) { b.change.Commits, err = change.Commits(ctx, repo, head, target); return })
-	group.Go(func() (err error) {
-		if b.change.Base, err = mergeBase(ctx, repo, target, head); err == nil {
-			reader, err = change.Open(ctx, repo, b.change.Base, head)
-		}
-		return err
-	})
-	err := group.Wait()
-	// Past a cut there may be more commits, and a better merge base.
-	cuts := repo.Cuts()
-	if err == nil && slices.ContainsFunc(b.change.Commits, func(c abi.Commit) bool { return slices.Contains(cuts, c.ID) }) {
-		err = tooShallow(target, head)
-	}
+	commits, err := repo.Log(ctx, head, target)
 	if err != nil {
-		if reader != nil {
-			_ = reader.Close() // it only reads
-		}
 		return nil, err
 	}
+	if b.change.Base, err = mergeBase(ctx, repo, target, head, commits); err != nil {
+		return nil, err
+	}
+	// Past a cut there may be more commits, and a better merge base.
+	cuts := repo.Cuts()
+	if slices.ContainsFunc(commits, func(c git.Commit) bool { return slices.Contains(cuts, c.ID) }) {
+		return nil, tooShallow(target, head)
+	}
+	reader, err := change.Open(ctx, repo, b.change.Base, head)
+	if err != nil {
+		return nil, err
+	}
+	b.change.Commits = change.Describe(commits)
 	reader.Against(target)
 	b.change.Files, b.content = reader.Files(), reader.WithHistory(b.change.Commits)
 	return b, nil
@@ -75,9 +69,10 @@ func (b *Branch) Writers(ctx context.Context, facts Facts) (_ []abi.Writer, err 
 // Close ends the branch's git processes.
 func (b *Branch) Close() { _ = b.content.Close() } // it only reads
 
-func mergeBase(ctx context.Context, repo *git.Repo, target, head string) (string, error) {
-	if target == "" {
-		return "", nil
+// mergeBase asks git only if none of the commits that lead to head is built on the target.
+func mergeBase(ctx context.Context, repo *git.Repo, target, head string, commits []git.Commit) (string, error) {
+	if target == "" || slices.ContainsFunc(commits, func(c git.Commit) bool { return slices.Contains(c.Parents, target) }) {
+		return target, nil
 	}
 	base, err := repo.MergeBase(ctx, target, head)
 	switch {

@@ -48,54 +48,66 @@ type Checked struct {
 
 // Check judges a branch by the policy of its base. It changes no file and no ref of the repository.
 func Check(ctx context.Context, repo *git.Repo, loader *plugin.Loader, evidence gate.Evidence, request Request) (*Checked, error) {
-	base, err := Commit(ctx, repo, request.Base)
-	if err != nil {
-		return nil, err
-	}
-	files := plugin.Commit(repo, base)
-	if request.Policy != "" {
-		if files, err = PolicyFile(request.Policy, files); err != nil {
-			return nil, err
+	return request.check(ctx, repo, loader, evidence, func(files plugin.Files) (_ *policy.Resolved, _ string, err error) {
+		if request.Policy != "" {
+			if files, err = PolicyFile(request.Policy, files); err != nil {
+				return nil, "", err
+			}
 		}
-	}
-	rules, source, err := Rules(ctx, loader, files)
-	if errors.Is(err, fault.InvalidPolicy) && request.Policy == "" {
-		broken := fault.From(err)
-		return nil, broken.WithHint("%s To judge the change that mends it, give a sound policy with --policy.", broken.Hint)
-	} else if err != nil {
-		return nil, err
-	}
-	return request.check(ctx, repo, loader, evidence, rules, source, base)
+		rules, source, err := Rules(ctx, loader, files)
+		if errors.Is(err, fault.InvalidPolicy) && request.Policy == "" {
+			broken := fault.From(err)
+			err = broken.WithHint("%s To judge the change that mends it, give a sound policy with --policy.", broken.Hint)
+		}
+		return rules, source, err
+	})
 }
 
 // CheckBy is [Check] with the rules given. Source says where they are from.
 func CheckBy(ctx context.Context, repo *git.Repo, loader *plugin.Loader, evidence gate.Evidence, rules *policy.Resolved, source string, request Request) (*Checked, error) {
+	return request.check(ctx, repo, loader, evidence, func(plugin.Files) (*policy.Resolved, string, error) { return rules, source, nil })
+}
+
+// open returns the branch to judge, and names the branches that the context does not.
+func (request *Request) open(ctx context.Context, repo *git.Repo, base string) (*Branch, error) {
+	rev := cmp.Or(request.Head, "HEAD")
+	head, err := Commit(ctx, repo, rev)
+	if err != nil {
+		return nil, err
+	}
+	var naming errgroup.Group
+	for branch, rev := range map[*string]string{&request.Context.Branch: rev, &request.Context.BaseBranch: request.Base} {
+		if *branch == "" && !git.IsID(rev) {
+			naming.Go(func() (err error) { *branch, err = repo.BranchOf(ctx, rev); return err })
+		}
+	}
+	branch, err := OpenBranch(ctx, repo, base, head)
+	unnamed := naming.Wait()
+	return branch, cmp.Or(err, unnamed)
+}
+
+// rulesOf finds the rules to judge by, given the files of the base, and says where they are from.
+type rulesOf func(base plugin.Files) (rules *policy.Resolved, source string, _ error)
+
+func (request *Request) check(ctx context.Context, repo *git.Repo, loader *plugin.Loader, evidence gate.Evidence, find rulesOf) (*Checked, error) {
+	repo, end := repo.Session()
+	defer end()
 	base, err := Commit(ctx, repo, request.Base)
 	if err != nil {
 		return nil, err
 	}
-	return request.check(ctx, repo, loader, evidence, rules, source, base)
-}
-
-// locate returns the commit to judge, and names the branches that the context does not.
-func (request *Request) locate(ctx context.Context, repo *git.Repo) (head string, _ error) {
-	rev := cmp.Or(request.Head, "HEAD")
-	var group errgroup.Group
-	for branch, rev := range map[*string]string{&request.Context.Branch: rev, &request.Context.BaseBranch: request.Base} {
-		if *branch == "" && !git.IsID(rev) {
-			group.Go(func() (err error) { *branch, err = repo.BranchOf(ctx, rev); return err })
-		}
+	var branch *Branch
+	var opening errgroup.Group
+	opening.Go(func() (err error) { branch, err = request.open(ctx, repo, base); return err })
+	rules, source, err := find(plugin.Commit(repo, base))
+	unopened := opening.Wait()
+	if branch != nil {
+		defer branch.Close()
 	}
-	head, err := Commit(ctx, repo, rev)
-	unnamed := group.Wait()
-	return head, cmp.Or(err, unnamed)
-}
-
-func (request *Request) check(ctx context.Context, repo *git.Repo, loader *plugin.Loader, evidence gate.Evidence, rules *policy.Resolved, source, base string) (*Checked, error) {
-	head, err := request.locate(ctx, repo)
-	if err != nil {
+	if err := cmp.Or(err, unopened); err != nil {
 		return nil, err
 	}
+	head := branch.change.Head
 	facts, warnings, err := request.Context.Facts(ctx, repo, base, head)
 	if err != nil {
 		return nil, err
@@ -112,7 +124,7 @@ func (request *Request) check(ctx context.Context, repo *git.Repo, loader *plugi
 			return receipts, err
 		}
 	}
-	judgement, err := Range(ctx, repo, loader, rules, base, head, facts)
+	judgement, err := branch.judge(ctx, loader, rules, facts)
 	if err != nil {
 		return nil, err
 	}

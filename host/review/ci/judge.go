@@ -86,25 +86,31 @@ func (j *Judgement) Refusal(strict bool) error {
 // Range judges what the commit head would bring to the commit target. Both are
 // full ids. Preload the rules' modules first, and they load while git works.
 func Range(ctx context.Context, repo *git.Repo, modules gate.Modules, rules *policy.Resolved, target, head string, facts Facts) (*Judgement, error) {
-	for _, override := range facts.Overrides {
-		if err := override.Check(rules.Policy.GateNames()); err != nil {
-			return nil, err
-		}
-	}
+	repo, end := repo.Session()
+	defer end()
 	branch, err := OpenBranch(ctx, repo, target, head)
 	if err != nil {
 		return nil, err
 	}
 	defer branch.Close()
+	return branch.judge(ctx, modules, rules, facts)
+}
+
+func (b *Branch) judge(ctx context.Context, modules gate.Modules, rules *policy.Resolved, facts Facts) (*Judgement, error) {
+	for _, override := range facts.Overrides {
+		if err := override.Check(rules.Policy.GateNames()); err != nil {
+			return nil, err
+		}
+	}
 	if facts.Merged != "" {
-		if err := branch.mergeAs(ctx, facts.Merged); err != nil {
+		if err := b.mergeAs(ctx, facts.Merged); err != nil {
 			return nil, err
 		}
 	}
 	if facts.Pull == nil {
 		facts.BaseBranch = cmp.Or(facts.BaseBranch, rules.Target)
 	}
-	subject, err := branch.Subject(ctx, rules.Policy, facts)
+	subject, err := b.Subject(ctx, rules.Policy, facts)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/host/sys/fault"
 )
@@ -31,6 +32,8 @@ func (r *Repo) ReadFile(ctx context.Context, rev, path string) ([]byte, error) {
 // read. It is safe for concurrent use, and must be closed.
 type Blobs struct {
 	repo *Repo
+	// shared is true while it is a session's, which alone may end it.
+	shared atomic.Bool
 
 	mu       sync.Mutex
 	cmd      *exec.Cmd
@@ -42,22 +45,32 @@ type Blobs struct {
 }
 
 // Blobs returns a reader of this repository's files.
-func (r *Repo) Blobs() *Blobs { return &Blobs{repo: r} }
+func (r *Repo) Blobs() *Blobs {
+	if r.session != nil {
+		return r.session.blobs
+	}
+	return &Blobs{repo: r}
+}
+
+// ID returns the object id of a file in the commit rev, or "" if there is none. It does not read the file.
+func (b *Blobs) ID(ctx context.Context, rev, path string) (string, error) {
+	object, _, err := b.loadFile(ctx, rev, path, -1)
+	if object.kind != "blob" {
+		return "", err
+	}
+	return object.id, nil
+}
 
 // Read returns the content and object id of a file in the commit rev. It fails
 // with [fs.ErrNotExist] if there is no such commit or file, as for a folder or
 // a submodule, and with [fault.TooLarge] past [MaxBlobBytes].
 func (b *Blobs) Read(ctx context.Context, rev, path string) (content []byte, id string, err error) {
-	missing := &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
-	if !fs.ValidPath(path) || path == "." || rev == "" || strings.ContainsRune(rev+path, 0) {
-		return nil, "", missing
-	}
-	object, content, err := b.load(ctx, rev+":"+path, MaxBlobBytes)
+	object, content, err := b.loadFile(ctx, rev, path, MaxBlobBytes)
 	switch {
 	case err != nil:
 		return nil, "", fmt.Errorf("read %q from git: %w", path, err)
 	case object.kind != "blob":
-		return nil, "", missing
+		return nil, "", &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
 	case object.size > MaxBlobBytes:
 		return nil, "", fault.TooLarge.New("%q has %d bytes, and at most %d can be read", path, object.size, MaxBlobBytes).
 			WithHint("Keep files of this size out of git, or in Git LFS.")
@@ -78,6 +91,13 @@ func (b *Blobs) Open(ctx context.Context, id string) (_ io.ReadCloser, size int6
 		return stream(b.repo.reading(ctx, "cat-file", "blob", id)), object.size, nil
 	}
 	return io.NopCloser(bytes.NewReader(content)), object.size, nil
+}
+
+func (b *Blobs) loadFile(ctx context.Context, rev, path string, limit int64) (object, []byte, error) {
+	if !fs.ValidPath(path) || path == "." || rev == "" || strings.ContainsRune(rev+path, 0) {
+		return object{}, nil, nil
+	}
+	return b.load(ctx, rev+":"+path, limit)
 }
 
 // load is fetch with a process to ask, which ends if ctx does.
@@ -101,6 +121,9 @@ func (b *Blobs) load(ctx context.Context, name string, limit int64) (object, []b
 
 // Close ends the git process.
 func (b *Blobs) Close() {
+	if b.shared.Load() {
+		return
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.end()

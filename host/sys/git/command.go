@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/host/sys/fault"
-	"github.com/sluice/sluice/host/sys/lookpath"
 )
 
 // locationVariables tie git to one repository or index. Git exports them to
@@ -57,7 +56,7 @@ func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 		env = append(env, "GIT_DIR="+r.GitDir, "GIT_WORK_TREE="+r.Root)
 		args = append([]string{"-c", "include.path=" + r.sealFile()}, args...)
 	}
-	cmd := lookpath.Command(ctx, r.Root, env, "git", args...)
+	cmd := r.git(ctx, env, args)
 	cmd.Cancel, cmd.WaitDelay = func() error { return stop(cmd.Process) }, gracePeriod
 	if sheltered.Load() && !slices.ContainsFunc(args, func(arg string) bool { return arg == "fetch" || arg == "push" || arg == "ls-remote" }) {
 		cmd.SysProcAttr = ownSession()

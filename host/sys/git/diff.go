@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,6 +61,8 @@ type section struct {
 	// The hunks are those in the spool, and then one for each whole text.
 	hunks extent
 	whole []wholeText
+	// These count the lines in the spool.
+	additions, deletions int
 }
 
 // Diff compares the ends of a span, given as full ids, and finds renames. The
@@ -100,12 +103,19 @@ func (r *Repo) isolatedDiff(ctx context.Context, span Span) (*Diff, error) {
 }
 
 func (d *Diff) fill(ctx context.Context, x *isolated, span Span) error {
-	if err := x.hideLarge(ctx, span); err != nil {
+	edits, large, err := x.survey(ctx, span)
+	if err == nil {
+		err = x.hide(ctx, large)
+	}
+	if err != nil || len(edits) == 0 {
 		return err
 	}
-	cmd := x.command(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", "--patch",
-		"--find-renames", "--full-index", "--ignore-submodules=none", "--end-of-options", span.From, span.To, "--")
-	if err := consume(cmd, d.parse); err != nil {
+	args, numstat := []string{"diff-tree", "-r", "-z", "--raw", "--patch", "--find-renames", "--full-index", "--ignore-submodules=none"}, needNumstat(edits)
+	if numstat {
+		args = append(args, "--numstat")
+	}
+	cmd := x.command(ctx, append(args, "--end-of-options", span.From, span.To, "--")...)
+	if err := consume(cmd, func(out *bufio.Reader) error { return d.parse(out, numstat) }); err != nil {
 		return err
 	}
 	for i := range d.Files {
@@ -117,6 +127,18 @@ func (d *Diff) fill(ctx context.Context, x *isolated, span Span) error {
 	}
 	d.Blobs.Close() // until someone reads
 	return d.spool.flush()
+}
+
+// needNumstat reports whether git must count the lines, for which it compares every file twice. A patch
+// tells as much, except of a file that changes its type, or keeps its content and may yet be binary.
+func needNumstat(edits []Edit) bool {
+	before := map[string]bool{}
+	for _, edit := range edits {
+		before[edit.Old.ID] = edit.Old.Exists()
+	}
+	return slices.ContainsFunc(edits, func(edit Edit) bool {
+		return before[edit.New.ID] || edit.Old.Exists() && edit.New.Exists() && edit.Old.Mode != edit.New.Mode
+	})
 }
 
 // Close ends the diff's git process, and frees its patches.
@@ -157,9 +179,9 @@ func (r readCloser) Close() error {
 	return nil
 }
 
-// parse reads raw records, numstat records, an empty record and a patch.
-// The three lists name the same files in the same order.
-func (d *Diff) parse(out *bufio.Reader) error {
+// parse reads raw records, numstat records if there are any, an empty record and a patch.
+// The lists name the same files in the same order.
+func (d *Diff) parse(out *bufio.Reader, numstat bool) error {
 	var err error
 	next := func() (record string) {
 		if err == nil {
@@ -183,7 +205,7 @@ func (d *Diff) parse(out *bufio.Reader) error {
 		file.Path = next()
 		d.Files = append(d.Files, file)
 	}
-	for i := range d.Files {
+	for i := 0; numstat && i < len(d.Files); i++ {
 		file := &d.Files[i]
 		path := file.count(next())
 		if file.OldPath != "" {
@@ -196,9 +218,13 @@ func (d *Diff) parse(out *bufio.Reader) error {
 	if len(d.Files) > 0 {
 		next()
 	}
-	for _, file := range d.Files {
-		for i := 0; i < len(file.sections) && err == nil; i++ {
-			file.sections[i], err = d.readSection(out)
+	for i := range d.Files {
+		file := &d.Files[i]
+		for j := 0; j < len(file.sections) && err == nil; j++ {
+			file.sections[j], err = d.readSection(out)
+		}
+		if only := file.sections[0]; !numstat {
+			file.Additions, file.Deletions, file.Binary = only.additions, only.deletions, bytes.Contains(only.header, []byte(binaryNote))
 		}
 	}
 	if err != nil {
@@ -217,8 +243,11 @@ func (f *FileDiff) count(record string) (path string) {
 	return path
 }
 
-// Every line of content has a prefix, so none can pass for this.
-const sectionStart = "diff --git "
+// Every line of content has a prefix, and git quotes a name with a line break, so neither can pass for these.
+const (
+	sectionStart = "diff --git "
+	binaryNote   = "\nBinary files "
+)
 
 func (d *Diff) readSection(out *bufio.Reader) (s section, err error) {
 	for s.header == nil || !startsWith(out, "@@ ") && !endsSection(out) {
@@ -233,6 +262,13 @@ func (d *Diff) readSection(out *bufio.Reader) (s section, err error) {
 	}
 	s.hunks.start = d.spool.size
 	for midLine := false; midLine || !endsSection(out); {
+		switch {
+		case midLine:
+		case startsWith(out, "+"):
+			s.additions++
+		case startsWith(out, "-"):
+			s.deletions++
+		}
 		part, err := out.ReadSlice('\n')
 		if midLine = errors.Is(err, bufio.ErrBufferFull); err != nil && !midLine {
 			return s, err

@@ -70,7 +70,7 @@ func (d *Diff) probe(ctx context.Context, path string, entry Entry) (side, error
 
 // textHeader names the two sides as the header of a text's diff does.
 func textHeader(header []byte) []byte {
-	rest, names, found := bytes.Cut(header, []byte("\nBinary files "))
+	rest, names, found := bytes.Cut(header, []byte(binaryNote))
 	if !found {
 		return header
 	}
@@ -98,11 +98,8 @@ func (d *Diff) compare(ctx context.Context, x *isolated, file *FileDiff, before,
 		return err
 	}
 	defer patch.Close()
-	// Its numstat would still call them binary.
-	var lines lineCounter
-	compared, err := d.readSection(bufio.NewReader(io.TeeReader(patch, &lines)))
-	file.sections[0].hunks = compared.hunks
-	file.Additions, file.Deletions = lines.starting['+']-1, lines.starting['-']-1 // less those of the header
+	compared, err := d.readSection(bufio.NewReader(patch))
+	file.sections[0].hunks, file.Additions, file.Deletions = compared.hunks, compared.additions, compared.deletions
 	return err
 }
 
@@ -126,16 +123,14 @@ func (d *Diff) copyText(ctx context.Context, w io.Writer, id string) error {
 
 // lineCounter counts the lines that are written to it.
 type lineCounter struct {
-	all      int
-	starting [256]int // by first byte
-	midLine  bool
+	all     int
+	midLine bool
 }
 
 func (c *lineCounter) Write(p []byte) (int, error) {
 	for line := range bytes.Lines(p) {
 		if !c.midLine {
 			c.all++
-			c.starting[line[0]]++
 		}
 		c.midLine = line[len(line)-1] != '\n'
 	}

@@ -129,6 +129,9 @@ func (r *Repo) PathsOf(ctx context.Context, commits []string) ([]string, error) 
 // BranchOf returns the name of the branch that rev names, less that of its remote. It is "" if
 // rev is no branch.
 func (r *Repo) BranchOf(ctx context.Context, rev string) (string, error) {
+	if strings.ContainsAny(rev, "~^") { // as no ref's name does
+		return "", nil
+	}
 	ref, err := r.optional(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", rev)
 	if remote, ok := strings.CutPrefix(ref, "refs/remotes/"); ok {
 		_, branch, _ := strings.Cut(remote, "/")

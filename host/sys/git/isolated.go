@@ -1,14 +1,18 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // smallWindows keep git from mapping a whole pack to read through it once.
@@ -58,12 +62,11 @@ func (x *isolated) command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// hideLarge replaces each blob of a span that is past [MaxBlobBytes] with a few binary
-// bytes. Git loads a file whole even to say that it is binary.
-func (x *isolated) hideLarge(ctx context.Context, span Span) error {
-	large, err := x.largeBlobs(ctx, span)
-	if err != nil || len(large) == 0 {
-		return err
+// hide replaces each of some blobs with a few binary bytes. Git loads a file whole even to say
+// that it is binary.
+func (x *isolated) hide(ctx context.Context, large []string) error {
+	if len(large) == 0 {
+		return nil
 	}
 	errs := []error{os.Mkdir(x.path("refs/replace"), 0o700)}
 	for _, id := range large {
@@ -82,29 +85,44 @@ func (x *isolated) hideLarge(ctx context.Context, span Span) error {
 	return errors.Join(errs...)
 }
 
-func (x *isolated) largeBlobs(ctx context.Context, span Span) ([]string, error) {
-	out, err := feed(x.command(ctx, "diff-tree", "-r", "-z", "--raw", "--end-of-options", span.From, span.To, "--"), "")
-	if err != nil || out == "" {
-		return nil, err
-	}
-	var ids strings.Builder
-	edits, byStatus := records(out), map[byte]int{}
-	for record := range slices.Chunk(edits, 2) {
-		edit, status := parseRaw(record[0])
-		byStatus[status]++
-		for _, side := range []Entry{edit.Old, edit.New} {
-			if side.isBlob() {
-				ids.WriteString(side.ID + "\n")
+// survey returns a span's edits, without their paths, and those of their blobs that are past
+// [MaxBlobBytes]. It reads no file.
+func (x *isolated) survey(ctx context.Context, span Span) (edits []Edit, large []string, _ error) {
+	ids, toSize := io.Pipe()
+	var listing errgroup.Group
+	listing.Go(func() error { // while the git that tells sizes starts
+		defer toSize.Close()
+		out, err := feed(x.command(ctx, "diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", "--end-of-options", span.From, span.To, "--"), "")
+		if err != nil {
+			return err
+		}
+		var list bytes.Buffer
+		byStatus := map[byte]int{}
+		for record := range slices.Chunk(records(out), 2) {
+			edit, status := parseRaw(record[0])
+			byStatus[status]++
+			edits = append(edits, edit)
+			for _, side := range []Entry{edit.Old, edit.New} {
+				if side.isBlob() {
+					list.WriteString(side.ID + "\n")
+				}
 			}
 		}
+		// A rename makes one file of an addition and a deletion.
+		if err := CheckFileCount(len(edits) - min(byStatus['A'], byStatus['D'])); err != nil {
+			return err
+		}
+		_, _ = list.WriteTo(toSize) // if nobody reads, that git has failed
+		return nil
+	})
+	sizer := x.command(ctx, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+	sizer.Stdin = ids
+	sizes, err := run(sizer)
+	_ = ids.Close()
+	if unlisted := listing.Wait(); unlisted != nil {
+		return nil, nil, unlisted
 	}
-	// A rename makes one file of an addition and a deletion.
-	if err := CheckFileCount(len(edits)/2 - min(byStatus['A'], byStatus['D'])); err != nil {
-		return nil, err
-	}
-	sizes, err := feed(x.command(ctx, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"), ids.String())
-	var large []string
-	for line := range strings.Lines(sizes) {
+	for line := range strings.Lines(string(sizes)) {
 		var blob object
 		// One that is missing has no size, and fails the diff.
 		if _, _ = fmt.Sscan(line, &blob.id, &blob.size); blob.size > MaxBlobBytes {
@@ -112,7 +130,7 @@ func (x *isolated) largeBlobs(ctx context.Context, span Span) ([]string, error) 
 		}
 	}
 	slices.Sort(large)
-	return slices.Compact(large), err
+	return edits, slices.Compact(large), err
 }
 
 func (e Entry) isBlob() bool { return e.Exists() && !e.Submodule() }

@@ -32,7 +32,8 @@ type Repo struct {
 	// Withheld are more paths that [Repo.Box] hides, such as a store outside the git folder.
 	Withheld []string
 
-	sealed bool // see [Repo.seal]
+	sealed  bool     // see [Repo.seal]
+	session *session // see [Repo.Session]
 }
 
 // Open finds the worktree that holds dir. Outside one it fails with
@@ -70,6 +71,9 @@ func (r *Repo) Linked() bool { return r.GitDir != r.CommonDir }
 // Resolve returns the id of the commit that rev names, or "" if there is none,
 // as for HEAD before the first commit.
 func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	if id := r.session.commit(ctx, rev); id != "" {
+		return id, nil
+	}
 	return r.optional(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
 }
 

@@ -15,7 +15,7 @@ const maxSpoolMemory = 16 << 20
 // spool holds what is written to it, in a temporary file once that is much.
 type spool struct {
 	limit, size int64
-	memory      []byte
+	memory      bytes.Buffer
 	file        *os.File
 	pending     *bufio.Writer // to file
 }
@@ -29,8 +29,7 @@ func (s *spool) Write(p []byte) (int, error) {
 			WithHint("Split the change, or add generated files to .gitignore.")
 	}
 	if s.size <= maxSpoolMemory {
-		s.memory = append(s.memory, p...)
-		return len(p), nil
+		return s.memory.Write(p)
 	}
 	if s.file == nil {
 		var err error
@@ -39,8 +38,8 @@ func (s *spool) Write(p []byte) (int, error) {
 		}
 		_ = os.Remove(s.file.Name()) // so that no kill leaves it behind; Windows waits for close
 		s.pending = bufio.NewWriterSize(s.file, 1<<20)
-		_, _ = s.pending.Write(s.memory) // an error shows at the next write
-		s.memory = nil
+		_, _ = s.memory.WriteTo(s.pending) // an error shows at the next write
+		s.memory = bytes.Buffer{}
 	}
 	return s.pending.Write(p)
 }
@@ -55,7 +54,7 @@ func (s *spool) flush() error {
 
 func (s *spool) open(part extent) io.Reader {
 	if s.file == nil {
-		return bytes.NewReader(s.memory[part.start:part.end])
+		return bytes.NewReader(s.memory.Bytes()[part.start:part.end])
 	}
 	return io.NewSectionReader(s.file, part.start, part.end-part.start)
 }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Find returns the absolute path of the first program on PATH that has the name.
@@ -54,20 +55,37 @@ func InRepository(path, dir string) bool { return repositoriesAround(dir).hold(p
 // The child's PATH loses the same entries, since git looks for its filters there,
 // and a script for its interpreter.
 func Command(ctx context.Context, dir string, env []string, name string, args ...string) *exec.Cmd {
-	ours := repositoriesAround(dir)
+	return In(dir).Command(ctx, env, name, args...)
+}
+
+// Search prepares the commands of one piece of work in a folder. It looks only once at each folder
+// on the way to a program. It is safe for concurrent use.
+type Search struct {
+	dir  string
+	mu   sync.Mutex
+	ours repositories
+}
+
+// In returns a search for programs that run in dir.
+func In(dir string) *Search { return &Search{dir: dir, ours: repositoriesAround(dir)} }
+
+// Command is [Command] in the search's folder.
+func (s *Search) Command(ctx context.Context, env []string, name string, args ...string) *exec.Cmd {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	path, err := name, error(nil)
 	if filepath.Base(name) == name {
-		path, err = find(name, ours)
+		path, err = find(name, s.ours)
 	}
 	cmd := exec.CommandContext(ctx, path, args...)
 	if err != nil {
 		cmd.Err = err
 	}
-	cmd.Args[0], cmd.Dir, cmd.Env = name, dir, env
+	cmd.Args[0], cmd.Dir, cmd.Env = name, s.dir, env
 	cmd.Env = cmd.Environ()
 	for i, variable := range cmd.Env {
 		if key, list, _ := strings.Cut(variable, "="); strings.EqualFold(key, "PATH") {
-			cmd.Env[i] = key + "=" + outside(list, ours)
+			cmd.Env[i] = key + "=" + outside(list, s.ours)
 		}
 	}
 	return cmd
