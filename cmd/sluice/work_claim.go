@@ -60,6 +60,11 @@ The token that it prints is the ownership. It is shown only once.`,
 			})
 		}),
 	}
+	claim := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer a.env.BeginClaim(cmd.Context(), &request)()
+		return claim(cmd, args)
+	}
 	flags := cmd.Flags()
 	flags.BoolVar(&next, "next", false, "take the best ready task whose files are free")
 	flags.StringVar(&request.Owner, "owner", "", "your `NAME`, unless a server knows it")

@@ -2,11 +2,13 @@ package api
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/sluice/sluice/host"
 	"github.com/sluice/sluice/host/policy/change"
 	"github.com/sluice/sluice/host/sys/fault"
+	"github.com/sluice/sluice/host/sys/git"
 	"github.com/sluice/sluice/host/work"
 )
 
@@ -28,11 +30,29 @@ var claim = declare("work/claim", implementers, func(ctx context.Context, h *hos
 	return granted{claim, claim.Upstream}, err
 })
 
+// BeginClaim has git look at the worktree for a request, while the caller opens its client. The
+// caller must wait before it exits.
+func (e Env) BeginClaim(ctx context.Context, request *work.ClaimRequest) (wait func()) {
+	var begun sync.WaitGroup
+	if host.Env(e).Inside() { // the worktree is then for the client to find
+		return begun.Wait
+	}
+	request.Begun = sync.OnceValues(func() (change.Start, error) {
+		repo, err := git.Open(ctx, e.Dir)
+		if err != nil {
+			return change.Start{}, err
+		}
+		return change.Begin(ctx, repo)
+	})
+	begun.Go(func() { _, _ = request.Begun() }) // the claim hears of a failure
+	return begun.Wait
+}
+
 // Claim takes a ready task, and leases the paths of the request.
 func Claim(ctx context.Context, c *Client, request work.ClaimRequest) (_ work.Claim, err error) {
 	if c.Remote() {
 		if request.Paths, err = work.Spell(c.repo, request.Paths); err == nil {
-			request.From, err = work.WorkplaceOf(ctx, c.repo)
+			request.From, err = request.Here(ctx, c.repo)
 		}
 		if err != nil {
 			return work.Claim{}, err

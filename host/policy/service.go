@@ -29,19 +29,35 @@ type Service struct {
 // InForce is the policy in force with its plugins, whether a store has them or a server.
 type InForce struct {
 	active func(context.Context) (*Applied, error)
+	// lock finds that of the active version. Every command asks, and few need the policy parsed.
+	lock   func(context.Context) (*plugin.Lock, error)
 	loader *plugin.Loader
 }
 
 // NewInForce returns the policy that active finds, whose modules the loader must have.
 func NewInForce(active func(context.Context) (*Applied, error), loader *plugin.Loader) InForce {
-	return InForce{active, loader}
+	lock := func(ctx context.Context) (*plugin.Lock, error) {
+		a, err := active(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return a.Lock, nil
+	}
+	return InForce{active, lock, loader}
 }
 
 // NewService returns a service whose plans read the given worktree. The loader's
 // source must be [StoredModules] of the same store.
 func NewService(db *store.DB, repo *git.Repo, loader *plugin.Loader) *Service {
 	active := func(ctx context.Context) (*Applied, error) { return store.Read(ctx, db, Active) }
-	return &Service{InForce{active, loader}, db, repo}
+	lock := func(ctx context.Context) (*plugin.Lock, error) {
+		stored, err := store.Read(ctx, db, activeStored)
+		if err != nil {
+			return nil, err
+		}
+		return parseLock(stored)
+	}
+	return &Service{InForce{active, lock, loader}, db, repo}
 }
 
 // StoredModules returns the modules that a store keeps.
@@ -70,18 +86,27 @@ func (s *Service) Depot(ctx context.Context) (change.Depot, error) {
 // Active returns the version in force in a transaction. Before the first it
 // fails with [fault.NotInitialized].
 func Active(tx *store.Tx) (*Applied, error) {
-	stored, err := tx.ActivePolicy()
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, fault.NotInitialized.New("no policy has been applied").WithHint("Run `sluice init`.")
-	}
+	stored, err := activeStored(tx)
 	if err != nil {
 		return nil, err
 	}
 	return parseStored(tx, stored)
 }
 
+func activeStored(tx *store.Tx) (store.Policy, error) {
+	stored, err := tx.ActivePolicy()
+	if errors.Is(err, store.ErrNotFound) {
+		err = fault.NotInitialized.New("no policy has been applied").WithHint("Run `sluice init`.")
+	}
+	return stored, err
+}
+
+func parseLock(stored store.Policy) (*plugin.Lock, error) {
+	return plugin.ParseLock(fmt.Sprintf("lock of policy version %d", stored.Version), stored.Lock)
+}
+
 func parseStored(tx *store.Tx, stored store.Policy) (*Applied, error) {
-	lock, err := plugin.ParseLock(fmt.Sprintf("lock of policy version %d", stored.Version), stored.Lock)
+	lock, err := parseLock(stored)
 	if err != nil {
 		return nil, err
 	}
@@ -120,11 +145,11 @@ func (s InForce) Resolve(ctx context.Context, a *Applied) (*Resolved, error) {
 // Offer returns the plugins of one kind that are in force: those that the active
 // version pins, and the built-ins.
 func (s InForce) Offer(ctx context.Context, kind abi.Kind) (*plugin.Offer, error) {
-	a, err := s.Active(ctx)
+	lock, err := s.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.loader.Offer(ctx, kind, a.Lock)
+	return s.loader.Offer(ctx, kind, lock)
 }
 
 // Added returns the plugins in force that are not built in.

@@ -33,6 +33,17 @@ type ClaimRequest struct {
 	TTL   time.Duration `json:"ttl_ns,omitzero"`
 	// From is where the task will be done. By default it is the service's worktree, as it is now.
 	From *Workplace `json:"from,omitzero"`
+	// Begun, if set, awaits the [change.Begin] of that worktree, which the caller has started.
+	Begun func() (change.Start, error) `json:"-"`
+}
+
+// Here returns the worktree in which the request is made.
+func (r ClaimRequest) Here(ctx context.Context, repo *git.Repo) (*Workplace, error) {
+	if r.Begun == nil {
+		return WorkplaceOf(ctx, repo)
+	}
+	start, err := r.Begun()
+	return &Workplace{repo.Address(), start}, err
 }
 
 // Workplace is a worktree's address, and its state before any work.
@@ -74,7 +85,7 @@ func (s *Service) Claim(ctx context.Context, request ClaimRequest) (Claim, error
 	}
 	here := request.From == nil
 	if here {
-		if request.From, err = WorkplaceOf(ctx, s.repo); err != nil {
+		if request.From, err = request.Here(ctx, s.repo); err != nil {
 			return Claim{}, err
 		}
 	}
