@@ -2,10 +2,17 @@ package runtime
 
 import (
 	"os"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
+
+// mapData maps the start of a file for reading, or returns nil. [unreserve] unmaps it.
+func mapData(file *os.File, size int) []byte {
+	content, _ := syscall.Mmap(int(file.Fd()), 0, size, syscall.PROT_READ, syscall.MAP_PRIVATE|syscall.MAP_POPULATE)
+	return content
+}
 
 // mapCode replaces a whole mapping with part of a file, and reports whether it could. A
 // file system that is mounted noexec refuses, and leaves the mapping as it was.

@@ -4,5 +4,7 @@ package runtime
 
 import "os"
 
+func mapData(*os.File, int) []byte { return nil }
+
 // mapCode declines, since macOS runs only signed files, and Windows cannot replace a mapping.
 func mapCode([]byte, *os.File, int) bool { return false }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"os"
+	goruntime "runtime"
 )
 
 // An image is all that it takes to load a module without compiling it:
@@ -97,25 +99,51 @@ func encodeImage(name string, outline *binaryModule, u *unit) plainImage {
 
 // linkImage returns nil unless an image is whole, has the name, and fits this processor.
 func linkImage(ctx context.Context, image io.ReaderAt, size int, name string) *Module {
-	var prefix [imagePrefix]byte
+	var prefix [4]byte
 	_, err := image.ReadAt(prefix[:], 0)
 	length := binary.BigEndian.Uint32(prefix[:])
-	if err != nil || int64(length) > int64(size) {
+	if err != nil || imagePrefix+int64(length) > int64(size) { // to touch a mapping past its file's end would kill the process
 		return nil
 	}
-	content := make([]byte, length)
-	if _, err := image.ReadAt(content, imagePrefix); err != nil || crc32.ChecksumIEEE(content) != binary.BigEndian.Uint32(prefix[4:]) {
+	content, release := view(image, imagePrefix+int(length))
+	module := link(ctx, image, size, name, content)
+	if module == nil {
+		release()
 		return nil
 	}
-	head := reader{rest: content}
+	// Like wazero's code, the head lasts until the module is collected, closed or not.
+	goruntime.AddCleanup(module, func(release func()) { release() }, release)
+	return module
+}
+
+// view returns the start of an image, or nil. Most of that is the module's memory, which
+// takes longer to copy than to map.
+func view(image io.ReaderAt, size int) (content []byte, release func()) {
+	if file, ok := image.(*os.File); ok {
+		if content = mapData(file, size); content != nil {
+			return content, func() { unreserve(content) }
+		}
+	}
+	content = make([]byte, size)
+	if _, err := image.ReadAt(content, 0); err != nil {
+		content = nil
+	}
+	return content, func() {}
+}
+
+func link(ctx context.Context, image io.ReaderAt, size int, name string, content []byte) *Module {
+	if content == nil || crc32.ChecksumIEEE(content[imagePrefix:]) != binary.BigEndian.Uint32(content[4:]) {
+		return nil
+	}
+	head := reader{rest: content[imagePrefix:]}
 	if string(head.vector()) != name {
 		return nil
 	}
-	outline, u := &binaryModule{bytes: head.vector(), memory: head.vector()}, &unit{code: image, offset: aligned(imagePrefix + len(content))}
+	outline, u := &binaryModule{bytes: head.vector(), memory: head.vector()}, &unit{code: image, offset: aligned(len(content))}
 	copy(u.key[:], head.vector())
 	u.before, u.after = head.vector(), head.vector()
 	outline.initialMemory, u.size = head.number()*pageBytes, head.number()
-	if head.err != nil || u.offset+u.size != size { // to touch a mapping past its file's end would kill the process
+	if head.err != nil || u.offset+u.size != size {
 		return nil
 	}
 
