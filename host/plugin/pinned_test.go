@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/sys/git"
+	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/sdk/abi"
 )
 
@@ -75,4 +76,27 @@ func TestVerify_RemembersOnlyABlobThatMatchedItsPin(t *testing.T) {
 	require.NoError(t, err)
 	_, err = loader.Bytes(t.Context(), plugin.Digest(wasm))
 	require.ErrorIs(t, err, fault.InvalidPlugin)
+}
+
+func TestVerifyGates_CompilesOnlyWhatIsNamed(t *testing.T) {
+	_, tree := setup(t)
+	const unusable = "no Wasm at all"
+	tree.Write(plugin.ModulePath("other"), unusable)
+	tree.Write(plugin.LockPath, `{"format": 1, "modules": {"other": {"sha256": "`+plugin.Digest([]byte(unusable))+`", "plugins": {"mine": {"grants": []}}}}}`)
+	repo, err := git.Open(t.Context(), tree.Dir)
+	require.NoError(t, err)
+	files := plugin.Worktree(repo)
+	lock, err := plugin.ReadLock(t.Context(), files)
+	require.NoError(t, err)
+	loader := plugin.NewLoader(wasmtest.CacheDir(t), nil)
+	defer loader.Close()
+
+	_, err = loader.VerifyGates(t.Context(), files, lock, []string{"size"})
+	require.NoError(t, err)
+	_, err = loader.VerifyGates(t.Context(), files, lock, []string{"size", "mine"})
+	require.ErrorIs(t, err, fault.InvalidPlugin)
+
+	tree.Write(plugin.ModulePath("other"), "other bytes")
+	_, err = loader.VerifyGates(t.Context(), files, lock, []string{"size"})
+	require.ErrorIs(t, err, fault.DigestMismatch, "every pin is still checked")
 }

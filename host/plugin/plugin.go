@@ -53,6 +53,19 @@ func (l *Loader) List(ctx context.Context, files Files, kinds ...abi.Kind) ([]Pl
 // Verify is [Loader.List] for a lock that is already read. Afterwards l can load
 // the lock's modules.
 func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...abi.Kind) ([]Plugin, error) {
+	return l.verify(ctx, files, lock, func(Pin) bool { return true }, kinds)
+}
+
+// VerifyGates is [Loader.Verify] for one who will only run the gates that have some names. A
+// module that holds none of them is checked against its pin, but neither compiled nor listed.
+func (l *Loader) VerifyGates(ctx context.Context, files Files, lock *Lock, names []string) ([]Plugin, error) {
+	used := func(pin Pin) bool {
+		return slices.ContainsFunc(names, func(name string) bool { _, held := pin.Plugins[name]; return held })
+	}
+	return l.verify(ctx, files, lock, used, []abi.Kind{abi.KindGate})
+}
+
+func (l *Loader) verify(ctx context.Context, files Files, lock *Lock, used func(Pin) bool, kinds []abi.Kind) ([]Plugin, error) {
 	plugins, err := l.Builtins(ctx, kinds...)
 	if err != nil {
 		return nil, err
@@ -63,7 +76,9 @@ func (l *Loader) Verify(ctx context.Context, files Files, lock *Lock, kinds ...a
 			return nil, err
 		}
 		digest := lock.Modules[name].SHA256
-		l.keep(digest, wasm)
+		if l.keep(digest, wasm); !used(lock.Modules[name]) {
+			continue
+		}
 		manifest, err := l.manifest(ctx, digest)
 		if err != nil {
 			return nil, invalidModule(files.Name(ModulePath(name)), err)

@@ -33,7 +33,34 @@ func Resolve(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *
 	if err != nil {
 		return nil, err
 	}
-	if a, err = a.withGateFiles(ctx, files, offered); err != nil {
+	return resolve(ctx, loader, files, a, offered)
+}
+
+// ResolveGates is [Resolve] for one who will only judge by the policy. It compiles no module
+// that the gates do not use, and so finds no fault in such a module's manifest.
+func ResolveGates(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *Applied) (*Resolved, error) {
+	var names []string
+	for _, entry := range a.Policy.gateEntries() {
+		var use string
+		if err := entry.Get("use").Decode(&use); err != nil {
+			return nil, err
+		}
+		names = append(names, use)
+	}
+	offered, err := loader.VerifyGates(ctx, files, a.Lock, names)
+	if err != nil {
+		return nil, err
+	}
+	known := gateNames(offered)
+	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) }) {
+		return Resolve(ctx, loader, files, a) // whose error can suggest any gate of the lock
+	}
+	return resolve(ctx, loader, files, a, offered)
+}
+
+func resolve(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *Applied, offered []plugin.Plugin) (*Resolved, error) {
+	a, err := a.withGateFiles(ctx, files, offered)
+	if err != nil {
 		return nil, err
 	}
 	return bind(ctx, loader, a, offered)

@@ -138,7 +138,7 @@ func (request *Request) check(ctx context.Context, repo *git.Repo, loader *plugi
 		warnings = append(warnings, fmt.Sprintf("%.12s brings no change to %s; uncommitted work is not judged", head, request.Base))
 	}
 	if slices.ContainsFunc(judgement.Change.Files, isPolicyFile) {
-		if _, _, err := Rules(ctx, loader, plugin.Commit(repo, head)); err != nil {
+		if err := vet(ctx, loader, plugin.Commit(repo, head)); err != nil {
 			warnings = append(warnings, "once merged, this change's policy could judge nothing: "+err.Error())
 		}
 	}

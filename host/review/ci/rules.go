@@ -29,11 +29,23 @@ func Rules(ctx context.Context, loader *plugin.Loader, files plugin.Files) (rule
 	if err != nil {
 		return nil, "", err
 	}
-	if rules, err = policy.Resolve(ctx, loader, files, applied); err != nil {
+	if rules, err = policy.ResolveGates(ctx, loader, files, applied); err != nil {
 		return nil, "", err
 	}
 	loader.Preload(rules.Usual()...)
 	return rules, source, nil
+}
+
+// vet returns what is wrong with the policy that the files hold, or with any module that they pin.
+func vet(ctx context.Context, loader *plugin.Loader, files plugin.Files) error {
+	applied, err := policy.Read(ctx, files)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = policy.Resolve(ctx, loader, files, applied)
+	return err
 }
 
 // unguardedDefault is the default policy for a repository that has none of its
