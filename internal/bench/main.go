@@ -31,6 +31,7 @@ var suites = []suite{
 	{"land", benchLand},
 	{"hook", benchHook},
 	{"sandbox", benchSandbox},
+	{"cold", benchCold},
 	{"gates", benchGates},
 	{"change", benchChange},
 	{"growth", benchGrowth},
