@@ -38,6 +38,7 @@ const (
 	externFunction = 0
 	limitsWithMax  = 1
 	typeEmpty      = 0x40
+	typeFunction   = 0x60
 	typeI64        = 0x7e
 	typeI32        = 0x7f
 )
@@ -56,8 +57,8 @@ type binaryModule struct {
 }
 
 // prepare checks a module's imports, exports and declarations, and copies it
-// with five changes: tables get a maximum, code is metered, jumps are shortened,
-// data is laid out as memory and custom sections are dropped.
+// with six changes: tables get a maximum, code is metered, jumps are shortened,
+// checks of bounds are shared, data is laid out as memory and custom sections are dropped.
 // Validation is left to wazero. The result is cached: see [preparation].
 func prepare(wasm []byte) (*binaryModule, error) {
 	if len(wasm) > MaxModuleBytes {
@@ -110,7 +111,7 @@ func prepare(wasm []byte) (*binaryModule, error) {
 		case sectionElement:
 			out = appendElements(out, section)
 		case sectionCode:
-			out = appendCode(out, section, &meter)
+			out = appendCode(out, section, countParameters(sections), &meter)
 		case sectionDataCount:
 			out = append(out, content...)
 		default:
@@ -189,13 +190,35 @@ func appendTables(out []byte, r *reader) []byte {
 	return out
 }
 
-func appendCode(out []byte, r *reader, meter *meter) []byte {
+// countParameters returns how many each function has, as far as the sections are sound.
+func countParameters(sections map[byte][]byte) []int {
+	types, functions := &reader{rest: sections[sectionType]}, &reader{rest: sections[sectionFunction]}
+	var byType, byFunction []int
+	for n := types.count(); n > 0 && types.skip(typeFunction); n-- {
+		byType = append(byType, len(types.vector()))
+		types.vector()
+	}
+	for range functions.count() {
+		kind := functions.number()
+		if kind >= len(byType) {
+			break
+		}
+		byFunction = append(byFunction, byType[kind])
+	}
+	return byFunction
+}
+
+func appendCode(out []byte, r *reader, parameters []int, meter *meter) []byte {
 	count, moduleLocals := r.count(), 0
 	out = appendNumber(out, count)
-	for ; count > 0 && r.err == nil; count-- {
-		function := bytes.Clone(r.vector())
-		body, locals := reader{rest: function}, 0
-		for n := body.count(); n > 0 && body.err == nil && locals <= maxLocals; n-- {
+	if count > len(parameters) {
+		r.malformed()
+	}
+	for i := 0; i < count && r.err == nil; i++ {
+		body := &reader{rest: bytes.Clone(r.vector())}
+		groups, locals := body.count(), 0
+		declarations := body.rest
+		for n := groups; n > 0 && body.err == nil && locals <= maxLocals; n-- {
 			locals += min(body.number(), maxLocals+1)
 			body.valueType()
 		}
@@ -203,10 +226,12 @@ func appendCode(out []byte, r *reader, meter *meter) []byte {
 			r.fail(fmt.Errorf("declares more than %d locals in a function, or %d in all", maxLocals, maxModuleLocals))
 		}
 
-		shortenJumps(body.rest)
 		out = appendPadded(out, 0)
 		start := len(out)
-		out = meter.appendBody(append(out, body.since(function)...), &body)
+		out = append(append(appendNumber(out, groups+1), body.since(declarations)...), spareLocals, typeI32)
+		shortenJumps(body.rest)
+		body.rest = shareChecks(body.rest, parameters[i]+locals)
+		out = meter.appendBody(out, body)
 		putNumber(out[start-paddedBytes:start], len(out)-start)
 		r.fail(body.err)
 	}

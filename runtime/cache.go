@@ -23,7 +23,7 @@ const CompiledDir = "compiled"
 // preparation is the source of [prepare] and of an image's form. It is part of every cache
 // key, so that no module is let through on the strength of an older version's checks.
 //
-//go:embed binary.go data.go image.go imports.go instruction.go jump.go link.go meter.go outline.go reader.go
+//go:embed binary.go bounds.go data.go image.go imports.go instruction.go jump.go link.go meter.go outline.go reader.go
 var preparation embed.FS
 
 // maker identifies what turns a module into an image. The system is no part of it,

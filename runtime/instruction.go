@@ -22,10 +22,13 @@ const (
 	opTypedSelect  = 0x1c
 	opLocalGet     = 0x20
 	opLocalSet     = 0x21
+	opLocalTee     = 0x22
 	opGlobalGet    = 0x23
 	opGlobalSet    = 0x24
 	opTableSet     = 0x26
 	opFirstAccess  = 0x28
+	opI32Load8U    = 0x2d
+	opFirstStore   = 0x36
 	opLastAccess   = 0x3e
 	opMemorySize   = 0x3f
 	opMemoryGrow   = 0x40
@@ -35,7 +38,11 @@ const (
 	opF64Const     = 0x44
 	opFirstNumeric = 0x45
 	opI64LtS       = 0x53
+	opI32Add       = 0x6a
+	opI32Sub       = 0x6b
+	opI64Add       = 0x7c
 	opI64Sub       = 0x7d
+	opI32Wrap      = 0xa7
 	opI64ExtendU   = 0xad
 	opLastNumeric  = 0xc4
 	opRefNull      = 0xd0

@@ -32,10 +32,9 @@ type meter struct {
 }
 
 func (m *meter) appendTypes(out []byte, r *reader) []byte {
-	const function = 0x60
 	m.refuelType = r.count()
 	out = append(appendNumber(out, m.refuelType+1), r.rest...)
-	return append(out, function, 0, 1, typeI64)
+	return append(out, typeFunction, 0, 1, typeI64)
 }
 
 func (m *meter) appendImports(out []byte, r *reader) []byte {
