@@ -28,6 +28,8 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 	if err := (Depot{repo, req.Remote}).Need(ctx, neighbours(req.Accepted)...); err != nil { // a server has frozen them anew
 		return nil, err
 	}
+	repo, end := repo.Session()
+	defer end()
 	s, err := newSurvey(ctx, repo, req)
 	if err != nil {
 		return nil, err
@@ -45,14 +47,11 @@ func Freeze(ctx context.Context, repo *git.Repo, req Request) (*Frozen, error) {
 		return nil, err
 	}
 
-	frozen := &Frozen{Commits: split.ownCommits(s), Author: s.author, LeftOut: []LeftOut{}, paths: split.change.Paths()}
+	frozen := &Frozen{Commits: split.ownCommits(s), Author: s.author, Branch: s.status.Branch, LeftOut: []LeftOut{}, paths: split.change.Paths()}
 	for _, path := range slices.Sorted(maps.Keys(split.leftOut)) {
 		frozen.LeftOut = append(frozen.LeftOut, split.leftOut[path])
 	}
 	if frozen.Base, frozen.Head, err = split.commit(ctx, s, frozen.message(req)); err != nil {
-		return nil, err
-	}
-	if frozen.Branch, err = repo.Branch(ctx); err != nil {
 		return nil, err
 	}
 	return frozen, frozen.keep(ctx, repo)
