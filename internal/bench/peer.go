@@ -62,11 +62,14 @@ func benchPeer(l *lab) {
 	module := filepath.Join(l.dir, "no-todo.wasm")
 	check(sluice.BuildPlugin(context.Background(), "examples/no-todo", module))
 	for _, rules := range rivals {
-		for _, lines := range []int{100, 12_000} {
-			checking, diffing, testing := l.contest(rules, module, lines)
+		for _, size := range []struct {
+			lines int
+			goal  target
+		}{{100, target{ratio: 1}}, {12_000, target{ratio: 0.6}}} {
+			checking, diffing, testing := l.contest(rules, module, size.lines)
 			figures := measure(21, diffing, testing, checking)
 			both := figure{"git diff and " + testing.name, figures[0].wall + figures[1].wall, figures[1].peakBytes}
-			compare(target{ratio: 2}, both, figures[2])
+			compare(size.goal, both, figures[2])
 		}
 	}
 	_, _, testing := l.contest(rivals[0], module, 100)
