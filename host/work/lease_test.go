@@ -2,9 +2,12 @@ package work_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/host/sys/fault"
 	"github.com/sluice/sluice/host/work"
+	"github.com/sluice/sluice/internal/soak"
 	"github.com/sluice/sluice/store"
 )
 
@@ -160,4 +164,70 @@ func TestExpiredLeaseStaysDeadWhenTheClockIsSetBack(t *testing.T) {
 		f.now = f.now.Add(-time.Second)
 		assert.Empty(t, f.report("a").Leases, name)
 	}
+}
+
+func TestRacingClaimsNeverOverlapAndMissNothing(t *testing.T) {
+	names := []string{"a", "A", "b", "c", "d", "e", "caf\u00e9", "CAFE\u0301", "{a,b}", "[cd]", "x.go", "*.go"}
+	for seed := range soak.Rounds(1, 30) {
+		f, random := setup(t), rand.New(rand.NewPCG(uint64(seed), 1))
+		drafts := make([]work.Draft, 40)
+		for i := range drafts {
+			drafts[i].Spec = spec(fmt.Sprint("t", i))
+			for range 1 + random.IntN(2) {
+				parts := []string{names[random.IntN(len(names))], names[random.IntN(len(names))], "**", "*.md"}
+				drafts[i].Files = append(drafts[i].Files, strings.Join(parts[:[]int{1, 2, 2, 2, 2, 4}[random.IntN(6)]], "/"))
+			}
+		}
+		require.NoError(t, errOf(f.Import(t.Context(), drafts, "")))
+		for range 2 { // the second time, all that the first has leased has expired
+			var claimers sync.WaitGroup
+			for range 6 {
+				claimers.Go(func() {
+					var err error
+					for err == nil {
+						_, err = f.Claim(t.Context(), work.ClaimRequest{Owner: "alice", TTL: time.Hour, From: &work.Workplace{}})
+					}
+					assert.ErrorIs(t, err, fault.NothingReady)
+				})
+			}
+			claimers.Wait()
+			tasks := f.list()
+			for _, task := range tasks {
+				crossed := slices.ContainsFunc(tasks, func(other work.Task) bool {
+					return other.ID != task.ID && other.Status == work.InProgress && work.Overlap(task.Files, other.Files, nil)
+				})
+				assert.Equal(t, task.Status == work.Ready, crossed, "seed %d: %s is %s, with %q", seed, task.ID, task.Status, task.Files)
+			}
+			f.now = f.now.Add(time.Hour)
+		}
+	}
+}
+
+func TestNextPassesOverManyTasksThatAreHeldUp(t *testing.T) {
+	f := setup(t)
+	var held []string
+	var drafts []work.Draft
+	for i := range 71 {
+		held = append(held, fmt.Sprint("f", i))
+		drafts = append(drafts, work.Draft{Spec: work.Spec{ID: held[i], Title: "T", Files: []string{held[i]}}})
+	}
+	f.create(spec("holder"))
+	f.claim("holder", held[:70]...)
+	require.NoError(t, errOf(f.Import(t.Context(), drafts, "")))
+	assert.Equal(t, "f70", f.claim("").ID)
+}
+
+func TestExpiredLeaseDoesNotReturnWithItsTask(t *testing.T) {
+	f := setup(t)
+	f.create(spec("a"), spec("b"))
+	f.claim("a", "src")
+	f.claim("b", "docs")
+	f.now = f.now.Add(time.Hour)
+	f.claim("a", "elsewhere")
+	require.NoError(t, f.db.Update(t.Context(), func(tx *store.Tx) error { // as an override does
+		task, err := tx.Task("b")
+		require.NoError(t, err)
+		return work.EnterReview(tx, &task, store.Submission{Task: "b"}, nil)
+	}))
+	require.NoError(t, errOf(f.Guard(t.Context(), work.Editor{}, []string{"src/a.go", "docs/a.md"})))
 }

@@ -75,11 +75,11 @@ func factoryRun(l *lab, tasks int) subject {
 }
 
 // importFileTasks adds tasks that each have a file of their own.
-func (f folder) importFileTasks(tasks int) {
+func (f folder) importFileTasks(tasks int, flags ...string) {
 	var lines bytes.Buffer
 	for n := 1; n <= tasks; n++ {
 		fmt.Fprintf(&lines, `{"task_id": "t%d", "title": "Task", "allowed_files": ["t%[1]d.txt"]}`+"\n", n)
 	}
 	f.stdin = lines.Bytes()
-	f.cli("work", "import", "-")
+	f.cli(append([]string{"work", "import", "-"}, flags...)...)
 }

@@ -53,6 +53,7 @@ var suites = []suite{
 	{"factory", benchFactory},
 	{"postgres", benchPostgres},
 	{"workers", benchWorkers},
+	{"capacity", benchCapacity},
 	{"long-run", benchLongRun},
 	{"limits", benchLimits},
 	{"import-limits", benchImportLimits},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,7 +31,7 @@ type claimer func(database string) (claim, end func() error)
 // benchPostgres has clients claim from one queue. It leaves out the start of a process and its
 // git status, which happen on the clients' machines.
 func benchPostgres(l *lab) {
-	const each, tasks = 25, 10_000
+	const rounds, each, tasks = 3, 25, 10_000
 	ctx, server := context.Background(), must(pgtest.Start())
 	defer server.Close()
 	repo := must(git.Open(ctx, l.repository().path))
@@ -53,16 +54,30 @@ func benchPostgres(l *lab) {
 		service, request := work.NewService(db, repo, work.Caller{Name: "bench"}), work.ClaimRequest{Owner: "bench", TTL: time.Hour, From: &work.Workplace{}}
 		return func() error { _, err := service.Claim(ctx, request); return err }, db.Close
 	}
-	plain := l.queue(server, repo, tasks, 0, false)
-	figures := measure(3,
+	queue := func(claimed int, withFiles bool) string {
+		return newStore(must(pgtest.NewDatabase(server.URL)), l.queue(repo, tasks, claimed, withFiles))
+	}
+	plain := queue(0, false)
+	subjects := []subject{
 		// It is spared the indexes that it does not read, and that only Sluice's claim needs.
 		claiming("the bare statement", plain, "DROP INDEX sluice.tasks_ready, sluice.tasks_board_ready", bare),
 		claiming("claim --next", plain, "", next),
-		claiming("with a lease each", l.queue(server, repo, tasks, 0, true), "", next),
-		claiming("the same, among 10,000 live claims and leases", l.queue(server, repo, tasks, 10_000, true), "", next))
+		claiming("with a lease each", queue(0, true), "", next),
+		claiming("the same, among 10,000 live claims and leases", queue(10_000, true), "", next),
+	}
+	// Each round has a new database and new connections, so there is nothing for a first one to warm.
+	walls := make([][]time.Duration, len(subjects))
+	for round := range rounds {
+		for i, s := range subjects {
+			walls[i] = append(walls[i], s.run(round).wall)
+		}
+	}
+	rate := func(i int) float64 {
+		return teamSize * each / slices.Sorted(slices.Values(walls[i]))[rounds/2].Seconds()
+	}
 	for i, goal := range []float64{0, 0.5, 0.3, 0.3} {
-		fmt.Printf("  %-48s %6.0f a second, %4d µs of the server's processors each", figures[i].name, teamSize*each/figures[i].wall.Seconds(), costs[figures[i].name].Microseconds())
-		if ratio := float64(figures[0].wall) / float64(figures[i].wall); i > 0 {
+		fmt.Printf("  %-48s %6.0f a second, %4d µs of the server's processors each", subjects[i].name, rate(i), costs[subjects[i].name].Microseconds())
+		if ratio := rate(i) / rate(0); i > 0 {
 			fmt.Printf("  %5.2f×  target %.1f× or more: %s", ratio, goal, map[bool]string{true: "met", false: "MISSED"}[ratio >= goal])
 		}
 		fmt.Println()
@@ -92,10 +107,10 @@ func timeClaims(server *pgtest.Server, database string, connect claimer, each in
 	return sample{wall: time.Since(began), cpu: server.ProcessorTime() - used}
 }
 
-// queue returns a new database with so many ready tasks, behind so many that are claimed.
-func (l *lab) queue(server *pgtest.Server, repo *git.Repo, ready, claimed int, withFiles bool) string {
+// queue returns a new SQLite store, which is the quicker to fill, with so many ready tasks, behind so many that are claimed.
+func (l *lab) queue(repo *git.Repo, ready, claimed int, withFiles bool) string {
 	ctx, path := context.Background(), filepath.Join(l.folder().path, "queue.db")
-	file := must(store.Create(ctx, path)) // which is quicker to fill
+	file := must(store.Create(ctx, path))
 	drafts := make([]work.Draft, claimed+ready)
 	for i := range drafts {
 		drafts[i].ID, drafts[i].Title = fmt.Sprint("t", i), "Task"
@@ -112,11 +127,15 @@ func (l *lab) queue(server *pgtest.Server, repo *git.Repo, ready, claimed int, w
 		return nil
 	}))
 	check(file.Close())
+	return path
+}
 
-	database := must(pgtest.NewDatabase(server.URL))
+// newStore gives a PostgreSQL store the contents of a file, and returns its address.
+func newStore(database, path string) string {
+	ctx := context.Background()
 	db := must(store.Create(ctx, database))
 	defer db.Close()
 	check(db.Replace(ctx, path, func() error { return nil }))
-	check(pgtest.Exec(database, "ANALYZE"))
+	check(pgtest.Exec(database, fmt.Sprintf("ANALYZE %s.tasks, %[1]s.leases", db.Schema())))
 	return database
 }

@@ -24,19 +24,11 @@ func benchWorkers(l *lab) {
 	defer server.Close()
 	runOn := func(workers int) subject {
 		return subject{fmt.Sprintf("%d tasks of 5 s on %d of them", tasks, workers), func(int) sample {
-			repo, origin := l.repository(), l.folder().path
-			repo.env = []string{"SLUICE_DB=" + must(pgtest.NewDatabase(server.URL))}
-			repo.write(".sluice/policy.jsonc", []byte(sleepingPolicy))
-			repo.commit()
-			repo.run("git", "clone", "--quiet", "--bare", ".", origin)
-			repo.run("git", "remote", "add", "origin", origin)
-			repo.cli("init", "--yes")
+			repo := l.repository()
+			origin := repo.shareWith(must(pgtest.NewDatabase(server.URL)), sleepingPolicy)
 			repo.importFileTasks(tasks)
 			for range workers {
-				clone := l.folder()
-				clone.env = repo.env
-				clone.run("git", "clone", "--quiet", origin, ".")
-				defer clone.startWorker()()
+				defer repo.startWorker(origin, 1)()
 			}
 			return repo.cli("run", "start", "--board", "default", "--workers")
 		}}
@@ -45,9 +37,22 @@ func benchWorkers(l *lab) {
 	compare(target{ratio: 1 / 3.5}, figures[0], figures[1])
 }
 
-// startWorker returns once it is ready.
-func (f folder) startWorker() (stop func()) {
-	cmd := f.command(f.sluice, "worker", "--concurrency", "1")
+// shareWith sets a repository up for a team, and returns the folder of its remote.
+func (f *folder) shareWith(database, policy string) (origin string) {
+	f.env, origin = []string{"SLUICE_DB=" + database}, f.folder().path
+	f.write(".sluice/policy.jsonc", []byte(policy))
+	f.commit()
+	f.run("git", "clone", "--quiet", "--bare", ".", origin)
+	f.run("git", "remote", "add", "origin", origin)
+	f.cli("init", "--yes")
+	return origin
+}
+
+// startWorker starts one in a new clone, and returns once it is ready.
+func (f folder) startWorker(origin string, concurrency int) (stop func()) {
+	f.path = f.folder().path
+	f.run("git", "clone", "--quiet", origin, ".")
+	cmd := f.command(f.sluice, "worker", "--concurrency", fmt.Sprint(concurrency))
 	log := bufio.NewScanner(must(cmd.StderrPipe()))
 	check(cmd.Start())
 	for log.Scan() && !strings.Contains(log.Text(), `"ready"`) {
