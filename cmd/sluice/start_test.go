@@ -4,8 +4,11 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
+	"runtime/metrics"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,4 +41,19 @@ func TestStart_AFrequentCommandIsBuiltAlone(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, among.UsageString(), alone[0].UsageString())
 	}
+}
+
+func TestStart_OnlyTheFirstCollectionIsPostponed(t *testing.T) {
+	t.Setenv("GOGC", "")
+	percent := func() uint64 {
+		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	usual := percent()
+	runtime.GC()
+	postponeCollection()
+	require.EqualValues(t, 800, percent())
+	runtime.GC()
+	require.Eventually(t, func() bool { return percent() == usual }, time.Minute, time.Millisecond)
 }
