@@ -34,15 +34,21 @@ func (l Link) route() (*http.Client, string) {
 }
 
 // Call asks the server for an operation. A refusal by the gates comes with a result.
-func Call[Out any](ctx context.Context, l *Link, operation, session string, in any) (none Out, _ error) {
+func Call[Out any](ctx context.Context, l *Link, operation, session string, in any) (out Out, err error) {
+	err = l.call(ctx, operation, session, in, &out)
+	return out, err
+}
+
+// call is not generic, or the binary would hold a copy of it for each operation.
+func (l *Link) call(ctx context.Context, operation, session string, in, out any) error {
 	body, err := json.Marshal(in)
 	if err != nil {
-		return none, err
+		return err
 	}
 	carrier, base := l.route()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base+Prefix+operation, bytes.NewReader(body))
 	if err != nil {
-		return none, err
+		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if l.Token != "" {
@@ -53,21 +59,21 @@ func Call[Out any](ctx context.Context, l *Link, operation, session string, in a
 	}
 	response, err := carrier.Do(request)
 	if err != nil && l.Socket() != "" {
-		return none, cmp.Or[error](ctx.Err(), fault.Unavailable.New("cannot reach Sluice: %w", err).WithHint("The socket ends with the agent that it was made for."))
+		return cmp.Or[error](ctx.Err(), fault.Unavailable.New("cannot reach Sluice: %w", err).WithHint("The socket ends with the agent that it was made for."))
 	} else if err != nil {
-		return none, cmp.Or[error](ctx.Err(), fault.Unavailable.New("cannot reach the server: %w", err).
+		return cmp.Or[error](ctx.Err(), fault.Unavailable.New("cannot reach the server: %w", err).
 			WithHint("Check the URL and the network. A step that it had begun goes on without you, so look before you repeat it."))
 	}
 	defer response.Body.Close()
-	var answer struct {
-		Result Out
+	answer := struct {
+		Result any
 		Error  *struct{ Code, Message, Hint string }
-	}
+	}{Result: out}
 	switch err := json.NewDecoder(response.Body).Decode(&answer); {
 	case err == nil && answer.Error != nil:
-		return answer.Result, fault.CodeOf(answer.Error.Code, response.StatusCode).New("%s", answer.Error.Message).WithHint("%s", answer.Error.Hint)
+		return fault.CodeOf(answer.Error.Code, response.StatusCode).New("%s", answer.Error.Message).WithHint("%s", answer.Error.Hint)
 	case err != nil || response.StatusCode != http.StatusOK:
-		return none, fault.Unavailable.New("%s answered %s, and not as Sluice does", l.URL, response.Status).WithHint("Check that it is a server of the agents profile.")
+		return fault.Unavailable.New("%s answered %s, and not as Sluice does", l.URL, response.Status).WithHint("Check that it is a server of the agents profile.")
 	}
-	return answer.Result, nil
+	return nil
 }
