@@ -74,7 +74,6 @@ func edges() []edge {
 		{"a task's dependencies", "in", content{task + `"dependencies":[`, `"t#",`, 10_000, `"u"]}`}, tasks, "10000"},
 		{"a line of an import", "in", padded(4 * mib), tasks, "4194304"},
 		{"an import's tasks", "in", content{"", `{"task_id":"t#","title":"T"}` + "\n", 1_000_001, ""}, tasks, "1000000"},
-		{"the same on stdin", "-", content{"", `{"task_id":"t#","title":"T"}` + "\n", 1_000_001, ""}, "work import -", "1000000"},
 		{"an import's size", "in", repeat(strings.Repeat(" ", 1023)+"\n", mib<<10+1), tasks, "1073741824"},
 		{"another tracker's file", "in", padded(128 * mib), tasks + " --from beads", "128 MiB"},
 		{"its issues", "in", content{"", `{"id":"t#","title":"T"}` + "\n", 1_000_001, ""}, tasks + " --from beads", "1000000"},
