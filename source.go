@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -35,7 +36,10 @@ var goSum []byte
 // pluginLibraries are the modules that built-ins need besides the SDK.
 var pluginLibraries = []string{"github.com/pelletier/go-toml/v2", "github.com/tailscale/hujson", "go.starlark.net", "go.yaml.in/yaml/v3", "golang.org/x/mod"}
 
-const lockPoll = 50 * time.Millisecond
+const (
+	lockPoll     = 50 * time.Millisecond
+	digestSuffix = ".sha256"
+)
 
 func builtins() []string { return wildcards(plugins, "plugins/*/main.go") }
 
@@ -43,30 +47,48 @@ func builtinDescription(string) []byte { return nil }
 
 func builtinImage(string) *pack.Frames { return nil }
 
+// builtinDigest reads what was noted when the module was built, since nearly every command asks.
 func builtinDigest(ctx context.Context, cacheDir, name string) (string, error) {
-	wasm, err := builtin(ctx, cacheDir, name)
+	module, err := builtinFile(ctx, cacheDir, name)
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(wasm)), nil
+	if digest, _ := os.ReadFile(module + digestSuffix); len(digest) == 2*sha256.Size {
+		return string(digest), nil
+	}
+	return hashFile(module)
+}
+
+func hashFile(name string) (string, error) {
+	content, err := os.ReadFile(name)
+	return fmt.Sprintf("%x", sha256.Sum256(content)), err
 }
 
 func builtin(ctx context.Context, cacheDir, name string) ([]byte, error) {
-	if cacheDir == "" {
-		return nil, fmt.Errorf("the built-in %s must be built, and there is no cache folder to keep them in", name)
-	}
-	files, err := sources()
+	module, err := builtinFile(ctx, cacheDir, name)
 	if err != nil {
 		return nil, err
 	}
-	module := filepath.Join(cacheDir, BuiltinDir, fmt.Sprintf("%s-%x.wasm", name, fingerprint(files)[:16]))
-	if wasm, err := os.ReadFile(module); err == nil {
-		return wasm, nil
-	}
-	if err := buildOnce(ctx, files, name, module); err != nil {
-		return nil, fmt.Errorf("build the built-in %s, which only a binary from make or a release holds ready: %w", name, err)
-	}
 	return os.ReadFile(module)
+}
+
+// builtinFile builds a module, unless the cache has it.
+func builtinFile(ctx context.Context, cacheDir, name string) (string, error) {
+	if cacheDir == "" {
+		return "", fmt.Errorf("the built-in %s must be built, and there is no cache folder to keep them in", name)
+	}
+	sum, err := fingerprint()
+	if err != nil {
+		return "", err
+	}
+	module := filepath.Join(cacheDir, BuiltinDir, fmt.Sprintf("%s-%x.wasm", name, sum[:16]))
+	if _, err := os.Stat(module); err == nil {
+		return module, nil
+	}
+	if err := buildOnce(ctx, name, module); err != nil {
+		return "", fmt.Errorf("build the built-in %s, which only a binary from make or a release holds ready: %w", name, err)
+	}
+	return module, nil
 }
 
 // sources returns a Go module with all that built-ins are made of.
@@ -84,18 +106,19 @@ func sources() (map[string][]byte, error) {
 	return module, addSources(module, plugins)
 }
 
-func fingerprint(files map[string][]byte) []byte {
+var fingerprint = sync.OnceValues(func() ([]byte, error) {
+	files, err := sources()
 	hash := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(hash, "%q %d\n", name, len(files[name]))
 		hash.Write(files[name])
 	}
-	return hash.Sum(nil)
-}
+	return hash.Sum(nil), err
+})
 
 // buildOnce writes module, whole or not at all, unless another process does so
 // first.
-func buildOnce(ctx context.Context, files map[string][]byte, name, module string) error {
+func buildOnce(ctx context.Context, name, module string) error {
 	if err := os.MkdirAll(filepath.Dir(module), 0o700); err != nil {
 		return err
 	}
@@ -108,6 +131,10 @@ func buildOnce(ctx context.Context, files map[string][]byte, name, module string
 		return nil
 	}
 
+	files, err := sources()
+	if err != nil {
+		return err
+	}
 	// The name is fixed, so what a killed build left goes with the next one.
 	work := module + ".src"
 	defer os.RemoveAll(work)
@@ -121,7 +148,8 @@ func buildOnce(ctx context.Context, files map[string][]byte, name, module string
 	if err := BuildPlugin(ctx, filepath.Join(work, "plugins", name), out); err != nil {
 		return err
 	}
-	if err := syncFile(out); err != nil {
+	digest, err := hashFile(out)
+	if err := errors.Join(err, os.WriteFile(module+digestSuffix, []byte(digest), 0o600), syncFile(module+digestSuffix), syncFile(out)); err != nil {
 		return err
 	}
 	return os.Rename(out, module)

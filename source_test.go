@@ -27,7 +27,7 @@ func TestBuiltin_NeedsGoOnlyOnceAndNoNetwork(t *testing.T) {
 	builds.Wait()
 	left, err := filepath.Glob(filepath.Join(cache, "builtin", "*"))
 	require.NoError(t, err)
-	assert.Len(t, left, 2, "the module and its lock")
+	assert.Len(t, left, 3, "the module, its digest and its lock")
 
 	t.Setenv("PATH", t.TempDir())
 	_, err = sluice.Builtin(t.Context(), cache, "gates")
