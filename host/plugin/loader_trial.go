@@ -20,8 +20,8 @@ import (
 // trialFlag, then a [trial] in JSON, are the copy's arguments. The module is its input.
 const trialFlag = "--compile-plugin-module"
 
-// trialWorkers bounds the copy's threads, since each takes memory of its own.
-const trialWorkers = 4
+// trialWorkers bounds the copy's threads, since each takes memory of its own: about 10 MB for a Go module.
+const trialWorkers = 16
 
 type trial struct {
 	CacheDir string                `json:"cache_dir"`
