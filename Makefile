@@ -8,7 +8,8 @@ TEST_FLAGS ?=
 GOLANGCI_LINT ?= golangci-lint
 GOLANGCI_LINT_VERSION = v2.12.2
 
-BUILD_FLAGS = -tags prebuilt -trimpath -ldflags "-s -X main.version=$(VERSION)"
+# Functions that are aligned to 16 bytes, and not 32, make the binary half a megabyte smaller.
+BUILD_FLAGS = -tags prebuilt -trimpath -ldflags "-s -funcalign=16 -X main.version=$(VERSION)"
 WITH_TOOLS = PATH="$$PWD/.tools/bin:$$PATH"
 # The linter's cache names files by their full paths, so checkouts cannot share one.
 LINT = $(WITH_TOOLS) GOLANGCI_LINT_CACHE="$$PWD/.tools/lint-cache" $(GOLANGCI_LINT) run --allow-parallel-runners

@@ -43,6 +43,10 @@ func builtinImage(name string) *pack.Frames {
 	if err != nil {
 		return nil
 	}
-	image, _ := pack.Open(file.(io.ReaderAt)) // without it, the module is compiled
+	var base *pack.Frames
+	if name != BaseImage {
+		base = builtinImage(BaseImage)
+	}
+	image, _ := pack.Open(file.(io.ReaderAt), base) // without it, the module is compiled
 	return image
 }

@@ -33,6 +33,9 @@ var manifests embed.FS
 // BuiltinDir is the folder of the cache that has the modules which were built on first use.
 const BuiltinDir = "builtin"
 
+// BaseImage is the module against whose machine code that of the others is compressed.
+const BaseImage = "gates"
+
 // SDK returns the contents of the sdk folder, tests included.
 func SDK() fs.FS {
 	folder, _ := fs.Sub(sdk, "sdk") // it fails only for a malformed name

@@ -27,8 +27,8 @@ const (
 
 // Packed is an [Image] in whatever form it is carried.
 type Packed interface {
-	// Size is the length of the image itself.
-	Size() int
+	// Bytes returns the image.
+	Bytes() ([]byte, error)
 	// Unpack writes all of the image, in any order.
 	Unpack(io.WriterAt) error
 }
@@ -36,18 +36,11 @@ type Packed interface {
 // plainImage is an image in memory.
 type plainImage []byte
 
-func (p plainImage) Size() int { return len(p) }
+func (p plainImage) Bytes() ([]byte, error) { return p, nil }
 
 func (p plainImage) Unpack(to io.WriterAt) error {
 	_, err := to.WriteAt(p, 0)
 	return err
-}
-
-func (p plainImage) WriteAt(part []byte, offset int64) (int, error) {
-	if offset+int64(len(part)) > int64(len(p)) {
-		return 0, io.ErrShortWrite
-	}
-	return copy(p[offset:], part), nil
 }
 
 // Image compiles a module for this processor, and returns it together with what [Runtime.Adopt]

@@ -20,7 +20,7 @@ import (
 
 type packed []byte
 
-func (p packed) Size() int { return len(p) }
+func (p packed) Bytes() ([]byte, error) { return p, nil }
 
 func (p packed) Unpack(to io.WriterAt) error {
 	_, err := to.WriteAt(p, 0)

@@ -74,8 +74,8 @@ func (r *Runtime) Adopt(ctx context.Context, digest string, image Packed) *Modul
 	if module := entry.keep(ctx, image); module != nil {
 		return module
 	}
-	unpacked := make(plainImage, image.Size())
-	if image.Unpack(unpacked) != nil {
+	unpacked, err := image.Bytes()
+	if err != nil {
 		return nil
 	}
 	return linkImage(ctx, bytes.NewReader(unpacked), len(unpacked), entry.name)

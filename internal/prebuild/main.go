@@ -36,7 +36,7 @@ const archive = "built/modules.zst"
 
 // compiled are the modules whose machine code ships: those that a cold CI job is surest to
 // need, as far as a binary of 70 MB has room.
-var compiled = []string{"gates", "rules"}
+var compiled = []string{sluice.BaseImage, "rules", "forges"}
 
 // architectures are those for which the binary embeds a folder.
 var architectures = []string{"amd64", "arm64"}
@@ -57,8 +57,14 @@ func prebuild(ctx context.Context) error {
 	modules := make([]pack.File, len(names))
 	var group errgroup.Group
 	group.SetLimit(min(goruntime.GOMAXPROCS(0), 4)) // each compiler takes some 500 MB
+	based := make(chan struct{})
 	for i, name := range names {
 		group.Go(func() (err error) {
+			if name == sluice.BaseImage {
+				defer close(based)
+			} else if isCompiled(name) {
+				<-based
+			}
 			modules[i].Name = name
 			if modules[i].Content, err = build(ctx, name); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
@@ -129,10 +135,23 @@ func build(ctx context.Context, name string) ([]byte, error) {
 	return wasm, os.WriteFile(stem+".sha256", []byte(digest), 0o644)
 }
 
+// openImage returns nil for one that is missing.
+func openImage(name string) *pack.Frames {
+	image, _ := pack.Open(bytes.NewReader(read(imageFile(name))), baseOf(name))
+	return image
+}
+
+func baseOf(name string) *pack.Frames {
+	if name == sluice.BaseImage {
+		return nil
+	}
+	return openImage(sluice.BaseImage)
+}
+
 // loads reports whether the binary could use the machine code that is there.
 func loads(ctx context.Context, name, digest string) bool {
-	image, err := pack.Open(bytes.NewReader(read(imageFile(name))))
-	if err != nil {
+	image := openImage(name)
+	if image == nil {
 		return false
 	}
 	module := runtime.New("").Adopt(ctx, digest, image)
@@ -156,7 +175,7 @@ func compile(ctx context.Context, name string, wasm []byte) error {
 		return err
 	}
 	if isCompiled(name) && len(image) > 0 {
-		packed, err := pack.Split(image)
+		packed, err := pack.Split(image, baseOf(name))
 		if err != nil {
 			return err
 		}

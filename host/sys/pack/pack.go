@@ -1,12 +1,11 @@
 // Package pack compresses what the binary embeds, in two forms: [Frames] for one large file
-// that must unpack fast, and a solid archive for files that share most of their bytes.
+// that must unpack fast, and a solid archive for Wasm modules, which share most of their bytes.
 // Equal input gives equal output. What it unpacks is trusted, so it states no limits.
 //
 // It is not a public API; only sdk/... is.
 package pack
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -28,7 +27,7 @@ type File struct {
 func Solid(files []File) ([]byte, error) {
 	var plain []byte
 	for _, f := range files {
-		plain = appendField(appendField(plain, []byte(f.Name)), f.Content)
+		plain = appendField(appendField(plain, []byte(f.Name)), separate(f.Content))
 	}
 	encoder, err := newEncoder(solidWindow)
 	if err != nil {
@@ -51,15 +50,17 @@ func Extract(archive io.Reader, name string) ([]byte, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if content, err = readField(plain, content); err != nil || bytes.Equal(member, []byte(name)) {
-			return content, err
+		if content, err = readField(plain, content); err != nil {
+			return nil, err
+		} else if string(member) == name {
+			return rejoin(content)
 		}
 	}
 }
 
-func newEncoder(window int) (*zstd.Encoder, error) {
-	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(window),
-		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithSingleSegment(false))
+func newEncoder(window int, options ...zstd.EOption) (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, append(options, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(window),
+		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithSingleSegment(false))...)
 }
 
 // A field is its length and its bytes.
