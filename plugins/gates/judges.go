@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/plugins/gates/codeowners"
 	"github.com/sluice/sluice/sdk"
@@ -18,20 +19,28 @@ var ciPaths = []string{
 	"azure-pipelines.yml", "azure-pipelines.yaml", ".azure-pipelines", "bitbucket-pipelines.yml", "appveyor.yml", ".appveyor.yml", "jenkinsfile",
 }
 
+// ownersPaths are where any forge looks for its code owners, in lower case.
+var ownersPaths = sync.OnceValue(func() (paths []string) {
+	for _, place := range append(codeowners.Syntax("").Locations(), ".gitea/CODEOWNERS", ".forgejo/CODEOWNERS") {
+		paths = append(paths, strings.ToLower(place))
+	}
+	return paths
+})
+
 // role says how the file at a path judges changes in any repository, or "" if it does not.
 func role(name string) string {
 	name = strings.ToLower(name)
 	// A link in place of a folder above would bring other files there.
 	reaches := func(place string) bool {
-		place = strings.ToLower(place)
-		return strings.HasPrefix(name+"/", place+"/") || path.Dir(place) == name && name[0] == '.'
+		rest, beneath := strings.CutPrefix(name, place)
+		return beneath && (rest == "" || rest[0] == '/') || strings.HasPrefix(name, ".") && path.Dir(place) == name
 	}
 	switch {
 	case reaches(".sluice"):
 		return "part of the policy"
 	case slices.ContainsFunc(ciPaths, reaches), strings.HasSuffix(name, ".gitlab-ci.yml"):
 		return "part of CI"
-	case slices.ContainsFunc(append(codeowners.Syntax("").Locations(), ".gitea/CODEOWNERS", ".forgejo/CODEOWNERS"), reaches):
+	case slices.ContainsFunc(ownersPaths(), reaches):
 		return "the list of code owners"
 	}
 	return ""
