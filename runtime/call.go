@@ -128,7 +128,9 @@ func (in *instance) run(ctx context.Context, m *Module, export string, input []b
 	if start == nil {
 		return nil, in.outOfMemory()
 	}
-	copy(start, m.memory)
+	if m.memoryFile == nil || !mapMemory(start[:len(m.memory)], m.memoryFile, m.memoryAt) {
+		copy(start, m.memory)
+	}
 
 	// wazero's defaults are the sandbox: no environment, arguments or files,
 	// a fake clock, instant sleep and random bytes from a fixed seed.
@@ -151,7 +153,7 @@ func (in *instance) run(ctx context.Context, m *Module, export string, input []b
 // callGuest starts the runtime of the guest's language, and then calls an export.
 func callGuest(ctx context.Context, guest api.Module, export string) (status uint32, err error) {
 	for _, name := range []string{"_initialize", "__wasm_call_ctors"} {
-		if initialize := guest.ExportedFunction(name); initialize != nil && len(initialize.Definition().ParamTypes()) == 0 {
+		if initialize := guest.ExportedFunction(name); initialize != nil {
 			if _, err := initialize.Call(ctx); err != nil {
 				return 0, err
 			}

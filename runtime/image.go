@@ -15,7 +15,8 @@ import (
 // An image is all that it takes to load a module without compiling it:
 //
 //	the length of the head, and its checksum
-//	the head: the image's name, the module's outline, and its unit but for the code
+//	the head: the image's name, the module's outline, its unit but for the code, and
+//	    the start of its memory, where that can be mapped
 //	the code, where it can be mapped
 //
 // wazero checks the code against a checksum of its own.
@@ -77,15 +78,16 @@ func compileImage(ctx context.Context, prepared *binaryModule, name string) (*Mo
 
 func encodeImage(name string, outline *binaryModule, u *unit) plainImage {
 	image := make([]byte, imagePrefix)
-	for _, field := range [][]byte{[]byte(name), outline.bytes, outline.memory, u.key[:], u.before, u.after} {
+	for _, field := range [][]byte{[]byte(name), outline.bytes, u.key[:], u.before, u.after} {
 		image = append(appendNumber(image, len(field)), field...)
 	}
 	image = appendNumber(appendNumber(image, outline.initialMemory/pageBytes), u.size)
+	image = padded(append(padded(image), outline.memory...))
 	binary.BigEndian.PutUint32(image, uint32(len(image)-imagePrefix))
 	binary.BigEndian.PutUint32(image[4:], crc32.ChecksumIEEE(image[imagePrefix:]))
 
-	start := aligned(len(image))
-	image = append(image, make([]byte, start+u.size-len(image))...)
+	start := len(image)
+	image = append(image, make([]byte, u.size)...)
 	_, _ = u.code.ReadAt(image[start:], int64(u.offset)) // it is in memory
 	return image
 }
@@ -132,23 +134,35 @@ func link(ctx context.Context, image io.ReaderAt, size int, name string, content
 	if string(head.vector()) != name {
 		return nil
 	}
-	outline, u := &binaryModule{bytes: head.vector(), memory: head.vector()}, &unit{code: image, offset: aligned(len(content))}
+	outline, u := &binaryModule{bytes: head.vector()}, &unit{code: image, offset: len(content)}
 	copy(u.key[:], head.vector())
 	u.before, u.after = head.vector(), head.vector()
 	outline.initialMemory, u.size = head.number()*pageBytes, head.number()
-	if head.err != nil || u.offset+u.size != size {
+	memoryAt := aligned(len(content) - len(head.rest))
+	if head.err != nil || memoryAt > len(content) || u.offset+u.size != size {
 		return nil
 	}
+	outline.memory = content[memoryAt:]
 
 	store := &replayer{unit: u}
 	module, _ := compile(ctx, outline, cacheIn(store))
 	store.unit = nil // the module keeps its store
+	if module == nil {
+		return nil
+	}
 	// Interpreted, an outline is all traps.
-	if module != nil && store.asked == nil {
+	if store.asked == nil {
 		_ = module.Close(ctx) // nothing runs in it
 		return nil
 	}
+	if file, ok := image.(*os.File); ok {
+		module.memoryFile, module.memoryAt = keepOpen(file), memoryAt
+	}
 	return module
+}
+
+func padded(image []byte) []byte {
+	return append(image, make([]byte, aligned(len(image))-len(image))...)
 }
 
 func aligned(offset int) int { return (offset + codeAlignment - 1) &^ (codeAlignment - 1) }

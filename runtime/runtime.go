@@ -44,7 +44,10 @@ var settleVersion = sync.OnceFunc(func() { _, _ = wazero.NewCompilationCacheWith
 // from one call to another.
 type Module struct {
 	initialMemory int
-	memory        []byte
+	// memory is how the linear memory starts. It is also at an offset of memoryFile, unless that is nil.
+	memory     []byte
+	memoryFile *os.File
+	memoryAt   int
 
 	mu       sync.RWMutex // calls share it; Close takes it alone
 	engine   wazero.Runtime
@@ -142,6 +145,7 @@ func (m *Module) Close(ctx context.Context) error {
 		return nil
 	}
 	err := errors.Join(m.engine.Close(ctx), m.code.Close(ctx))
+	_ = m.memoryFile.Close() // it was only read, and may be nil
 	m.compiled = nil
 	return err
 }
