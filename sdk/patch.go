@@ -3,6 +3,7 @@ package sdk
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -69,6 +70,13 @@ func (l Line) WithoutNULs() (_ Line, had bool) {
 // Lines yields the lines of every hunk, in order.
 func (p Patch) Lines() iter.Seq[Line] {
 	return func(yield func(Line) bool) { p.parse(func() bool { return true }, yield) }
+}
+
+// MayHold is false only if none of the patch's lines holds any of the texts, even
+// [Line.WithoutNULs]. It is many times faster than looking at each line.
+func (p Patch) MayHold(texts ...string) bool {
+	return p.first.More || scan.Contains(p.first.Text, 0) ||
+		slices.ContainsFunc(texts, func(text string) bool { return scan.Holds(p.first.Text, text) })
 }
 
 // Hunks yields the patch a hunk at a time.

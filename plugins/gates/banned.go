@@ -55,8 +55,9 @@ func banned(in *sdk.Input, cfg bannedConfig) (sdk.Result, error) {
 	}
 	var findings []sdk.Finding
 	for patch := range in.Patches(patched) {
-		rules, _ := cfg.rulesFor(patch.File)
-		findings = append(findings, cfg.judge(patch.Lines(), rules)...)
+		if rules, _ := cfg.rulesFor(patch.File); patch.MayHold(telltales(rules)...) {
+			findings = append(findings, cfg.judge(patch.Lines(), rules)...)
+		}
 	}
 	for version, lines := range in.Scan(moved, sdk.AsText) {
 		findings = append(findings, cfg.judge(lines, newRules[version.Path])...)
@@ -77,6 +78,22 @@ func (cfg bannedConfig) judge(lines iter.Seq[sdk.Line], rules []*ban) (findings 
 		}
 	}
 	return findings
+}
+
+// telltales returns texts of which each line that breaks a rule holds one. Every line holds "".
+func telltales(rules []*ban) (texts []string) {
+	for _, rule := range rules {
+		if rule.clues == nil {
+			texts = append(texts, rule.Text)
+		}
+		for _, clue := range rule.clues {
+			if clue.folded {
+				return []string{""}
+			}
+			texts = append(texts, clue.text)
+		}
+	}
+	return texts
 }
 
 // rulesFor returns the rules that judge a file's added lines, and those that judge all of

@@ -109,8 +109,10 @@ func TestBanned(t *testing.T) {
 		"other files": {
 			given{Config: config, After: files{"a.js": "print(1)", "tools/a.py": "print(2)", "vendor/a": "NOCOMMIT", ".sluice/policy.jsonc": config}}, pass, nil,
 		},
-		"old lines": {given{Config: config, Before: files{"a": "NOCOMMIT 1\nNOCOMMIT 2\n"}, After: files{"a": "NOCOMMIT 1\nb\n"}}, pass, nil},
-		"excused":   {given{Config: config, After: files{"a": "NOCOMMIT # allow-banned"}}, pass, nil},
+		"one choice of a regexp": {given{Config: `{"rules":[{"regexp":"foo|quux"}]}`, After: files{"a": "quux", "b": "fo"}}, fail, []string{"a:1:"}},
+		"a regexp with no text":  {given{Config: `{"rules":[{"regexp":"\\d"}]}`, After: files{"a": "1", "b": "x"}}, fail, []string{"a:1:"}},
+		"old lines":              {given{Config: config, Before: files{"a": "NOCOMMIT 1\nNOCOMMIT 2\n"}, After: files{"a": "NOCOMMIT 1\nb\n"}}, pass, nil},
+		"excused":                {given{Config: config, After: files{"a": "NOCOMMIT # allow-banned"}}, pass, nil},
 
 		"moved under a rule":       {given{Config: config, Before: files{"tools/a.py": "NOCOMMIT\nprint(1)"}, After: files{"a.py": "NOCOMMIT\nprint(1)"}}, fail, []string{"a.py:2: adds a match"}},
 		"moved out of the ignored": {given{Config: config, Before: files{"vendor/a": "NOCOMMIT"}, After: files{"a": "NOCOMMIT"}}, fail, []string{"a:1:"}},

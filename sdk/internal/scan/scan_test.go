@@ -85,3 +85,18 @@ func TestJSON_AgreesWithTheStandardLibrary(t *testing.T) {
 		}
 	}
 }
+
+func TestHolds(t *testing.T) {
+	random := rand.New(rand.NewSource(1))
+	some := func(most int) string {
+		text := make([]byte, random.Intn(most))
+		for i := range text {
+			text[i] = "ab\x00\x01\x80\xff"[random.Intn(6)]
+		}
+		return string(text)
+	}
+	for range 20_000 {
+		text, part := some(60), some(5)
+		require.Equal(t, strings.Contains(text, part), Holds(text, part), "%q in %q", part, text)
+	}
+}
