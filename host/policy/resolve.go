@@ -38,6 +38,7 @@ func Resolve(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *
 
 // ResolveGates is [Resolve] for one who will only judge by the policy. It compiles no module
 // that the gates do not use, and so finds no fault in such a module's manifest.
+// It starts to load their [Resolved.Usual] modules.
 func ResolveGates(ctx context.Context, loader *plugin.Loader, files plugin.Files, a *Applied) (*Resolved, error) {
 	var names []string
 	for _, entry := range a.Policy.gateEntries() {
@@ -54,6 +55,11 @@ func ResolveGates(ctx context.Context, loader *plugin.Loader, files plugin.Files
 	known := gateNames(offered)
 	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) }) {
 		return Resolve(ctx, loader, files, a) // whose error can suggest any gate of the lock
+	}
+	for _, entry := range a.Policy.root.Get("gates").Elements() { // they load while their settings are checked
+		if p, err := pluginOf(ctx, loader, entry, offered); err == nil && isUsual(p) {
+			loader.Preload(p.Digest)
+		}
 	}
 	return resolve(ctx, loader, files, a, offered)
 }
@@ -206,9 +212,9 @@ func concerns(p plugin.Plugin, change abi.Change) bool {
 func (r *Resolved) Digests() []string { return r.digests(func(plugin.Plugin) bool { return true }) }
 
 // Usual names the modules for [plugin.Loader.Preload]: all but the built-in ones that concern few changes.
-func (r *Resolved) Usual() []string {
-	return r.digests(func(p plugin.Plugin) bool { return len(p.Paths) == 0 || p.Source != plugin.BuiltinSource })
-}
+func (r *Resolved) Usual() []string { return r.digests(isUsual) }
+
+func isUsual(p plugin.Plugin) bool { return len(p.Paths) == 0 || p.Source != plugin.BuiltinSource }
 
 func (r *Resolved) digests(wanted func(plugin.Plugin) bool) []string {
 	var digests []string

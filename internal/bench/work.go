@@ -49,8 +49,8 @@ func (l *lab) hotCommands(tasks int) []subject {
 
 func benchClaim(l *lab) {
 	figures := measure(workRounds, append([]subject{l.floor()}, l.hotCommands(1000)...)...)
-	compare(target{2.5, 40}, figures[0], figures[1:3]...)
-	compare(target{2, 40}, figures[0], figures[3:]...)
+	compare(target{ratio: 2.5}, figures[0], figures[1:3]...)
+	compare(target{ratio: 2}, figures[0], figures[3:]...)
 }
 
 func benchScale(l *lab) {

@@ -32,7 +32,6 @@ func Rules(ctx context.Context, loader *plugin.Loader, files plugin.Files) (rule
 	if rules, err = policy.ResolveGates(ctx, loader, files, applied); err != nil {
 		return nil, "", err
 	}
-	loader.Preload(rules.Usual()...)
 	return rules, source, nil
 }
 
