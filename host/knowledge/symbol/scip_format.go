@@ -113,9 +113,10 @@ func (d *decoder) document(message []byte) (doc document) {
 		case 2:
 			doc.occurrences = append(doc.occurrences, d.occurrence(f.bytes))
 		case 3:
+			symbol := d.get(f.bytes, 1).text()
 			d.fields(f.bytes, func(relationship field) {
 				if relationship.id == 4 && d.get(relationship.bytes, 3).number != 0 {
-					doc.implementations = append(doc.implementations, implementation{d.get(relationship.bytes, 1).text(), d.get(f.bytes, 1).text()})
+					doc.implementations = append(doc.implementations, implementation{d.get(relationship.bytes, 1).text(), symbol})
 				}
 			})
 		}

@@ -1,6 +1,7 @@
 package symbol
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/scip-code/scip/bindings/go/scip"
@@ -38,6 +39,13 @@ func TestParseSCIP_ReadsWhatTheBindingsWrite(t *testing.T) {
 		_, err := ParseSCIP(encoded[:end])
 		assert.Equal(t, sound, err == nil, "the first %d bytes", end)
 	}
+}
+
+func TestParseSCIP_ReadsASymbolOnceForAllItsRelationships(t *testing.T) {
+	many := &scip.SymbolInformation{Symbol: "wide", Relationships: slices.Repeat([]*scip.Relationship{{Symbol: "base", IsImplementation: true}}, 1000)}
+	encoded, err := proto.Marshal(&scip.Index{Documents: []*scip.Document{{Symbols: []*scip.SymbolInformation{many}}}})
+	require.NoError(t, err)
+	assert.Less(t, testing.AllocsPerRun(1, func() { _, _ = ParseSCIP(encoded) }), 1500.0, "one for each base, and none for the symbol")
 }
 
 func TestParseSymbol_AgreesWithTheBindings(t *testing.T) {
