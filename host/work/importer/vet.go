@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 )
 
@@ -45,6 +46,11 @@ func vet[T any](name string, file io.Reader, check func(string, io.Reader) error
 
 // position returns nil for a file that cannot be read twice.
 func position(file io.Reader) (int64, io.ReadSeeker) {
+	if opened, ok := file.(fs.File); ok { // a system may let a terminal seek, to no effect
+		if info, err := opened.Stat(); err != nil || !info.Mode().IsRegular() {
+			return 0, nil
+		}
+	}
 	if seeker, ok := file.(io.ReadSeeker); ok {
 		if at, err := seeker.Seek(0, io.SeekCurrent); err == nil {
 			return at, seeker

@@ -2,10 +2,12 @@ package importer_test
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,12 +18,19 @@ import (
 	"github.com/sluice/sluice/host/work/importer"
 )
 
-// read gives a text as a file and as a pipe, which cannot be read twice.
+// terminal is a device that pretends to seek.
+type terminal struct{ fs.File }
+
+func (terminal) Seek(int64, int) (int64, error) { return 0, nil }
+
+// read gives a text as a file, and as a pipe and a terminal, which cannot be read twice.
 func read(t *testing.T, text string, then func([]work.Draft, error)) {
 	t.Helper()
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
-	for _, file := range []io.Reader{strings.NewReader(text), io.MultiReader(strings.NewReader(text))} {
+	device, err := fstest.MapFS{"tty": {Data: []byte(text), Mode: fs.ModeDevice | fs.ModeCharDevice}}.Open("tty")
+	require.NoError(t, err)
+	for _, file := range []io.Reader{strings.NewReader(text), io.MultiReader(strings.NewReader(text)), terminal{device}} {
 		var none policy.InForce
 		drafts, _, err := importer.Read(t.Context(), none, importer.Request{File: file, Name: "in", From: importer.OwnFormat})
 		then(drafts, err)
