@@ -168,7 +168,7 @@ func (tx *Tx) SaveAttempt(a Attempt) error {
 			return err
 		}
 	}
-	return tx.exec(`
+	return tx.post(`
 		UPDATE attempts SET state = $2, outcome = $3, note = $4, session = $5, report = $6, cost = $7, cost_basis = $8, usage = $9,
 			credential_digest = $10, ended_at = $11, reserved = $12, retry_at = $13, meter = $14, costliest_call = $15
 		WHERE id = $1`,

@@ -21,8 +21,8 @@ import (
 const talkingPolicy = `{
 	"remote": "origin",
 	"gates": [{"use": "scope"}],
-	"agents": {"dev": {"use": "command", "with": {"argv": ["sh", "-c", "while echo working; do sleep 1; done"]}}},
-	"factory": {"pools": {"implement": ["dev"]}, "max_parallel": 32}
+	"agents": {"dev": {"use": "command", "ceiling_usd": 1, "with": {"argv": ["sh", "-c", "while echo working; do sleep 1; done"]}}},
+	"factory": {"pools": {"implement": ["dev"]}, "max_parallel": 32, "budget_usd": 100}
 }`
 
 // benchCapacity raises the load on one store until it gives no more, and then tries two ways past that.
@@ -46,9 +46,9 @@ func benchCapacity(l *lab) {
 	home.cli("run", "start", "--board", "agents", "--workers", "--detach")
 	g := gauge{server, must(pgx.Connect(ctx, database))}
 	defer g.conn.Close(ctx)
-	for deadline := time.Now().Add(5 * time.Minute); g.ask(`SELECT count(DISTINCT attempt_id) FROM sluice.transcripts`) < turns; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); g.ask(`SELECT count(DISTINCT attempt_id) FROM sluice.transcripts`) < turns; time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			check(fmt.Errorf("not all of the %d agents have started", turns))
+			check(fmt.Errorf("not all of the %d agents have started: %s", turns, home.cli("status").stdout))
 		}
 	}
 

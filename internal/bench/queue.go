@@ -113,7 +113,7 @@ func (l *lab) queue(repo *git.Repo, ready, claimed int, withFiles bool) string {
 	file := must(store.Create(ctx, path))
 	drafts := make([]work.Draft, claimed+ready)
 	for i := range drafts {
-		drafts[i].ID, drafts[i].Title = fmt.Sprint("t", i), "Task"
+		drafts[i].ID, drafts[i].Title = fmt.Sprint("q", i), "Task"
 		if withFiles {
 			drafts[i].Files = []string{fmt.Sprintf("pkg%d/new%d.go", i%10, i)}
 		}

@@ -137,11 +137,17 @@ func (a *performance) vacate(ctx context.Context, end run.Ending) error {
 
 // stands refuses whatever comes of an attempt that has been ended without its worker.
 func (a *performance) stands(tx *store.Tx) error {
+	_, err := a.standing(tx)
+	return err
+}
+
+// standing is [performance.stands], and returns the attempt as it is stored.
+func (a *performance) standing(tx *store.Tx) (store.Attempt, error) {
 	stored, err := tx.Attempt(a.ID)
 	if err == nil && stored.State == store.AttemptEnded {
 		err = fmt.Errorf("%w: attempt %s has ended, so its result is refused", errTaskLost, a.ID)
 	}
-	return err
+	return stored, err
 }
 
 func (a *performance) load(ctx context.Context, id string) error {
@@ -195,10 +201,7 @@ func (a *performance) update(ctx context.Context, edit func(*store.Tx) error) er
 	ctx = context.WithoutCancel(ctx)
 	return store.Retry(ctx, a.DB.RetryFor, func() error {
 		return a.DB.Update(ctx, func(tx *store.Tx) error {
-			if err := a.stands(tx); err != nil {
-				return err
-			}
-			stored, err := tx.Attempt(a.ID)
+			stored, err := a.standing(tx)
 			if err != nil {
 				return err
 			}
