@@ -32,14 +32,16 @@ type Landed struct {
 func (s *Service) ReadLanded(ctx context.Context, since, tip string) (_ *Landed, err error) {
 	l := &Landed{service: s, tip: tip, subject: s.Present(), readers: map[[2]string]*change.Reader{}}
 	l.subject.State = nil // a job is given its own
+	if since != "" && tip != "" {
+		if since, err = s.Repo.Resolve(ctx, since); err == nil && since != "" {
+			l.Since, err = s.Repo.MergeBase(ctx, tip, since)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
 	l.serve, l.end = gate.Serve(&l.subject)
-	if since == "" || tip == "" {
-		return l, nil
-	}
-	if since, err = s.Repo.Resolve(ctx, since); err == nil && since != "" {
-		l.Since, err = s.Repo.MergeBase(ctx, tip, since)
-	}
-	return l, err
+	return l, nil
 }
 
 // Serve is a [runtime.Host]. The files of both sides can be read even if the change is too large to be.

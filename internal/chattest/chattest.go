@@ -15,7 +15,10 @@ import (
 )
 
 // Two people's accounts, which both services take.
-const Ann, Bob = "1001", "1002"
+const (
+	Ann = "1001"
+	Bob = "1002"
+)
 
 // All starts each fake.
 var All = []func(testing.TB) Service{Discord, Slack}

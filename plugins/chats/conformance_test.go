@@ -112,10 +112,10 @@ func (r *room) lose(m abi.ChatMessage) abi.ChatMessage {
 	return m
 }
 
-func onEach(t *testing.T, test func(*testing.T, *room)) {
+func onEach(t *testing.T, test func(*room)) {
 	t.Helper()
 	for _, start := range chattest.All {
-		t.Run(start(t).Plugin(), func(t *testing.T) { test(t, newRoom(t, start)) })
+		t.Run(start(t).Plugin(), func(t *testing.T) { test(newRoom(t, start)) })
 	}
 }
 
@@ -129,7 +129,8 @@ func decision() abi.ChatMessage {
 }
 
 func TestADecisionIsAnswered(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		m := decision()
 		m.Posted = r.put(m)
 		assert.Contains(t, r.last().Text, "Tabs or spaces?\nThe files disagree.\n")
@@ -156,7 +157,8 @@ const unruly = "@everyone @here @channel <@1002> <@&5> <!channel> <!subteam^S1> 
 	"[f](https://f.example) <https://g.example|g> https://h.example/a_b discord.gg/abc &amp; &"
 
 func TestTextStaysText(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		check := func(text string) {
 			t.Helper()
 			assert.Equal(t, 2, strings.Count(r.last().Text, unruly), r.last().Text)
@@ -183,7 +185,8 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestLongTextIsCutWhole(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		// The x moves each limit into the middle of a character or an escape.
 		for i, long := range []string{
 			strings.Repeat("a", 3001), strings.Repeat("😀", 1501), "x" + strings.Repeat("😀", 1501), strings.Repeat("<", 1001), "x" + strings.Repeat("<", 1001),
@@ -213,7 +216,8 @@ func TestLongTextIsCutWhole(t *testing.T) {
 }
 
 func TestARunHasOneThread(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		run := abi.ChatMessage{Key: "run", Title: "Run 7", Opens: "Run 7"}
 		opened := r.put(run)
 		require.Equal(t, r.last().Opens, opened.Thread)
@@ -244,7 +248,8 @@ func TestARunHasOneThread(t *testing.T) {
 }
 
 func TestAnUnsureTryIsFound(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		run := r.lose(abi.ChatMessage{Key: "run", Title: "Run 7", Opens: "Run 7"})
 		r.wait(time.Hour)
 		thread := r.put(run).Thread
@@ -285,7 +290,8 @@ func TestAnUnsureTryIsFound(t *testing.T) {
 }
 
 func TestADeletedMessageIsPostedAnew(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		m := decision()
 		m.Posted = r.put(m)
 		r.Delete(m.Posted.ID)
@@ -298,7 +304,8 @@ func TestADeletedMessageIsPostedAnew(t *testing.T) {
 
 // Only what can never be posted may be refused as invalid, since the host then drops it.
 func TestRefusals(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		r.SetDown(true)
 		refused(r, abi.RefusedOther, abi.PutMessage, decision())
 		r.SetDown(false)
@@ -321,7 +328,8 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestPeopleAreHeardAsTheyTyped(t *testing.T) {
-	onEach(t, func(t *testing.T, r *room) {
+	onEach(t, func(r *room) {
+		t := r.tb
 		const typed = "tell run-7 if a < b && c > d, see https://x.example/?a=1&b=2 &lt;"
 		assert.Equal(t, typed, r.read(r.Command(chattest.Ann, "", typed)).Act.Command)
 		assert.Equal(t, "help", r.read(r.Command(chattest.Ann, "", " ")).Act.Command)

@@ -18,7 +18,8 @@ import (
 )
 
 func TestReceive_ChecksTheSignatureAndTheTime(t *testing.T) {
-	inEach(t, ``, func(t *testing.T, r *room) {
+	inEach(t, ``, func(r *room) {
+		t := r.t
 		answer, err := r.Receive(r.fake.Ping().Request(t.Context(), "/chat"))
 		require.NoError(t, err)
 		assert.NotEmpty(t, answer)
@@ -61,7 +62,8 @@ func TestReceive_ChecksTheSignatureAndTheTime(t *testing.T) {
 }
 
 func TestCommands_CallTheOperations(t *testing.T) {
-	inOne(t, chattest.Discord, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, ``, func(r *room) {
+		t := r.t
 		r.ask("r", "one")
 		r.ask("s", "two")
 		m := r.posted(2)
@@ -131,7 +133,8 @@ func TestStrangers_AreRefusedIgnoredAndPardoned(t *testing.T) {
 }
 
 func TestTriggers_ActOnceAndRest(t *testing.T) {
-	inOne(t, chattest.Discord, `"triggers": [{"match": "(?s)^ci is red: (?P<why>.+)", "command": "tell r Mend ${why}", "cooldown": "10m"}]`, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, `"triggers": [{"match": "(?s)^ci is red: (?P<why>.+)", "command": "tell r Mend ${why}", "cooldown": "10m"}]`, func(r *room) {
+		t := r.t
 		r.ask("r", "ci is red: the bot's own words")
 		r.fake.Say(ann, "", "ci is red: from before")
 		thread := r.posted(1)[0].Opens

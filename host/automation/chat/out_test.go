@@ -20,7 +20,8 @@ import (
 )
 
 func TestDecisions_AreEditedHoweverTheyEnd(t *testing.T) {
-	inOne(t, chattest.Slack, `"console_url": "https://console.test/"`, func(t *testing.T, r *room) {
+	inOne(t, chattest.Slack, `"console_url": "https://console.test/"`, func(r *room) {
+		t := r.t
 		answered, withdrawn := r.ask("r", "one"), r.ask("r", "two") // before chat's first pass
 		r.ask("s", "three")
 		m := r.posted(3)
@@ -52,7 +53,8 @@ func TestDecisions_AreEditedHoweverTheyEnd(t *testing.T) {
 }
 
 func TestPost_LosesAndDoublesNothing(t *testing.T) {
-	inOne(t, chattest.Slack, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Slack, ``, func(r *room) {
+		t := r.t
 		r.fake.SetDown(true)
 		first := r.ask("r", "one")
 		r.ask("r", "two")
@@ -91,7 +93,8 @@ func TestPost_LosesAndDoublesNothing(t *testing.T) {
 }
 
 func TestPost_ReplacesWhatSomebodyHasRemoved(t *testing.T) {
-	inOne(t, chattest.Discord, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, ``, func(r *room) {
+		t := r.t
 		d := r.ask("r", "one")
 		r.fake.Delete(r.posted(1)[0].ID)
 		r.update(func(tx *store.Tx) error { d.Text = "and more"; return tx.SaveQuestion(d) })
@@ -106,7 +109,8 @@ func TestPost_ReplacesWhatSomebodyHasRemoved(t *testing.T) {
 }
 
 func TestPost_PingsNobodyAndKeepsKeysBack(t *testing.T) {
-	inOne(t, chattest.Discord, ``, func(t *testing.T, r *room) {
+	inOne(t, chattest.Discord, ``, func(r *room) {
+		t := r.t
 		key := "ghp_" + "x7Kq9ZtR2mVb8LcN4wYd6HsJ1pFg3AeU5iOo"
 		r.ask("r", "@everyone @here <!channel> <@"+ann+"> <@&7> \x1b[2J"+strings.Repeat("é*", 3000))
 		r.ask("r", "Use "+key)
@@ -145,7 +149,8 @@ func TestStatus_HasNoPartOfAKeyWhereItIsCut(t *testing.T) {
 }
 
 func TestTest_FindsOutIfAPostCouldBeDoubled(t *testing.T) {
-	inEach(t, ``, func(t *testing.T, r *room) {
+	inEach(t, ``, func(r *room) {
+		t := r.t
 		_, err := r.Test(t.Context(), "olga")
 		require.NoError(t, err)
 		assert.Contains(t, r.posted(1)[0].Text, "Sluice can post here")

@@ -46,26 +46,26 @@ type room struct {
 }
 
 // inEach runs a test for each service, under a policy whose chat has more keys.
-func inEach(t *testing.T, keys string, test func(*testing.T, *room)) {
+func inEach(t *testing.T, keys string, test func(*room)) {
 	t.Helper()
 	t.Parallel()
 	for i, start := range chattest.All {
 		t.Run([]string{"discord", "slack"}[i], func(t *testing.T) {
 			t.Parallel()
-			test(t, newRoom(t, start(t), keys))
+			test(newRoom(t, start(t), keys))
 		})
 	}
 }
 
 // inOne is inEach for what the plugins' own tests show both to do alike. Only a soak takes the other service too.
-func inOne(t *testing.T, start func(testing.TB) chattest.Service, keys string, test func(*testing.T, *room)) {
+func inOne(t *testing.T, start func(testing.TB) chattest.Service, keys string, test func(*room)) {
 	t.Helper()
 	if soak.On {
 		inEach(t, keys, test)
 		return
 	}
 	t.Parallel()
-	test(t, newRoom(t, start(t), keys))
+	test(newRoom(t, start(t), keys))
 }
 
 func newRoom(t *testing.T, fake chattest.Service, keys string) *room {

@@ -103,10 +103,10 @@ func (s *Service) ask(ctx context.Context, name string, cause abi.JobCause) (que
 		}
 	}
 	landed, err := s.Queue.ReadLanded(ctx, q.job.Seen, q.Tip)
-	defer landed.Close()
 	if err != nil {
 		return q, answer{}, err
 	}
+	defer landed.Close()
 	q.Since = landed.Since
 	serve := func(ctx context.Context, request abi.Request, scope runtime.Scope) (any, error) {
 		if request.Method == abi.HostInputs {
@@ -159,9 +159,10 @@ func (s *Service) question(tx *store.Tx, name string, cause abi.JobCause) (q que
 		q.Events = append(q.Events, abi.LogEvent{ID: e.ID, At: stamp(e.At), Kind: string(e.Kind), Task: e.Task, Actor: e.Actor, Detail: e.Detail})
 		size, shallowest = size+len(e.Detail), min(shallowest, e.Depth)
 	}
-	if cause == abi.CauseEvent {
+	switch cause {
+	case abi.CauseEvent:
 		q.depth = shallowest
-	} else if cause == abi.CauseAgain {
+	case abi.CauseAgain:
 		q.depth = j.Depth
 	}
 	q.State, err = tx.JobState(name)

@@ -80,13 +80,13 @@ func TestPass_HearsOthersEventsOnce(t *testing.T) {
 	s.enforce(`"a": {PUPPET, "on": ["task.created"]}, "b": {PUPPET, "on": ["task.*"]}`)
 	s.answerWith("b", fresh)
 	s.request("a")
-	var chain string
+	var chain []string
 	for range 2 * maxDepth {
 		for _, in := range s.after(time.Minute) {
-			chain += in.Job
+			chain = append(chain, in.Job)
 		}
 	}
-	assert.Equal(t, "abab", chain)
+	assert.Equal(t, []string{"a", "b", "a", "b"}, chain)
 }
 
 func TestPass_LosesNothingToAFailure(t *testing.T) {

@@ -231,7 +231,7 @@ func (s *Service) take(ctx context.Context, v View) error {
 	}
 	switch {
 	case ctx.Err() != nil, errors.Is(failure, errOvertaken), failure == nil && v.Failure.Count == 0:
-		return nil
+		return nil //nolint:nilerr // A step that was cut short has not failed.
 	case failure == nil:
 		return s.amend(ctx, v.Name, func(_ *store.Tx, j *store.Job) error {
 			j.Failure = store.JobFailure{}

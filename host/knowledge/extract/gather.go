@@ -13,9 +13,10 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
+const gatherer store.Consumer = "raw inputs"
+
 const (
-	gatherer     store.Consumer = "raw inputs"
-	eventsAtOnce                = 500
+	eventsAtOnce = 500
 	// maxSkipped pieces of work, the last, are remembered for a retry.
 	maxSkipped = 1000
 )

@@ -42,7 +42,10 @@ type Method struct {
 }
 
 // The values of [Method.By].
-const Words, Hybrid = "words alone", "words and meaning"
+const (
+	Words  = "words alone"
+	Hybrid = "words and meaning"
+)
 
 func (m Method) String() string {
 	if m.By == "" {

@@ -76,7 +76,7 @@ func (s Stage) plan(ctx context.Context, f *fixture) (got Answer, log string, er
 
 // withRawInputs also answers [abi.HostInputs], from those of the case.
 func (f *fixture) withRawInputs(serve runtime.Host) runtime.Host {
-	list := func(_ context.Context, wanted abi.InputsParams, _ runtime.Scope) (abi.InputList, error) {
+	list := func(_ context.Context, wanted abi.InputsParams, _ runtime.Scope) (abi.InputList, error) { //nolint:unparam // Handle takes this shape.
 		inputs := slices.DeleteFunc(append([]abi.RawInput{}, f.rawInputs...), func(in abi.RawInput) bool {
 			return len(wanted.Sources) > 0 && !slices.Contains(wanted.Sources, in.Source)
 		})

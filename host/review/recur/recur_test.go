@@ -3,7 +3,6 @@ package recur
 import (
 	"context"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -131,7 +130,7 @@ func TestCommonPhrase(t *testing.T) {
 		phrase, _ := commonPhrase(flagged("x", lines[0], "x", lines[1], "x", lines[2]))
 		require.Equal(t, want, phrase)
 		for i := 0; phrase != "" && i < len(lines); i++ {
-			assert.Regexp(t, regexp.MustCompile(patternOf(phrase)), lines[i])
+			assert.Regexp(t, patternOf(phrase), lines[i])
 		}
 	}
 }

@@ -94,19 +94,19 @@ func patternOf(phrase string) string {
 		}
 		return ""
 	}
-	pattern := edge(words[0], 0)
+	pattern := []string{edge(words[0], 0)}
 	for i, word := range words {
 		switch {
 		case i == 0:
 		case isWord(word) && isWord(words[i-1]):
-			pattern += `\s+`
+			pattern = append(pattern, `\s+`)
 		default:
-			pattern += `\s*`
+			pattern = append(pattern, `\s*`)
 		}
-		pattern += regexp.QuoteMeta(word)
+		pattern = append(pattern, regexp.QuoteMeta(word))
 	}
 	last := words[len(words)-1]
-	return pattern + edge(last, len(last)-1)
+	return strings.Join(pattern, "") + edge(last, len(last)-1)
 }
 
 // quote makes a literal that Starlark and Go's templates both read as just that text.
