@@ -111,7 +111,7 @@ func prepare(wasm []byte) (*binaryModule, error) {
 		case sectionElement:
 			out = appendElements(out, section)
 		case sectionCode:
-			out = appendCode(out, section, countParameters(sections), &meter)
+			out = appendCode(out, section, &reader{rest: sections[sectionFunction]}, &meter)
 		case sectionDataCount:
 			out = append(out, content...)
 		default:
@@ -190,32 +190,15 @@ func appendTables(out []byte, r *reader) []byte {
 	return out
 }
 
-// countParameters returns how many each function has, as far as the sections are sound.
-func countParameters(sections map[byte][]byte) []int {
-	types, functions := &reader{rest: sections[sectionType]}, &reader{rest: sections[sectionFunction]}
-	var byType, byFunction []int
-	for n := types.count(); n > 0 && types.skip(typeFunction); n-- {
-		byType = append(byType, len(types.vector()))
-		types.vector()
-	}
-	for range functions.count() {
-		kind := functions.number()
-		if kind >= len(byType) {
-			break
-		}
-		byFunction = append(byFunction, byType[kind])
-	}
-	return byFunction
-}
-
-func appendCode(out []byte, r *reader, parameters []int, meter *meter) []byte {
+func appendCode(out []byte, r, functions *reader, meter *meter) []byte {
 	count, moduleLocals := r.count(), 0
 	out = appendNumber(out, count)
-	if count > len(parameters) {
+	if count > 0 && count != functions.count() {
 		r.malformed()
 	}
 	for i := 0; i < count && r.err == nil; i++ {
-		body := &reader{rest: bytes.Clone(r.vector())}
+		body, kind := &reader{rest: bytes.Clone(r.vector())}, meter.typeOf(functions)
+		r.fail(functions.err)
 		groups, locals := body.count(), 0
 		declarations := body.rest
 		for n := groups; n > 0 && body.err == nil && locals <= maxLocals; n-- {
@@ -230,8 +213,8 @@ func appendCode(out []byte, r *reader, parameters []int, meter *meter) []byte {
 		start := len(out)
 		out = append(append(appendNumber(out, groups+1), body.since(declarations)...), spareLocals, typeI32)
 		shortenJumps(body.rest)
-		body.rest = shareChecks(body.rest, parameters[i]+locals)
-		out = meter.appendBody(out, body)
+		body.rest = shareChecks(body.rest, kind.parameters+locals)
+		out = meter.appendBody(out, body, kind)
 		putNumber(out[start-paddedBytes:start], len(out)-start)
 		r.fail(body.err)
 	}

@@ -66,7 +66,7 @@ const (
 	miscTableFill
 )
 
-// instruction reads one of WebAssembly 2.0, and returns its opcode and its label, its
+// instruction reads one of WebAssembly 2.0, and returns its opcode and its outermost label, its
 // index or what follows opMisc.
 //
 // A loop could hide from the meter in bytes that this takes for operands and wazero for
@@ -86,7 +86,7 @@ func (r *reader) instruction() (op byte, operand int) {
 		r.blockType()
 	case op == opBrTable:
 		for range r.count() + 1 {
-			r.number()
+			operand = max(operand, r.number())
 		}
 	case op == opCallIndirect:
 		r.number()

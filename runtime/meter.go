@@ -13,8 +13,8 @@ import (
 //	fuel -= cost
 //	if fuel < 0 { fuel = refuel() }
 //
-// To enter a function or to turn one of its loops costs the function's size in bytes, and
-// to copy or fill costs the length. Fuel limits nothing: the [clock] does.
+// To enter a function, to turn one of its loops, or to leave one that calls others costs the
+// function's size in bytes, and to copy or fill costs the length. Fuel limits nothing: the [clock] does.
 const (
 	// tank is the fuel that the host gives, which lasts well under a millisecond in real code.
 	tank = 1 << 21
@@ -24,17 +24,48 @@ const (
 )
 
 // meter rewrites the sections of one module, in their order. It puts refuel before
-// all other functions, and its type and globals after the module's own.
+// all other functions, and its types and globals after the module's own.
 type meter struct {
 	refuelType int
+	types      []functionType
 	// fuel is the index of a global. The one after it holds a length for a moment.
 	fuel int
 }
 
+// functionType is what the rewriting needs of a function's signature.
+type functionType struct {
+	parameters int
+	// block is the type of a block that yields the function's results.
+	block []byte
+}
+
 func (m *meter) appendTypes(out []byte, r *reader) []byte {
 	m.refuelType = r.count()
-	out = append(appendNumber(out, m.refuelType+1), r.rest...)
-	return append(out, typeFunction, 0, 1, typeI64)
+	own, added, count := r.rest, []byte{typeFunction, 0, 1, typeI64}, m.refuelType+1
+	for n := m.refuelType; n > 0 && r.err == nil; n-- {
+		r.expect(typeFunction)
+		t := functionType{parameters: len(r.vector()), block: r.vector()}
+		if results := t.block; len(results) == 0 {
+			t.block = []byte{typeEmpty}
+		} else if len(results) > 1 {
+			added = append(appendNumber(append(added, typeFunction, 0), len(results)), results...)
+			t.block = appendPadded(nil, count)
+			count++
+		}
+		m.types = append(m.types, t)
+	}
+	r.end()
+	return append(append(appendNumber(out, count), own...), added...)
+}
+
+// typeOf reads a function's entry in the function section.
+func (m *meter) typeOf(r *reader) functionType {
+	index := r.number()
+	if index >= len(m.types) {
+		r.malformed()
+		return functionType{}
+	}
+	return m.types[index]
 }
 
 func (m *meter) appendImports(out []byte, r *reader) []byte {
@@ -119,16 +150,28 @@ func appendConstant(out []byte, r *reader) []byte {
 	return out
 }
 
-// appendBody copies a function's instructions, with their charges.
-func (m *meter) appendBody(out []byte, r *reader) []byte {
+// appendBody copies a function's instructions, with their charges. It puts them in a block,
+// so that there is one way out.
+func (m *meter) appendBody(out []byte, r *reader, t functionType) []byte {
 	start, size := len(out), len(r.rest)
 	charge := m.charge(appendPadded([]byte{opI64Const}, size))
 	chargedAtOnce := startsWithLoop(r.rest)
 	var calls, pettyLength bool
-	for len(r.rest) > 0 {
+	out = append(append(out, opBlock), t.block...)
+	for depth := 0; depth >= 0 && r.err == nil; {
 		from := r.rest
 		op, operand := r.instruction()
+		switch op {
+		case opBlock, opLoop, opIf:
+			depth++
+		case opEnd:
+			depth--
+		}
 		switch {
+		case op == opReturn:
+			out = appendNumber(append(out, opBr), depth)
+		case (op == opBr || op == opBrIf || op == opBrTable) && operand > depth:
+			r.fail(errors.New("is not valid WebAssembly: it branches to a label that it does not have"))
 		case op == opCall, op == opRefFunc:
 			out = appendNumber(append(out, op), operand+1)
 		case op == opLoop:
@@ -149,6 +192,12 @@ func (m *meter) appendBody(out []byte, r *reader) []byte {
 			pettyLength = ok && n <= petty
 		}
 	}
+	r.end()
+	// A deep recursion may do all its work on the way back.
+	if calls {
+		out = append(out, charge...)
+	}
+	out = append(out, opEnd)
 	// A tree of calls with no loop in it, like a naive Fibonacci, must be stopped too.
 	if (calls || size > petty) && !chargedAtOnce {
 		out = slices.Insert(out, start, charge...)

@@ -44,6 +44,8 @@ func TestLoad_KeepsTheMeterOutOfReach(t *testing.T) {
 		"its fuel":                      {tiny{call: []byte{i64Const, 1, globalSet, 0}}, "a global that it does not declare"},
 		"its import":                    {tiny{imports: [][]byte{importOf("sluice:meter", "refuel", typeVoid)}}, `imports "refuel"`},
 		"an index that would wrap":      {tiny{call: slices.Concat([]byte{callFunc}, unsigned(1<<32-1), []byte{drop})}, "not valid WebAssembly"},
+		"a branch past its last charge": {tiny{helper: []byte{br, 1}}, "a label that it does not have"},
+		"code past its last charge":     {tiny{helper: []byte{end, loop, void}}, "not valid WebAssembly"},
 		"a tail call":                   {tiny{call: []byte{0x12, funcCall}}, "instruction 0x12"},
 		"a loop within a vector's name": {tiny{call: []byte{0xfd, 0x80, loop, void, br, 0, end}}, "instruction 0xfd80"},
 	} {
@@ -90,4 +92,18 @@ func TestCall_ReachesFunctionsThroughEveryKindOfElement(t *testing.T) {
 		require.NoError(t, err, "flags %d", flags)
 		require.Equal(t, "1", string(result.Output))
 	}
+}
+
+func TestCall_ReturnsSeveralResults(t *testing.T) {
+	const ret, i32Add = 0x0f, 0x6a
+	body := func(code ...byte) []byte { return sized(slices.Concat([]byte{0}, code, []byte{end})) }
+	wasm := slices.Concat([]byte("\x00asm\x01\x00\x00\x00"),
+		section(1, list([]byte{0x60, 0, 1, i32}, []byte{0x60, 1, i32, 2, i32, i32})),
+		section(3, list([]byte{0}, []byte{1})),
+		section(7, list(append(sized([]byte("describe")), 0, 0), append(sized([]byte("call")), 0, 0))),
+		section(10, list(
+			body(i32Const, 40, callFunc, 1, i32Add),
+			body(localGet, 0, ifThen, void, localGet, 0, i32Const, 2, ret, end, unreachable))))
+	_, err := load(t, "", wasm).Call(t.Context(), runtime.Call{})
+	requireBlame(t, err, runtime.CauseReported, "status 42")
 }
