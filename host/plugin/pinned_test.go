@@ -69,13 +69,13 @@ func TestVerify_RemembersOnlyABlobThatMatchedItsPin(t *testing.T) {
 	_, err = misled.Bytes(t.Context(), plugin.Digest(wasm))
 	require.ErrorIs(t, err, fault.DigestMismatch)
 
-	// With the blob gone from git, only what was remembered can vouch for it.
-	blob := blobAt(sound)
-	require.NoError(t, os.Remove(filepath.Join(repo.GitDir, "objects", blob[:2], blob[2:])))
+	// With other bytes under the blob's id, only what was remembered can vouch for it.
+	object := func(blob string) string { return filepath.Join(repo.GitDir, "objects", blob[:2], blob[2:]) }
+	require.NoError(t, os.Rename(object(blobAt(swapped)), object(blobAt(sound))))
 	loader, err := verify(sound)
 	require.NoError(t, err)
 	_, err = loader.Bytes(t.Context(), plugin.Digest(wasm))
-	require.ErrorIs(t, err, fault.InvalidPlugin)
+	require.ErrorIs(t, err, fault.DigestMismatch)
 }
 
 func TestVerifyGates_CompilesOnlyWhatIsNamed(t *testing.T) {
