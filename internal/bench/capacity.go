@@ -27,13 +27,13 @@ const talkingPolicy = `{
 
 // benchCapacity raises the load on one store until it gives no more, and then tries two ways past that.
 func benchCapacity(l *lab) {
-	const workers, turns, stores, tasks = 4, 32, 4, 12_000
+	const workers, turns, stores, tasks, claimed = 4, 32, 4, 12_000, 1000
 	ctx, server := context.Background(), must(pgtest.Start())
 	defer server.Close()
 	home := l.repository()
 	repo := must(git.Open(ctx, home.path))
-	database := newStore(must(pgtest.NewDatabase(server.URL)), l.queue(repo, tasks, 0, true))
-	others, small := make([]string, stores), l.queue(repo, tasks/stores, 0, true)
+	database := newStore(must(pgtest.NewDatabase(server.URL)), l.queue(repo, tasks, claimed, true))
+	others, small := make([]string, stores), l.queue(repo, tasks/stores, claimed/stores, true)
 	for i := range others {
 		others[i] = newStore(fmt.Sprint(database, "&search_path=other", i), small)
 	}
