@@ -70,7 +70,7 @@ func TestDefuse_AgainstAParser(t *testing.T) {
 		}
 		raw := strings.Join(drawn, "")
 		plain := DefusePlain(raw)
-		require.False(t, acts.MatchString(plain) || command().MatchString(plain) || strings.Contains(plain, Marker), "%q", raw)
+		require.False(t, acts.MatchString(plain) || command.MatchString(plain) || strings.Contains(plain, Marker), "%q", raw)
 		const cell, ours = "| a | b |\n|---|---|\n| ", " then `<ours>` | [ours](x) |"
 		for text, shown := range map[string]string{
 			Defuse(raw):           inside("before\n\n", Defuse(raw), "\n\n# `<ours>`"),
@@ -79,7 +79,7 @@ func TestDefuse_AgainstAParser(t *testing.T) {
 		} {
 			shown = harmless.ReplaceAllString(code.ReplaceAllString(shown, " "), " ")
 			require.NotContains(t, shown, "<", "%q as %q", raw, text)
-			require.False(t, acts.MatchString(html.UnescapeString(shown)) || command().MatchString(text) || strings.Contains(text, Marker), "%q as %q", raw, text)
+			require.False(t, acts.MatchString(html.UnescapeString(shown)) || command.MatchString(text) || strings.Contains(text, Marker), "%q as %q", raw, text)
 		}
 	}
 }
