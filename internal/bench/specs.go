@@ -32,7 +32,7 @@ func benchSpecs(l *lab) {
 		validating("openspec validate --all", small, "env", "OPENSPEC_TELEMETRY=0", tool),
 		validating("sluice openspec validate --all", small, l.sluice, "openspec"),
 		validating("the same, ten times the size", large, l.sluice, "openspec"))
-	compare(target{ratio: 1.0 / 3}, figures[0], figures[1])
+	compare(target{ratio: 1.0 / 8}, figures[0], figures[1])
 	compare(target{ratio: 10}, figures[1], figures[2])
 }
 
