@@ -64,14 +64,14 @@ func (p *pipeline) trim() error {
 
 // exec returns how many rows a statement has changed. With no arguments, it may be several.
 func (p *pipeline) exec(query string, args []any) (changed int64, err error) {
-	count := func(tag pgconn.CommandTag) error { changed = tag.RowsAffected(); return nil }
 	if len(args) > 0 && p.waiting.Len() > 0 {
-		p.queue(query, args).Exec(count)
+		p.queue(query, args).Exec(func(tag pgconn.CommandTag) error { changed = tag.RowsAffected(); return nil })
 		err = p.flush()
 	} else if err = p.flush(); err == nil {
 		err = p.use(func(conn *pgx.Conn) error {
 			tag, err := conn.Exec(p.ctx, query, asSQLiteValues(args)...)
-			return errors.Join(err, count(tag))
+			changed = tag.RowsAffected()
+			return err
 		})
 	}
 	return changed, err

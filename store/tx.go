@@ -51,7 +51,7 @@ func (tx *Tx) count(query string, args ...any) (int64, error) {
 		changed, err := tx.pipe.exec(query, args)
 		return changed, tx.check(err)
 	}
-	statement, ctx, err := tx.prepare(query)
+	statement, ctx, err := tx.prepare(query) //nolint:sqlclosecheck // The transaction closes it.
 	if err != nil {
 		return 0, err
 	}
@@ -171,7 +171,7 @@ func stream[T any](tx *Tx, into columns[T], query string, args ...any) iter.Seq2
 			}
 			return
 		}
-		statement, ctx, err := tx.prepare(query)
+		statement, ctx, err := tx.prepare(query) //nolint:sqlclosecheck // The transaction closes it.
 		if err != nil {
 			yield(none, err)
 			return

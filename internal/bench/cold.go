@@ -36,13 +36,13 @@ func benchCold(l *lab) {
 	repo = l.repository()
 	repo.cli("init")
 	const list = `"gates": [`
-	gates := list
+	gates := []byte(list)
 	for _, rule := range houseRules {
 		repo.write(rule[0], []byte(rule[1]))
-		gates += fmt.Sprintf(`{"use": "rule", "name": %q, "with": {"file": %q}},`, strings.TrimSuffix(rule[0], ".star"), rule[0])
+		gates = fmt.Appendf(gates, `{"use": "rule", "name": %q, "with": {"file": %q}},`, strings.TrimSuffix(rule[0], ".star"), rule[0])
 	}
 	policy := string(must(os.ReadFile(filepath.Join(repo.path, ".sluice/policy.jsonc"))))
-	repo.write(".sluice/policy.jsonc", []byte(strings.Replace(policy, list, gates, 1)))
+	repo.write(".sluice/policy.jsonc", []byte(strings.Replace(policy, list, string(gates), 1)))
 	repo.commit()
 	repo.coldAndWarm("and three rules", defaultGates+len(houseRules), target{ratio: 4})
 }
