@@ -1,8 +1,6 @@
 package intake
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -18,39 +16,15 @@ import (
 	"github.com/sluice/sluice/host/factory"
 	"github.com/sluice/sluice/host/factory/run"
 	"github.com/sluice/sluice/host/review/land"
+	"github.com/sluice/sluice/internal/drivertest"
 	"github.com/sluice/sluice/internal/forgetest"
-	"github.com/sluice/sluice/internal/gittest"
 	"github.com/sluice/sluice/internal/reviewtest"
 	"github.com/sluice/sluice/store"
 )
 
 const ready, vague = "agent-ready", "needs-brief"
 
-func TestMain(m *testing.M) {
-	if len(os.Args) > 2 && os.Args[1] == factory.DriveCommand {
-		if err := relieve(context.Background(), os.Args[2]); err != nil {
-			panic(err)
-		}
-		fmt.Println("{}")
-		return
-	}
-	gittest.Main(m)
-}
-
-// relieve stands in for a run's driver. It starts no agent, so that a test decides how the run ends.
-func relieve(ctx context.Context, id string) error {
-	db, err := store.Open(ctx, os.Getenv("SLUICE_DB"))
-	if err != nil {
-		return err
-	}
-	return errors.Join(db.Update(ctx, func(tx *store.Tx) error {
-		r, err := tx.Run(id)
-		if err != nil || r.Status == run.Running {
-			return err
-		}
-		return run.SetStatus(tx, &r, run.Running, "driver", "")
-	}), db.Close())
-}
+func TestMain(m *testing.M) { drivertest.Main(m) }
 
 // desk is a fake of GitHub, and a clone whose policy takes its issues.
 type desk struct {

@@ -1,10 +1,7 @@
 package job
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -23,38 +20,14 @@ import (
 	"github.com/sluice/sluice/host/plugin"
 	"github.com/sluice/sluice/host/review/land"
 	"github.com/sluice/sluice/host/work"
-	"github.com/sluice/sluice/internal/gittest"
+	"github.com/sluice/sluice/internal/drivertest"
 	"github.com/sluice/sluice/internal/reviewtest"
 	"github.com/sluice/sluice/internal/wasmtest"
 	"github.com/sluice/sluice/sdk/abi"
 	"github.com/sluice/sluice/store"
 )
 
-func TestMain(m *testing.M) {
-	if len(os.Args) > 2 && os.Args[1] == factory.DriveCommand {
-		if err := relieve(context.Background(), os.Args[2]); err != nil {
-			panic(err)
-		}
-		fmt.Println("{}")
-		return
-	}
-	gittest.Main(m)
-}
-
-// relieve stands in for a run's driver. It starts no agent, so that a test decides how the run ends.
-func relieve(ctx context.Context, id string) error {
-	db, err := store.Open(ctx, os.Getenv("SLUICE_DB"))
-	if err != nil {
-		return err
-	}
-	return errors.Join(db.Update(ctx, func(tx *store.Tx) error {
-		r, err := tx.Run(id)
-		if err != nil || r.Status == run.Running {
-			return err
-		}
-		return run.SetStatus(tx, &r, run.Running, "driver", "")
-	}), db.Close())
-}
+func TestMain(m *testing.M) { drivertest.Main(m) }
 
 // given is what the puppet has been given, and has read.
 type given struct {
