@@ -9,17 +9,24 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// gather keeps finished work as raw inputs, while the policy has a job that draws knowledge from them.
-func (l *leader) gather(ctx context.Context) error {
+// learning returns the policy in force, and reports whether it has a job that draws knowledge.
+func (l *leader) learning(ctx context.Context) (*policy.Applied, bool, error) {
 	rules, err := store.Read(ctx, l.options.DB, policy.Active)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	if jobs, err := rules.JobsWith(ctx, l.factory.Loader, abi.InputsRead); err != nil {
+	jobs, err := rules.JobsWith(ctx, l.factory.Loader, abi.InputsRead)
+	return rules, len(jobs) > 0, err
+}
+
+// gather keeps finished work as raw inputs, while the policy has a job that draws knowledge from them.
+func (l *leader) gather(ctx context.Context) error {
+	switch _, on, err := l.learning(ctx); {
+	case err != nil:
 		return err
-	} else if len(jobs) == 0 {
+	case !on:
 		return extract.Rest(ctx, l.options.DB)
 	}
-	_, err = extract.Service{Notes: l.factory.Notes}.Gather(ctx)
+	_, err := extract.Service{Notes: l.factory.Notes}.Gather(ctx)
 	return err
 }
