@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,9 +80,11 @@ func (s *Service) clientOf(ctx context.Context, u *setup) (_ *client, err error)
 	return c, nil
 }
 
+var harmlessHeader = lazy.Regexp(`(?i)^(user-agent|accept|content-type|[\w-]+-version)$`)
+
 func checkProfile(p abi.ChatProfile) error {
 	for name := range p.Headers {
-		if !regexp.MustCompile(`(?i)^(user-agent|accept|content-type|[\w-]+-version)$`).MatchString(name) {
+		if !harmlessHeader().MatchString(name) {
 			return fmt.Errorf("it may not set the header %.50q", name)
 		}
 	}
